@@ -1,0 +1,13 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 REQUIRED)
+
+if(SWEEPQ_STATIC)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
+foreach(name uv sqlite3 yaml re2 xxhash)
+  find_library(${name}_LIBRARY NAMES ${name} ${name}_a REQUIRED)
+  add_library(deps::${name} INTERFACE IMPORTED)
+  target_link_libraries(deps::${name} INTERFACE ${${name}_LIBRARY})
+endforeach()

@@ -1,0 +1,3 @@
+sweepq_layer(base LIBRARIES deps::uv deps::xxhash)
+target_link_libraries(sweepq_base
+  PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)

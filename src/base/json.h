@@ -1,0 +1,100 @@
+#pragma once
+
+// JSON for our own structs. It is slow to compile: headers include base/json_fwd.h instead.
+
+#include <optional>
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/json_fwd.h"
+
+namespace sweepq {
+
+/// Compact text. Bytes that are not UTF-8 become U+FFFD.
+std::string to_text(const Json& json);
+
+/// Nothing if `text` is not JSON.
+std::optional<Json> parse_json(std::string_view text);
+
+/// Nothing if `text` is not a `Type`, as when a power cut has left a file empty.
+template <class Type>
+std::optional<Type> parse_as(std::string_view text) {
+  try {
+    const std::optional<Json> json = parse_json(text);
+    return json ? std::optional(json->get<Type>()) : std::nullopt;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+template <class Field>
+void read_field(const Json& json, const char* name, Field& field) {
+  if (const auto found = json.find(name); found != json.end()) {
+    field = found->template get<Field>();
+  }
+}
+
+SWEEPQ_JSON(TrialId);
+SWEEPQ_JSON(AttemptId);
+
+}  // namespace sweepq
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define SWEEPQ_WRITE_FIELD(field) json[#field] = value.field;
+#define SWEEPQ_READ_FIELD(field) read_field(json, #field, value.field);
+
+/// Converts a struct by its fields' names. Unknown keys are skipped and missing ones keep their
+/// defaults, so adding a field breaks neither older nor newer readers.
+#define SWEEPQ_JSON_FIELDS(Type, ...)                                          \
+  [[maybe_unused]] void to_json(Json& json, const Type& value) {               \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(SWEEPQ_WRITE_FIELD, __VA_ARGS__)) \
+  }                                                                            \
+  [[maybe_unused]] void from_json(const Json& json, Type& value) {             \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(SWEEPQ_READ_FIELD, __VA_ARGS__))  \
+  }
+
+/// Converts an enum by its `EnumNames`.
+#define SWEEPQ_JSON_NAMES(Type, names)                       \
+  void to_json(Json& json, const Type& value) {              \
+    json = names.of(value);                                  \
+  }                                                          \
+  void from_json(const Json& json, Type& value) {            \
+    value = names.parse(json.get_ref<const std::string&>()); \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+template <class Type>
+struct nlohmann::adl_serializer<std::optional<Type>> {
+  static void to_json(sweepq::Json& json, const std::optional<Type>& value) {
+    json = value ? sweepq::Json(*value) : sweepq::Json();
+  }
+  static void from_json(const sweepq::Json& json, std::optional<Type>& value) {
+    value = json.is_null() ? std::nullopt : std::optional(json.get<Type>());
+  }
+};
+
+/// Seconds.
+template <>
+struct nlohmann::adl_serializer<sweepq::Duration> {
+  static void to_json(sweepq::Json& json, sweepq::Duration value) {
+    json = sweepq::to_seconds(value);
+  }
+  static void from_json(const sweepq::Json& json, sweepq::Duration& value) {
+    value = std::chrono::round<sweepq::Duration>(std::chrono::duration<double>(json.get<double>()));
+  }
+};
+
+/// Seconds since 1970.
+template <>
+struct nlohmann::adl_serializer<sweepq::TimePoint> {
+  static void to_json(sweepq::Json& json, sweepq::TimePoint value) {
+    json = value.time_since_epoch();
+  }
+  static void from_json(const sweepq::Json& json, sweepq::TimePoint& value) {
+    value = sweepq::TimePoint(json.get<sweepq::Duration>());
+  }
+};

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sweepq {
+
+std::string_view trim(std::string_view text);
+std::string to_lower(std::string_view text);
+
+/// Keeps empty pieces, so the result has one more piece than `text` has separators.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(std::span<const std::string> pieces, std::string_view separator);
+
+/// "1 trial", "2 trials".
+std::string count_of(long long count, std::string_view noun);
+
+/// One shell word that stands for exactly `text`. Plain words are left bare.
+std::string shell_quote(std::string_view text);
+std::string shell_join(std::span<const std::string> words);
+
+/// The candidate that `word` is probably a misspelling of.
+std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates);
+
+/// "did you mean 'x'?", or else a list of the candidates.
+std::string suggest(std::string_view word, std::span<const std::string> candidates);
+
+}  // namespace sweepq
