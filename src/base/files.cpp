@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -171,6 +172,11 @@ bool create_exclusively(const Path& path, std::string_view content) {
   return Draft(path, content, ordinary_file).link_to(path);
 }
 
+void try_append(const Path& path, std::string_view bytes) {
+  const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, ordinary_file));
+  std::ignore = ::write(file.get(), bytes.data(), bytes.size());
+}
+
 void sync_to_disk(const Path& path) {
   // Some network file systems cannot sync a folder, and answer EINVAL.
   if (::fsync(open_file(path, O_RDONLY).get()) != 0 && errno != EINVAL) {
@@ -179,13 +185,16 @@ void sync_to_disk(const Path& path) {
 }
 
 void make_folders(const Path& path) {
-  if (::mkdir(path.c_str(), 0777) == 0) {
-    return;
-  }
   std::error_code error;
   fs::create_directories(path, error);
   if (error) {
     throw SystemError("create the folder " + path.string(), error.value());
+  }
+}
+
+void make_one_folder(const Path& path) {
+  if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) {
+    throw SystemError("create the folder " + path.string());
   }
 }
 

@@ -61,10 +61,16 @@ void replace_file(const Path& path, std::string_view content, mode_t mode = ordi
 /// Makes the file appear whole, or returns false if the name is taken. Safe on NFS.
 bool create_exclusively(const Path& path, std::string_view content);
 
+/// Appends to a file, making it if need be. For what may be lost: it never throws.
+void try_append(const Path& path, std::string_view bytes);
+
 /// Flushes a file, or a folder's list of names, to the disk.
 void sync_to_disk(const Path& path);
 
 void make_folders(const Path& path);
+
+/// Needs the parent to exist, so it cannot bring a deleted workspace back.
+void make_one_folder(const Path& path);
 
 /// Makes a folder that only this user can enter, and refuses one that is someone else's.
 void make_private_folder(const Path& path);

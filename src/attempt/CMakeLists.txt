@@ -1,0 +1,1 @@
+sweepq_layer(attempt USES base LIBRARIES deps::re2)

@@ -1,0 +1,72 @@
+#include "attempt/folder.h"
+
+#include <fcntl.h>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+
+namespace sweepq {
+
+bool AttemptFolder::take(const Claim& claim) const {
+  return create_exclusively(claim_file(), first_line(claim));
+}
+
+std::optional<Claim> AttemptFolder::read_claim() const {
+  const std::optional<std::string> text = read_if_exists(claim_file());
+  return text ? parse_claim(*text) : std::nullopt;
+}
+
+void AttemptFolder::add_to_log(std::string_view message) const {
+  try_append(log(), fmt::format("sweepq: {}\n", message));
+}
+
+void AttemptFolder::request_stop() const {
+  make_one_folder(path_);
+  // It is empty, so that it can be made on a full disk.
+  open_file(path_ / "stop", O_WRONLY | O_CREAT);
+}
+
+void AttemptFolder::withdraw_stop() const {
+  remove_tree(path_ / "stop");
+}
+
+bool AttemptFolder::stop_is_requested() const {
+  return path_exists(path_ / "stop");
+}
+
+void AttemptFolder::write_exit(const Outcome& outcome) const {
+  replace_file(path_ / "exit", to_text(outcome));
+}
+
+std::optional<Outcome> AttemptFolder::read_exit() const {
+  const std::optional<std::string> text = read_if_exists(path_ / "exit");
+  return text ? parse_as<Outcome>(*text) : std::nullopt;
+}
+
+Sighting look_at(const AttemptFolder& folder) {
+  using enum Sighting::State;
+  const std::optional<std::string> text = read_if_exists(folder.claim_file());
+  if (!text) {
+    return {unclaimed};
+  }
+  // A claim appears whole, so only a power cut can have damaged it.
+  const std::optional<Claim> claim = parse_claim(*text);
+  Sighting sighting{orphaned, claim.value_or(Claim{})};
+  if (sighting.claim.protocol > attempt_protocol) {
+    throw Error(folder.path().string() + " was written by a newer sweepq", "upgrade this one");
+  }
+  if (claim && !is_on_this_host(claim->supervisor)) {
+    sighting.state = elsewhere;
+  } else if (claim && is_running_here(claim->supervisor)) {
+    sighting.state = supervised;
+  }
+  // Read last: a supervisor that was dead above had already written all that it would.
+  if (const std::optional<Outcome> outcome = folder.read_exit()) {
+    sighting.state = ended;
+    sighting.outcome = *outcome;
+  }
+  return sighting;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "attempt/claim.h"
+#include "base/files.h"
+#include "base/outcome.h"
+
+namespace sweepq {
+
+/// The protocol between a supervisor and whoever else cares. Neither needs the other to be alive,
+/// and each file has one writer:
+///
+///   claim          the supervisor   appears whole and only once: whoever makes it runs the job
+///   log            the job          its output and errors, with no pipe in between
+///   metrics.jsonl  the job          $SWEEPQ_METRICS
+///   stop           the controller   asks for the job to be ended
+///   exit           the supervisor   the Outcome, once every process of the job has gone
+class AttemptFolder {
+ public:
+  explicit AttemptFolder(Path path) : path_(std::move(path)) {}
+
+  const Path& path() const { return path_; }
+  Path claim_file() const { return path_ / "claim"; }
+  Path log() const { return path_ / "log"; }
+  Path metrics_file() const { return path_ / "metrics.jsonl"; }
+
+  /// Returns false if someone else has the folder.
+  bool take(const Claim& claim) const;
+  std::optional<Claim> read_claim() const;
+
+  /// Adds a line of ours to the log. It is lost if the disk is full.
+  void add_to_log(std::string_view message) const;
+
+  void request_stop() const;
+  void withdraw_stop() const;
+  bool stop_is_requested() const;
+
+  void write_exit(const Outcome& outcome) const;
+
+  /// Nothing if the record is absent or damaged. On NFS that does not prove that the job lives.
+  std::optional<Outcome> read_exit() const;
+
+ private:
+  Path path_;
+};
+
+/// What an attempt's folder and this host's processes say of it.
+struct Sighting {
+  enum class State : std::uint8_t {
+    unclaimed,
+    supervised,
+    /// Its supervisor has died without an exit record. The job may live on.
+    orphaned,
+    /// Claimed on another host, whose processes we cannot see.
+    elsewhere,
+    ended,
+  };
+
+  State state = State::unclaimed;
+  Claim claim;
+  Outcome outcome;  // If it has ended.
+};
+
+Sighting look_at(const AttemptFolder& folder);
+
+}  // namespace sweepq

@@ -1,0 +1,94 @@
+#include "attempt/log_reader.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace sweepq {
+namespace {
+
+constexpr std::size_t longest_line = 1U << 20U;
+
+/// Removes control sequences: ESC, `[`, parameters, and a letter.
+void drop_colours(std::string& text) {
+  constexpr std::string_view introducer = "\x1b[";
+  std::size_t start = text.find(introducer);
+  if (start == std::string::npos) {
+    return;
+  }
+  std::string plain;
+  std::string_view rest = text;
+  for (; start != std::string::npos; start = rest.find(introducer)) {
+    plain += rest.substr(0, start);
+    const std::size_t last = rest.find_first_not_of("0123456789;:?", start + introducer.size());
+    if (last == std::string::npos) {
+      rest = {};
+    } else {
+      rest.remove_prefix(rest[last] >= '@' ? last + 1 : last);
+    }
+  }
+  text = plain.append(rest);
+}
+
+}  // namespace
+
+void LogReader::read(bool is_complete, const Sink& sink) {
+  const std::int64_t size = size_of_file(path_);
+  if (size < offset_) {  // The job has started its file again.
+    offset_ = 0;
+    pending_.clear();
+  }
+  const Fd file = size > offset_ ? open_if_exists(path_) : Fd();
+  if (file) {
+    ::lseek(file.get(), offset_, SEEK_SET);
+  }
+  while (file && offset_ < size) {
+    std::string chunk = read_some(file, static_cast<std::size_t>(size - offset_));
+    if (chunk.empty()) {
+      break;
+    }
+    offset_ += std::ssize(chunk);
+    for (std::size_t at = chunk.find('\r'); at != std::string::npos; at = chunk.find('\r', at)) {
+      chunk[at] = '\n';
+    }
+    const std::size_t line_end = chunk.rfind('\n');
+    const std::size_t before = pending_.size();
+    pending_ += chunk;
+    if (line_end != std::string::npos) {
+      pass_on(before + line_end + 1, sink);
+    } else if (pending_.size() > longest_line) {
+      // Cut after a separator if there is one nearby, which keeps a name with its value.
+      const std::size_t separator = chunk.find_last_of(",;\t");
+      pass_on(separator == std::string::npos ? before : before + separator + 1, sink);
+    }
+  }
+  if (is_complete && !pending_.empty()) {
+    pass_on(pending_.size(), sink);
+  }
+}
+
+void LogReader::pass_on(std::size_t length, const Sink& sink) {
+  std::string lines = pending_.substr(0, length);
+  pending_.erase(0, length);
+  drop_colours(lines);
+  sink(lines);
+}
+
+std::vector<std::string> last_lines(const Path& log, std::size_t count) {
+  constexpr std::size_t tail_bytes = 16384;
+  std::string tail = read_tail(log, tail_bytes);
+  drop_colours(tail);
+  std::vector<std::string> lines;
+  for (std::string_view line : split(tail, '\n')) {
+    line = line.substr(0, line.find_last_not_of(" \r") + 1);
+    if (!line.empty()) {
+      lines.emplace_back(line.substr(line.rfind('\r') + 1));
+    }
+  }
+  lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), static_cast<long>(count)));
+  return lines;
+}
+
+}  // namespace sweepq

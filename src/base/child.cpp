@@ -1,0 +1,205 @@
+#include "base/child.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace sweepq {
+namespace {
+
+class SpawnSettings {
+ public:
+  SpawnSettings(const Path& workdir, Streams streams) {
+    ::posix_spawn_file_actions_init(&actions_);
+    redirect(STDIN_FILENO, streams.input);
+    redirect(STDOUT_FILENO, streams.output);
+    redirect(STDERR_FILENO, streams.errors);
+    if (!workdir.empty()) {
+      ::posix_spawn_file_actions_addchdir_np(&actions_, workdir.c_str());
+    }
+    sigset_t signals;
+    ::posix_spawnattr_init(&attributes_);
+    ::sigemptyset(&signals);
+    ::posix_spawnattr_setsigmask(&attributes_, &signals);
+    ::sigfillset(&signals);
+    ::posix_spawnattr_setsigdefault(&attributes_, &signals);
+    ::posix_spawnattr_setflags(&attributes_,
+                               POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  }
+  SpawnSettings(const SpawnSettings&) = delete;
+  SpawnSettings& operator=(const SpawnSettings&) = delete;
+  ~SpawnSettings() {
+    ::posix_spawnattr_destroy(&attributes_);
+    ::posix_spawn_file_actions_destroy(&actions_);
+  }
+
+  const posix_spawn_file_actions_t* actions() const { return &actions_; }
+  const posix_spawnattr_t* attributes() const { return &attributes_; }
+
+ private:
+  void redirect(int stream, int descriptor) {
+    if (descriptor < 0) {
+      ::posix_spawn_file_actions_addopen(&actions_, stream, "/dev/null", O_RDWR, 0);
+    } else {
+      ::posix_spawn_file_actions_adddup2(&actions_, descriptor, stream);
+    }
+  }
+
+  posix_spawn_file_actions_t actions_{};
+  posix_spawnattr_t attributes_{};
+};
+
+std::vector<char*> as_c_array(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& string : strings) {
+    pointers.push_back(const_cast<char*>(string.c_str()));  // NOLINT(*-const-cast): only read.
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+bool is_executable_file(const Path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         ::access(path.c_str(), X_OK) == 0;
+}
+
+/// A pipe from a child, and what has come through it.
+struct Capture {
+  Capture() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+      throw SystemError("create a pipe");
+    }
+    reader = Fd(ends[0]);
+    writer = Fd(ends[1]);
+  }
+
+  void read() {
+    constexpr std::size_t most_kept = 64U << 20U;
+    const std::string chunk = read_some(reader, most_kept);
+    if (chunk.empty()) {
+      reader.close();
+    } else if (text.size() < most_kept) {
+      text += chunk;
+    }
+  }
+
+  Fd reader;
+  Fd writer;
+  std::string text;
+};
+
+/// False if nothing came within `patience`.
+bool read_either(Capture& first, Capture& second, Duration patience) {
+  std::array pipes{pollfd{first.reader.get(), POLLIN, 0}, pollfd{second.reader.get(), POLLIN, 0}};
+  if (::poll(pipes.data(), pipes.size(), static_cast<int>(patience.count())) <= 0) {
+    return false;
+  }
+  if (pipes[0].revents != 0) {
+    first.read();
+  }
+  if (pipes[1].revents != 0) {
+    second.read();
+  }
+  return true;
+}
+
+}  // namespace
+
+Command self_command(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), "sweepq");
+  return {.argv = std::move(arguments), .workdir = "/", .program = "/proc/self/exe"};
+}
+
+std::optional<Path> find_program(const Command& command) {
+  if (!command.program.empty()) {
+    return command.program;
+  }
+  const std::string& name = command.argv.at(0);
+  if (name.find('/') != std::string::npos) {
+    return command.workdir / name;
+  }
+  const std::string path = command.environment.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+  for (const std::string_view folder : split(path, ':')) {
+    if (Path candidate = command.workdir / folder / name; is_executable_file(candidate)) {
+      return candidate;
+    }
+  }
+  return std::nullopt;
+}
+
+pid_t spawn(const Command& command, Streams streams) {
+  const std::optional<Path> program = find_program(command);
+  if (!program) {
+    throw Error("cannot run " + shell_quote(command.argv[0]) + ": it is not on PATH",
+                "install it, or give its path");
+  }
+  const SpawnSettings settings(command.workdir, streams);
+  pid_t child = 0;
+  const int error = ::posix_spawn(&child, program->c_str(), settings.actions(),
+                                  settings.attributes(), as_c_array(command.argv).data(),
+                                  as_c_array(command.environment.entries()).data());
+  if (error == 0) {
+    return child;
+  }
+  if (!command.workdir.empty() && ::access(command.workdir.c_str(), X_OK) != 0) {
+    throw SystemError("enter the folder " + command.workdir.string());
+  }
+  throw SystemError("run " + shell_quote(command.argv[0]), error);
+}
+
+int reap(pid_t child) {
+  int status = 0;
+  if (TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) < 0) {
+    throw SystemError("wait for a child process");
+  }
+  return exit_code_of(status);
+}
+
+int exit_code_of(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+Finished run_command(const Command& command, Duration time_limit) {
+  Capture output;
+  Capture errors;
+  const pid_t child =
+      spawn(command, {.output = output.writer.get(), .errors = errors.writer.get()});
+  output.writer.close();
+  errors.writer.close();
+
+  // The pipes do not tell when the child ends: a daemon that it started may keep them open.
+  std::optional<int> exit_code;
+  const Stopwatch stopwatch;
+  while (stopwatch.elapsed() < time_limit) {
+    const bool pipes_open = output.reader || errors.reader;
+    const bool read_more = read_either(output, errors, pipes_open ? 50ms : 0ms);
+    if (exit_code && !read_more) {
+      break;
+    }
+    if (int status = 0; !exit_code && ::waitpid(child, &status, WNOHANG) == child) {
+      exit_code = exit_code_of(status);
+    } else if (!pipes_open) {
+      ::poll(nullptr, 0, 1);
+    }
+  }
+  if (!exit_code) {
+    ::kill(-child, SIGKILL);
+    reap(child);
+  }
+  return {exit_code, std::move(output.text), std::move(errors.text)};
+}
+
+}  // namespace sweepq

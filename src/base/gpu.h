@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.h"
+
+namespace sweepq {
+
+/// A part of one GPU, in millionths, so that sums are exact.
+using GpuShare = std::int64_t;
+inline constexpr GpuShare whole_gpu = 1'000'000;
+
+/// A GPU, or a MIG instance of one, as it was last measured. What the driver does not tell is
+/// absent, never zero.
+struct Gpu {
+  std::string uuid;
+  /// As nvidia-smi numbers it: `2`, or `2:0` for a MIG instance.
+  std::string index;
+  std::string name;
+  std::optional<std::int64_t> memory_mib;
+  std::optional<std::int64_t> used_mib;
+  /// By other workspaces and other users.
+  GpuShare claimed_by_others = 0;
+
+  bool is_mig_instance() const { return uuid.starts_with("MIG-"); }
+};
+SWEEPQ_JSON(Gpu);
+
+/// A machine as it was last measured.
+struct HostReading {
+  int cpus = 0;
+  std::int64_t memory_mib = 0;
+  std::vector<Gpu> gpus;
+  /// Why `gpus` may be incomplete.
+  std::string gpu_problem;
+};
+SWEEPQ_JSON(HostReading);
+
+struct GpuGrant {
+  std::string uuid;
+  std::string index;
+  GpuShare share = whole_gpu;
+
+  bool operator==(const GpuGrant&) const = default;
+};
+SWEEPQ_JSON(GpuGrant);
+
+/// Where an attempt runs.
+struct Placement {
+  std::string host;
+  std::vector<GpuGrant> gpus;
+};
+SWEEPQ_JSON(Placement);
+
+std::vector<std::string> gpu_indices(const Placement& placement);
+
+}  // namespace sweepq

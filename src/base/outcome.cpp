@@ -1,0 +1,78 @@
+#include "base/outcome.h"
+
+#include <cmath>
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+
+namespace sweepq {
+namespace {
+
+std::string describe_exit(int code) {
+  switch (code - 128) {
+    case SIGKILL:
+      return "exit code 137 (killed, perhaps for lack of memory)";
+    case SIGSEGV:
+      return "exit code 139 (segmentation fault)";
+    default:
+      return fmt::format("exit code {}", code);
+  }
+}
+
+std::string describe_cause(const Outcome& outcome) {
+  switch (outcome.cause) {
+    case Cause::exit:
+      return outcome.exit_code ? describe_exit(*outcome.exit_code) : "no exit code";
+    case Cause::timeout:
+      return "timed out";
+    case Cause::stall:
+      return "stalled";
+    case Cause::time_limit:
+      return "reached its time limit";
+    case Cause::preemption:
+      return "preempted";
+    case Cause::stop:
+      return "stopped";
+    case Cause::loss:
+      return "lost";
+    case Cause::full_disk:
+      return "failed while the disk was full";
+  }
+  return {};
+}
+
+}  // namespace
+
+SWEEPQ_JSON_NAMES(Cause, cause_names)
+SWEEPQ_JSON_FIELDS(Outcome, cause, exit_code, started, ended, done, ran_out_of_gpu_memory, detail)
+
+std::string describe(const Outcome& outcome) {
+  std::string text = describe_cause(outcome);
+  if (outcome.ran_out_of_gpu_memory) {
+    text += ", out of GPU memory";
+  }
+  return outcome.detail.empty() ? text : text + ": " + outcome.detail;
+}
+
+void Metrics::update(const Metrics& newer) {
+  for (const auto& [name, value] : newer) {
+    insert_or_assign(name, value);
+  }
+}
+
+void to_json(Json& json, const Metrics& value) {
+  json = Json::object();
+  for (const auto& [name, number] : value) {
+    json[name] = std::isfinite(number) ? Json(number) : Json(fmt::to_string(number));
+  }
+}
+
+void from_json(const Json& json, Metrics& value) {
+  for (const auto& [name, number] : json.items()) {
+    value[name] = number.is_string() ? std::stod(number.get<std::string>()) : number.get<double>();
+  }
+}
+
+}  // namespace sweepq

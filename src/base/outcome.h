@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+#include "base/enum_names.h"
+#include "base/json_fwd.h"
+
+namespace sweepq {
+
+/// What ended an attempt.
+enum class Cause : std::uint8_t {
+  exit,        // The command itself, or it could not start.
+  timeout,     // `timeout`.
+  stall,       // `stall`.
+  time_limit,  // The end of its allocation.
+  preemption,  // The system wanted its place back.
+  stop,        // The user.
+  loss,        // Its supervisor or its machine died.
+  full_disk,   // It failed while the workspace could not be written.
+};
+inline constexpr auto cause_names = name_values<Cause>("exit", "timeout", "stall", "time_limit",
+                                                       "preemption", "stop", "loss", "full_disk");
+SWEEPQ_JSON(Cause);
+
+/// How an attempt ended. What follows from that is the engine's to say.
+struct Outcome {
+  Cause cause = Cause::exit;
+  std::optional<int> exit_code;
+  TimePoint started;
+  TimePoint ended;
+  /// `done_when` held afterwards.
+  bool done = false;
+  bool ran_out_of_gpu_memory = false;
+  std::string detail;
+};
+SWEEPQ_JSON(Outcome);
+
+/// "exit code 3", "timed out" and so on.
+std::string describe(const Outcome& outcome);
+
+/// The last value of each metric. It may be NaN or infinite.
+struct Metrics : std::map<std::string, double, std::less<>> {
+  using map::map;
+
+  void update(const Metrics& newer);
+};
+/// JSON has no NaN or infinity, so those are strings.
+SWEEPQ_JSON(Metrics);
+
+}  // namespace sweepq

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.h"
+
+namespace sweepq {
+
+/// Names one process for good. A pid alone does not: pids are reused, all the more after a reboot.
+struct ProcessIdentity {
+  std::string host;
+  std::string boot;
+  pid_t pid = 0;
+  std::uint64_t start_ticks = 0;
+
+  bool operator==(const ProcessIdentity&) const = default;
+};
+SWEEPQ_JSON(ProcessIdentity);
+
+const std::string& this_host();
+ProcessIdentity this_process();
+
+bool is_on_this_host(const ProcessIdentity& process);
+bool is_of_this_boot(const ProcessIdentity& process);
+
+/// False for a zombie, and for a process on another host, of which we know nothing.
+bool is_running_here(const ProcessIdentity& process);
+
+/// Does nothing if the process has gone.
+void send_signal(const ProcessIdentity& process, int signal);
+
+struct ProcessStatus {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  pid_t session = 0;
+  std::uint64_t start_ticks = 0;
+  bool has_ended = false;
+};
+
+std::optional<ProcessStatus> status_of(pid_t pid);
+
+/// The living processes that `belongs` picks, and all their descendants.
+std::vector<pid_t> find_family(const std::function<bool(const ProcessStatus&)>& belongs);
+
+/// A variable that the process started with, if we may look.
+std::optional<std::string> variable_of(pid_t pid, std::string_view name);
+
+}  // namespace sweepq

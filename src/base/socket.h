@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/event_loop.h"
+#include "base/files.h"
+
+namespace sweepq {
+
+std::pair<Fd, Fd> make_socket_pair();
+Fd listen_at(const Path& path);
+
+/// Empty if no connection waits.
+Fd accept_connection(const Fd& listener);
+
+/// Empty if nothing listens there.
+Fd connect_to(const Path& path);
+
+/// A folder of this user's alone, with a short path on this machine's own disk.
+Path runtime_folder();
+
+/// Lines over a Unix socket. If the socket blocks, so do `send` and `receive`.
+class LineSocket {
+ public:
+  explicit LineSocket(Fd socket) : socket_(std::move(socket)) {}
+
+  const Fd& descriptor() const { return socket_; }
+
+  /// A line for a peer that has gone is dropped; `receive` tells of that.
+  void send(std::string_view line);
+
+  /// Sends what a non-blocking socket had no room for. Returns whether all is out.
+  bool flush();
+
+  /// Reads once. Returns false when the peer has gone.
+  bool receive();
+
+  /// A whole line that has been received.
+  std::optional<std::string> take_line();
+
+  /// Blocks for the next line. Nothing when the peer has gone.
+  std::optional<std::string> read_line();
+
+  /// Tells the peer that no more lines will come.
+  void finish_sending() const;
+
+  bool peer_has_gone() const;
+
+ private:
+  Fd socket_;
+  std::string unsent_;
+  std::string received_;
+  std::size_t searched_ = 0;  // So that a long line is not searched again with each read.
+};
+
+/// A LineSocket on the event loop. Only `on_close` may destroy it.
+class Channel {
+ public:
+  Channel(EventLoop& loop, Fd socket, std::function<void(const std::string&)> on_line,
+          Task on_close);
+
+  void send(std::string_view line);
+  void finish_sending() const { socket_.finish_sending(); }
+
+ private:
+  void on_ready();
+
+  LineSocket socket_;
+  std::function<void(const std::string&)> on_line_;
+  Task on_close_;
+  Watch watch_;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,31 @@
+#include "base/workspace.h"
+
+#include <fmt/format.h>
+
+#include "base/hash.h"
+
+namespace sweepq {
+
+void Workspace::create() const {
+  for (const Path& folder : {root_, owners(), root_ / "trials", root_ / "attempts"}) {
+    make_folders(folder);
+  }
+  make_private_folder(environments());
+  if (const Path ignore_file = root_ / ".gitignore"; !path_exists(ignore_file)) {
+    replace_file(ignore_file, "*\n");
+  }
+}
+
+Path Workspace::snapshots(std::string_view experiment) const {
+  return root_ / "snapshots" / to_hex(hash_bytes(experiment));
+}
+
+Path Workspace::trial_dir(TrialId trial) const {
+  return fmt::format("{}/trials/{}", root_.native(), to_string(trial));
+}
+
+Path Workspace::attempt_dir(AttemptId attempt) const {
+  return fmt::format("{}/attempts/{}.{}", root_.native(), to_string(attempt.trial), attempt.number);
+}
+
+}  // namespace sweepq

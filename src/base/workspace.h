@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/files.h"
+#include "base/ids.h"
+
+namespace sweepq {
+
+/// Where things lie in a `.sweepq/` folder. docs/architecture.md says who writes what.
+class Workspace {
+ public:
+  /// `root` is absolute.
+  explicit Workspace(Path root) : root_(std::move(root)) {}
+
+  /// Makes the folders that are missing.
+  void create() const;
+
+  const Path& root() const { return root_; }
+  Path project() const { return root_.parent_path(); }
+  Path owners() const { return root_ / "owners"; }
+  Path status_file() const { return root_ / "status.json"; }
+  Path controller_log() const { return root_ / "controller.log"; }
+  Path trash() const { return root_ / "trash"; }
+  Path diffs() const { return root_ / "diffs"; }
+  Path environments() const { return root_ / "environments"; }
+  Path snapshots(std::string_view experiment) const;
+  Path trial_dir(TrialId trial) const;
+  Path attempt_dir(AttemptId attempt) const;
+
+ private:
+  Path root_;
+};
+
+}  // namespace sweepq

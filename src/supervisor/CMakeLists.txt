@@ -1,0 +1,1 @@
+sweepq_layer(supervisor USES attempt LIBRARIES deps::re2)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/condition.h"
+#include "base/files.h"
+#include "supervisor/request.h"
+
+namespace sweepq {
+
+/// Tests a condition in the attempt's working folder and environment. A command has a minute to
+/// answer. What cannot be tested does not hold.
+bool condition_holds(const Condition& condition, const AttemptRequest& request);
+
+/// Whether the end of a log shows that CUDA, or a framework on it, ran out of memory.
+bool shows_gpu_out_of_memory(const Path& log);
+
+}  // namespace sweepq

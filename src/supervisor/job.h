@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "attempt/folder.h"
+#include "base/outcome.h"
+#include "base/signals.h"
+#include "supervisor/request.h"
+
+namespace sweepq {
+
+/// Tells a supervisor to look for its attempt's stop file.
+inline constexpr int nudge_signal = SIGUSR1;
+
+/// What reaches a supervisor from outside while it has an attempt.
+class Interruptions {
+ public:
+  Interruptions(const SignalQueue& signals, const AttemptFolder& folder)
+      : signals_(signals), folder_(folder) {}
+
+  /// Waits for a signal, or for `patience`. Returns why the attempt is to end, if it is.
+  std::optional<Cause> wait(Duration patience);
+
+  std::optional<Cause> cause() const { return cause_; }
+
+ private:
+  const SignalQueue& signals_;
+  const AttemptFolder& folder_;
+  Stopwatch since_look_;
+  std::optional<Cause> cause_;
+};
+
+/// Watches a child until it and all its descendants have gone, ending them if a limit or an
+/// interruption says so. This process must be their subreaper.
+Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFolder& folder,
+                  Interruptions& interruptions);
+
+/// Ends what is left of a job whose supervisor has died.
+void end_survivors(const Claim& claim, const AttemptRequest& request, Interruptions& interruptions);
+
+}  // namespace sweepq

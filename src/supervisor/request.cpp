@@ -1,0 +1,50 @@
+#include "supervisor/request.h"
+
+#include "base/json.h"
+
+namespace sweepq {
+namespace {
+
+constexpr auto condition_kinds = name_values<Condition::Kind>("log", "file", "command");
+constexpr auto report_kinds =
+    name_values<Report::Kind>("ended", "gpus_taken", "refused", "taken_by_another", "trouble");
+
+}  // namespace
+
+SWEEPQ_JSON_NAMES(Condition::Kind, condition_kinds)
+SWEEPQ_JSON_FIELDS(Condition, kind, text)
+SWEEPQ_JSON_FIELDS(CopyRequest, from, to, cleanup)
+SWEEPQ_JSON_FIELDS(AttemptRequest, workspace, attempt, placement, command, argv, workdir,
+                   environment_file, variables, stage, done_when, timeout, stall, time_limit,
+                   signal, grace)
+SWEEPQ_JSON_NAMES(Report::Kind, report_kinds)
+SWEEPQ_JSON_FIELDS(Report, kind, outcome, message)
+
+std::string encode(const AttemptRequest& request) {
+  return to_text(request);
+}
+
+AttemptRequest decode_request(std::string_view line) {
+  return Json::parse(line).get<AttemptRequest>();
+}
+
+Command command_of(const AttemptRequest& request) {
+  Command command{.argv = request.argv,
+                  .environment = Environment::decode(read_file(request.environment_file)),
+                  .workdir = request.workdir};
+  for (const auto& [name, value] : request.variables) {
+    command.environment.set(name, value);
+  }
+  command.environment.set("PWD", request.workdir);
+  return command;
+}
+
+std::string encode(const Report& report) {
+  return to_text(report);
+}
+
+Report decode_report(std::string_view line) {
+  return Json::parse(line).get<Report>();
+}
+
+}  // namespace sweepq

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/child.h"
+#include "base/clock.h"
+#include "base/condition.h"
+#include "base/gpu.h"
+#include "base/ids.h"
+#include "base/outcome.h"
+
+namespace sweepq {
+
+struct CopyRequest {
+  std::string from;
+  std::string to;
+  bool cleanup = false;
+};
+
+/// All that a supervisor needs to run one attempt. Paths are absolute.
+struct AttemptRequest {
+  std::string workspace;
+  AttemptId attempt;
+  Placement placement;
+
+  /// What the user wrote, for the record, and what is executed.
+  std::vector<std::string> command;
+  std::vector<std::string> argv;
+  std::string workdir;
+  /// The submitter's variables. They may hold secrets, so they stay in their private file.
+  std::string environment_file;
+  /// Laid over those.
+  std::vector<std::pair<std::string, std::string>> variables;
+
+  std::vector<CopyRequest> stage;
+  std::optional<Condition> done_when;
+  std::optional<Duration> timeout;
+  std::optional<Duration> stall;
+  std::optional<Duration> time_limit;
+  int signal = SIGTERM;
+  Duration grace = 30s;
+};
+
+std::string encode(const AttemptRequest& request);
+AttemptRequest decode_request(std::string_view line);
+
+/// The job's arguments, variables and folder.
+Command command_of(const AttemptRequest& request);
+
+/// A supervisor's answer. All but `trouble` are the last word on the request.
+struct Report {
+  enum class Kind : std::uint8_t {
+    ended,
+    /// The job did not start, because its GPUs were claimed by another workspace.
+    gpus_taken,
+    /// The job did not start, because the supervisor could not write.
+    refused,
+    /// Another supervisor has the attempt.
+    taken_by_another,
+    /// The job has ended, but its exit record cannot be written yet.
+    trouble,
+  };
+
+  Kind kind = Kind::ended;
+  std::optional<Outcome> outcome;
+  std::string message;
+};
+
+std::string encode(const Report& report);
+Report decode_report(std::string_view line);
+
+}  // namespace sweepq

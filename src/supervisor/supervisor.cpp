@@ -1,0 +1,176 @@
+#include "supervisor/supervisor.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <thread>
+
+#include "attempt/folder.h"
+#include "attempt/gpu_claims.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/socket.h"
+#include "base/workspace.h"
+#include "supervisor/conditions.h"
+#include "supervisor/job.h"
+#include "supervisor/request.h"
+#include "supervisor/staging.h"
+
+namespace sweepq {
+namespace {
+
+/// What shells give for a command that could not be run.
+constexpr int could_not_start = 127;
+
+class Supervision {
+ public:
+  Supervision(const AttemptRequest& request, const ProcessIdentity& self,
+              const SignalQueue& signals, LineSocket& controller)
+      : request_(request),
+        workspace_(request.workspace),
+        folder_(workspace_.attempt_dir(request.attempt)),
+        claim_{.workspace = request.workspace,
+               .attempt = request.attempt,
+               .supervisor = self,
+               .token = unique_token(),
+               .taken = wall_time(),
+               .placement = request.placement,
+               .command = request.command},
+        interruptions_(signals, folder_),
+        controller_(controller) {}
+
+  Report run() {
+    try {
+      make_one_folder(folder_.path());
+      if (!folder_.take(claim_)) {
+        return follow_earlier_claim();
+      }
+    } catch (const Error& error) {
+      return {.kind = Report::Kind::refused, .message = error.what()};
+    }
+    if (std::optional<Report> refusal = prepare()) {
+      remove_tree(folder_.claim_file());
+      return *refusal;
+    }
+    Outcome outcome = run_job();
+    outcome.started = started_;
+    gpus_.reset();
+    return record(outcome);
+  }
+
+ private:
+  /// Does what can fail through no fault of the trial's.
+  std::optional<Report> prepare() {
+    // A new controller may have found the folder unclaimed a moment ago, and gone on without us.
+    if (controller_.peer_has_gone()) {
+      return Report{.kind = Report::Kind::refused, .message = "the controller has gone"};
+    }
+    try {
+      make_one_folder(workspace_.trial_dir(request_.attempt.trial));
+      log_ = open_file(folder_.log(), O_WRONLY | O_CREAT | O_APPEND);
+      if (!request_.placement.gpus.empty()) {
+        gpus_ = GpuClaim::take(gpu_claims_folder(), claim_);
+        if (!gpus_) {
+          return Report{.kind = Report::Kind::gpus_taken};
+        }
+      }
+    } catch (const Error& error) {
+      return Report{.kind = Report::Kind::refused, .message = error.what()};
+    }
+    return std::nullopt;
+  }
+
+  Outcome run_job() {
+    std::optional<std::vector<Fd>> copies;
+    pid_t leader = 0;
+    try {
+      copies = stage_inputs(
+          request_.stage, {.pause = [this](Duration time) { return !interruptions_.wait(time); },
+                           .tell = [this](const std::string& line) { folder_.add_to_log(line); }});
+      if (!copies || folder_.stop_is_requested()) {
+        return {.cause = interruptions_.cause().value_or(Cause::stop)};
+      }
+      leader = start_command();
+    } catch (const std::runtime_error& error) {
+      folder_.add_to_log(error.what());
+      return {.exit_code = could_not_start, .detail = error.what()};
+    }
+    return watch_job(leader, request_, folder_, interruptions_);
+  }
+
+  pid_t start_command() {
+    Command command = command_of(request_);
+    command.environment.set(token_variable, claim_.token);
+    started_ = wall_time();
+    const pid_t leader = spawn(command, {.output = log_.get(), .errors = log_.get()});
+    if (const std::optional<ProcessStatus> status = status_of(leader)) {
+      try_append(folder_.claim_file(), session_line(*status));
+      if (gpus_) {
+        try_append(gpus_->path(), session_line(*status));
+      }
+    }
+    return leader;
+  }
+
+  Report follow_earlier_claim() {
+    const Sighting sighting = look_at(folder_);
+    if (sighting.state == Sighting::State::ended) {
+      return {.outcome = sighting.outcome};
+    }
+    if (sighting.state != Sighting::State::orphaned) {
+      return {.kind = Report::Kind::taken_by_another};
+    }
+    end_survivors(sighting.claim, request_, interruptions_);
+    // How long it ran before a reboot is not known, so that time is not counted.
+    const bool was_this_boot = is_of_this_boot(sighting.claim.supervisor);
+    return record({.cause = folder_.stop_is_requested() ? Cause::stop : Cause::loss,
+                   .started = was_this_boot ? sighting.claim.taken : wall_time(),
+                   .detail = was_this_boot ? "its supervisor died" : "the machine restarted"});
+  }
+
+  /// Completes the outcome and writes it, waiting for the disk if it has to.
+  Report record(Outcome outcome) {
+    outcome.ended = wall_time();
+    outcome.done = request_.done_when && condition_holds(*request_.done_when, request_);
+    const bool has_failed = outcome.cause == Cause::exit && outcome.exit_code != 0;
+    outcome.ran_out_of_gpu_memory = has_failed && shows_gpu_out_of_memory(folder_.log());
+    while (path_exists(folder_.path())) {
+      try {
+        folder_.write_exit(outcome);
+        break;
+      } catch (const SystemError& error) {
+        if (has_failed && error.is_out_of_space()) {
+          outcome.cause = Cause::full_disk;
+        }
+        controller_.send(encode(Report{.kind = Report::Kind::trouble, .message = error.what()}));
+        std::this_thread::sleep_for(500ms);
+      }
+    }
+    return {.outcome = outcome};
+  }
+
+  const AttemptRequest& request_;
+  Workspace workspace_;
+  AttemptFolder folder_;
+  Claim claim_;
+  Interruptions interruptions_;
+  LineSocket& controller_;
+  TimePoint started_ = claim_.taken;
+  Fd log_;
+  std::optional<GpuClaim> gpus_;
+};
+
+}  // namespace
+
+void serve_as_supervisor(Fd socket) {
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const SignalQueue signals{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGXFSZ, nudge_signal};
+  const ProcessIdentity self = this_process();
+  LineSocket controller(std::move(socket));
+  while (const std::optional<std::string> line = controller.read_line()) {
+    const AttemptRequest request = decode_request(*line);
+    controller.send(encode(Supervision(request, self, signals, controller).run()));
+  }
+}
+
+}  // namespace sweepq
