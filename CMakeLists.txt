@@ -3,13 +3,11 @@ project(sweepq VERSION 0.1.0 DESCRIPTION "An ML experiment scheduler" LANGUAGES 
 
 option(SWEEPQ_STATIC "Link one static executable" OFF)
 option(SWEEPQ_TESTS "Build the unit tests" OFF)
+option(SWEEPQ_SANITIZE "Check memory use and undefined behaviour at run time" OFF)
+option(SWEEPQ_FUZZ "Build the libFuzzer targets (needs clang++)" OFF)
 
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers)
-
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
@@ -23,3 +21,9 @@ if(SWEEPQ_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()
+
+if(SWEEPQ_FUZZ AND EXISTS ${PROJECT_SOURCE_DIR}/tests/fuzz/CMakeLists.txt)
+  add_subdirectory(tests/fuzz)
+endif()
+
+install(FILES LICENSE TYPE DOC)
