@@ -1,0 +1,147 @@
+# shellcheck shell=bash
+# Installs what ./dev needs, from apt or from conda-forge. Sourced by ./dev, in the project's root.
+
+conda_prefix=$PWD/build/conda
+venv=$PWD/build/venv
+
+# By source and purpose. The linters' versions are fixed, since each release judges differently.
+declare -A packages=(
+  [apt:build]="g++ cmake ninja-build pkgconf ccache libcli11-dev libfmt-dev nlohmann-json3-dev
+               libsqlite3-dev libuv1-dev libre2-dev libxxhash-dev libyaml-dev"
+  [apt:digits]="python3 python3-sklearn"
+  [apt:unit]="libgtest-dev libgmock-dev"
+  [apt:e2e]="python3-venv git procps util-linux"
+  [apt:format]="python3-venv clang-format-22"
+  [apt:lint]="clang-tidy-22 clang-tools-22 shellcheck"
+  [apt:bench]="python3 parallel task-spooler"
+  [apt:fuzz]="clang-22 libclang-rt-22-dev llvm-22"
+
+  [conda:build]=$(sed -n 's/^  - //p' environment.yml)
+  [conda:digits]="python=3.11 scikit-learn"
+  [conda:unit]="gtest gmock"
+  [conda:e2e]="python=3.11 git procps-ng util-linux"
+  [conda:format]="python=3.11 clang-format=22"
+  [conda:lint]="clang-tools=22 shellcheck"
+  [conda:bench]="python=3.11 parallel" # conda-forge has no task-spooler.
+  [conda:fuzz]="clangxx=22 compiler-rt=22 llvm-tools=22"
+)
+
+# Prints one source's packages for some purposes, one a line.
+packages_for() {
+  local purpose
+  for purpose in "${@:2}"; do
+    xargs -n1 <<<"${packages[$1:$purpose]}"
+  done | sort -u
+}
+
+missing_from_apt() {
+  local package
+  for package in $(packages_for apt "$@"); do
+    if [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+      echo "$package"
+    fi
+  done
+}
+
+missing_from_conda() {
+  packages_for conda "$@" | comm -23 - <(sort "$conda_prefix/requested.txt" 2>/dev/null)
+}
+
+# Debian 12 and Ubuntu 24.04 are new enough. The C library dates them and all of their relatives.
+apt_is_recent() {
+  has apt-get && dpkg --compare-versions "$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)" ge 2.36
+}
+
+# Finds out without a failed sudo, which a shared machine would report to its administrators.
+can_be_root() {
+  ((EUID == 0)) && return
+  has sudo || return
+  sudo -nl apt-get &>/dev/null || [[ -t 0 && " $(id -nG) " =~ \ (sudo|admin)\  ]]
+}
+
+# Prints "apt" or "conda". Once conda is in use it stays, so that builds do not flip between them.
+choose_source() {
+  if [[ -n ${SWEEPQ_PACKAGES:-} ]]; then
+    echo "$SWEEPQ_PACKAGES"
+  elif [[ -d $conda_prefix ]] || ! apt_is_recent; then
+    echo conda
+  elif [[ -z $(missing_from_apt "$@") ]] || can_be_root; then
+    echo apt
+  else
+    echo conda
+  fi
+}
+
+use_apt() {
+  local missing apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  mapfile -t missing < <(missing_from_apt "$@")
+  if ((${#missing[@]} > 0)); then
+    if ((EUID == 0)); then
+      say "Installing with apt-get: ${missing[*]}"
+    else
+      say "Installing with sudo apt-get: ${missing[*]}"
+      apt=(sudo "${apt[@]}")
+    fi
+    # One broken source, of no concern to us, is enough to fail an update.
+    "${apt[@]}" update || say "Going on with the package lists that there are"
+    "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null ||
+      die "apt-get could not install them; to use conda-forge, set SWEEPQ_PACKAGES=conda"
+  fi
+  PATH=/usr/bin:$PATH # Another python3 would not see Debian's scikit-learn.
+}
+
+find_conda() {
+  local candidate
+  for candidate in micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}" \
+    ~/.local/bin/micromamba; do
+    command -v "$candidate" && return
+  done
+  die "cannot use apt here, and found no micromamba, mamba or conda. This installs micromamba in
+your home folder, without root; then run ./dev again:
+
+    bash <(curl -L https://micro.mamba.pm/install.sh)"
+}
+
+use_conda() {
+  local missing conda action=install
+  mapfile -t missing < <(missing_from_conda "$@")
+  if ((${#missing[@]} > 0)); then
+    conda=$(find_conda)
+    [[ -d $conda_prefix/conda-meta ]] || action=create
+    say "Installing into build/conda with ${conda##*/}: ${missing[*]}"
+    "$conda" "$action" --yes --prefix "$conda_prefix" \
+      --override-channels --channel conda-forge "${missing[@]}" >/dev/null
+    printf '%s\n' "${missing[@]}" >>"$conda_prefix/requested.txt"
+  fi
+  PATH=$conda_prefix/bin:$PATH
+  export CXX=$conda_prefix/bin/g++ CMAKE_PREFIX_PATH=$conda_prefix
+}
+
+# Installs what is missing for these purposes, and puts it first on PATH.
+need() {
+  local source
+  source=$(choose_source "$@")
+  case $source in
+    apt) use_apt "$@" ;;
+    conda) use_conda "$@" ;;
+    *) die "SWEEPQ_PACKAGES is '$source'; use apt or conda" ;;
+  esac
+
+  # CMake and the venv remember where their tools were, so a change of source starts them afresh.
+  mkdir -p build
+  if [[ -e build/packages-from && $(<build/packages-from) != "$source" ]]; then
+    rm -rf build/{release,debug,sanitize,fuzz,lint}/CMake{Cache.txt,Files} "$venv"
+  fi
+  echo "$source" >build/packages-from
+}
+
+# Installs tools/requirements-NAME.txt into the venv, unless it is there already.
+need_python_tools() {
+  local file=requirements-$1.txt
+  if ! cmp --silent "tools/$file" "$venv/$file"; then
+    say "Installing into build/venv with pip: $(sed -n '/^$/q; /^#/!p' "tools/$file" | xargs)"
+    python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "tools/$file"
+    cp "tools/$file" "$venv/$file"
+  fi
+}
