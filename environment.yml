@@ -9,7 +9,7 @@ dependencies:
   - pkg-config
   - ccache
   - cli11
-  - fmt
+  - fmt=9
   - nlohmann_json
   - libsqlite
   - libuv
