@@ -1,9 +1,10 @@
 # What the build needs, from conda-forge, for a machine where you are not root.
 # ./dev installs these into build/conda, and adds what testing or linting needs when asked for it.
+# g++ and fmt are Debian 12's versions, so that what passes there builds cleanly here.
 name: sweepq
 channels: [conda-forge, nodefaults]
 dependencies:
-  - gxx=14
+  - gxx=12
   - cmake>=3.25
   - ninja
   - pkg-config

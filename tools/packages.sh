@@ -21,7 +21,7 @@ declare -A packages=(
   [conda:unit]="gtest gmock"
   [conda:e2e]="python=3.11 git procps-ng util-linux"
   [conda:format]="python=3.11 clang-format=22"
-  [conda:lint]="clang-tools=22 shellcheck"
+  [conda:lint]="clangxx=22 clang-tools=22 shellcheck"
   [conda:bench]="python=3.11 parallel" # conda-forge has no task-spooler.
   [conda:fuzz]="clangxx=22 compiler-rt=22 llvm-tools=22"
 )
