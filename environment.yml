@@ -5,6 +5,7 @@ name: sweepq
 channels: [conda-forge, nodefaults]
 dependencies:
   - gxx=12
+  - binutils
   - cmake>=3.25
   - ninja
   - pkg-config
