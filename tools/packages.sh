@@ -85,7 +85,8 @@ use_apt() {
     # One broken source, of no concern to us, is enough to fail an update.
     "${apt[@]}" update || say "Going on with the package lists that there are"
     "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null ||
-      die "apt-get could not install them; to use conda-forge, set SWEEPQ_PACKAGES=conda"
+      die "apt-get could not install them. (Debian 12 has clang 22 only in its security updates.)
+To use conda-forge instead, set SWEEPQ_PACKAGES=conda"
   fi
   PATH=/usr/bin:$PATH # Another python3 would not see Debian's scikit-learn.
 }
