@@ -1,0 +1,119 @@
+#include "search/trials.h"
+
+#include <algorithm>
+#include <memory>
+
+#include <fmt/format.h>
+
+#include "base/units.h"
+#include "search/grid.h"
+#include "search/point_builder.h"
+#include "search/random_sampler.h"
+#include "spec/identity.h"
+#include "spec/input_limits.h"
+#include "spec/invocation.h"
+#include "spec/messages.h"
+
+namespace sweepq {
+namespace {
+
+void refuse_too_many(const Step& step) {
+  const Space& space = step.space;
+  const bool is_grid = step.search.method == Search::Method::grid;
+  // A grid may have to look at every point to find those that are not excluded.
+  const std::uint64_t points = is_grid && !space.exclude.empty()
+                                   ? space.size()
+                                   : std::min(space.size(), step.search.trials.value_or(countless));
+  const std::uint64_t trials =
+      product_of_sizes(points, std::max<std::size_t>(space.seeds.size(), 1));
+  if (trials > most_trials) {
+    throw Error(
+        step.search.where,
+        fmt::format("there would be {} trials, and the limit is {}",
+                    trials == countless ? "over 10^19" : std::to_string(trials), most_trials),
+        is_grid ? "sample them with `--search random --trials N`, or list fewer values"
+                : "ask for fewer trials or seeds");
+  }
+}
+
+std::unique_ptr<Sampler> make_sampler(const Step& step, PointBuilder& builder) {
+  if (step.search.method == Search::Method::random) {
+    return std::make_unique<RandomSampler>(step.space, step.search, builder);
+  }
+  return std::make_unique<GridSampler>(step.space, builder);
+}
+
+/// `--only lr=0.001` also picks `1e-3`, and `--only bias=true` picks `True`.
+bool matches(const Value& value, const std::string& wanted) {
+  const Value other = parse_value(wanted);
+  if (value.kind == Value::Kind::boolean && other.kind == Value::Kind::boolean) {
+    return is_true(value) == is_true(other);
+  }
+  if (parse_integer(value.text) && parse_integer(wanted)) {
+    return parse_integer(value.text) == parse_integer(wanted);
+  }
+  return to_string(value) == wanted || (to_number(value) && to_number(value) == to_number(other));
+}
+
+bool passes(const Params& params, const std::vector<Filter>& filters) {
+  return std::ranges::all_of(filters, [&params](const Filter& filter) {
+    const Value* value = find_value(params, filter.name);
+    return value != nullptr && std::ranges::any_of(filter.values, [value](const std::string& one) {
+             return matches(*value, one);
+           });
+  });
+}
+
+void check_trial_of_row(const Step& step, const Params& params, std::size_t row) {
+  try {
+    check_trial(step, params);
+  } catch (const MissingValue& missing) {
+    const auto& rows = step.space.rows;
+    if (!rows || std::ranges::count(rows->columns(), missing.name()) == 0) {
+      throw;
+    }
+    throw Error(rows->where(row), "the cell under " + in_quotes(missing.name()) + " is empty",
+                "fill it in, or give a default as a constant in `params` or with -p");
+  }
+}
+
+}  // namespace
+
+void for_each_trial(const Step& step, const std::function<void(const PlannedTrial&)>& visit) {
+  refuse_too_many(step);
+  const Space& space = step.space;
+  PointBuilder builder(space);
+  PlannedTrial trial;
+  bool has_visited = false;
+  const auto offer = [&] {
+    if (passes(trial.params, space.only)) {
+      check_trial_of_row(step, trial.params, builder.row());
+      trial.id = trial_id(step, trial.params);
+      visit(trial);
+      has_visited = true;
+    }
+  };
+
+  const auto sampler = make_sampler(step, builder);
+  std::uint64_t points = 0;
+  for (; points < step.search.trials.value_or(countless) && sampler->next(trial.params); ++points) {
+    if (space.seeds.empty()) {
+      offer();
+      continue;
+    }
+    trial.params.push_back({"seed"});
+    for (const Value& seed : space.seeds) {
+      trial.params.back().value = seed;
+      offer();
+    }
+  }
+  if (points == 0) {
+    throw Error(space.exclude.at(0).where(), "`exclude` leaves no trials", "loosen its rules");
+  }
+  if (!has_visited) {
+    throw Error({"--only"}, "no trial has these values",
+                "`sweepq plan` lists those that there are");
+  }
+}
+
+}  // namespace sweepq

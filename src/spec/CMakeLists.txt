@@ -1,0 +1,1 @@
+sweepq_layer(spec USES base LIBRARIES deps::yaml deps::re2)

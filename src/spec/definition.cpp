@@ -1,0 +1,75 @@
+#include "spec/definition.h"
+
+#include <system_error>
+
+#include "base/decode.h"
+#include "base/text.h"
+#include "spec/flags.h"
+#include "spec/input_limits.h"
+#include "spec/messages.h"
+#include "spec/read_space.h"
+#include "spec/yaml.h"
+
+namespace sweepq {
+namespace {
+
+/// So that every way of spelling a folder gives the same trials.
+Path resolved(const Path& folder) {
+  std::error_code error;
+  const Path real = fs::canonical(folder, error);
+  return error ? folder.lexically_normal() : real;
+}
+
+Path from_project(const Path& folder, const Path& project) {
+  const Path relative = resolved(folder).lexically_relative(resolved(project));
+  check_flag_text(relative.native(), "the folder");
+  return relative;
+}
+
+void require_file(const Path& path, const std::string& name, const SourcePosition& where) {
+  std::error_code error;
+  if (fs::status(path, error).type() != fs::file_type::not_found) {
+    return;
+  }
+  const auto similar = nearest(path.filename().native(), list_folder(path.parent_path()));
+  throw Error(where, "there is no file " + in_quotes(name),
+              similar ? "did you mean " + in_quotes(*similar) + "?" : "check the path");
+}
+
+}  // namespace
+
+Definition load_definition(const SpecFlags& flags, const Path& current_folder,
+                           const Path& project) {
+  if (!flags.file && flags.command.empty()) {
+    throw Error("there is nothing to run", "name an experiment's file, or give a command after --");
+  }
+  for (const std::string& filter : flags.only) {
+    check_flag_text(filter, "--only");
+  }
+  Definition definition{.only = flags.only,
+                        .ignores_cpu_count = flags.jobs.has_value(),
+                        .implies_args = !flags.command.empty()};
+  const Path folder = flags.file ? (current_folder / *flags.file).parent_path() : current_folder;
+  definition.folder = from_project(folder, project);
+  if (flags.file) {
+    const Path file = current_folder / *flags.file;
+    check_flag_text(flags.file->native(), "the file's name");
+    require_file(file, *flags.file, {});
+    definition.document = read_yaml_file(file, *flags.file);
+    definition.file = (definition.folder / file.filename()).lexically_normal();
+  }
+  if (definition.document.is_scalar() || definition.document.is_list()) {
+    throw Error(definition.document.where, "this file is not an experiment",
+                "write keys such as `command: ...`; give a CSV with --rows, a command after --");
+  }
+  apply_flags(definition.document, flags);
+
+  if (const Node* rows = rows_file(definition.document)) {
+    const Path file = (flags.rows ? current_folder : folder) / rows->text;
+    require_file(file, rows_source(*rows), rows->where);
+    definition.attachments[rows->text] = read_text_file(file, rows_source(*rows), most_csv_bytes);
+  }
+  return definition;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "spec/document.h"
+
+namespace sweepq {
+
+/// The flags of `run` and `plan` that describe work, as typed.
+struct SpecFlags {
+  std::optional<Path> file;
+  std::vector<std::string> command;  // The words after `--`.
+  std::vector<std::string> params;   // Each `-p name=...`.
+  std::vector<std::string> metrics;  // Each `--metric name` or `--metric name=regex`.
+  std::vector<std::string> only;     // Each `--only name=a,b`.
+  std::optional<std::string> rows, name, gpus, jobs, target, maximize, minimize, search, trials,
+      retries, timeout, priority, seeds, max_failures;
+};
+
+/// An experiment as it was asked for: the file with the flags laid over it, and the other files
+/// that it reads. This is what is sent to the controller and stored, so the spec's own keys are the
+/// only format that has to stay readable. Reading it again needs no file.
+struct Definition {
+  Node document;
+  /// The text of the CSV files, by the name that the document gives them.
+  std::map<std::string, std::string> attachments;
+  /// The spec file's path from the project folder. Empty for a run given by flags alone.
+  std::string file;
+  /// Where relative paths start, from the project folder: the file's folder, else the current one.
+  Path folder;
+  std::vector<std::string> only;
+  /// `-j` was given, so trials do not wait for CPUs.
+  bool ignores_cpu_count = false;
+  /// The command came after `--`, so it gets `{args}` unless it names a parameter.
+  bool implies_args = false;
+  /// The target's `setup`, `env`, `venv` and `conda`. Trial ids do not cover these.
+  Node target_defaults;
+
+  bool operator==(const Definition&) const = default;
+};
+
+/// `project` is the folder that holds the workspace. Both folders are absolute.
+Definition load_definition(const SpecFlags& flags, const Path& current_folder, const Path& project);
+
+/// UTF-8 text with no NUL in it.
+std::string encode_definition(const Definition& definition);
+Definition decode_definition(std::string_view encoded);
+
+}  // namespace sweepq

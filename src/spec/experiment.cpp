@@ -1,0 +1,255 @@
+#include "spec/experiment.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "base/utf8.h"
+#include "spec/experiment_name.h"
+#include "spec/fields.h"
+#include "spec/identity.h"
+#include "spec/messages.h"
+#include "spec/patterns.h"
+#include "spec/read_space.h"
+#include "spec/usage.h"
+
+namespace sweepq {
+namespace {
+
+void check_step_keys(const Node& document) {
+  for (const std::string_view key : {"targets", "pools"}) {
+    if (const Node* node = document.find(key)) {
+      throw Error(node->where, in_quotes(key) + " belongs in sweepq.yaml",
+                  "move it there; an experiment has `target` and `resources: {pools: ...}`");
+    }
+  }
+  for (const std::string_view key : {"gpus", "gpu_memory", "gpu_types", "cpus", "memory"}) {
+    if (const Node* node = document.find(key)) {
+      throw Error(node->where, in_quotes(key) + " is a resource", "move it under `resources`");
+    }
+  }
+  check_keys(document, {"name",         "command",     "params",     "rows",         "exclude",
+                        "seeds",        "omit_args",   "env",        "workdir",      "setup",
+                        "venv",         "conda",       "resources",  "max_parallel", "priority",
+                        "metrics",      "maximize",    "minimize",   "retries",      "timeout",
+                        "stall",        "signal",      "grace",      "done_when",    "start_when",
+                        "max_attempts", "resume_args", "checkpoint", "max_failures", "stage",
+                        "snapshot",     "version",     "search",     "target"},
+             {"template", "container", "mounts", "pip_packages", "conda_packages", "python_version",
+              "prune", "steps", "needs", "inputs", "reuse", "for_each", "policy"});
+}
+
+template <class Read>
+auto read_optional(const Node& map, std::string_view key, const Read& read) {
+  const Node* node = setting(map, key);
+  return node == nullptr ? std::nullopt : std::optional(read(*node));
+}
+
+int positive_count_of(const Node& node) {
+  return count_of_at_least(node, 1);
+}
+
+int signal_of(const Node& node) {
+  constexpr std::array<std::pair<std::string_view, int>, 8> signals{{{"TERM", SIGTERM},
+                                                                     {"INT", SIGINT},
+                                                                     {"HUP", SIGHUP},
+                                                                     {"QUIT", SIGQUIT},
+                                                                     {"USR1", SIGUSR1},
+                                                                     {"USR2", SIGUSR2},
+                                                                     {"ALRM", SIGALRM},
+                                                                     {"KILL", SIGKILL}}};
+  const std::string given = to_lower(text_of(node));
+  std::vector<std::string> names;
+  for (const auto& [name, number] : signals) {
+    if (given == to_lower(name) || given == "sig" + to_lower(name) ||
+        parse_integer(given) == number) {
+      return number;
+    }
+    names.emplace_back(name);
+  }
+  throw Error(node.where, "unknown signal " + in_quotes(node.text), suggest(node.text, names));
+}
+
+Limits read_limits(const Node& step) {
+  Limits limits{.timeout = read_optional(step, "timeout", positive_duration_of),
+                .stall = read_optional(step, "stall", positive_duration_of)};
+  limits.signal = read_optional(step, "signal", signal_of).value_or(limits.signal);
+  limits.grace = read_optional(step, "grace", duration_of).value_or(limits.grace);
+  if (const Node* retries = setting(step, "retries")) {
+    limits.retries = count_of_at_least(*retries, 0);
+  }
+  limits.max_attempts = std::max(limits.max_attempts, limits.retries + 1);
+  if (const Node* max_attempts = setting(step, "max_attempts")) {
+    limits.max_attempts = positive_count_of(*max_attempts);
+    if (limits.max_attempts <= limits.retries) {
+      throw Error(max_attempts->where, "'max_attempts' leaves no room for all the retries",
+                  "raise it to " + std::to_string(limits.retries + 1) + ", or lower `retries`");
+    }
+  }
+  return limits;
+}
+
+std::string metric_name(const std::string& name, const SourcePosition& where) {
+  if (trim(name).empty() || printable(name) != name) {
+    throw Error(where, in_quotes(name) + " cannot be a metric's name",
+                "give the name that the script prints");
+  }
+  return std::string(trim(name));
+}
+
+/// A later pattern replaces an earlier one, which is how a flag overrides the file.
+void add_metric(std::vector<MetricSpec>& metrics, MetricSpec metric) {
+  const auto known = std::ranges::find(metrics, metric.name, &MetricSpec::name);
+  if (known == metrics.end()) {
+    metrics.push_back(std::move(metric));
+  } else if (!metric.pattern.empty()) {
+    *known = std::move(metric);
+  }
+}
+
+std::vector<MetricSpec> read_metrics(const Node& node) {
+  std::vector<MetricSpec> metrics;
+  for (const Node& item : items_of(node)) {
+    if (!item.is_map()) {
+      add_metric(metrics, {metric_name(text_of(item), item.where)});
+      continue;
+    }
+    for (const Node& member : item.children) {
+      if (!member.is_empty() && check_regex(text_of(member), member.where) != 1) {
+        throw Error(member.where, "the pattern must have exactly one group",
+                    "put ( ) around the number, and write any other group as (?: )");
+      }
+      add_metric(metrics, {metric_name(member.key, member.where), member.text});
+    }
+  }
+  return metrics;
+}
+
+std::optional<Objective> read_objective(const Node& step) {
+  const Node* maximize = setting(step, "maximize");
+  const Node* minimize = setting(step, "minimize");
+  if (maximize != nullptr && minimize != nullptr) {
+    throw Error(minimize->where, "there is both a metric to maximize and one to minimize",
+                "keep one, and list the other as a plain metric");
+  }
+  const Node* metric = maximize != nullptr ? maximize : minimize;
+  if (metric == nullptr) {
+    return std::nullopt;
+  }
+  return Objective{metric_name(text_of(*metric), metric->where), metric == maximize};
+}
+
+std::optional<SnapshotSpec> read_snapshot(const Node& step) {
+  const Node* node = setting(step, "snapshot");
+  if (node == nullptr || (!node->is_map() && !boolean_of(*node))) {
+    return std::nullopt;
+  }
+  SnapshotSpec snapshot;
+  if (node->is_map()) {
+    check_keys(*node, {"ignore"});
+  }
+  if (const Node* ignore = setting(*node, "ignore")) {
+    std::ranges::transform(items_of(*ignore), std::back_inserter(snapshot.ignore), text_of);
+  }
+  return snapshot;
+}
+
+void read_target(const Node& document, Step& step) {
+  const Node* node = setting(document, "target");
+  step.target_position = node == nullptr ? document.where : node->where;
+  if (node == nullptr) {
+    return;
+  }
+  const auto names = items_of(*node);
+  if (names.size() > 1) {
+    throw unsupported(node->where, "a list of several targets", "name one");
+  }
+  step.target = text_of(names.empty() ? *node : names.front());
+}
+
+void read_step_resources(const Node& document, Step& step) {
+  const Node* node = setting(document, "resources");
+  step.resources_position = node == nullptr ? document.where : node->where;
+  if (node == nullptr) {
+    return;
+  }
+  step.resources = read_resources(*node);
+  const Node* gpus = setting(*node, "gpus");
+  step.mentions_gpus = gpus != nullptr || setting(*node, "gpu_memory") != nullptr;
+  if (gpus != nullptr && gpus->where.source != node->where.source) {
+    step.resources_position = gpus->where;  // The flag, not the file that it overrides.
+  }
+}
+
+void add_implied_args(Step& step, const Node& document) {
+  const Command command = read_command(*document.find("command"));
+  const auto is_named = [&command](const std::string& name) { return command.names(name); };
+  if (command.names("args") || std::ranges::any_of(step.space.names, is_named)) {
+    return;
+  }
+  const bool has_values = !step.space.names.empty() || (step.seeds && !command.names("seed"));
+  // With no values it is still added if it can be: trials of an earlier run may be waiting.
+  if (has_values || !command.script || command.script->takes_more_words()) {
+    set_command(step.recipe, with_last_word(command, "args"), setting(document, "resume_args"));
+  }
+}
+
+Step read_step(const Node& document, const Definition& definition,
+               std::vector<std::string>& warnings) {
+  Step step{.objective = read_objective(document),
+            .limits = read_limits(document),
+            .max_parallel = read_optional(document, "max_parallel", positive_count_of),
+            .max_failures = read_optional(document, "max_failures", positive_count_of),
+            .snapshot = read_snapshot(document),
+            .recipe = read_recipe(document, definition.target_defaults)};
+  if (const Node* metrics = setting(document, "metrics")) {
+    step.metrics = read_metrics(*metrics);
+  }
+  if (step.objective) {
+    add_metric(step.metrics, {step.objective->metric});
+  }
+  read_target(document, step);
+  read_step_resources(document, step);
+
+  step.space = read_space(document, definition, mentioned_names(step, document), warnings);
+  step.search = read_search(document, step.space);
+  if (!step.space.seeds.empty()) {
+    step.seeds = static_cast<int>(step.space.seeds.size());
+  }
+  if (definition.implies_args) {
+    add_implied_args(step, document);
+  }
+  bind_names(step, document, warnings);
+  step.identity = identity_of(step.recipe, document, definition.folder);
+  step.is_choosy = step.recipe.is_choosy();
+  return step;
+}
+
+double priority_of(const Node& node) {
+  const double priority = number_of(node);
+  if (priority < 1e-6 || priority > 1e6) {
+    throw wrong_value(node, "a positive weight, from 1e-6 to 1e6",
+                      "2 gets twice the share of the default, 1");
+  }
+  return priority;
+}
+
+}  // namespace
+
+Experiment read_experiment(const Definition& definition) {
+  const Node& document = definition.document;
+  check_step_keys(document);
+  Experiment experiment{.priority = read_optional(document, "priority", priority_of).value_or(1),
+                        .only_adds = definition.file.empty() || !definition.only.empty()};
+  experiment.steps.push_back(read_step(document, definition, experiment.warnings));
+  experiment.name = experiment_name(definition);
+  return experiment;
+}
+
+Resources resources_of(const Step& step, const Params& params) {
+  return step.resources.for_trial(params).resources;
+}
+
+}  // namespace sweepq

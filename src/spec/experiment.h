@@ -1,0 +1,94 @@
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "spec/definition.h"
+#include "spec/recipe.h"
+#include "spec/resource_spec.h"
+#include "spec/resources.h"
+#include "spec/space.h"
+#include "spec/value.h"
+
+namespace sweepq {
+
+struct MetricSpec {
+  std::string name;
+  std::string pattern;  // An RE2 pattern with one group. Empty to find the metric by its name.
+
+  bool operator==(const MetricSpec&) const = default;
+};
+
+struct Objective {
+  std::string metric;
+  bool maximize = true;
+};
+
+struct SnapshotSpec {
+  std::vector<std::string> ignore;
+};
+
+/// When an attempt is ended, and when it is followed by another.
+struct Limits {
+  int retries = 0;
+  int max_attempts = 100;
+  std::optional<Duration> timeout;
+  std::optional<Duration> stall;
+  int signal = SIGTERM;
+  Duration grace = 30s;
+};
+
+/// A command with its parameters, search and resources.
+struct Step {
+  std::string name = "main";
+  std::string target = "local";
+  SourcePosition target_position;
+  /// Includes the objective's metric.
+  std::vector<MetricSpec> metrics;
+  std::optional<Objective> objective;
+  Limits limits;
+  std::optional<int> max_parallel;
+  std::optional<int> max_failures;
+  std::optional<SnapshotSpec> snapshot;
+  /// The number of seeds of each point, if `seeds` is set.
+  std::optional<int> seeds;
+  /// Whether `gpus` or `gpu_memory` is given, even as 0.
+  bool mentions_gpus = false;
+  SourcePosition resources_position;
+
+  Space space;
+  Search search;
+  Recipe recipe;
+  ResourceSpec resources;
+  /// A hash of all that a trial's id covers besides its values.
+  std::uint64_t identity = 0;
+  /// Whether `check_trial` has to make a dry run.
+  bool is_choosy = false;
+
+  bool has_start_condition() const { return recipe.start_when.has_value(); }
+  bool has_done_condition() const { return recipe.done_when.has_value(); }
+};
+
+struct Experiment {
+  std::string name;
+  double priority = 1;
+  /// A run by flags alone, or with `--only`, adds to the experiment. Others replace its trials.
+  bool only_adds = false;
+  std::vector<Step> steps;
+  /// Worth telling the user, but no reason to refuse: a repeated CSV row, for one.
+  std::vector<std::string> warnings;
+};
+
+/// Checks everything that does not depend on a trial's values. Reads no file.
+Experiment read_experiment(const Definition& definition);
+
+/// What the trial with these values asks for.
+Resources resources_of(const Step& step, const Params& params);
+
+}  // namespace sweepq

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "spec/value.h"
+
+namespace sweepq {
+
+struct Term;
+
+/// A formula in a small part of Python, parsed once and evaluated for each trial.
+///
+/// A trial may lack a parameter, as when only some `cases` set it. Whatever is computed from such
+/// a name is absent too, and a comparison with it does not hold.
+class Expression {
+ public:
+  /// Gives null for a parameter that the trial lacks.
+  using Lookup = std::function<const Value*(std::string_view name)>;
+
+  Expression(std::string_view text, SourcePosition where);
+
+  std::optional<Value> evaluate(const Lookup& lookup) const;
+  bool holds(const Lookup& lookup) const;
+
+  /// The parameters that it reads.
+  const std::vector<std::string>& names() const { return names_; }
+  const SourcePosition& where() const { return where_; }
+
+ private:
+  std::string text_;
+  SourcePosition where_;
+  std::vector<std::string> names_;
+  std::shared_ptr<const Term> root_;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,191 @@
+#include "spec/fields.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "spec/input_limits.h"
+#include "spec/messages.h"
+
+namespace sweepq {
+namespace {
+
+std::string subject(const Node& node) {
+  return node.key.empty() ? "this" : in_quotes(node.key);
+}
+
+std::string describe(const Node& node) {
+  if (node.is_scalar()) {
+    return in_quotes(node.text);
+  }
+  if (node.is_empty()) {
+    return "empty";
+  }
+  return node.is_list() ? "a list" : "a map";
+}
+
+bool has(Keys keys, std::string_view key) {
+  return std::ranges::find(keys, key) != keys.end();
+}
+
+}  // namespace
+
+void check_keys(const Node& map, Keys known, Keys unsupported_keys) {
+  const std::vector<std::string> names(known.begin(), known.end());
+  if (!map.is_map() && !map.is_empty()) {
+    throw wrong_value(map, "a map", "write `key: value` with keys from: " + join(names, ", "));
+  }
+  for (const Node& member : map.children) {
+    if (has(unsupported_keys, member.key)) {
+      throw unsupported(member.where, in_quotes(member.key), "remove it");
+    }
+    if (!has(known, member.key)) {
+      const bool lacks_space = member.key.find(':') != std::string::npos;
+      throw Error(member.where, "unknown key " + in_quotes(member.key),
+                  lacks_space ? "put a space after the colon" : suggest(member.key, names));
+    }
+  }
+}
+
+const Node* setting(const Node& map, std::string_view key) {
+  const Node* node = map.find(key);
+  if (node == nullptr || node->is_empty() || (node->text == "null" && !node->quoted)) {
+    return nullptr;
+  }
+  return node;
+}
+
+const Node& required_setting(const Node& map, std::string_view key, std::string_view advice) {
+  const Node* node = setting(map, key);
+  if (node == nullptr) {
+    throw Error(map.where, in_quotes(key) + " is missing", advice);
+  }
+  return *node;
+}
+
+std::span<const Node> members_of(const Node& map, std::string_view example) {
+  if (!map.is_map() && !map.is_empty()) {
+    throw wrong_value(map, "a map", fmt::format("write it like {}", example));
+  }
+  return map.children;
+}
+
+std::span<const Node> items_of(const Node& node) {
+  return node.is_list() ? std::span(node.children) : std::span(&node, 1);
+}
+
+Error wrong_value(const Node& node, std::string_view expected, std::string_view advice) {
+  return {node.where, fmt::format("{} must be {}, not {}", subject(node), expected, describe(node)),
+          advice};
+}
+
+const std::string& text_of(const Node& node) {
+  if (!node.is_scalar()) {
+    throw wrong_value(
+        node, "text",
+        node.is_map() ? "put quotes around text that holds braces or `: `" : "give it one value");
+  }
+  return node.text;
+}
+
+bool boolean_of(const Node& node) {
+  const Value value = parse_value(node.text);
+  if (value.kind != Value::Kind::boolean) {
+    throw wrong_value(node, "true or false", "write one of those");
+  }
+  return is_true(value);
+}
+
+double number_of(const Node& node) {
+  const auto number = parse_number(node.text);
+  if (!number) {
+    throw wrong_value(node, "a finite number", "write it like 2, 0.5 or 1e-3");
+  }
+  return *number;
+}
+
+std::int64_t integer_of(const Node& node, std::int64_t least, std::int64_t most) {
+  const auto number = parse_integer(node.text);
+  if (!number || *number < least) {
+    throw wrong_value(node, fmt::format("a whole number of at least {}", least),
+                      "write it in plain digits");
+  }
+  if (*number > most) {
+    throw wrong_value(node, fmt::format("at most {}", most), "lower it");
+  }
+  return *number;
+}
+
+int count_of_at_least(const Node& node, int least) {
+  constexpr int most = 1'000'000'000;  // Leaves room to add to it.
+  return static_cast<int>(integer_of(node, least, most));
+}
+
+Duration duration_of(const Node& node) {
+  const auto duration = parse_duration(node.text);
+  if (!duration) {
+    throw wrong_value(node, "a duration", "write it like 90s, 20m, 1h30m, 2d or 01:00:00");
+  }
+  return *duration;
+}
+
+Duration positive_duration_of(const Node& node) {
+  const Duration duration = duration_of(node);
+  if (duration == Duration::zero()) {
+    throw wrong_value(node, "longer than zero", "leave it out to have no limit");
+  }
+  return duration;
+}
+
+std::int64_t mib_of(const Node& node) {
+  const auto bytes = parse_size(node.text);
+  if (!bytes) {
+    throw wrong_value(node, "a size with a unit", "write it like 150MiB or 8GB");
+  }
+  return (*bytes + bytes_per_mib - 1) / bytes_per_mib;
+}
+
+Value value_of(const Node& node) {
+  if (node.is_list()) {
+    Value list{.kind = Value::Kind::list};
+    for (const Node& item : node.children) {
+      list.items.push_back(value_of(item));
+    }
+    return list;
+  }
+  if (node.is_empty()) {
+    throw Error(node.where, subject(node) + " has no value", "give one, or \"\" for empty text");
+  }
+  if (node.is_map()) {
+    throw wrong_value(node, "a value", "use `cases` for values that go together, or quote text");
+  }
+  if (node.text.size() > most_value_bytes) {
+    throw Error(node.where, "this value is longer than " + format_size(most_value_bytes),
+                "put it in a file and pass the path");
+  }
+  return node.quoted ? Value{.text = node.text} : parse_value(node.text);
+}
+
+bool is_bare_placeholder(const Node& node) {
+  return node.is_map() && node.children.size() == 1 && node.children.front().is_empty();
+}
+
+Template template_of(const Node& node) {
+  if (is_bare_placeholder(node)) {
+    return parse_template("{" + node.children.front().key + "}", node.where);
+  }
+  return parse_template(text_of(node), node.where);
+}
+
+Template path_template_of(const Node& node) {
+  Template path = template_of(node);
+  if (path.source.empty()) {
+    throw Error(node.where, subject(node) + " is empty", "fill it in, or leave it out");
+  }
+  return path;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "spec/document.h"
+#include "spec/template.h"
+#include "spec/value.h"
+
+// Typed access to a document. Each function throws an Error that says where the node is and what
+// it should have been.
+
+namespace sweepq {
+
+using Keys = std::initializer_list<std::string_view>;
+
+/// Requires a map of `known` keys. Those in `unsupported_keys` are refused as such.
+void check_keys(const Node& map, Keys known, Keys unsupported_keys = {});
+
+/// Null if the key is absent, or is there with nothing or `null` after it.
+const Node* setting(const Node& map, std::string_view key);
+const Node& required_setting(const Node& map, std::string_view key, std::string_view advice);
+
+std::span<const Node> members_of(const Node& map, std::string_view example);
+
+/// A list's items. Anything else counts as a list of one.
+std::span<const Node> items_of(const Node& node);
+
+/// "'key' must be EXPECTED, not ...".
+Error wrong_value(const Node& node, std::string_view expected, std::string_view advice);
+
+const std::string& text_of(const Node& node);
+bool boolean_of(const Node& node);
+double number_of(const Node& node);
+std::int64_t integer_of(const Node& node, std::int64_t least, std::int64_t most);
+int count_of_at_least(const Node& node, int least);
+Duration duration_of(const Node& node);
+Duration positive_duration_of(const Node& node);
+/// Rounded up.
+std::int64_t mib_of(const Node& node);
+/// A scalar, or lists of them.
+Value value_of(const Node& node);
+
+/// Also takes `{name}` with no quotes around it, which YAML reads as a map.
+Template template_of(const Node& node);
+bool is_bare_placeholder(const Node& node);
+
+/// As `template_of`, but not empty.
+Template path_template_of(const Node& node);
+
+}  // namespace sweepq

@@ -1,0 +1,125 @@
+#include "spec/identity.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "spec/fields.h"
+
+namespace sweepq {
+namespace {
+
+constexpr std::string_view scheme = "sweepq trial 1";
+
+std::string from_project(const Path& folder, const std::string& path) {
+  const bool is_anchored = path.starts_with('~') || path.starts_with("{trial_dir}");
+  const std::string normal =
+      (is_anchored ? Path(path) / "" : folder / path / "").lexically_normal();
+  return normal.empty() || normal == "./" ? "." : normal;
+}
+
+/// Hashes named lists. An empty list leaves no trace.
+class Facts {
+ public:
+  void add(std::string_view name, const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      hasher_.add(name).add(value);
+    }
+  }
+
+  void add_in_any_order(std::string_view name, std::vector<std::string> values) {
+    std::ranges::sort(values);
+    add(name, values);
+  }
+
+  std::uint64_t digest() const { return hasher_.digest(); }
+
+ private:
+  Hasher hasher_;
+};
+
+void add_environment(Facts& facts, const Environment& environment, const Path& folder) {
+  std::vector<std::string> variables;
+  variables.reserve(environment.variables.size());
+  for (const auto& [name, value] : environment.variables) {
+    variables.push_back(name + "=" + value.source);
+  }
+  facts.add_in_any_order("env", std::move(variables));
+  for (const ShellTemplate& lines : environment.setup) {
+    facts.add("setup", {std::string(trim(lines.text().source))});
+  }
+  if (environment.venv) {
+    facts.add("venv", {from_project(folder, environment.venv->source)});
+  }
+  if (environment.conda) {
+    const std::string& conda = environment.conda->source;
+    facts.add("conda",
+              {conda.find('/') == std::string::npos ? conda : from_project(folder, conda)});
+  }
+}
+
+std::uint64_t hash_value(const Value& value, std::uint64_t seed) {
+  std::uint64_t hash = hash_bytes(value.text, seed + static_cast<std::uint64_t>(value.kind));
+  for (const Value& item : value.items) {
+    hash = hash_value(item, hash);
+  }
+  return value.kind == Value::Kind::list ? hash_bytes("]", hash) : hash;
+}
+
+}  // namespace
+
+std::uint64_t identity_of(const Recipe& recipe, const Node& step, const Path& folder) {
+  Facts facts;
+  facts.add("scheme", {std::string(scheme)});
+  if (recipe.command.script) {
+    facts.add("script", {std::string(trim(recipe.command.script->text().source))});
+  }
+  for (const Template& word : recipe.command.words) {
+    facts.add("word", {word.source});
+  }
+  facts.add("workdir", {from_project(folder, recipe.workdir ? recipe.workdir->source : "")});
+  // The recipe's own has the target's defaults in it.
+  add_environment(facts, read_environment(step), folder);
+
+  std::vector<std::string> sources;
+  sources.reserve(recipe.stage.size());
+  for (const StageTemplate& input : recipe.stage) {
+    sources.push_back(from_project(folder, input.from.source));
+  }
+  facts.add_in_any_order("stage", std::move(sources));
+
+  const Node* omit_args = setting(step, "omit_args");
+  if (omit_args != nullptr && recipe.command.names("args")) {
+    std::vector<std::string> names;
+    std::ranges::transform(items_of(*omit_args), std::back_inserter(names), &Node::text);
+    facts.add_in_any_order("omit_args", std::move(names));
+  }
+  if (const Node* version = setting(step, "version")) {
+    facts.add("version", {text_of(*version)});
+  }
+  return facts.digest();
+}
+
+std::uint64_t hash_params(const Params& params) {
+  std::uint64_t sum = 0;
+  for (const Param& param : params) {
+    sum += hash_value(param.value, hash_bytes(param.name));
+  }
+  return sum;
+}
+
+TrialId trial_id(const Step& step, const Params& params) {
+  std::uint64_t values = hash_params(params);
+  std::array<char, sizeof values> bytes{};
+  for (char& byte : bytes) {
+    byte = static_cast<char>(values & 0xFFU);
+    values >>= 8U;
+  }
+  return TrialId{hash_bytes({bytes.data(), bytes.size()}, step.identity)};
+}
+
+}  // namespace sweepq

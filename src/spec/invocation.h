@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/condition.h"
+#include "base/files.h"
+#include "base/ids.h"
+#include "spec/experiment.h"
+#include "spec/value.h"
+
+namespace sweepq {
+
+/// The values of the built-in placeholders for one attempt.
+struct Bindings {
+  AttemptId attempt;
+  Path trial_dir;
+  /// Absolute. Relative paths in the spec start here.
+  Path folder;
+  /// Where `folder` lies in the snapshot, if there is one. Only the working folder moves there.
+  std::optional<Path> frozen_folder;
+  /// The host's numbers for the granted GPUs.
+  std::vector<std::string> host_gpu_ids;
+  int port = 0;
+  /// The newest match of the step's `checkpoint`.
+  std::optional<Path> checkpoint;
+  int nodes = 1;
+  int node_rank = 0;
+  std::string master_addr = "127.0.0.1";
+  /// What `~` stands for at the start of a path. Without it, this process's HOME.
+  std::optional<Path> home;
+};
+
+struct StagedInput {
+  Path from;
+  Path to;
+  bool cleanup = false;
+};
+
+/// One attempt with every placeholder filled in. Paths are absolute.
+struct Invocation {
+  /// The user's command, as `plan` shows it. A string command is `bash -c TEXT`.
+  std::vector<std::string> command;
+  /// What is executed: `command`, inside a shell if there is a `venv`, `conda` or `setup`.
+  std::vector<std::string> argv;
+  Path workdir;
+  /// The step's `env`, in order.
+  std::vector<std::pair<std::string, std::string>> env;
+  std::vector<StagedInput> stage;
+  std::optional<Condition> start_when;
+  std::optional<Condition> done_when;
+  /// `resources.time`.
+  std::optional<Duration> time_limit;
+};
+
+/// Touches no file, and takes a few microseconds.
+Invocation render_invocation(const Step& step, const Params& params, const Bindings& bindings);
+
+/// The step's `checkpoint` pattern for this trial, relative to its folder.
+std::optional<std::string> checkpoint_glob(const Step& step, const Params& params,
+                                           const Bindings& bindings);
+
+/// Throws if the functions above would refuse these values, so that nothing is launched.
+void check_trial(const Step& step, const Params& params);
+
+}  // namespace sweepq

@@ -1,0 +1,135 @@
+#include "spec/recipe.h"
+
+#include <algorithm>
+
+#include "spec/fields.h"
+#include "spec/messages.h"
+#include "spec/patterns.h"
+
+namespace sweepq {
+namespace {
+
+std::optional<Template> read_path(const Node& map, std::string_view key) {
+  const Node* node = setting(map, key);
+  return node == nullptr ? std::nullopt : std::optional(path_template_of(*node));
+}
+
+StageTemplate read_stage(const Node& node) {
+  check_keys(node, {"from", "to", "cleanup"});
+  const Node* cleanup = setting(node, "cleanup");
+  return {.from = path_template_of(required_setting(node, "from", "say what to copy")),
+          .to = path_template_of(required_setting(node, "to", "say where the copy goes")),
+          .cleanup = cleanup != nullptr && boolean_of(*cleanup)};
+}
+
+std::optional<ConditionTemplate> read_condition(const Node& step, std::string_view key) {
+  const Node* node = setting(step, key);
+  if (node == nullptr) {
+    return std::nullopt;
+  }
+  check_keys(*node, {"log", "file", "command"});
+  if (node->children.size() != 1) {
+    throw Error(node->where, in_quotes(key) + " takes exactly one test",
+                "give one of log, file and command; a command can combine several");
+  }
+  const Node& test = node->children.front();
+  const Template text = path_template_of(test);
+  if (test.key == "command") {
+    return ConditionTemplate{Condition::Kind::command, ShellTemplate(text)};
+  }
+  if (test.key == "file") {
+    return ConditionTemplate{Condition::Kind::file, text};
+  }
+  if (key == "start_when") {
+    throw Error(test.where, "a trial has no log before it starts, so this would never hold",
+                "wait for a `file`, or for a `command` such as `grep -q ready other.log`");
+  }
+  if (text.placeholders.empty()) {
+    check_regex(text.literals.front(), test.where);
+  }
+  return ConditionTemplate{Condition::Kind::log, text};
+}
+
+const Template& text_of(const ConditionTemplate& condition) {
+  const auto* script = std::get_if<ShellTemplate>(&condition.text);
+  return script == nullptr ? std::get<Template>(condition.text) : script->text();
+}
+
+bool is_choosy_command(const Command& command) {
+  return command.script ? command.script->is_choosy()
+                        : command.words.empty() || command.words.front().literals.front().empty();
+}
+
+bool is_choosy_condition(const std::optional<ConditionTemplate>& condition) {
+  if (!condition) {
+    return false;
+  }
+  const auto* script = std::get_if<ShellTemplate>(&condition->text);
+  return script != nullptr ? script->is_choosy() : !text_of(*condition).placeholders.empty();
+}
+
+bool has_value_format(const Template* text) {
+  return std::ranges::any_of(text->placeholders, [](const Placeholder& placeholder) {
+    return !placeholder.format.empty() && !placeholder.is_raw() && placeholder.name != "args";
+  });
+}
+
+}  // namespace
+
+std::vector<const Template*> Recipe::templates() const {
+  std::vector<const Template*> all = command.templates();
+  if (resuming_command) {
+    std::ranges::copy(resuming_command->templates(), std::back_inserter(all));
+  }
+  std::ranges::copy(environment.templates(), std::back_inserter(all));
+  for (const auto* path : {&workdir, &checkpoint}) {
+    if (*path) {
+      all.push_back(&**path);
+    }
+  }
+  for (const StageTemplate& input : stage) {
+    all.insert(all.end(), {&input.from, &input.to});
+  }
+  for (const auto* condition : {&start_when, &done_when}) {
+    if (*condition) {
+      all.push_back(&text_of(**condition));
+    }
+  }
+  return all;
+}
+
+bool Recipe::is_choosy() const {
+  return !stage.empty() || checkpoint || is_choosy_command(command) ||
+         (resuming_command && is_choosy_command(*resuming_command)) ||
+         is_choosy_condition(start_when) || is_choosy_condition(done_when) ||
+         std::ranges::any_of(environment.setup, &ShellTemplate::is_choosy) ||
+         std::ranges::any_of(templates(), has_value_format);
+}
+
+Recipe read_recipe(const Node& step, const Node& target_defaults) {
+  Recipe recipe{
+      .environment = with_defaults(read_environment(step), read_environment(target_defaults)),
+      .workdir = read_path(step, "workdir"),
+      .checkpoint = read_path(step, "checkpoint"),
+      .start_when = read_condition(step, "start_when"),
+      .done_when = read_condition(step, "done_when")};
+  if (const Node* stage = setting(step, "stage")) {
+    std::ranges::transform(items_of(*stage), std::back_inserter(recipe.stage), read_stage);
+  }
+  const Node& command = required_setting(step, "command", "add it, or give one after --");
+  set_command(recipe, read_command(command), setting(step, "resume_args"));
+  return recipe;
+}
+
+void set_command(Recipe& recipe, const Command& command, const Node* resume_args) {
+  const std::string name = "resume_args";
+  if (resume_args == nullptr) {
+    recipe.command = command;
+    return;
+  }
+  recipe.command = with_words(command, name, Node{});
+  recipe.resuming_command =
+      with_words(command.names(name) ? command : with_last_word(command, name), name, *resume_args);
+}
+
+}  // namespace sweepq

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/condition.h"
+#include "spec/command.h"
+#include "spec/document.h"
+#include "spec/environment.h"
+#include "spec/template.h"
+
+namespace sweepq {
+
+struct StageTemplate {
+  Template from;
+  Template to;
+  bool cleanup = false;
+};
+
+struct ConditionTemplate {
+  Condition::Kind kind = Condition::Kind::file;
+  std::variant<Template, ShellTemplate> text;
+};
+
+/// How to launch any trial of a step: an `Invocation` with its placeholders still open.
+struct Recipe {
+  Command command;
+  /// The command with `resume_args` in it.
+  std::optional<Command> resuming_command;
+  /// With the target's defaults.
+  Environment environment;
+  std::optional<Template> workdir;
+  std::optional<Template> checkpoint;
+  std::vector<StageTemplate> stage;
+  std::optional<ConditionTemplate> start_when;
+  std::optional<ConditionTemplate> done_when;
+
+  /// The parameters that `{args}` leaves out.
+  std::set<std::string, std::less<>> not_in_args;
+  /// The parameters that every trial must have, each with a place that names it.
+  std::map<std::string, SourcePosition, std::less<>> required;
+
+  std::vector<const Template*> templates() const;
+
+  /// Whether some values could be refused, so that each trial is worth a dry run.
+  bool is_choosy() const;
+};
+
+/// Reads everything but `not_in_args` and `required`, which depend on the step's parameters.
+Recipe read_recipe(const Node& step, const Node& target_defaults);
+
+/// Sets both commands. `resume_args` may be null.
+void set_command(Recipe& recipe, const Command& command, const Node* resume_args);
+
+}  // namespace sweepq

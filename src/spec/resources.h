@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace sweepq {
+
+using Pools = std::map<std::string, std::int64_t>;
+
+/// What one trial holds while it runs.
+struct Resources {
+  /// A whole number, or a fraction below 1 to share one GPU. At least 1 with `gpu_memory` alone.
+  double gpus = 0;
+  /// On each GPU. Above zero, the trial shares its GPUs by size.
+  std::int64_t gpu_memory_mib = 0;
+  /// Any of these will do. Empty means any GPU.
+  std::vector<std::string> gpu_types;
+  int cpus = 1;
+  std::int64_t memory_mib = 0;
+  Pools pools;
+
+  bool operator==(const Resources&) const = default;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/error.h"
+#include "spec/decimal.h"
+#include "spec/distribution.h"
+#include "spec/expression.h"
+#include "spec/table.h"
+#include "spec/value.h"
+
+namespace sweepq {
+
+/// The size of a space that is continuous, or too large to count.
+inline constexpr std::uint64_t countless = std::numeric_limits<std::uint64_t>::max();
+
+std::uint64_t product_of_sizes(std::uint64_t a, std::uint64_t b);
+std::uint64_t sum_of_sizes(std::uint64_t a, std::uint64_t b);
+
+struct Choices {
+  std::vector<Value> values;
+  /// One for each value, or none if all are as likely.
+  std::vector<double> weights;
+};
+
+struct Case;
+using Cases = std::vector<Case>;
+
+struct Parameter {
+  /// Its place in `Space::names`.
+  std::size_t slot = 0;
+  SourcePosition where;
+  std::variant<Choices, Range, Distribution, Cases, Expression> domain;
+  /// How many ways there are to fill it in, with all that its cases hold.
+  std::uint64_t size = 1;
+};
+
+struct Constant {
+  std::size_t slot = 0;
+  Value value;
+};
+
+/// Parameters that are crossed with each other. A row or a case may override the constants.
+struct Group {
+  std::vector<Constant> constants;
+  std::vector<Parameter> parameters;
+  std::uint64_t size = 1;
+};
+
+struct Case {
+  std::string label;
+  Group group;
+  /// The summed sizes of the cases before it.
+  std::uint64_t first_index = 0;
+};
+
+/// One `--only name=a,b`.
+struct Filter {
+  std::string name;
+  std::vector<std::string> values;
+};
+
+/// The points that a step may try.
+struct Space {
+  /// Every parameter's name, in the order in which trials list them. The columns come first.
+  std::vector<std::string> names;
+  std::shared_ptr<const Table> rows;
+  Group params;
+  std::vector<Expression> exclude;
+  /// Each point is tried with each of these. Empty unless `seeds` is set.
+  std::vector<Value> seeds;
+  std::vector<Filter> only;
+  SourcePosition where;
+
+  /// The number of points before `exclude`.
+  std::uint64_t size() const;
+  std::optional<std::size_t> slot_of(std::string_view name) const;
+};
+
+/// The group's parameters and, after each, those of its cases.
+std::vector<const Parameter*> all_parameters(const Group& group);
+
+/// How points are picked from the space.
+struct Search {
+  enum class Method : std::uint8_t { grid, random };
+
+  Method method = Method::grid;
+  /// The most points to try. A random search always has it.
+  std::optional<std::uint64_t> trials;
+  std::uint64_t seed = 0;
+  SourcePosition where;
+};
+
+}  // namespace sweepq

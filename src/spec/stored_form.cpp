@@ -1,0 +1,146 @@
+// Definitions and values as the store holds them. This is the layer's one use of the JSON library.
+//
+// A definition is one line of JSON and then the text of its attachments, which may be tens of
+// megabytes and would be copied several times on their way through the library.
+
+#include <map>
+#include <utility>
+
+#include "base/json.h"
+#include "spec/definition.h"
+#include "spec/value.h"
+
+namespace sweepq {
+namespace {
+
+constexpr int format_version = 1;
+
+Error damaged(std::string_view what) {
+  return Error("cannot read " + std::string(what), "a newer sweepq may have written it");
+}
+
+Value read_value(const Json& json) {
+  if (json.is_boolean()) {
+    return parse_value(json.get<bool>() ? "true" : "false");
+  }
+  if (json.is_object()) {
+    return {.kind = Value::Kind::boolean, .text = json.at("boolean").get<std::string>()};
+  }
+  if (!json.is_array()) {
+    return {.text = json.get<std::string>()};
+  }
+  Value list{.kind = Value::Kind::list};
+  for (const Json& item : json) {
+    list.items.push_back(read_value(item));
+  }
+  return list;
+}
+
+/// Leaves out the source where it is that of the node above.
+Json write_node(const Node& node, std::string_view outer_source) {
+  Json json{{"line", node.where.line}};
+  if (node.where.source != outer_source) {
+    json["source"] = node.where.source;
+  }
+  if (!node.key.empty()) {
+    json["key"] = node.key;
+  }
+  if (node.is_scalar()) {
+    json[node.quoted ? "quoted" : "plain"] = node.text;
+  } else if (!node.is_empty()) {
+    Json& children = json[node.is_list() ? "list" : "map"] = Json::array();
+    for (const Node& child : node.children) {
+      children.push_back(write_node(child, node.where.source));
+    }
+  }
+  return json;
+}
+
+Node read_node(const Json& json, const std::string& outer_source) {
+  Node node{.quoted = json.contains("quoted"), .where = {outer_source}};
+  read_field(json, "line", node.where.line);
+  read_field(json, "source", node.where.source);
+  read_field(json, "key", node.key);
+  if (node.quoted || json.contains("plain")) {
+    node.kind = Node::Kind::scalar;
+    read_field(json, node.quoted ? "quoted" : "plain", node.text);
+  } else if (json.contains("list") || json.contains("map")) {
+    node.kind = json.contains("list") ? Node::Kind::list : Node::Kind::map;
+    for (const Json& child : json.at(node.is_list() ? "list" : "map")) {
+      node.children.push_back(read_node(child, node.where.source));
+    }
+  }
+  return node;
+}
+
+Definition read_definition(const Json& header, std::string_view attached) {
+  if (header.at("version").get<int>() != format_version) {
+    throw damaged("an experiment's definition");
+  }
+  Definition definition{.document = read_node(header.at("document"), ""),
+                        .folder = header.at("folder").get<std::string>(),
+                        .target_defaults = read_node(header.at("target_defaults"), "")};
+  read_field(header, "file", definition.file);
+  read_field(header, "only", definition.only);
+  read_field(header, "ignores_cpu_count", definition.ignores_cpu_count);
+  read_field(header, "implies_args", definition.implies_args);
+  for (const auto& attachment : header.at("attachment_sizes").items()) {
+    const auto size = attachment.value().get<std::size_t>();
+    if (size > attached.size()) {
+      throw damaged("an experiment's rows");
+    }
+    definition.attachments.emplace(attachment.key(), attached.substr(0, size));
+    attached.remove_prefix(size);
+  }
+  return definition;
+}
+
+}  // namespace
+
+Params decode_params(std::string_view encoded) {
+  try {
+    const Json json = Json::parse(encoded);
+    Params params;
+    params.reserve(json.size());
+    for (const auto& [name, value] : json.get_ref<const Json::object_t&>()) {
+      params.push_back({name, read_value(value)});
+    }
+    return params;
+  } catch (const Json::exception&) {
+    throw damaged("a trial's values");
+  }
+}
+
+std::string encode_definition(const Definition& definition) {
+  Json sizes = Json::object();
+  for (const auto& [name, text] : definition.attachments) {
+    sizes[name] = text.size();
+  }
+  Json header{{"version", format_version},
+              {"file", definition.file},
+              {"folder", definition.folder.string()},
+              {"only", definition.only},
+              {"ignores_cpu_count", definition.ignores_cpu_count},
+              {"implies_args", definition.implies_args},
+              {"attachment_sizes", std::move(sizes)},
+              {"target_defaults", write_node(definition.target_defaults, "")}};
+  header["document"] = write_node(definition.document, "");
+  std::string encoded = to_text(header) + "\n";
+  for (const auto& [name, text] : definition.attachments) {
+    encoded += text;
+  }
+  return encoded;
+}
+
+Definition decode_definition(std::string_view encoded) {
+  const std::size_t header_end = encoded.find('\n');
+  try {
+    return read_definition(
+        Json::parse(encoded.substr(0, header_end)),
+        header_end == std::string_view::npos ? "" : encoded.substr(header_end + 1));
+  } catch (const Json::exception&) {
+    throw damaged("an experiment's definition");
+  }
+}
+
+}  // namespace sweepq

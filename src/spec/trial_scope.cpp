@@ -1,0 +1,104 @@
+#include "spec/trial_scope.h"
+
+#include <cmath>
+
+#include "base/text.h"
+
+namespace sweepq {
+namespace {
+
+void append_option(Words& words, const Param& param) {
+  const Value& value = param.value;
+  if (value.kind == Value::Kind::boolean && !is_true(value)) {
+    return;
+  }
+  words.push_back("--" + param.name);
+  if (value.kind == Value::Kind::text) {
+    words.push_back(value.text);
+  }
+  for (const Value& item : value.items) {
+    words.push_back(to_string(item));
+  }
+}
+
+std::string numbers_below(int count) {
+  std::string numbers;
+  for (int i = 0; i < count; ++i) {
+    numbers += (i == 0 ? "" : ",") + std::to_string(i);
+  }
+  return numbers;
+}
+
+}  // namespace
+
+Words TrialScope::operator()(const Placeholder& placeholder, const SourcePosition& where) const {
+  if (const Value* value = find_value(params_, placeholder.name)) {
+    return words_of(*value, placeholder, where);
+  }
+  if (is_param(placeholder) || !is_built_in(placeholder.name)) {
+    throw MissingValue(where, placeholder.name);
+  }
+  const BuiltIn built_in = built_in_names.parse(placeholder.name);
+  if (built_in == BuiltIn::args) {
+    return args(placeholder.format);
+  }
+  return words_of({.text = text_of(built_in)}, placeholder, where);
+}
+
+bool TrialScope::is_param(const Placeholder& placeholder) const {
+  return step_.space.slot_of(placeholder.name).has_value();
+}
+
+Words TrialScope::args(std::string_view style) const {
+  Words words;
+  for (const Param& param : params_) {
+    if (step_.recipe.not_in_args.contains(param.name)) {
+      continue;
+    }
+    if (style.empty()) {
+      append_option(words, param);
+    } else {
+      words.push_back((style == "equals" ? "--" : "") + param.name + "=" + to_string(param.value));
+    }
+  }
+  return words;
+}
+
+std::string TrialScope::text_of(BuiltIn built_in) const {
+  switch (built_in) {
+    case BuiltIn::trial:
+      return to_string(bindings_.attempt.trial);
+    case BuiltIn::trial_dir:
+      return bindings_.trial_dir;
+    case BuiltIn::attempt:
+      return std::to_string(bindings_.attempt.number);
+    case BuiltIn::seed:
+      return "0";  // With `seeds`, it is among the parameters.
+    case BuiltIn::gpus:
+      return std::to_string(gpu_count());
+    case BuiltIn::gpu_ids:
+      return numbers_below(gpu_count());
+    case BuiltIn::host_gpu_ids:
+      return join(bindings_.host_gpu_ids, ",");
+    case BuiltIn::port:
+      return std::to_string(bindings_.port);
+    case BuiltIn::master_addr:
+      return bindings_.master_addr;
+    case BuiltIn::nodes:
+      return std::to_string(bindings_.nodes);
+    case BuiltIn::node_rank:
+      return std::to_string(bindings_.node_rank);
+    case BuiltIn::checkpoint:
+      return bindings_.checkpoint.value_or("");
+    case BuiltIn::args:
+      break;
+  }
+  return join(args(""), " ");
+}
+
+// From the request, since a plan has no GPUs yet.
+int TrialScope::gpu_count() const {
+  return static_cast<int>(std::ceil(resources_of(step_, params_).gpus));
+}
+
+}  // namespace sweepq

@@ -1,0 +1,204 @@
+#include "spec/usage.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "spec/built_ins.h"
+#include "spec/fields.h"
+#include "spec/messages.h"
+
+namespace sweepq {
+namespace {
+
+using Names = std::set<std::string, std::less<>>;
+
+std::span<const Node> omitted_args(const Node& document) {
+  const Node* omitted = setting(document, "omit_args");
+  return omitted == nullptr ? std::span<const Node>{} : items_of(*omitted);
+}
+
+/// The names that a trial's `Params` may hold.
+std::vector<std::string> param_names(const Space& space) {
+  std::vector<std::string> names = space.names;
+  if (!space.seeds.empty()) {
+    names.emplace_back("seed");
+  }
+  return names;
+}
+
+void require_param(const std::string& name, const Space& space, const SourcePosition& where) {
+  const std::vector<std::string> names = param_names(space);
+  if (std::ranges::find(names, name) == names.end()) {
+    throw Error(where, "no parameter is called " + in_quotes(name), suggest(name, names));
+  }
+}
+
+Error unknown_placeholder(const Placeholder& placeholder, const Space& space,
+                          const SourcePosition& where) {
+  const std::string text = to_string(placeholder);
+  if (placeholder.name == "progress") {
+    return unsupported(where, text, "remove it");
+  }
+  if (placeholder.name == "resume_args") {
+    return {where, text + " cannot be filled in here",
+            "set `resume_args`, and use it as a word of the command"};
+  }
+  std::vector<std::string> names = space.names;
+  names.insert(names.end(), built_in_names.names.begin(), built_in_names.names.end());
+  return {where, "unknown placeholder " + text,
+          nearest(placeholder.name, names)
+              ? suggest(placeholder.name, names)
+              : "add it to the parameters, or write {" + text + "} for the text itself"};
+}
+
+void check_format(const Placeholder& placeholder, const SourcePosition& where) {
+  const bool is_style = placeholder.format == "equals" || placeholder.format == "hydra";
+  if (placeholder.name == "args" && !is_style && !placeholder.format.empty()) {
+    throw Error(where, "unknown style in " + to_string(placeholder),
+                "use {args}, {args:equals} or {args:hydra}");
+  }
+  if (placeholder.name != "args" && is_style) {
+    throw Error(where, "only {args} has the style " + in_quotes(placeholder.format),
+                "write {" + placeholder.name + "}");
+  }
+}
+
+void bind_template(const Template& text, Step& step) {
+  for (const Placeholder& placeholder : text.placeholders) {
+    if (step.space.slot_of(placeholder.name)) {
+      step.recipe.required.emplace(placeholder.name, text.where);
+    } else if (!is_built_in(placeholder.name)) {
+      throw unknown_placeholder(placeholder, step.space, text.where);
+    } else if (placeholder.name == "checkpoint" && !step.recipe.checkpoint) {
+      throw Error(text.where, "{checkpoint} has nothing to match",
+                  "add a pattern, such as `checkpoint: \"*.pt\"`");
+    }
+    check_format(placeholder, text.where);
+  }
+  for (const Placeholder& lookalike : text.lookalikes) {
+    if (lookalike.name == "args") {
+      check_format(lookalike, text.where);
+    } else if (step.space.slot_of(lookalike.name) || is_built_in(lookalike.name)) {
+      throw Error(text.where, "unknown format in " + to_string(lookalike),
+                  "use one like .1e, 03d or raw, or write {" + to_string(lookalike) +
+                      "} for the text itself");
+    }
+  }
+}
+
+Names names_left_out_of_args(const Step& step, const Node& document) {
+  Names names;
+  for (const Template* text : step.recipe.command.templates()) {
+    for (const Placeholder& placeholder : text->placeholders) {
+      names.insert(placeholder.name);
+    }
+  }
+  for (const Parameter* parameter : all_parameters(step.space.params)) {
+    if (std::holds_alternative<Cases>(parameter->domain)) {
+      names.insert(step.space.names[parameter->slot]);
+    }
+  }
+  for (const Node& name : omitted_args(document)) {
+    require_param(text_of(name), step.space, name.where);
+    names.insert(name.text);
+  }
+  return names;
+}
+
+/// Adds what the used expressions read, and what those read in turn.
+void add_inputs(Names& used, const Space& space) {
+  const auto parameters = all_parameters(space.params);
+  for (std::size_t before = 0; before != used.size();) {
+    before = used.size();
+    for (const Parameter* parameter : parameters) {
+      const auto* expression = std::get_if<Expression>(&parameter->domain);
+      if (expression != nullptr && used.contains(space.names[parameter->slot])) {
+        used.insert(expression->names().begin(), expression->names().end());
+      }
+    }
+  }
+}
+
+Names used_names(const Step& step, const Node& document) {
+  const std::vector<std::string> mentioned = mentioned_names(step, document);
+  Names used(mentioned.begin(), mentioned.end());
+  if (used.contains("args")) {
+    for (const std::string& name : param_names(step.space)) {
+      if (!step.recipe.not_in_args.contains(name)) {
+        used.insert(name);
+      }
+    }
+  }
+  add_inputs(used, step.space);
+  return used;
+}
+
+/// Cases are used if their label is, or anything that they set.
+bool is_used(const Parameter& parameter, const Space& space, const Names& used) {
+  const auto sets_used_name = [&](const Case& one) {
+    return std::ranges::any_of(one.group.constants,
+                               [&](const Constant& constant) {
+                                 return used.contains(space.names[constant.slot]);
+                               }) ||
+           std::ranges::any_of(one.group.parameters,
+                               [&](const Parameter& inner) { return is_used(inner, space, used); });
+  };
+  const auto* cases = std::get_if<Cases>(&parameter.domain);
+  return used.contains(space.names[parameter.slot]) ||
+         (cases != nullptr && std::ranges::any_of(*cases, sets_used_name));
+}
+
+void check_axes_are_used(const Space& space, const Names& used) {
+  for (const Parameter* parameter : all_parameters(space.params)) {
+    if (parameter->size > 1 && !is_used(*parameter, space, used)) {
+      const std::string& name = space.names[parameter->slot];
+      throw Error(parameter->where, "nothing uses " + in_quotes(name) + ", so its trials are alike",
+                  "put {" + name + "} or {args} in the command, or list it in `omit_args` if the " +
+                      "script reads SWEEPQ_PARAMS");
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> mentioned_names(const Step& step, const Node& document) {
+  Names names;
+  for (const Template* text : step.recipe.templates()) {
+    for (const Placeholder& placeholder : text->placeholders) {
+      names.insert(placeholder.name);
+    }
+  }
+  for (const ResourceRequest& request : step.resources.varying) {
+    const std::vector<std::string> read = request.names();
+    names.insert(read.begin(), read.end());
+  }
+  for (const Node& name : omitted_args(document)) {
+    names.insert(text_of(name));
+  }
+  return {names.begin(), names.end()};
+}
+
+void bind_names(Step& step, const Node& document, std::vector<std::string>& warnings) {
+  for (const Template* text : step.recipe.templates()) {
+    bind_template(*text, step);
+  }
+  for (const ResourceRequest& request : step.resources.varying) {
+    for (const std::string& name : request.names()) {
+      require_param(name, step.space, request.where());
+      if (std::holds_alternative<Template>(request.amount)) {
+        step.recipe.required.emplace(name, request.where());
+      }
+    }
+  }
+  step.recipe.not_in_args = names_left_out_of_args(step, document);
+
+  const Names used = used_names(step, document);
+  check_axes_are_used(step.space, used);
+  if (step.space.seeds.size() > 1 && !used.contains("seed")) {
+    warnings.push_back(warning(document.find("seeds")->where, "nothing passes the seed on",
+                               "put {seed} or {args} in the command, or list it in `omit_args`"));
+  }
+}
+
+}  // namespace sweepq

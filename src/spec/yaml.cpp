@@ -1,0 +1,323 @@
+#include "spec/yaml.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <new>
+#include <utility>
+
+#include <fmt/format.h>
+#include <yaml.h>
+
+#include "base/decode.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "spec/fields.h"
+#include "spec/input_limits.h"
+#include "spec/messages.h"
+
+namespace sweepq {
+namespace {
+
+/// What we need of a libyaml event.
+struct Event {
+  yaml_event_type_t type = YAML_NO_EVENT;
+  int line = 0;
+  /// Counted in characters from the start of the text.
+  std::size_t start = 0;
+  std::size_t end = 0;
+  std::string anchor;
+  std::string tag;
+  std::string text;
+  bool quoted = false;
+};
+
+std::string to_text(const yaml_char_t* text) {
+  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+}
+
+// NOLINTBEGIN(*-union-access): libyaml's events are tagged unions.
+Event copy_event(const yaml_event_t& raw) {
+  Event event{.type = raw.type,
+              .line = static_cast<int>(raw.start_mark.line) + 1,
+              .start = raw.start_mark.index,
+              .end = raw.end_mark.index};
+  if (raw.type == YAML_ALIAS_EVENT) {
+    event.anchor = to_text(raw.data.alias.anchor);
+  } else if (raw.type == YAML_SCALAR_EVENT) {
+    event.anchor = to_text(raw.data.scalar.anchor);
+    event.tag = to_text(raw.data.scalar.tag);
+    event.text.assign(raw.data.scalar.value, raw.data.scalar.value + raw.data.scalar.length);
+    event.quoted = raw.data.scalar.style != YAML_PLAIN_SCALAR_STYLE || event.tag == YAML_STR_TAG;
+  } else if (raw.type == YAML_SEQUENCE_START_EVENT) {
+    event.anchor = to_text(raw.data.sequence_start.anchor);
+    event.tag = to_text(raw.data.sequence_start.tag);
+  } else if (raw.type == YAML_MAPPING_START_EVENT) {
+    event.anchor = to_text(raw.data.mapping_start.anchor);
+    event.tag = to_text(raw.data.mapping_start.tag);
+  }
+  return event;
+}
+// NOLINTEND(*-union-access)
+
+std::string_view line_of(std::string_view text, std::size_t index) {
+  for (; index > 0 && !text.empty(); --index) {
+    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  }
+  return text.substr(0, text.find('\n'));
+}
+
+std::string_view advice_for(std::string_view problem, std::string_view line) {
+  const auto mentions = [problem](std::string_view part) {
+    return problem.find(part) != std::string_view::npos;
+  };
+  const std::string_view indent = line.substr(0, line.find_first_not_of(" \t"));
+  if (indent.find('\t') != std::string_view::npos) {
+    return "indent with spaces, not tabs";
+  }
+  if (mentions("escape") || mentions("hexdecimal")) {
+    return "use single quotes around text that holds backslashes";
+  }
+  if (mentions("end of stream")) {
+    return "close the quotes";
+  }
+  return "check the indentation and brackets, and put quotes around text that holds braces or `: `";
+}
+
+class EventReader {
+ public:
+  EventReader(std::string_view text, std::string source) : text_(text), source_(std::move(source)) {
+    if (yaml_parser_initialize(&parser_) == 0) {
+      throw std::bad_alloc();
+    }
+    const char* bytes = text.empty() ? "" : text.data();
+    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(bytes),
+                                 text.size());
+  }
+  EventReader(const EventReader&) = delete;
+  EventReader& operator=(const EventReader&) = delete;
+  ~EventReader() { yaml_parser_delete(&parser_); }
+
+  Event next() {
+    yaml_event_t raw{};
+    if (yaml_parser_parse(&parser_, &raw) == 0) {
+      throw syntax_error();
+    }
+    Event event = copy_event(raw);
+    yaml_event_delete(&raw);
+    return event;
+  }
+
+  SourcePosition where(const Event& event) const { return {source_, event.line}; }
+
+ private:
+  Error syntax_error() const {
+    std::string problem = parser_.problem == nullptr ? "out of memory" : parser_.problem;
+    if (parser_.error == YAML_READER_ERROR) {
+      const auto line = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n') + 1;
+      return {{source_, static_cast<int>(line)}, "bad YAML: " + problem, "remove that character"};
+    }
+    const std::size_t line = parser_.problem_mark.line;
+    const std::string_view advice = advice_for(problem, line_of(text_, line));
+    if (parser_.context != nullptr && parser_.context_mark.line != line) {
+      problem += fmt::format(" {} from line {}", parser_.context, parser_.context_mark.line + 1);
+    }
+    return {{source_, static_cast<int>(line) + 1}, "bad YAML: " + problem, advice};
+  }
+
+  std::string_view text_;
+  std::string source_;
+  yaml_parser_t parser_{};
+};
+
+/// Notices `[0,1, 0,01]`, which YAML reads as four whole numbers.
+class DecimalCommaWatch {
+ public:
+  void see(const Event& item, const SourcePosition& where) {
+    const bool is_digits = !item.quoted && !item.text.empty() &&
+                           item.text.find_first_not_of("0123456789") == std::string::npos;
+    const bool is_tight = item.start == previous_end_ + 1;
+    has_spaced_items_ = has_spaced_items_ || (previous_end_ > 0 && !is_tight);
+    if (after_zero_ && is_tight && is_digits) {
+      const bool has_leading_zero = item.text.size() > 1 && item.text.starts_with('0');
+      if (has_leading_zero || (has_fraction_ && has_spaced_items_)) {
+        throw Error(where, in_quotes("0," + item.text) + " looks like a decimal comma",
+                    fmt::format("write 0.{0} for one number, or `0, {0}` for two", item.text));
+      }
+      has_fraction_ = true;
+    }
+    after_zero_ = is_digits && item.text == "0";
+    previous_end_ = item.end;
+  }
+
+ private:
+  std::size_t previous_end_ = 0;
+  bool after_zero_ = false;
+  bool has_fraction_ = false;
+  bool has_spaced_items_ = false;
+};
+
+class TreeBuilder {
+ public:
+  TreeBuilder(std::string_view text, const std::string& source) : events_(text, source) {}
+
+  Node read_only_document() {
+    Node root{.where = events_.where(events_.next())};
+    while (events_.next().type == YAML_DOCUMENT_START_EVENT) {
+      Node document = read_node(events_.next(), 1);
+      if (!document.is_empty()) {
+        if (!root.is_empty()) {
+          throw Error(document.where, "a second YAML document starts here",
+                      "give each its own file, or remove the `---`");
+        }
+        root = std::move(document);
+      }
+      events_.next();
+    }
+    return root;
+  }
+
+ private:
+  Node read_node(const Event& event, int depth) {
+    const SourcePosition where = events_.where(event);
+    if (event.type == YAML_ALIAS_EVENT) {
+      const auto anchored = anchors_.find(event.anchor);
+      if (anchored == anchors_.end()) {
+        throw Error(where, "no anchor above is called " + in_quotes(event.anchor),
+                    "define it first, or put quotes around text that starts with *");
+      }
+      charge_for(anchored->second, depth, where);
+      return anchored->second;
+    }
+    check_tag(event);
+    Node node{.quoted = event.quoted, .text = event.text, .where = where};
+    charge_for(node, depth, where);
+    if (event.type == YAML_SEQUENCE_START_EVENT) {
+      read_items(node, depth + 1);
+    } else if (event.type == YAML_MAPPING_START_EVENT) {
+      read_members(node, depth + 1);
+    } else if (node.text.find('\0') != std::string::npos) {
+      throw Error(where, "this text holds a NUL, which no program can be given", "remove it");
+    } else if (node.quoted || !node.text.empty()) {
+      node.kind = Node::Kind::scalar;
+    }
+    if (!event.anchor.empty()) {
+      charge_for(node, depth, where);
+      anchors_[event.anchor] = node;
+    }
+    return node;
+  }
+
+  void read_items(Node& list, int depth) {
+    list.kind = Node::Kind::list;
+    DecimalCommaWatch watch;
+    for (Event item = events_.next(); item.type != YAML_SEQUENCE_END_EVENT; item = events_.next()) {
+      watch.see(item, events_.where(item));
+      list.children.push_back(read_node(item, depth));
+    }
+  }
+
+  void read_members(Node& map, int depth) {
+    map.kind = Node::Kind::map;
+    std::map<std::string, int> lines;
+    std::vector<bool> is_merged;
+    for (Event next = events_.next(); next.type != YAML_MAPPING_END_EVENT; next = events_.next()) {
+      const Node key = read_node(next, depth);
+      check_key(key);
+      Node member = read_node(events_.next(), depth);
+      member.key = key.text;
+      member.where = events_.where(next);
+      if (key.text == "<<" && !key.quoted) {
+        merge(map, member);
+        is_merged.resize(map.children.size(), true);
+        continue;
+      }
+      if (const auto [first, is_new] = lines.emplace(key.text, next.line); !is_new) {
+        throw Error(member.where,
+                    fmt::format("{} is already set on line {}", in_quotes(key.text), first->second),
+                    "keep one of the two");
+      }
+      map.children.push_back(std::move(member));
+      is_merged.push_back(false);
+    }
+    drop_overridden(map, is_merged, lines);
+  }
+
+  static void merge(Node& map, const Node& sources) {
+    for (const Node& source : items_of(sources)) {
+      if (!source.is_map()) {
+        throw Error(sources.where, "`<<` merges only maps", "write it like `<<: *defaults`");
+      }
+      map.children.insert(map.children.end(), source.children.begin(), source.children.end());
+    }
+  }
+
+  /// A map's own keys win over merged ones, and of those the first wins.
+  static void drop_overridden(Node& map, const std::vector<bool>& is_merged,
+                              std::map<std::string, int>& taken) {
+    std::vector<Node> kept;
+    for (std::size_t i = 0; i < is_merged.size(); ++i) {
+      if (!is_merged[i] || taken.emplace(map.children[i].key, 0).second) {
+        kept.push_back(std::move(map.children[i]));
+      }
+    }
+    map.children = std::move(kept);
+  }
+
+  static void check_key(const Node& key) {
+    constexpr std::string_view no_break_space = "\u00A0";
+    if (!key.is_scalar()) {
+      throw Error(key.where, "a key must be text", "put quotes around text that holds braces");
+    }
+    if (key.text.starts_with(no_break_space)) {
+      throw Error(key.where, "this line is indented with no-break spaces", "use ordinary spaces");
+    }
+  }
+
+  void check_tag(const Event& event) const {
+    constexpr std::array<std::string_view, 8> understood{
+        "",           YAML_STR_TAG, YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG, YAML_NULL_TAG,
+        YAML_SEQ_TAG, YAML_MAP_TAG};
+    if (std::ranges::find(understood, event.tag) == understood.end()) {
+      throw Error(events_.where(event), "unknown YAML tag " + in_quotes(event.tag),
+                  "remove it, or put quotes around text that starts with !");
+    }
+  }
+
+  /// Called before each copy is made, so that aliases of aliases cannot fill the memory.
+  void charge_for(const Node& node, int depth, const SourcePosition& where) {
+    if (depth > deepest_nesting) {
+      throw Error(where, fmt::format("this is nested more than {} deep", deepest_nesting),
+                  "flatten it");
+    }
+    nodes_ += node.key.empty() ? 1U : 2U;
+    bytes_ += node.key.size() + node.text.size();
+    if (nodes_ > most_yaml_nodes || bytes_ > most_expanded_yaml_bytes) {
+      throw Error(where,
+                  fmt::format("with its aliases written out, the file has more than {} keys and "
+                              "values, or {} of text",
+                              most_yaml_nodes, format_size(most_expanded_yaml_bytes)),
+                  "use `range` or `rows` for long lists, and fewer aliases");
+    }
+    for (const Node& child : node.children) {
+      charge_for(child, depth + 1, where);
+    }
+  }
+
+  EventReader events_;
+  std::map<std::string, Node> anchors_;
+  std::size_t nodes_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+Node parse_yaml(std::string_view text, const std::string& source) {
+  return TreeBuilder(text, source).read_only_document();
+}
+
+Node read_yaml_file(const Path& path, const std::string& source) {
+  return parse_yaml(read_text_file(path, source, most_yaml_bytes), source);
+}
+
+}  // namespace sweepq
