@@ -12,9 +12,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 foreach(layer base spec search engine attempt supervisor targets store controller cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()
 
 if(SWEEPQ_TESTS)

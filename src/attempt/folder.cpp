@@ -28,7 +28,8 @@ void AttemptFolder::request_stop() const {
 }
 
 void AttemptFolder::withdraw_stop() const {
-  remove_tree(path_ / "stop");
+  std::error_code absent;
+  fs::remove(path_ / "stop", absent);
 }
 
 bool AttemptFolder::stop_is_requested() const {

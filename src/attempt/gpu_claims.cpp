@@ -8,9 +8,9 @@
 #include <map>
 #include <thread>
 
-#include "base/environment.h"
 #include "base/error.h"
 #include "base/file_lock.h"
+#include "base/variables.h"
 
 namespace sweepq {
 namespace {

@@ -118,12 +118,12 @@ bool read_either(Capture& first, Capture& second, Duration patience) {
 
 }  // namespace
 
-Command self_command(std::vector<std::string> arguments) {
+ChildCommand self_command(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), "sweepq");
   return {.argv = std::move(arguments), .workdir = "/", .program = "/proc/self/exe"};
 }
 
-std::optional<Path> find_program(const Command& command) {
+std::optional<Path> find_program(const ChildCommand& command) {
   if (!command.program.empty()) {
     return command.program;
   }
@@ -131,7 +131,7 @@ std::optional<Path> find_program(const Command& command) {
   if (name.find('/') != std::string::npos) {
     return command.workdir / name;
   }
-  const std::string path = command.environment.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+  const std::string path = command.variables.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
   for (const std::string_view folder : split(path, ':')) {
     if (Path candidate = command.workdir / folder / name; is_executable_file(candidate)) {
       return candidate;
@@ -140,7 +140,7 @@ std::optional<Path> find_program(const Command& command) {
   return std::nullopt;
 }
 
-pid_t spawn(const Command& command, Streams streams) {
+pid_t spawn(const ChildCommand& command, Streams streams) {
   const std::optional<Path> program = find_program(command);
   if (!program) {
     throw Error("cannot run " + shell_quote(command.argv[0]) + ": it is not on PATH",
@@ -150,7 +150,7 @@ pid_t spawn(const Command& command, Streams streams) {
   pid_t child = 0;
   const int error = ::posix_spawn(&child, program->c_str(), settings.actions(),
                                   settings.attributes(), as_c_array(command.argv).data(),
-                                  as_c_array(command.environment.entries()).data());
+                                  as_c_array(command.variables.entries()).data());
   if (error == 0) {
     return child;
   }
@@ -172,7 +172,7 @@ int exit_code_of(int wait_status) {
   return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
-Finished run_command(const Command& command, Duration time_limit) {
+Finished run_command(const ChildCommand& command, Duration time_limit) {
   Capture output;
   Capture errors;
   const pid_t child =

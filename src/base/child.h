@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/environment.h"
 #include "base/files.h"
+#include "base/variables.h"
 
 namespace sweepq {
 
-struct Command {
+struct ChildCommand {
   std::vector<std::string> argv;
   /// Its PATH is where the program is looked for.
-  Environment environment;
+  Variables variables;
   /// Empty to stay in ours.
   Path workdir;
   /// What to execute, if not `argv[0]`.
@@ -30,12 +30,12 @@ struct Streams {
 };
 
 /// This very program, even if an upgrade has replaced its file, with other arguments.
-Command self_command(std::vector<std::string> arguments);
+ChildCommand self_command(std::vector<std::string> arguments);
 
-std::optional<Path> find_program(const Command& command);
+std::optional<Path> find_program(const ChildCommand& command);
 
 /// Starts the command as the leader of a new session, with default signal handling.
-pid_t spawn(const Command& command, Streams streams);
+pid_t spawn(const ChildCommand& command, Streams streams);
 
 /// Waits for a child to end, and gives its exit code.
 int reap(pid_t child);
@@ -53,6 +53,6 @@ struct Finished {
 };
 
 /// Runs a command to its end. Output beyond 64 MiB is dropped. Throws only if it cannot start.
-Finished run_command(const Command& command, Duration time_limit);
+Finished run_command(const ChildCommand& command, Duration time_limit);
 
 }  // namespace sweepq

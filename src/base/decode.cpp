@@ -187,7 +187,12 @@ std::string read_text_file(const Path& path, const std::string& source, std::siz
   refuse_above_limit(static_cast<std::size_t>(size_of_file(path)));
   std::string bytes = read_file(path, most_bytes + 1);
   refuse_above_limit(bytes.size());  // A pipe has no size until it is read.
-  return decode_text(std::move(bytes), source);
+  std::string text = decode_text(std::move(bytes), source);
+  if (text.starts_with("```")) {
+    throw Error({source, 1}, "the text was pasted with its Markdown fence",
+                "remove the lines that start with ```");
+  }
+  return text;
 }
 
 }  // namespace sweepq

@@ -125,7 +125,8 @@ Timer::~Timer() {
 void Timer::set(Duration delay) {
   const auto on_time = [](uv_timer_t* handle) {
     const auto& timer = *static_cast<Timer*>(handle->data);
-    timer.loop_.run_guarded(timer.task_);
+    const Task task = timer.task_;  // A copy, since it may destroy the timer.
+    timer.loop_.run_guarded(task);
   };
   uv_timer_start(handle_, on_time, static_cast<std::uint64_t>(std::max(delay, 0ms).count()), 0);
 }

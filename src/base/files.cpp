@@ -249,6 +249,25 @@ std::vector<Path> match_glob(const Path& folder, std::string_view pattern) {
   return paths;
 }
 
+std::optional<Path> find_upwards(Path folder, std::string_view name) {
+  while (!path_exists(folder / name)) {
+    if (folder == folder.parent_path()) {
+      return std::nullopt;
+    }
+    folder = folder.parent_path();
+  }
+  return folder / name;
+}
+
+Path without_trailing_slash(const Path& path) {
+  return path.has_filename() ? path : path.parent_path();
+}
+
+bool is_inside(const Path& path, const Path& folder) {
+  const Path relative = path.lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
 bool path_exists(const Path& path) {
   struct stat status{};
   return ::lstat(path.c_str(), &status) == 0;

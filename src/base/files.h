@@ -84,6 +84,14 @@ std::vector<std::string> list_folder(const Path& path);
 /// The paths that match a shell pattern, which is relative to `folder` unless it is absolute.
 std::vector<Path> match_glob(const Path& folder, std::string_view pattern);
 
+/// The nearest file or folder of that name, in `folder` or above it.
+std::optional<Path> find_upwards(Path folder, std::string_view name);
+
+Path without_trailing_slash(const Path& path);
+
+/// Whether `path` is `folder` or lies below it, going by their spelling alone.
+bool is_inside(const Path& path, const Path& folder);
+
 /// False also if we cannot tell. A dangling link exists.
 bool path_exists(const Path& path);
 

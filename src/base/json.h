@@ -43,7 +43,7 @@ SWEEPQ_JSON(AttemptId);
 
 }  // namespace sweepq
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses,misc-use-internal-linkage)
 #define SWEEPQ_WRITE_FIELD(field) json[#field] = value.field;
 #define SWEEPQ_READ_FIELD(field) read_field(json, #field, value.field);
 
@@ -65,7 +65,7 @@ SWEEPQ_JSON(AttemptId);
   void from_json(const Json& json, Type& value) {            \
     value = names.parse(json.get_ref<const std::string&>()); \
   }
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses,misc-use-internal-linkage)
 
 template <class Type>
 struct nlohmann::adl_serializer<std::optional<Type>> {

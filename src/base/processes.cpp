@@ -10,11 +10,11 @@
 
 #include <fmt/format.h>
 
-#include "base/environment.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/variables.h"
 
 namespace sweepq {
 namespace {
@@ -131,7 +131,7 @@ std::vector<pid_t> find_family(const std::function<bool(const ProcessStatus&)>& 
 }
 
 std::optional<std::string> variable_of(pid_t pid, std::string_view name) {
-  return Environment::decode(read_proc(pid, "environ")).get(name);
+  return Variables::decode(read_proc(pid, "environ")).get(name);
 }
 
 }  // namespace sweepq

@@ -12,7 +12,7 @@ namespace sweepq {
 /// the rest of the process's life. Create it before any thread.
 class SignalQueue {
  public:
-  explicit SignalQueue(std::initializer_list<int> signals);
+  SignalQueue(std::initializer_list<int> signals);
 
   /// Readable while a signal waits.
   const Fd& descriptor() const { return descriptor_; }

@@ -1,5 +1,6 @@
 #include "base/socket.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -130,6 +131,10 @@ Channel::Channel(EventLoop& loop, Fd socket, std::function<void(const std::strin
 void Channel::send(std::string_view line) {
   socket_.send(line);
   watch_.set_writing(!socket_.flush());
+}
+
+Fd Channel::duplicate_socket() const {
+  return Fd(::fcntl(socket_.descriptor().get(), F_DUPFD_CLOEXEC, 0));
 }
 
 void Channel::on_ready() {

@@ -30,6 +30,7 @@ class LineSocket {
   explicit LineSocket(Fd socket) : socket_(std::move(socket)) {}
 
   const Fd& descriptor() const { return socket_; }
+  Fd release() { return std::move(socket_); }
 
   /// A line for a peer that has gone is dropped; `receive` tells of that.
   void send(std::string_view line);
@@ -65,7 +66,9 @@ class Channel {
           Task on_close);
 
   void send(std::string_view line);
-  void finish_sending() const { socket_.finish_sending(); }
+
+  /// Keeps the connection open after this channel has gone.
+  Fd duplicate_socket() const;
 
  private:
   void on_ready();

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace sweepq {
 namespace {
@@ -93,6 +95,27 @@ std::string shell_join(std::span<const std::string> words) {
     quoted.push_back(shell_quote(word));
   }
   return join(quoted, " ");
+}
+
+std::string bytes_to_hex(std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex;
+  for (const char c : bytes) {
+    const auto byte = static_cast<unsigned char>(c);
+    hex += digits[byte / 16];
+    hex += digits[byte % 16];
+  }
+  return hex;
+}
+
+std::string hex_to_bytes(std::string_view hex) {
+  std::string bytes;
+  for (; hex.size() >= 2; hex.remove_prefix(2)) {
+    unsigned byte = 0;
+    std::from_chars(hex.begin(), hex.begin() + 2, byte, 16);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
 }
 
 std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates) {

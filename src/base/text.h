@@ -23,6 +23,10 @@ std::string count_of(long long count, std::string_view noun);
 std::string shell_quote(std::string_view text);
 std::string shell_join(std::span<const std::string> words);
 
+/// Two hexadecimal digits for each byte, and back.
+std::string bytes_to_hex(std::string_view bytes);
+std::string hex_to_bytes(std::string_view hex);
+
 /// The candidate that `word` is probably a misspelling of.
 std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates);
 

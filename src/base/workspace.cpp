@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "base/error.h"
 #include "base/hash.h"
 
 namespace sweepq {
 
 void Workspace::create() const {
-  for (const Path& folder : {root_, owners(), root_ / "trials", root_ / "attempts"}) {
+  for (const Path& folder : {root_, owners(), root_ / "trials", root_ / "attempts", trash()}) {
     make_folders(folder);
   }
   make_private_folder(environments());
@@ -26,6 +27,30 @@ Path Workspace::trial_dir(TrialId trial) const {
 
 Path Workspace::attempt_dir(AttemptId attempt) const {
   return fmt::format("{}/attempts/{}.{}", root_.native(), to_string(attempt.trial), attempt.number);
+}
+
+void Workspace::move_to_trash(const Path& folder) const {
+  std::error_code error;
+  fs::rename(folder, trash() / unique_token(), error);
+  if (error) {
+    remove_tree(folder);  // Slower, but it works on a full disk and across mounts.
+  }
+}
+
+bool Workspace::has_trash() const {
+  std::error_code error;
+  return !fs::is_empty(trash(), error) && !error;
+}
+
+bool Workspace::empty_trash() const {
+  try {
+    for (const std::string& name : list_folder(trash())) {
+      remove_tree(trash() / name);
+    }
+    return true;
+  } catch (const SystemError&) {
+    return false;
+  }
 }
 
 }  // namespace sweepq

@@ -21,14 +21,22 @@ class Workspace {
   Path owners() const { return root_ / "owners"; }
   Path status_file() const { return root_ / "status.json"; }
   Path controller_log() const { return root_ / "controller.log"; }
-  Path trash() const { return root_ / "trash"; }
   Path diffs() const { return root_ / "diffs"; }
   Path environments() const { return root_ / "environments"; }
   Path snapshots(std::string_view experiment) const;
   Path trial_dir(TrialId trial) const;
   Path attempt_dir(AttemptId attempt) const;
 
+  /// Takes a folder of ours out of the way at once, leaving the slow part for later.
+  void move_to_trash(const Path& folder) const;
+  bool has_trash() const;
+
+  /// Returns false if something could not be deleted.
+  bool empty_trash() const;
+
  private:
+  Path trash() const { return root_ / "trash"; }
+
   Path root_;
 };
 

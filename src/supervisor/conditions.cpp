@@ -24,7 +24,7 @@ bool log_matches(const Path& log, const std::string& pattern) {
 }
 
 bool command_succeeds(const std::string& line, const AttemptRequest& request) {
-  Command command = command_of(request);
+  ChildCommand command = command_of(request);
   command.argv = {"bash", "-c", line};
   return run_command(command, 1min).succeeded();
 }

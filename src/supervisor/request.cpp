@@ -28,14 +28,14 @@ AttemptRequest decode_request(std::string_view line) {
   return Json::parse(line).get<AttemptRequest>();
 }
 
-Command command_of(const AttemptRequest& request) {
-  Command command{.argv = request.argv,
-                  .environment = Environment::decode(read_file(request.environment_file)),
-                  .workdir = request.workdir};
+ChildCommand command_of(const AttemptRequest& request) {
+  ChildCommand command{.argv = request.argv,
+                       .variables = Variables::decode(read_file(request.environment_file)),
+                       .workdir = request.workdir};
   for (const auto& [name, value] : request.variables) {
-    command.environment.set(name, value);
+    command.variables.set(name, value);
   }
-  command.environment.set("PWD", request.workdir);
+  command.variables.set("PWD", request.workdir);
   return command;
 }
 

@@ -38,6 +38,8 @@ struct AttemptRequest {
   std::vector<std::pair<std::string, std::string>> variables;
 
   std::vector<CopyRequest> stage;
+  /// Tested before the launch, by the controller.
+  std::optional<Condition> start_when;
   std::optional<Condition> done_when;
   std::optional<Duration> timeout;
   std::optional<Duration> stall;
@@ -50,7 +52,7 @@ std::string encode(const AttemptRequest& request);
 AttemptRequest decode_request(std::string_view line);
 
 /// The job's arguments, variables and folder.
-Command command_of(const AttemptRequest& request);
+ChildCommand command_of(const AttemptRequest& request);
 
 /// A supervisor's answer. All but `trouble` are the last word on the request.
 struct Report {

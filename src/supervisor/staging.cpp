@@ -70,9 +70,6 @@ void discard(const Path& to) {
 class Copy {
  public:
   explicit Copy(const CopyRequest& request) : from_(request.from), to_(request.to) {
-    if (!to_.has_filename()) {
-      to_ = to_.parent_path();
-    }
     list_tree(from_, {}, entries_);
     Hasher hasher;
     for (const Entry& entry : entries_) {
@@ -191,7 +188,7 @@ std::optional<std::string> try_to_make(dev_t disk, const std::vector<const Copy*
   }
   const Path folder = copies.front()->folder();
   const fs::space_info space = fs::space(folder);
-  const std::string room = fmt::format("{} of room in {}", format_size(needed), folder.native());
+  std::string room = fmt::format("{} of room in {}", format_size(needed), folder.native());
   if (std::cmp_greater(needed, space.capacity)) {
     throw Error("staging needs " + room + ", which is more than its whole disk",
                 "choose another `to`");
@@ -259,8 +256,7 @@ std::optional<std::vector<Fd>> stage_inputs(std::span<const CopyRequest> copies,
   }
 }
 
-void clean_up_copy(const Path& to) {
-  const Path copy = to.has_filename() ? to : to.parent_path();
+void clean_up_copy(const Path& copy) {
   const Path marker_path = marker_of(copy);
   const Fd marker(::open(marker_path.c_str(), O_RDWR | O_CLOEXEC));
   if (!marker || !try_lock(marker, LockKind::exclusive) || !is_same_file(marker, marker_path)) {

@@ -29,6 +29,6 @@ std::optional<std::vector<Fd>> stage_inputs(std::span<const CopyRequest> copies,
                                             const StagingHooks& hooks);
 
 /// Deletes a copy if it is ours and nobody uses it.
-void clean_up_copy(const Path& to);
+void clean_up_copy(const Path& copy);
 
 }  // namespace sweepq

@@ -99,8 +99,8 @@ class Supervision {
   }
 
   pid_t start_command() {
-    Command command = command_of(request_);
-    command.environment.set(token_variable, claim_.token);
+    ChildCommand command = command_of(request_);
+    command.variables.set(token_variable, claim_.token);
     started_ = wall_time();
     const pid_t leader = spawn(command, {.output = log_.get(), .errors = log_.get()});
     if (const std::optional<ProcessStatus> status = status_of(leader)) {

@@ -1,4 +1,4 @@
-#include "base/environment.h"
+#include "base/variables.h"
 
 #include <unistd.h>
 
@@ -15,25 +15,25 @@ bool defines(std::string_view entry, std::string_view name) {
 
 }  // namespace
 
-Environment Environment::current() {
-  Environment environment;
+Variables Variables::current() {
+  Variables variables;
   for (char* const* entry = environ; *entry != nullptr; ++entry) {
-    environment.entries_.emplace_back(*entry);
+    variables.entries_.emplace_back(*entry);
   }
-  return environment;
+  return variables;
 }
 
-Environment Environment::decode(std::string_view bytes) {
-  Environment environment;
+Variables Variables::decode(std::string_view bytes) {
+  Variables variables;
   for (const std::string_view entry : split(bytes, '\0')) {
     if (!entry.empty()) {
-      environment.entries_.emplace_back(entry);
+      variables.entries_.emplace_back(entry);
     }
   }
-  return environment;
+  return variables;
 }
 
-std::string Environment::encode() const {
+std::string Variables::encode() const {
   std::string bytes;
   for (const std::string& entry : entries_) {
     bytes += entry;
@@ -42,7 +42,7 @@ std::string Environment::encode() const {
   return bytes;
 }
 
-std::optional<std::string> Environment::get(std::string_view name) const {
+std::optional<std::string> Variables::get(std::string_view name) const {
   for (const std::string& entry : entries_) {
     if (defines(entry, name)) {
       return entry.substr(name.size() + 1);
@@ -51,12 +51,12 @@ std::optional<std::string> Environment::get(std::string_view name) const {
   return std::nullopt;
 }
 
-void Environment::set(std::string_view name, std::string_view value) {
+void Variables::set(std::string_view name, std::string_view value) {
   unset(name);
   entries_.emplace_back(name).append("=").append(value);
 }
 
-void Environment::unset(std::string_view name) {
+void Variables::unset(std::string_view name) {
   std::erase_if(entries_, [name](const std::string& entry) { return defines(entry, name); });
 }
 

@@ -8,12 +8,12 @@
 namespace sweepq {
 
 /// A process's variables. Values are bytes, and need not be UTF-8.
-class Environment {
+class Variables {
  public:
-  static Environment current();
+  static Variables current();
 
   /// Reads `NAME=value` entries that each end with a NUL, as in /proc/PID/environ.
-  static Environment decode(std::string_view bytes);
+  static Variables decode(std::string_view bytes);
   std::string encode() const;
 
   std::optional<std::string> get(std::string_view name) const;

@@ -1,0 +1,296 @@
+#include "cli/command_line.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/terminal.h"
+
+namespace sweepq {
+namespace {
+
+/// The verbs and their flags.
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "sweepq " SWEEPQ_VERSION);
+    app_.footer(R"(Examples:
+  sweepq run --gpus 1 -p lr=0.1,0.01,0.001 --maximize accuracy -- python train.py
+  sweepq run sweep.yaml
+  sweepq results --top 5
+
+`sweepq VERB --help` says more.
+Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupted.)");
+    app_.require_subcommand(0, 1);
+    app_.allow_extras();
+    add_common_flags(app_);
+    add_starting_verbs();
+    add_reading_verbs();
+    add_changing_verbs();
+  }
+
+  ExitStatus run(std::vector<std::string> arguments) {
+    // What follows `--` is the user's command, and CLI11 must not read it.
+    const auto dashes = std::ranges::find(arguments, "--");
+    const bool has_command = dashes != arguments.end();
+    run_.spec.command.assign(has_command ? dashes + 1 : dashes, arguments.end());
+    arguments.erase(dashes, arguments.end());
+    std::ranges::reverse(arguments);
+    try {
+      app_.parse(arguments);
+    } catch (const CLI::Success& help_or_version) {
+      app_.exit(help_or_version);
+      return ExitStatus::ok;
+    } catch (const CLI::ParseError& error) {
+      throw Error(error.what(), "see `" + invoked_as() + " --help`");
+    }
+    refuse_extras(has_command);
+    if (app_.get_subcommands().empty()) {
+      fmt::print(stderr, "{}", app_.help());
+      return ExitStatus::bad_input;
+    }
+    return actions_.at(app_.get_subcommands().front())();
+  }
+
+ private:
+  CLI::App& add_verb(const std::string& name, const std::string& summary,
+                     const std::string& examples, std::function<ExitStatus()> action) {
+    CLI::App& verb = *app_.add_subcommand(name, summary);
+    verb.footer("Examples:\n" + examples)->group("Verbs");
+    add_common_flags(verb);
+    actions_[&verb] = std::move(action);
+    return verb;
+  }
+
+  void add_common_flags(CLI::App& app) {
+    add_text(app, "--workspace", "DIR", common_.workspace,
+             "Where state is kept (default: .sweepq)");
+    app.add_flag_callback("--json", [this] { common_.json = true; }, "Print one JSON document");
+  }
+
+  template <class Text>
+  static CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& operand,
+                               std::optional<Text>& value, const std::string& help) {
+    const auto keep = [&value](const std::string& text) { value = text; };
+    return app.add_option_function<std::string>(name, keep, help)->type_name(operand);
+  }
+
+  /// Unlike CLI11's own lists, it takes one word each time and leaves brackets alone.
+  static void add_repeated(CLI::App& app, const std::string& name, const std::string& operand,
+                           std::vector<std::string>& values, const std::string& help) {
+    const auto keep = [&values](const std::string& text) { values.push_back(text); };
+    app.add_option_function<std::string>(name, keep, help)->type_name(operand)->trigger_on_parse();
+  }
+
+  template <class Number>
+  static void add_count(CLI::App& app, const std::string& name, std::optional<Number>& value,
+                        const std::string& help) {
+    const auto keep = [&value, name](const std::string& text) {
+      const auto number = parse_integer(text);
+      if (!number || *number < 1 || *number > INT32_MAX) {
+        throw Error({name}, fmt::format("'{}' is not a count", text), "give a whole number from 1");
+      }
+      value = static_cast<Number>(*number);
+    };
+    app.add_option_function<std::string>(name, keep, help)->type_name("N");
+  }
+
+  void add_takeover(CLI::App& verb) {
+    verb.add_flag("--takeover", common_.take_over, "Take the workspace from a host that is gone");
+  }
+
+  void add_spec_flags(CLI::App& verb) {
+    SpecFlags& spec = run_.spec;
+    add_text(verb, "file", "FILE", spec.file, "The experiment; or give a command after --");
+    add_repeated(verb, "-p,--param", "NAME=VALUES", spec.params,
+                 "a,b,c or 1..5 or log_uniform:1e-5:1e-1");
+    add_text(verb, "--rows", "CSV", spec.rows, "A trial for each row");
+    add_text(verb, "--seeds", "N", spec.seeds, "Run each point with the seeds 0 to N-1");
+    add_text(verb, "--search", "METHOD", spec.search, "grid or random");
+    add_text(verb, "--trials", "N", spec.trials, "How many points to try");
+    add_repeated(verb, "--only", "NAME=VALUES", spec.only, "Just the trials with these values");
+    add_text(verb, "--name", "NAME", spec.name, "The experiment's name");
+    add_text(verb, "--gpus", "N", spec.gpus, "For each trial; 0.5 shares one");
+    add_text(verb, "-j,--jobs", "N", spec.jobs, "Run N at once, whatever the core count");
+    add_text(verb, "--target", "NAME", spec.target, "Where to run (default: local)");
+    add_text(verb, "--priority", "WEIGHT", spec.priority, "Against other experiments (default: 1)");
+    add_repeated(verb, "--metric", "NAME[=REGEX]", spec.metrics,
+                 "A number to read from the output");
+    add_text(verb, "--maximize", "METRIC", spec.maximize, "Rank by this, highest first");
+    add_text(verb, "--minimize", "METRIC", spec.minimize, "Rank by this, lowest first");
+    add_text(verb, "--retries", "N", spec.retries, "Failed attempts to repeat");
+    add_text(verb, "--timeout", "TIME", spec.timeout,
+             "Fail an attempt after this long, such as 20m");
+    add_text(verb, "--max-failures", "N", spec.max_failures,
+             "Stop launching after N failed trials");
+    verb.add_flag("--force", run_.force, "Run finished trials again, from empty folders");
+    verb.add_flag("--detach", run_.detach, "Return at once, and leave the trials running");
+    add_takeover(verb);
+  }
+
+  void add_starting_verbs() {
+    add_spec_flags(add_verb("run", "Run what is missing, follow it, and print a ranked table",
+                            R"(  sweepq run sweep.yaml
+  sweepq run --gpus 1 -p lr=0.1,0.01 -p momentum=0.9,0.99 --maximize accuracy -- python train.py
+  sweepq run -p lr=log_uniform:1e-5:1e-1 --search random --trials 20 -- python train.py
+  sweepq run -j 8 --rows jobs.csv -- ./convert {input} {trial_dir}/out)",
+                            [this] { return run_verb(common_, run_); }));
+    add_spec_flags(add_verb("plan", "Show the trials and their commands, and change nothing",
+                            R"(  sweepq plan sweep.yaml
+  sweepq plan -p fold=1..5 --json -- python train.py)",
+                            [this] { return plan_verb(common_, run_); }));
+  }
+
+  void add_reading_verbs() {
+    add_verb("status", "Show how far experiments have come",
+             "  sweepq status\n  sweepq status digits --json",
+             [this] { return status_verb(common_, select_); })
+        .add_option("experiment", select_.names, "Default: all");
+
+    CLI::App& wait = add_verb("wait", "Follow experiments until they are done",
+                              "  sweepq run sweep.yaml --detach && sweepq wait",
+                              [this] { return wait_verb(common_, select_); });
+    wait.add_option("experiment", select_.names, "Default: all");
+    add_takeover(wait);
+
+    add_results_verb();
+
+    CLI::App& logs = add_verb(
+        "logs", "Print a trial's output",
+        "  sweepq logs 3fa2\n  sweepq logs -f 3fa2\n  sweepq logs 3fa2 --series > curve.csv",
+        [this] { return logs_verb(common_, logs_); });
+    logs.add_option("trial", logs_.trial, "The start of its id")->required();
+    CLI::Option* follow = logs.add_flag("-f,--follow", logs_.follow, "Go on until the trial ends");
+    logs.add_flag("--series", logs_.series, "Print every value of its metrics, as CSV")
+        ->excludes(follow);
+    add_count(logs, "--attempt", logs_.attempt, "Just this attempt (default: all, in order)");
+
+    add_verb("why", "Explain why a trial waits, failed or was reused", "  sweepq why 3fa2",
+             [this] { return why_verb(common_, logs_.trial); })
+        .add_option("trial", logs_.trial, "The start of its id")
+        ->required();
+
+    add_verb("gpus", "List this machine's GPUs, and who holds them", "  sweepq gpus",
+             [this] { return gpus_verb(common_); });
+  }
+
+  void add_results_verb() {
+    CLI::App& verb = add_verb("results", "Print trials with their metrics, best first",
+                              R"(  sweepq results --top 5
+  sweepq results digits --where 'lr < 0.1' --sort loss
+  sweepq results digits --group --format csv)",
+                              [this] { return results_verb(common_, results_); });
+    verb.add_option("experiment", results_.names, "Default: all");
+    add_text(verb, "--sort", "NAME[:asc|:desc]", results_.sort,
+             "A metric, a parameter, or seconds");
+    add_count(verb, "--top", results_.top, "Just the first N");
+    add_repeated(verb, "--where", "CONDITION", results_.where,
+                 "Such as state=failed or 'loss < 1'");
+    const auto keep_group = [this](const std::string& text) {
+      results_.group.emplace();
+      for (const std::string_view name : split(text, ',')) {
+        if (!name.empty()) {
+          results_.group->emplace_back(name);
+        }
+      }
+    };
+    verb.add_option_function<std::string>("--group", keep_group,
+                                          "Mean and deviation over seeds, or by these parameters")
+        ->type_name("[NAME,...]")
+        ->expected(0, 1);
+    add_text(verb, "--format", "FORMAT", results_.format, "table, csv, markdown or json");
+  }
+
+  CLI::App& add_selection(CLI::App& verb) {
+    CLI::Option* names =
+        verb.add_option("name", select_.names, "Experiments, or the starts of trials' ids");
+    verb.add_flag("--all", select_.all, "Everything in the workspace")->excludes(names);
+    add_takeover(verb);
+    return verb;
+  }
+
+  void add_changing_verbs() {
+    add_selection(add_verb("stop", "Stop trials or experiments",
+                           "  sweepq stop digits\n  sweepq stop 3fa2\n  sweepq stop --all",
+                           [this] { return stop_verb(common_, select_); }))
+        .add_flag("--detach", select_.detach, "Do not wait for their processes to end");
+
+    CLI::App& retry = add_selection(
+        add_verb("retry", "Run failed trials again",
+                 "  sweepq retry\n  sweepq retry digits --stopped\n  sweepq retry 3fa2",
+                 [this] { return retry_verb(common_, select_); }));
+    retry.add_flag("--stopped", select_.stopped_too, "Those that were stopped, too");
+    retry.add_flag("--detach", select_.detach, "Return at once, and leave the trials running");
+
+    CLI::App& resume = add_verb("resume", "Go on after a crash or a reboot", "  sweepq resume",
+                                [this] { return resume_verb(common_, select_); });
+    resume.add_flag("--detach", select_.detach, "Return at once, and leave the trials running");
+    add_takeover(resume);
+
+    add_selection(add_verb("clean", "Delete the outputs, logs and results of trials or experiments",
+                           "  sweepq clean digits\n  sweepq clean --all",
+                           [this] { return clean_verb(common_, select_); }));
+  }
+
+  std::string invoked_as() const {
+    const auto chosen = app_.get_subcommands();
+    return chosen.empty() ? "sweepq" : "sweepq " + chosen.front()->get_name();
+  }
+
+  void refuse_extras(bool has_command) const {
+    const auto chosen = app_.get_subcommands();
+    const CLI::App& app = chosen.empty() ? app_ : *chosen.front();
+    const bool takes_command = app.get_option_no_throw("--param") != nullptr;
+    if (has_command && !takes_command) {
+      throw Error(fmt::format("`{}` takes no command after --", invoked_as()), "remove it");
+    }
+    const std::vector<std::string> extras = app_.remaining(/*recurse=*/true);
+    if (extras.empty()) {
+      return;
+    }
+    const std::string& word = extras.front();
+    std::vector<std::string> known;
+    if (word.starts_with('-')) {
+      for (const CLI::Option* option : app.get_options()) {
+        known.push_back(option->get_name());
+      }
+      const auto match = nearest(word.substr(0, word.find('=')), known);
+      throw Error(
+          fmt::format("`{}` has no flag {}", invoked_as(), word),
+          match ? fmt::format("did you mean {}?", *match) : "see `" + invoked_as() + " --help`");
+    }
+    if (!chosen.empty()) {
+      throw Error(
+          fmt::format("`{}` does not expect '{}'", invoked_as(), word),
+          takes_command ? "put -- before the command" : "see `" + invoked_as() + " --help`");
+    }
+    for (const auto& [verb, action] : actions_) {
+      known.push_back(verb->get_name());
+    }
+    std::ranges::sort(known);
+    throw Error(fmt::format("there is no verb '{}'", word), suggest(word, known));
+  }
+
+  CLI::App app_{"Runs a training script over a space of parameters, on the hardware at hand.",
+                "sweepq"};
+  std::map<const CLI::App*, std::function<ExitStatus()>> actions_;
+  CommonOptions common_;
+  RunOptions run_;
+  SelectOptions select_;
+  LogsOptions logs_;
+  ResultsOptions results_;
+};
+
+}  // namespace
+
+ExitStatus run_command_line(std::vector<std::string> arguments) {
+  return Parser().run(std::move(arguments));
+}
+
+}  // namespace sweepq

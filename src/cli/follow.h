@@ -1,0 +1,51 @@
+#pragma once
+
+#include <csignal>
+#include <string>
+#include <vector>
+
+#include "base/signals.h"
+#include "cli/ranking.h"
+#include "cli/surroundings.h"
+#include "cli/verbs.h"
+#include "controller/client.h"
+
+namespace sweepq {
+
+/// What a command waits for.
+struct Followed {
+  std::vector<std::string> experiments;
+  /// Just these trials of theirs, if there are any.
+  std::vector<TrialId> trials;
+  /// Whether this command set the trials going, so that an interrupt may stop them.
+  bool is_ours = true;
+};
+
+/// The verbs that wait for trials all end this way.
+class Follower {
+ public:
+  /// From here on, SIGINT waits for `follow`.
+  Follower(const CommonOptions& common, const Surroundings& surroundings, Client& client)
+      : common_(common), surroundings_(surroundings), client_(client) {}
+
+  /// Shows progress until the trials have ended, and then their results.
+  ExitStatus follow(const Followed& followed);
+
+  /// For `--detach`.
+  ExitStatus leave_running(const Followed& followed);
+
+ private:
+  enum class Ending : std::uint8_t { finished, stopped, detached };
+
+  Ending watch(const Followed& followed);
+  bool user_wants_to_stop() const;
+  void stop(const ProgressRequest& watched);
+  std::vector<ResultSet> results_of(const Followed& followed);
+
+  const CommonOptions& common_;
+  const Surroundings& surroundings_;
+  Client& client_;
+  SignalQueue interrupts_{SIGINT};
+};
+
+}  // namespace sweepq

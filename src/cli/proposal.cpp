@@ -1,0 +1,131 @@
+#include "cli/proposal.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "controller/catalog.h"
+#include "engine/feasibility.h"
+#include "targets/local.h"
+#include "targets/this_machine.h"
+
+namespace sweepq {
+namespace {
+
+Definition read_definition(const RunOptions& options, const Surroundings& surroundings,
+                           const Config& config) {
+  Definition definition =
+      load_definition(options.spec, fs::current_path(), surroundings.workspace.project());
+  apply_target_defaults(definition, config);
+  return definition;
+}
+
+void require_listed_gpus(const HostDescription& host, const SourcePosition& where) {
+  const std::vector<Gpu>& gpus = host.reading.gpus;
+  for (const std::string& name : host.rules.gpus.value_or(std::vector<std::string>{})) {
+    if (!gpus.empty() &&
+        std::ranges::none_of(gpus, [&](const Gpu& gpu) { return is_named(gpu, name); })) {
+      throw Error(where, fmt::format("this machine has no GPU {}", name),
+                  "`sweepq gpus` lists them");
+    }
+  }
+}
+
+}  // namespace
+
+Proposal::Proposal(const RunOptions& options, const Surroundings& surroundings)
+    : config_(load_config(surroundings.config_files)),
+      definition_(read_definition(options, surroundings, config_)),
+      work_(
+          std::make_shared<const Work>(surroundings.workspace, definition_, Variables::current())),
+      terms_(terms_of(*work_, definition_)),
+      host_{.rules = config_.local, .reading = read_cpus_and_memory(work_->variables)} {
+  const Step& step = work_->step();
+  if (step.target != local_name) {
+    throw Error(step.target_position, fmt::format("unknown target '{}'", step.target),
+                suggest(step.target, std::vector<std::string>{local_name}));
+  }
+  std::ranges::for_each(work_->experiment.warnings, warn);
+}
+
+void Proposal::require_runnable(const PlannedTrial& trial) {
+  const Step& step = work_->step();
+  Resources resources = resources_of(step, trial.params);
+  // A mistake in these shows in the first trials, and a million looks at the disk would be slow.
+  if (previews_left_ > 0) {
+    --previews_left_;
+    const Invocation invocation = preview(trial);
+    require_paths(invocation);
+    if (resources.gpus > 0 && std::ranges::count(invocation.env, "CUDA_VISIBLE_DEVICES",
+                                                 &std::pair<std::string, std::string>::first) > 0) {
+      throw Error(
+          step.resources_position, "`env` sets CUDA_VISIBLE_DEVICES, and so does asking for GPUs",
+          "remove it; to choose GPUs, set it in your shell or list them under the target's `gpus`");
+    }
+  }
+  if (resources != last_checked_) {
+    require_pools(resources.pools, config_.pools, step.resources_position);
+    require_fit(resources, terms_, host(resources.gpus > 0), step.resources_position);
+    last_checked_ = std::move(resources);
+  }
+}
+
+Invocation Proposal::preview(const PlannedTrial& trial) const {
+  const Step& step = work_->step();
+  Bindings bindings = bindings_of({.work = work_, .attempt = {trial.id, 1}});
+  constexpr int most_shown = 64;
+  for (int gpu = 0; gpu < std::min(gpu_count(resources_of(step, trial.params)), most_shown);
+       ++gpu) {
+    bindings.host_gpu_ids.push_back(std::to_string(gpu));
+  }
+  return render_invocation(step, trial.params, bindings);
+}
+
+void Proposal::warn_of_unused_gpus() {
+  if (work_->step().mentions_gpus || !work_->may_see_gpus) {
+    return;
+  }
+  if (const std::size_t gpus = host(/*with_gpus=*/true).reading.gpus.size(); gpus > 0) {
+    warn(fmt::format(
+        "this machine has {}, but the trials ask for none and will see none; give --gpus 1, "
+        "or --gpus 0 if that is what you want",
+        count_of(static_cast<long long>(gpus), "GPU")));
+  }
+}
+
+const HostDescription& Proposal::host(bool with_gpus) {
+  if (with_gpus && !std::exchange(has_read_gpus_, true)) {
+    host_.reading = read_this_machine(work_->variables, work_->workspace);
+    if (work_->step().mentions_gpus) {
+      require_listed_gpus(host_, config_.local_gpus_position);
+    }
+  }
+  return host_;
+}
+
+void Proposal::require_paths(const Invocation& invocation) const {
+  // Until `start_when` holds, anything may be missing.
+  if (invocation.start_when) {
+    return;
+  }
+  const SourcePosition where{definition_.file};
+  const auto is_made_later = [&](const Path& path) {
+    const auto lies_in = [&](const Path& folder) { return is_inside(path, folder); };
+    return lies_in(work_->workspace.root()) ||
+           std::ranges::any_of(invocation.stage, lies_in, &StagedInput::to);
+  };
+  if (!is_made_later(invocation.workdir) && !fs::is_directory(invocation.workdir)) {
+    throw Error(where, fmt::format("the workdir {} is not a folder", invocation.workdir.native()),
+                "create it, or correct `workdir`");
+  }
+  for (const StagedInput& input : invocation.stage) {
+    if (!path_exists(input.from)) {
+      throw Error(where, fmt::format("there is nothing to stage at {}", input.from.native()),
+                  "correct `from`");
+    }
+  }
+}
+
+}  // namespace sweepq

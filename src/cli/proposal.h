@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cli/surroundings.h"
+#include "cli/verbs.h"
+#include "engine/host.h"
+#include "engine/ticket.h"
+#include "search/trials.h"
+#include "spec/config.h"
+#include "targets/work.h"
+
+namespace sweepq {
+
+/// What `run` or `plan` was asked for, read and checked, before anything is stored.
+class Proposal {
+ public:
+  /// Prints the spec's warnings.
+  Proposal(const RunOptions& options, const Surroundings& surroundings);
+
+  const Definition& definition() const { return definition_; }
+  const std::shared_ptr<const Work>& work() const { return work_; }
+
+  /// Throws if the trial could never start on this machine as it is.
+  void require_runnable(const PlannedTrial& trial);
+
+  /// The trial's first attempt, with stand-ins for what is known only at its launch.
+  Invocation preview(const PlannedTrial& trial) const;
+
+  /// If the machine has GPUs and the experiment does not mention them, says so.
+  void warn_of_unused_gpus();
+
+ private:
+  const HostDescription& host(bool with_gpus);
+  void require_paths(const Invocation& invocation) const;
+
+  Config config_;
+  Definition definition_;
+  std::shared_ptr<const Work> work_;
+  Terms terms_;
+  HostDescription host_;
+  bool has_read_gpus_ = false;
+  std::optional<Resources> last_checked_;
+  int previews_left_ = 1000;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/enum_names.h"
+#include "base/text.h"
+#include "cli/result_views.h"
+#include "cli/selection.h"
+#include "cli/surroundings.h"
+#include "controller/client.h"
+
+namespace sweepq {
+namespace {
+
+Format format_of(const CommonOptions& common, const ResultsOptions& options) {
+  constexpr auto formats = name_values<Format>("table", "csv", "markdown", "json");
+  const std::string name = options.format.value_or(common.json ? "json" : "table");
+  if (std::ranges::count(formats.names, name) == 0) {
+    throw Error(
+        {"--format"}, fmt::format("unknown format '{}'", name),
+        suggest(name, std::vector<std::string>(formats.names.begin(), formats.names.end())));
+  }
+  if (common.json && name != "json") {
+    throw Error({"--format"}, fmt::format("it asks for {}, and --json for JSON", name),
+                "give only one");
+  }
+  return formats.parse(name);
+}
+
+template <class Item>
+void keep_top(std::vector<Item>& items, const ResultsOptions& options) {
+  items.resize(std::min(items.size(), options.top.value_or(SIZE_MAX)));
+}
+
+GroupSet grouped(const ResultSet& set, const std::vector<std::string>& by,
+                 const ResultsOptions& options) {
+  GroupSet groups{set.layout, group(set, by)};
+  if (const std::optional<Objective>& objective = set.layout.objective) {
+    sort(groups.groups, {objective->metric, objective->maximize});
+  }
+  if (options.sort) {
+    sort(groups.groups, parse_sort_key(*options.sort, set.layout));
+  }
+  keep_top(groups.groups, options);
+  return groups;
+}
+
+/// The names that any of the experiments has, after checking those in the options against them.
+std::vector<std::string> check_names(const std::vector<ResultSet>& sets,
+                                     const ResultsOptions& options) {
+  std::vector<std::string> known;
+  for (const ResultSet& set : sets) {
+    std::ranges::copy(column_names(set), std::back_inserter(known));
+  }
+  std::ranges::sort(known);
+  known.erase(std::unique(known.begin(), known.end()), known.end());
+  if (options.sort && !sets.empty()) {
+    require_known(parse_sort_key(*options.sort, {}).name, known, "--sort");
+  }
+  for (const std::string& name : options.group.value_or(std::vector<std::string>{})) {
+    require_known(name, known, "--group");
+    const auto has_it = [&](const TrialResult& result) {
+      return find_value(result.params, name) != nullptr;
+    };
+    if (std::ranges::none_of(
+            sets, [&](const ResultSet& set) { return std::ranges::any_of(set.results, has_it); })) {
+      throw Error({"--group"}, fmt::format("'{}' is not a parameter", name),
+                  "group by parameters only");
+    }
+  }
+  return known;
+}
+
+}  // namespace
+
+ExitStatus results_verb(const CommonOptions& common, ResultsOptions options) {
+  const Format format = format_of(common, options);
+  const Workspace workspace = find_surroundings(common).workspace;
+  Reader reader(workspace);
+  StatusReply status = reader.ask(StatusRequest{});
+  // In `results --group digits`, the word is the experiment's name and not the flag's value.
+  if (options.names.empty() && options.group && options.group->size() == 1 &&
+      std::ranges::count(names_of(status), options.group->front()) > 0) {
+    options.names.swap(*options.group);
+  }
+  keep_named(status, options.names);
+
+  std::vector<ResultSet> sets;
+  for (const std::string& name : names_of(status)) {
+    sets.push_back(fetch_results(reader, name));
+  }
+  const std::vector<std::string> known = check_names(sets, options);
+  std::vector<GroupSet> group_sets;
+  for (ResultSet& set : sets) {
+    for (const std::string& condition : options.where) {
+      filter(set, condition, known);
+    }
+    if (options.group) {
+      group_sets.push_back(grouped(set, *options.group, options));
+      continue;
+    }
+    rank(set);
+    if (options.sort) {
+      sort(set.results, parse_sort_key(*options.sort, set.layout));
+    }
+    keep_top(set.results, options);
+  }
+
+  if (sets.empty() && format == Format::table) {
+    say("there are no experiments here yet; start one with `sweepq run`");
+  } else if (options.group) {
+    print_groups(group_sets, format);
+  } else {
+    print_results(sets, format, workspace);
+  }
+  return ExitStatus::ok;
+}
+
+}  // namespace sweepq

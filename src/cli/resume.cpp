@@ -1,0 +1,23 @@
+#include "base/text.h"
+#include "cli/follow.h"
+#include "cli/terminal.h"
+
+namespace sweepq {
+
+ExitStatus resume_verb(const CommonOptions& common, const SelectOptions& options) {
+  const Surroundings surroundings = find_surroundings(common);
+  surroundings.require_workspace();
+  Client client(surroundings.workspace, common.take_over);
+  Follower follower(common, surroundings, client);
+  const EditReply reply = client.ask(ResumeRequest{surroundings.caller()});
+  if (reply.experiments.empty()) {
+    say("nothing is pending; `sweepq retry --stopped` runs what has failed or was stopped");
+    print(common.json ? "[]\n" : "");
+    return ExitStatus::ok;
+  }
+  say("going on with " + join(reply.experiments, ", "));
+  const Followed followed{reply.experiments};
+  return options.detach ? follower.leave_running(followed) : follower.follow(followed);
+}
+
+}  // namespace sweepq

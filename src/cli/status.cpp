@@ -1,0 +1,91 @@
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/units.h"
+#include "base/utf8.h"
+#include "cli/selection.h"
+#include "cli/sheet.h"
+#include "cli/surroundings.h"
+#include "cli/wording.h"
+#include "controller/client.h"
+
+namespace sweepq {
+namespace {
+
+Json status_as_json(const StatusReply& status) {
+  Json document{{"controller", nullptr}, {"experiments", Json::array()}};
+  if (status.controller) {
+    document["controller"] = {{"pid", status.controller->pid}, {"host", status.controller->host}};
+  }
+  for (const ExperimentView& experiment : status.experiments) {
+    document["experiments"].push_back({{"name", experiment.name}, {"counts", experiment.counts}});
+  }
+  if (!status.trouble.empty()) {
+    document["trouble"] = status.trouble;
+  }
+  return document;
+}
+
+Sheet experiments_sheet(const StatusReply& status) {
+  Sheet sheet{{"experiment", "done", "trials"}};
+  for (const auto& [name, counts, waiting_for] : status.experiments) {
+    sheet.rows.push_back({{name},
+                          {fmt::format("{}/{}", counts.total() - counts.pending(), counts.total())},
+                          {describe_counts(counts)}});
+  }
+  return sheet;
+}
+
+Sheet running_sheet(const StatusReply& status) {
+  Sheet sheet{{"trial", "experiment", "on", "for", "params", "metrics"}};
+  for (const LiveView& live : status.running) {
+    sheet.rows.push_back({{short_name(live.attempt.trial), Style::dim},
+                          {live.experiment},
+                          {describe_place(live.placement)},
+                          {format_duration(std::max(wall_time() - live.since, 0ms))},
+                          {shorten(describe_params(live.params), 60)},
+                          {shorten(describe_metrics(live.metrics), 60)}});
+  }
+  return sheet;
+}
+
+void print_status(const StatusReply& status) {
+  if (status.experiments.empty()) {
+    say("there are no experiments here yet; start one with `sweepq run`");
+    return;
+  }
+  print(to_table(experiments_sheet(status)));
+  if (!status.running.empty()) {
+    print("\n" + to_table(running_sheet(status)));
+  }
+  for (const ExperimentView& experiment : status.experiments) {
+    if (!experiment.waiting_for.empty() && status.trouble.empty()) {
+      print_line(printable(
+          fmt::format("the next trial of {} waits: {}", experiment.name, experiment.waiting_for)));
+    }
+  }
+  if (!status.trouble.empty()) {
+    print_line(printable("nothing new is launched for now: " + status.trouble));
+  }
+  if (status.controller) {
+    print_line(printable(fmt::format("the controller is process {} on {}", status.controller->pid,
+                                     status.controller->host)));
+  } else if (total_counts(status).pending() > 0) {
+    print_line("no controller is running; `sweepq resume` goes on with the rest");
+  }
+}
+
+}  // namespace
+
+ExitStatus status_verb(const CommonOptions& common, const SelectOptions& options) {
+  StatusReply status = Reader(find_surroundings(common).workspace).ask(StatusRequest{});
+  keep_named(status, options.names);
+  if (common.json) {
+    print_line(to_text(status_as_json(status)));
+  } else {
+    print_status(status);
+  }
+  return ExitStatus::ok;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,91 @@
+#include "cli/summary.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "cli/result_views.h"
+#include "cli/surroundings.h"
+#include "cli/wording.h"
+
+namespace sweepq {
+namespace {
+
+constexpr std::size_t most_rows_on_terminal = 30;
+
+struct Remarks {
+  std::vector<std::string> warnings;
+  std::vector<std::string> lines;
+  bool all_succeeded = true;
+};
+
+void remark_on_objective(const ResultSet& set, Remarks& remarks) {
+  if (!set.layout.objective) {
+    return;
+  }
+  const std::string& metric = set.layout.objective->metric;
+  const auto lacks_it = [&](const TrialResult& result) {
+    return is_success(result.row.state) && !result.row.metrics.contains(metric);
+  };
+  if (const auto first = std::ranges::find_if(set.results, lacks_it); first != set.results.end()) {
+    remarks.warnings.push_back(
+        fmt::format("the metric '{0}' is missing from {1}; print it as `{0}: 0.5`, or give its "
+                    "pattern (see `sweepq logs {2}`)",
+                    metric, count_of(std::ranges::count_if(set.results, lacks_it), "trial"),
+                    short_name(first->row.trial)));
+  }
+}
+
+void remark_on(const ResultSet& set, Remarks& remarks) {
+  const std::string& name = set.layout.experiment;
+  Counts counts;
+  for (const TrialResult& result : set.results) {
+    ++counts[result.row.state];
+  }
+  remarks.all_succeeded = remarks.all_succeeded && counts.successes() == counts.total();
+  remark_on_objective(set, remarks);
+  remarks.lines.push_back(fmt::format("{}: {}", name, describe_counts(counts)));
+  const auto first_with = [&](auto predicate) {
+    return std::ranges::find_if(set.results, predicate, &TrialResult::row);
+  };
+  if (const auto halted = first_with([](const TrialRow& row) {
+        return row.state == TrialState::stopped && !row.note.empty();
+      });
+      halted != set.results.end()) {
+    remarks.lines.push_back("trials were stopped because " + halted->row.note);
+  }
+  if (const auto failed =
+          first_with([](const TrialRow& row) { return row.state == TrialState::failed; });
+      failed != set.results.end()) {
+    remarks.lines.push_back(
+        fmt::format("`sweepq why {}` explains a failure, and `sweepq retry {}` runs them again",
+                    short_name(failed->row.trial), shell_quote(name)));
+  }
+  if (!set.layout.snapshot.empty()) {
+    remarks.lines.push_back("what the trials wrote beside their code is in " +
+                            shown_path(set.layout.snapshot));
+  }
+}
+
+}  // namespace
+
+ExitStatus summarize(std::vector<ResultSet> sets, const CommonOptions& common,
+                     const Workspace& workspace) {
+  Remarks remarks;
+  for (ResultSet& set : sets) {
+    remark_on(set, remarks);
+    if (!common.json && is_terminal(stdout) && set.results.size() > most_rows_on_terminal) {
+      set.results.resize(most_rows_on_terminal);
+      remarks.lines.push_back(fmt::format("those are the first {}; `sweepq results {}` lists all",
+                                          most_rows_on_terminal,
+                                          shell_quote(set.layout.experiment)));
+    }
+  }
+  print_results(sets, common.json ? Format::json : Format::table, workspace);
+  std::ranges::for_each(remarks.warnings, warn);
+  std::ranges::for_each(remarks.lines, say);
+  return remarks.all_succeeded ? ExitStatus::ok : ExitStatus::unsuccessful;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "base/workspace.h"
+#include "cli/verbs.h"
+#include "controller/api.h"
+
+namespace sweepq {
+
+/// The workspace and the config that a command finds from where it is run. Nothing is created.
+struct Surroundings {
+  Workspace workspace;
+  /// The personal one, then the project's.
+  std::vector<Path> config_files;
+
+  Caller caller() const;
+
+  /// Throws unless something was ever run here.
+  void require_workspace() const;
+};
+
+Surroundings find_surroundings(const CommonOptions& common);
+
+/// A path as short as it can be from the current folder.
+std::string shown_path(const Path& path);
+
+}  // namespace sweepq

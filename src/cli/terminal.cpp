@@ -1,0 +1,86 @@
+#include "cli/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/utf8.h"
+#include "base/variables.h"
+
+namespace sweepq {
+
+Style style_of(TrialState state) {
+  if (is_success(state)) {
+    return Style::good;
+  }
+  if (is_pending(state)) {
+    return Style::plain;
+  }
+  return state == TrialState::failed ? Style::bad : Style::caution;
+}
+
+bool is_terminal(std::FILE* stream) {
+  static const bool is_dumb = variable("TERM") == "dumb";
+  static const bool output = ::isatty(STDOUT_FILENO) != 0;
+  static const bool errors = ::isatty(STDERR_FILENO) != 0;
+  return !is_dumb && (stream == stdout ? output : errors);
+}
+
+std::string paint(std::string_view text, Style style, std::FILE* stream) {
+  static const bool wants_no_colour = variable("NO_COLOR").has_value();
+  constexpr std::array codes{0, 1, 2, 32, 31, 33};
+  if (style == Style::plain || wants_no_colour || !is_terminal(stream)) {
+    return std::string(text);
+  }
+  return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(style)), text);
+}
+
+TerminalSize terminal_size() {
+  winsize size{};
+  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) {
+    return {};
+  }
+  return {size.ws_col, size.ws_row};
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
+    throw SystemError("write the output");
+  }
+}
+
+void print_line(std::string_view line) {
+  print(line);
+  print("\n");
+}
+
+void finish_output() {
+  if (std::fflush(stdout) != 0) {
+    throw SystemError("write the output");
+  }
+}
+
+void emit(std::string_view text) {
+  std::ignore = std::fflush(stdout);  // On one terminal, the two must stay in order.
+  std::ignore = std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+void say(std::string_view message) {
+  emit(printable(message) + '\n');
+}
+
+void warn(std::string_view message) {
+  emit(fmt::format("{} {}\n", paint("warning:", Style::caution, stderr), printable(message)));
+}
+
+void report_error(std::string_view message) {
+  // Nothing goes before it, so that editors can jump to `file:line`.
+  emit(paint(printable(message), Style::bad, stderr) + '\n');
+}
+
+}  // namespace sweepq

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "spec/definition.h"
+
+namespace sweepq {
+
+enum class ExitStatus : std::uint8_t {
+  ok = 0,
+  /// Some trial did not succeed.
+  unsuccessful = 1,
+  /// Nothing was launched.
+  bad_input = 2,
+  interrupted = 130,
+};
+
+struct CommonOptions {
+  std::optional<Path> workspace;
+  bool json = false;
+  bool take_over = false;
+};
+
+struct RunOptions {
+  SpecFlags spec;
+  bool force = false;
+  bool detach = false;
+};
+
+struct SelectOptions {
+  std::vector<std::string> names;
+  bool all = false;
+  bool detach = false;
+  bool stopped_too = false;
+};
+
+struct LogsOptions {
+  std::string trial;
+  bool follow = false;
+  bool series = false;
+  std::optional<int> attempt;
+};
+
+struct ResultsOptions {
+  std::vector<std::string> names;
+  std::optional<std::string> sort;
+  std::optional<std::size_t> top;
+  std::vector<std::string> where;
+  /// The parameters to group by. If there are none, all but the seed.
+  std::optional<std::vector<std::string>> group;
+  std::optional<std::string> format;
+};
+
+// Each is in the file of its name. They throw Error for bad input.
+
+ExitStatus run_verb(const CommonOptions& common, const RunOptions& options);
+ExitStatus plan_verb(const CommonOptions& common, const RunOptions& options);
+ExitStatus status_verb(const CommonOptions& common, const SelectOptions& options);
+ExitStatus wait_verb(const CommonOptions& common, const SelectOptions& options);
+ExitStatus logs_verb(const CommonOptions& common, const LogsOptions& options);
+ExitStatus why_verb(const CommonOptions& common, const std::string& trial);
+ExitStatus results_verb(const CommonOptions& common, ResultsOptions options);
+ExitStatus stop_verb(const CommonOptions& common, const SelectOptions& options);
+ExitStatus retry_verb(const CommonOptions& common, const SelectOptions& options);
+ExitStatus resume_verb(const CommonOptions& common, const SelectOptions& options);
+ExitStatus clean_verb(const CommonOptions& common, const SelectOptions& options);
+ExitStatus gpus_verb(const CommonOptions& common);
+
+}  // namespace sweepq

@@ -1,0 +1,34 @@
+#include <thread>
+
+#include "cli/follow.h"
+#include "cli/result_views.h"
+#include "cli/selection.h"
+#include "cli/summary.h"
+
+namespace sweepq {
+
+ExitStatus wait_verb(const CommonOptions& common, const SelectOptions& options) {
+  const Surroundings surroundings = find_surroundings(common);
+  surroundings.require_workspace();
+  while (true) {
+    Reader reader(surroundings.workspace);
+    StatusReply status = reader.ask(StatusRequest{});
+    keep_named(status, options.names);
+    if (total_counts(status).pending() == 0) {
+      std::vector<ResultSet> sets;
+      for (const std::string& name : names_of(status)) {
+        rank(sets.emplace_back(fetch_results(reader, name)));
+      }
+      return summarize(std::move(sets), common, surroundings.workspace);
+    }
+    if (common.take_over || !status.controller || status.controller->host == this_host()) {
+      Client client(surroundings.workspace, common.take_over);
+      return Follower(common, surroundings, client)
+          .follow({.experiments = names_of(status), .is_ours = false});
+    }
+    std::this_thread::sleep_for(
+        2s);  // All we have of another host's controller is its status file.
+  }
+}
+
+}  // namespace sweepq

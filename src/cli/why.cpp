@@ -1,0 +1,218 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "attempt/folder.h"
+#include "attempt/log_reader.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "base/utf8.h"
+#include "cli/result_views.h"
+#include "cli/surroundings.h"
+#include "cli/wording.h"
+#include "controller/client.h"
+
+namespace sweepq {
+namespace {
+
+/// The attempts that did not finish the trial, counted apart.
+struct Setbacks {
+  int failures = 0;
+  int timeouts = 0;
+  int stalls = 0;
+  int preemptions = 0;
+  int losses = 0;
+};
+
+Setbacks count_setbacks(const TrialReply& trial) {
+  Setbacks setbacks;
+  for (const AttemptRow& attempt : trial.attempts) {
+    if (!attempt.outcome) {
+      continue;
+    }
+    switch (attempt.outcome->cause) {
+      case Cause::exit:
+        setbacks.failures += attempt.outcome->exit_code == 0 ? 0 : 1;
+        break;
+      case Cause::timeout:
+        ++setbacks.timeouts;
+        break;
+      case Cause::stall:
+        ++setbacks.stalls;
+        break;
+      case Cause::time_limit:
+      case Cause::preemption:
+        ++setbacks.preemptions;
+        break;
+      case Cause::loss:
+      case Cause::full_disk:
+        ++setbacks.losses;
+        break;
+      case Cause::stop:
+        break;
+    }
+  }
+  return setbacks;
+}
+
+std::string describe_setbacks(const Setbacks& setbacks) {
+  const std::array<std::pair<int, std::string_view>, 5> kinds{{{setbacks.failures, "failure"},
+                                                               {setbacks.timeouts, "timeout"},
+                                                               {setbacks.stalls, "stall"},
+                                                               {setbacks.preemptions, "preemption"},
+                                                               {setbacks.losses, "lost attempt"}}};
+  std::vector<std::string> parts;
+  for (const auto& [count, noun] : kinds) {
+    if (count > 0) {
+      parts.push_back(count_of(count, noun));
+    }
+  }
+  return join(parts, ", ");
+}
+
+std::string reason_for_waiting(const TrialReply& trial, bool has_controller) {
+  if (!has_controller) {
+    return "no controller is running; `sweepq resume` goes on with it";
+  }
+  if (!trial.waiting_for.empty()) {
+    return trial.waiting_for;
+  }
+  if (trial.due && *trial.due > wall_time()) {
+    return fmt::format("{} (next try in {})", trial.row.note,
+                       format_duration(*trial.due - wall_time()));
+  }
+  return trial.row.note.empty() ? "earlier trials go first" : trial.row.note;
+}
+
+std::string reason_of(const TrialReply& trial, bool has_controller) {
+  const TrialRow& row = trial.row;
+  const std::optional<Outcome> last =
+      trial.attempts.empty() ? std::nullopt : trial.attempts.back().outcome;
+  switch (row.state) {
+    case TrialState::waiting:
+      return reason_for_waiting(trial, has_controller);
+    case TrialState::queued:
+      return trial.waiting_for;
+    case TrialState::running:
+      return fmt::format("attempt {} is under way", row.attempts);
+    case TrialState::succeeded:
+      if (trial.was_reused) {
+        return "its result is reused, since the same command had already run with these values";
+      }
+      return last && last->done ? "done_when holds" : "its command exited with 0";
+    case TrialState::stopped:
+      if (trial.experiments.empty()) {
+        return "it was removed from its experiment";
+      }
+      return row.note.empty() ? "it was asked to stop" : row.note;
+    default:
+      return (last ? describe(*last) : "") + (row.note.empty() ? "" : "; " + row.note);
+  }
+}
+
+/// `a1b2c3d4`, and the file with the changes that had not been committed.
+std::string describe_code(const std::string& code, const Workspace& workspace) {
+  const auto parts = split(code, '+');
+  const std::string commit = fmt::format("commit {}", parts[0].substr(0, 12));
+  return parts.size() < 2
+             ? commit
+             : fmt::format("{} with {}.diff", commit, shown_path(workspace.diffs() / parts[1]));
+}
+
+std::string describe_attempt(const AttemptRow& attempt) {
+  const std::string place =
+      attempt.placement.gpus.empty() ? "" : " on " + describe_place(attempt.placement);
+  if (!attempt.outcome) {
+    return fmt::format("launched{} {} ago", place,
+                       format_duration(std::max(wall_time() - attempt.launched, 0ms)));
+  }
+  const Outcome& outcome = *attempt.outcome;
+  return fmt::format("{} ({}{}){}", describe(outcome),
+                     format_duration(outcome.ended - outcome.started), place,
+                     attempt.note.empty() ? "" : "; " + attempt.note);
+}
+
+void print_fact(std::string_view label, const std::string& text) {
+  if (!text.empty()) {
+    print_line(fmt::format("  {} {}", paint(fmt::format("{:<11}", label), Style::dim, stdout),
+                           printable(text)));
+  }
+}
+
+void print_explanation(const TrialReply& trial, const std::string& reason,
+                       const Workspace& workspace) {
+  const TrialRow& row = trial.row;
+  print_line(fmt::format("trial {} {}: {}", to_string(row.trial),
+                         paint(trial_state_names.of(row.state), style_of(row.state), stdout),
+                         printable(reason)));
+  print_fact("experiment", join(trial.experiments, ", "));
+  print_fact("params", describe_params(row.params));
+  print_fact("metrics", describe_metrics(row.metrics));
+  if (trial.attempts.empty()) {
+    return;
+  }
+  const AttemptRow& last = trial.attempts.back();
+  const AttemptFolder folder(workspace.attempt_dir({row.trial, last.number}));
+  print_fact("command", describe_command(folder.read_claim().value_or(Claim{}).command));
+  print_fact("code", last.code.empty() ? "" : describe_code(last.code, workspace));
+  print_fact("folder", shown_path(workspace.trial_dir(row.trial)));
+  for (const AttemptRow& attempt : trial.attempts) {
+    print_fact(fmt::format("attempt {}", attempt.number), describe_attempt(attempt));
+  }
+  if (trial.attempts.size() > 1) {
+    print_fact("in all", describe_setbacks(count_setbacks(trial)));
+  }
+  print_fact("log", shown_path(folder.log()));
+  if (!is_success(row.state)) {
+    for (const std::string& line : last_lines(folder.log(), 15)) {
+      print_line(paint("    | ", Style::dim, stdout) + shorten(printable(line), 300));
+    }
+  }
+}
+
+void print_as_json(const TrialReply& trial, const std::string& reason, const Workspace& workspace) {
+  Json history = Json::array();
+  for (const AttemptRow& attempt : trial.attempts) {
+    const std::optional<Outcome>& outcome = attempt.outcome;
+    history.push_back(
+        {{"attempt", attempt.number},
+         {"started", outcome ? outcome->started : attempt.launched},
+         {"seconds", outcome ? Json(outcome->ended - outcome->started) : Json()},
+         {"cause", outcome ? Json(outcome->cause) : Json()},
+         {"exit_code", outcome ? outcome->exit_code : std::nullopt},
+         {"gpus", gpu_indices(attempt.placement)},
+         {"code", attempt.code},
+         {"note", attempt.note},
+         {"log",
+          AttemptFolder(workspace.attempt_dir({trial.row.trial, attempt.number})).log().native()}});
+  }
+  const Setbacks setbacks = count_setbacks(trial);
+  const Json counts{{"failures", setbacks.failures},
+                    {"timeouts", setbacks.timeouts},
+                    {"stalls", setbacks.stalls},
+                    {"preemptions", setbacks.preemptions},
+                    {"losses", setbacks.losses}};
+  print_line(fmt::format(
+      R"({{"trial":"{}","experiments":{},"state":"{}","reason":{},"params":{},"metrics":{},"counts":{},"attempts":{}}})",
+      to_string(trial.row.trial), to_text(trial.experiments), trial_state_names.of(trial.row.state),
+      json_string(reason), to_json_text(decode_params(trial.row.params)),
+      metrics_as_json(trial.row.metrics), to_text(counts), to_text(history)));
+}
+
+}  // namespace
+
+ExitStatus why_verb(const CommonOptions& common, const std::string& trial) {
+  const Workspace workspace = find_surroundings(common).workspace;
+  Reader reader(workspace);
+  const TrialReply found = reader.ask(TrialRequest{trial});
+  const std::string reason = reason_of(found, reader.ask(StatusRequest{}).controller.has_value());
+  if (common.json) {
+    print_as_json(found, reason, workspace);
+  } else {
+    print_explanation(found, reason, workspace);
+  }
+  return ExitStatus::ok;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/gpu.h"
+#include "base/outcome.h"
+#include "store/rows.h"
+
+// Phrases that several verbs share.
+
+namespace sweepq {
+
+/// Four or five significant digits, for reading.
+std::string format_metric(double value);
+
+/// `lr=0.1 batch=64`.
+std::string describe_params(const std::string& encoded);
+std::string describe_metrics(const Metrics& metrics);
+
+/// As it would be typed in bash.
+std::string describe_command(const std::vector<std::string>& argv);
+
+/// `GPU 0,1`, or `CPU`.
+std::string describe_place(const Placement& placement);
+
+/// `5 succeeded, 1 failed`.
+std::string describe_counts(const Counts& counts);
+
+}  // namespace sweepq

@@ -1,0 +1,170 @@
+#include "controller/answers.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "attempt/metric_reader.h"
+#include "store/queries.h"
+#include "store/tickets.h"
+
+namespace sweepq {
+namespace {
+
+constexpr int page_size = 5000;
+
+Metrics read_metrics(const Workspace& workspace, AttemptId attempt, const Assignment& assignment) {
+  MetricReader reader(AttemptFolder(workspace.attempt_dir(attempt)),
+                      workspace.trial_dir(attempt.trial), assignment.finders);
+  reader.read(/*has_ended=*/true);
+  return reader.latest();
+}
+
+/// Returns whether the row was out of date.
+bool refresh_metrics(Books& books, TrialRow& row) {
+  if (row.attempts == 0 || is_pending(row.state)) {
+    return false;
+  }
+  const auto assignment = books.catalog.assignment(*books.db, row.definition);
+  if (row.metrics_key == assignment->metrics_key) {
+    return false;
+  }
+  row.metrics_key = assignment->metrics_key;
+  // What a changed pattern found must go, unless the logs have, and it is all that we have.
+  if (path_exists(books.workspace.attempt_dir({row.trial, row.attempts}))) {
+    for (const MetricSpec& metric : assignment->work->step().metrics) {
+      row.metrics.erase(metric.name);
+    }
+  }
+  for (int number = 1; number <= row.attempts; ++number) {
+    row.metrics.update(read_metrics(books.workspace, {row.trial, number}, *assignment));
+  }
+  return true;
+}
+
+/// May shorten the page, so that the store's thread is not kept from its other work for long.
+void refresh_page(Books& books, std::vector<TrialRow>& page) {
+  const Stopwatch stopwatch;
+  std::vector<TrialRow> refreshed;
+  for (auto row = page.begin(); row != page.end(); ++row) {
+    if (!refreshed.empty() && stopwatch.elapsed() > 1s) {
+      page.erase(row, page.end());
+      break;
+    }
+    if (refresh_metrics(books, *row)) {
+      refreshed.push_back(*row);
+    }
+  }
+  try {
+    Transaction transaction(*books.db);
+    for (const TrialRow& row : refreshed) {
+      record_metrics(*books.db, row);
+    }
+    transaction.commit();
+  } catch (const StoreError&) {
+    return;  // On a full disk they are just read again next time.
+  }
+}
+
+Layout layout_of(const Work& work) {
+  const Step& step = work.step();
+  Layout layout{.experiment = work.experiment.name,
+                .step = step.name,
+                .objective = step.objective,
+                .has_seeds = step.seeds.has_value(),
+                .snapshot = work.frozen_folder.value_or("")};
+  for (const MetricSpec& metric : step.metrics) {
+    layout.metrics.push_back(metric.name);
+  }
+  return layout;
+}
+
+}  // namespace
+
+StatusReply status_of(std::span<const ExperimentRow> experiments) {
+  StatusReply reply;
+  for (const ExperimentRow& experiment : experiments) {
+    reply.experiments.push_back({experiment.name, experiment.counts});
+  }
+  return reply;
+}
+
+ResultsReply answer(Books& books, const ResultsRequest& request) {
+  Database& db = *books.db;
+  const std::vector<ExperimentRow> experiments = list_experiments(db);
+  const ExperimentRow& experiment = find_experiment(experiments, request.experiment);
+  ResultsReply reply{
+      layout_of(*books.catalog.assignment(db, experiment.definition)->work),
+      list_trials(db, experiment.settings.experiment, request.after_position, page_size)};
+  // Points that earlier flags added are ranked with the latest, so they need its metrics.
+  for (TrialRow& row : reply.trials) {
+    row.definition = experiment.definition;
+  }
+  refresh_page(books, reply.trials);
+  return reply;
+}
+
+StatesReply answer(Books& books, const StatesRequest& request) {
+  StatesReply reply;
+  for (const TrialId trial : request.trials) {
+    reply.states.push_back(state_of(*books.db, trial));
+  }
+  return reply;
+}
+
+TrialReply answer(Books& books, const TrialRequest& request) {
+  Database& db = *books.db;
+  const std::optional<TrialId> trial = find_trial(db, request.prefix);
+  if (!trial) {
+    throw Error(fmt::format("no trial's id starts with '{}'", request.prefix),
+                "`sweepq results` lists them");
+  }
+  TrialRecord record = read_trial(db, *trial);
+  TrialReply reply{.row = std::move(record.row),
+                   .attempts = std::move(record.attempts),
+                   .due = record.due,
+                   .was_reused = record.was_reused};
+  const std::vector<ExperimentRow> experiments = list_experiments(db);
+  for (const ExperimentId id : record.experiments) {
+    const auto experiment = std::ranges::find(
+        experiments, id, [](const ExperimentRow& row) { return row.settings.experiment; });
+    if (reply.experiments.empty()) {
+      reply.row.definition = experiment->definition;
+      refresh_metrics(books, reply.row);
+      reply.metrics = books.catalog.assignment(db, experiment->definition)->work->step().metrics;
+    }
+    reply.experiments.push_back(experiment->name);
+  }
+  return reply;
+}
+
+void collect_ended_attempts(Books& books) {
+  Database& db = *books.db;
+  const std::vector<HeldTrial> held = held_trials(db);
+  if (held.empty()) {
+    return;
+  }
+  Transaction transaction(db);
+  Changes unheard;
+  for (const HeldTrial& trial : held) {
+    const AttemptId attempt = trial.ticket.attempt();
+    const Sighting sighting = look_at(AttemptFolder(books.workspace.attempt_dir(attempt)));
+    const SharedTicket ticket = books.catalog.ticket(db, trial);
+    const Assignment& assignment = assignment_of(*ticket);
+    RecordVerdict record{
+        .ticket = ticket, .verdict = {.history = ticket->history}, .at = wall_time()};
+    if (sighting.state != Sighting::State::unclaimed) {
+      record_launch(db, {ticket, sighting.claim.placement, sighting.claim.taken}, assignment.code);
+      if (sighting.state != Sighting::State::ended) {
+        continue;
+      }
+      record.verdict = judge(*ticket, sighting.outcome);
+      record.outcome = sighting.outcome;
+      record.metrics = read_metrics(books.workspace, attempt, assignment);
+    }
+    record_verdict(db, record, assignment.metrics_key, unheard);
+  }
+  transaction.commit();
+}
+
+}  // namespace sweepq

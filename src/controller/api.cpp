@@ -1,0 +1,101 @@
+#include "controller/api.h"
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+
+namespace sweepq {
+
+SWEEPQ_JSON_FIELDS(Objective, metric, maximize)
+SWEEPQ_JSON_FIELDS(MetricSpec, name, pattern)
+SWEEPQ_JSON_FIELDS(DefinitionRow, token, document, snapshot, code)
+SWEEPQ_JSON_FIELDS(Receipt, asked, finished, finished_with_other_code)
+
+SWEEPQ_JSON_FIELDS(Caller, environment, config_files)
+SWEEPQ_JSON_FIELDS(LiveView, attempt, experiment, params, placement, since, metrics)
+SWEEPQ_JSON_FIELDS(ExperimentView, name, counts, waiting_for)
+SWEEPQ_JSON_FIELDS(ControllerView, pid, host)
+SWEEPQ_JSON_FIELDS(Layout, experiment, step, metrics, objective, has_seeds, snapshot)
+SWEEPQ_JSON_FIELDS(News, notice, attempt, experiment, params, outcome, state, note, metrics)
+SWEEPQ_JSON_FIELDS(Cursor, controller, changes, news)
+
+SWEEPQ_JSON_FIELDS(StatusReply, controller, experiments, running, trouble)
+SWEEPQ_JSON_FIELDS(ResultsReply, layout, trials)
+SWEEPQ_JSON_FIELDS(StatesReply, states)
+SWEEPQ_JSON_FIELDS(TrialReply, row, experiments, attempts, metrics, due, was_reused, waiting_for)
+SWEEPQ_JSON_FIELDS(EditReply, trials, experiments, named_trials)
+SWEEPQ_JSON_FIELDS(ProgressReply, cursor, counts, is_finished, is_awake, running, news, waiting_for,
+                   trouble)
+
+void to_json(Json& json, const StatusRequest& /*value*/) {
+  json = Json::object();
+}
+void from_json(const Json& /*json*/, StatusRequest& /*value*/) {}
+SWEEPQ_JSON_FIELDS(ResultsRequest, experiment, after_position)
+SWEEPQ_JSON_FIELDS(StatesRequest, trials)
+SWEEPQ_JSON_FIELDS(TrialRequest, prefix)
+SWEEPQ_JSON_FIELDS(SubmitRequest, caller, definition, force)
+SWEEPQ_JSON_FIELDS(ResumeRequest, caller)
+SWEEPQ_JSON_FIELDS(StopRequest, names, wait)
+SWEEPQ_JSON_FIELDS(RetryRequest, caller, names, stopped_too)
+SWEEPQ_JSON_FIELDS(CleanRequest, names)
+SWEEPQ_JSON_FIELDS(ProgressRequest, experiments, trials, cursor, patience)
+
+namespace {
+
+template <std::size_t Index = 0>
+Request request_for(const std::string& verb, const Json& fields) {
+  if constexpr (Index == std::variant_size_v<Request>) {
+    throw Error(fmt::format("the controller does not know the verb '{}'", verb));
+  } else {
+    using Candidate = std::variant_alternative_t<Index, Request>;
+    return verb == Candidate::verb ? Request(fields.get<Candidate>())
+                                   : request_for<Index + 1>(verb, fields);
+  }
+}
+
+}  // namespace
+
+std::string encode_request(const Request& request) {
+  const auto envelope = [](const auto& specific) {
+    return Json{{"protocol", api_protocol}, {"verb", specific.verb}, {"request", specific}};
+  };
+  return to_text(std::visit(envelope, request));
+}
+
+Request decode_api_request(std::string_view line) {
+  try {
+    const Json envelope = Json::parse(line);
+    if (const int protocol = envelope.at("protocol").get<int>(); protocol != api_protocol) {
+      throw Error(fmt::format("the controller speaks protocol {}, not {}", api_protocol, protocol),
+                  "use the same sweepq as the one that started it");
+    }
+    return request_for(envelope.at("verb").get<std::string>(),
+                       envelope.value("request", Json::object()));
+  } catch (const Json::exception& error) {
+    throw Error(fmt::format("the controller cannot read the request: {}", error.what()));
+  }
+}
+
+std::string encode_reply(const Reply& reply) {
+  Json envelope;
+  std::visit([&](const auto& specific) { envelope["reply"] = specific; }, reply);
+  return to_text(envelope);
+}
+
+std::string encode_error(std::string_view message) {
+  return to_text(Json{{"error", message}});
+}
+
+Reply decode_reply(const Request& request, std::string_view line) {
+  const Json envelope = Json::parse(line);
+  if (envelope.contains("error")) {
+    throw Error(envelope.at("error").get<std::string>());
+  }
+  const auto read = [&]<class Specific>(const Specific& /*request*/) -> Reply {
+    return envelope.at("reply").get<typename Specific::Reply>();
+  };
+  return std::visit(read, request);
+}
+
+}  // namespace sweepq

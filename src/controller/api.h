@@ -1,0 +1,220 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "spec/experiment.h"
+#include "store/rows.h"
+#include "store/submission.h"
+
+// The controller's socket API. A client sends one line and reads one line:
+//
+//   {"protocol": 1, "verb": "status", "request": {...}}
+//   {"reply": {...}}  or  {"error": "what is wrong; what to do"}
+//
+// The objects have the fields of the structs below. Adding a field does not change the version.
+
+namespace sweepq {
+
+inline constexpr int api_protocol = 1;
+
+/// Who is asking. The controller may have been started by somebody in quite other surroundings.
+struct Caller {
+  /// As in /proc/PID/environ, in hexadecimal, since values need not be UTF-8.
+  std::string environment;
+  /// The personal config and the project's.
+  std::vector<std::string> config_files;
+};
+
+/// An attempt that is under way.
+struct LiveView {
+  AttemptId attempt;
+  std::string experiment;
+  std::string params;
+  Placement placement;
+  TimePoint since;
+  Metrics metrics;
+};
+
+struct ExperimentView {
+  std::string name;
+  Counts counts;
+  /// Why its next trial waits.
+  std::string waiting_for;
+};
+
+struct ControllerView {
+  pid_t pid = 0;
+  std::string host;
+};
+
+struct StatusReply {
+  /// Nothing unless a controller is launching trials.
+  std::optional<ControllerView> controller;
+  std::vector<ExperimentView> experiments;
+  std::vector<LiveView> running;
+  /// Why nothing is being launched.
+  std::string trouble;
+};
+struct StatusRequest {
+  static constexpr std::string_view verb = "status";
+  using Reply = StatusReply;
+};
+
+/// What is needed to rank and show an experiment's trials.
+struct Layout {
+  std::string experiment;
+  std::string step;
+  std::vector<std::string> metrics;
+  std::optional<Objective> objective;
+  bool has_seeds = false;
+  /// The frozen copy that its latest trials run in.
+  std::string snapshot;
+};
+
+struct ResultsReply {
+  Layout layout;
+  /// Empty after the last page.
+  std::vector<TrialRow> trials;
+};
+struct ResultsRequest {
+  static constexpr std::string_view verb = "results";
+  using Reply = ResultsReply;
+  std::string experiment;
+  std::int64_t after_position = 0;
+};
+
+struct StatesReply {
+  std::vector<std::optional<TrialState>> states;
+};
+struct StatesRequest {
+  static constexpr std::string_view verb = "states";
+  using Reply = StatesReply;
+  std::vector<TrialId> trials;
+};
+
+struct TrialReply {
+  TrialRow row;
+  std::vector<std::string> experiments;
+  std::vector<AttemptRow> attempts;
+  std::vector<MetricSpec> metrics;
+  std::optional<TimePoint> due;
+  bool was_reused = false;
+  std::string waiting_for;
+};
+struct TrialRequest {
+  static constexpr std::string_view verb = "trial";
+  using Reply = TrialReply;
+  std::string prefix;
+};
+
+struct SubmitRequest {
+  static constexpr std::string_view verb = "submit";
+  using Reply = Receipt;
+  Caller caller;
+  DefinitionRow definition;
+  bool force = false;
+};
+
+struct EditReply {
+  std::int64_t trials = 0;
+  /// The experiments that it touched.
+  std::vector<std::string> experiments;
+  /// If it was about single trials and no whole experiment, those trials.
+  std::vector<TrialId> named_trials;
+};
+
+/// Lets the controller launch what is pending.
+struct ResumeRequest {
+  static constexpr std::string_view verb = "resume";
+  using Reply = EditReply;
+  Caller caller;
+};
+
+/// In these three, each name is an experiment's or a trial's, and none means everything.
+struct StopRequest {
+  static constexpr std::string_view verb = "stop";
+  using Reply = EditReply;
+  std::vector<std::string> names;
+  /// Reply only once the processes have gone.
+  bool wait = true;
+};
+struct RetryRequest {
+  static constexpr std::string_view verb = "retry";
+  using Reply = EditReply;
+  Caller caller;
+  std::vector<std::string> names;
+  bool stopped_too = false;
+};
+struct CleanRequest {
+  static constexpr std::string_view verb = "clean";
+  using Reply = EditReply;
+  std::vector<std::string> names;
+};
+
+/// The end of an attempt, or else a notice.
+struct News {
+  std::string notice;
+  AttemptId attempt;
+  std::string experiment;
+  std::string params;
+  std::optional<Outcome> outcome;
+  TrialState state = TrialState::waiting;
+  std::string note;
+  Metrics metrics;
+};
+
+/// How far a client has followed one controller. All zero at first.
+struct Cursor {
+  pid_t controller = 0;
+  std::int64_t changes = 0;
+  std::int64_t news = 0;
+};
+
+struct ProgressReply {
+  Cursor cursor;
+  Counts counts;
+  /// Nothing is pending, and what was staged has been cleaned up.
+  bool is_finished = false;
+  /// If not, the client should send `resume`.
+  bool is_awake = true;
+  std::vector<LiveView> running;
+  std::vector<News> news;
+  std::string waiting_for;
+  std::string trouble;
+};
+/// Answered as soon as something has changed since `cursor`, or after `patience`.
+struct ProgressRequest {
+  static constexpr std::string_view verb = "progress";
+  using Reply = ProgressReply;
+  std::vector<std::string> experiments;
+  /// Count only these trials, if there are any.
+  std::vector<TrialId> trials;
+  Cursor cursor;
+  Duration patience{};
+};
+
+using Request =
+    std::variant<StatusRequest, ResultsRequest, StatesRequest, TrialRequest, SubmitRequest,
+                 ResumeRequest, StopRequest, RetryRequest, CleanRequest, ProgressRequest>;
+using Reply = std::variant<StatusReply, ResultsReply, StatesReply, TrialReply, Receipt, EditReply,
+                           ProgressReply>;
+
+std::string encode_request(const Request& request);
+
+/// Throws Error for a line that is malformed or of another version.
+Request decode_api_request(std::string_view line);
+
+std::string encode_reply(const Reply& reply);
+std::string encode_error(std::string_view message);
+
+/// Throws the Error that the line carries, if it does.
+Reply decode_reply(const Request& request, std::string_view line);
+
+}  // namespace sweepq

@@ -1,0 +1,125 @@
+#include "controller/catalog.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/hash.h"
+#include "controller/code_version.h"
+#include "store/queries.h"
+#include "targets/this_machine.h"
+
+namespace sweepq {
+namespace {
+
+std::uint64_t key_of(std::span<const MetricSpec> metrics) {
+  Hasher hasher;
+  for (const MetricSpec& metric : metrics) {
+    hasher.add(metric.name).add(metric.pattern);
+  }
+  return hasher.digest() | 1U;
+}
+
+/// The definitions of the experiments that are pending.
+std::vector<DefinitionUse> definitions_in_use(Database& db) {
+  std::set<ExperimentId> pending;
+  for (const ExperimentRow& experiment : list_experiments(db)) {
+    if (experiment.is_active()) {
+      pending.insert(experiment.settings.experiment);
+    }
+  }
+  std::vector<DefinitionUse> uses = list_definitions(db);
+  std::erase_if(uses, [&](const DefinitionUse& use) { return !pending.contains(use.experiment); });
+  return uses;
+}
+
+}  // namespace
+
+const Assignment& assignment_of(const Ticket& ticket) {
+  return static_cast<const Assignment&>(*ticket.terms);
+}
+
+Terms terms_of(const Work& work, const Definition& definition) {
+  const Step& step = work.step();
+  return {.target = step.target,
+          .limits = step.limits,
+          .has_start_condition = step.has_start_condition(),
+          .has_done_condition = step.has_done_condition(),
+          .ignores_cpu_count = definition.ignores_cpu_count,
+          .visible_gpus = visible_gpus(work.variables)};
+}
+
+std::vector<MetricFinder> finders_for(std::span<const MetricSpec> metrics) {
+  std::vector<MetricFinder> finders;
+  for (const MetricSpec& metric : metrics) {
+    finders.emplace_back(metric.name, metric.pattern);
+  }
+  return finders;
+}
+
+Job job_of(const Ticket& ticket, Placement placement) {
+  return {.work = assignment_of(ticket).work,
+          .attempt = ticket.attempt(),
+          .params = decode_params(ticket.params),
+          .resources = ticket.resources,
+          .placement = std::move(placement)};
+}
+
+std::shared_ptr<const Assignment> Catalog::assignment(Database& db, DefinitionId definition) {
+  if (const auto known = assignments_.find(definition); known != assignments_.end()) {
+    return known->second;
+  }
+  const DefinitionRow row = read_definition(db, definition);
+  const Definition decoded = decode_definition(row.document);
+  const Path environment_file = workspace_.environments() / row.token;
+  // It is gone once the experiment has ended, and closed to other users, who may read results.
+  const bool is_readable = ::access(environment_file.c_str(), R_OK) == 0;
+  auto work = std::make_shared<Work>(
+      workspace_, decoded, Variables::decode(is_readable ? read_file(environment_file) : ""));
+  work->environment_file = environment_file;
+  if (!row.snapshot.empty()) {
+    work->frozen_folder = workspace_.root() / row.snapshot;
+  }
+  const std::vector<MetricSpec>& metrics = work->step().metrics;
+  return assignments_[definition] = std::make_shared<const Assignment>(
+             Assignment{terms_of(*work, decoded), work, finders_for(metrics), key_of(metrics),
+                        row.code, spec_files_of(decoded, workspace_)});
+}
+
+SharedTicket Catalog::ticket(Database& db, HeldTrial held) {
+  const std::shared_ptr<const Assignment> assigned = assignment(db, held.definition);
+  Ticket& ticket = held.ticket;
+  ticket.resources = resources_of(assigned->work->step(), decode_params(ticket.params));
+  ticket.longest_run = assigned->limits.timeout;
+  ticket.terms = assigned;
+  return std::make_shared<const Ticket>(std::move(ticket));
+}
+
+void Catalog::save_environment(const std::string& token, const Variables& variables) {
+  make_private_folder(workspace_.environments());
+  replace_file(workspace_.environments() / token, variables.encode(), private_file);
+}
+
+void Catalog::restore_environments(Database& db, const Variables& variables) {
+  for (const DefinitionUse& use : definitions_in_use(db)) {
+    if (size_of_file(workspace_.environments() / use.token) == 0) {  // Or emptied by a power cut.
+      save_environment(use.token, variables);
+      assignments_.erase(use.definition);
+    }
+  }
+}
+
+void Catalog::delete_environments(Database& db) {
+  const std::vector<DefinitionUse> uses = definitions_in_use(db);
+  for (const std::string& token : list_folder(workspace_.environments())) {
+    if (std::ranges::find(uses, token, &DefinitionUse::token) == uses.end()) {
+      remove_tree(workspace_.environments() / token);
+    }
+  }
+  std::erase_if(assignments_, [&](const auto& entry) {
+    return std::ranges::find(uses, entry.first, &DefinitionUse::definition) == uses.end();
+  });
+}
+
+}  // namespace sweepq

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "attempt/metric_text.h"
+#include "engine/messages.h"
+#include "store/database.h"
+#include "store/rows.h"
+#include "targets/work.h"
+
+namespace sweepq {
+
+/// A stored definition, read and made ready. The engine sees only its Terms; every ticket that the
+/// controller makes carries the whole.
+struct Assignment : Terms {
+  std::shared_ptr<const Work> work;
+  std::vector<MetricFinder> finders;
+  /// A hash of what the logs are searched for. Never zero.
+  std::uint64_t metrics_key = 0;
+  /// The code as it was submitted, and the files that do not count as code.
+  std::string code;
+  std::vector<Path> spec_files;
+};
+
+const Assignment& assignment_of(const Ticket& ticket);
+
+Terms terms_of(const Work& work, const Definition& definition);
+std::vector<MetricFinder> finders_for(std::span<const MetricSpec> metrics);
+Job job_of(const Ticket& ticket, Placement placement = {});
+
+/// Turns the store's rows into Assignments and tickets. It belongs to the store's thread.
+class Catalog {
+ public:
+  explicit Catalog(Workspace workspace) : workspace_(std::move(workspace)) {}
+
+  std::shared_ptr<const Assignment> assignment(Database& db, DefinitionId definition);
+  SharedTicket ticket(Database& db, HeldTrial held);
+
+  /// Keeps a submitter's variables in their private file.
+  void save_environment(const std::string& token, const Variables& variables);
+
+  /// Gives pending experiments these variables, if their own have been deleted.
+  void restore_environments(Database& db, const Variables& variables);
+
+  /// Deletes the variables of experiments that have ended.
+  void delete_environments(Database& db);
+
+ private:
+  Workspace workspace_;
+  std::map<DefinitionId, std::shared_ptr<const Assignment>> assignments_;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,135 @@
+#include "controller/ledger.h"
+
+#include <algorithm>
+
+#include "store/queries.h"
+#include "store/upkeep.h"
+
+namespace sweepq {
+namespace {
+
+constexpr Duration batch_time = 50ms;
+constexpr Duration retry_time = 500ms;
+
+}  // namespace
+
+Ledger::Ledger(EventLoop& loop, Books books, std::function<void(LedgerUpdate)> on_update)
+    : loop_(loop),
+      on_update_(std::move(on_update)),
+      flush_timer_(loop, [this] { send({}); }),
+      books_(std::move(books)),
+      thread_([this] { serve(); }) {}
+
+Ledger::~Ledger() {
+  flush();
+  {
+    const std::scoped_lock lock(mutex_);
+    is_closing_ = true;
+  }
+  errand_added_.notify_one();
+  thread_.join();
+}
+
+void Ledger::record(Record record) {
+  batch_.push_back(std::move(record));
+  flush_timer_.set_unless_pending(batch_time);
+}
+
+void Ledger::flush() {
+  if (!batch_.empty()) {
+    send({});
+  }
+}
+
+void Ledger::read(std::function<Task(Books&)> read, Failure on_failure) {
+  send({.job = [read = std::move(read)](Books& books, Changes& /*none*/) { return read(books); },
+        .on_failure = std::move(on_failure)});
+}
+
+void Ledger::edit(std::function<Task(Books&, Changes&)> edit, Failure on_failure) {
+  send({.job = std::move(edit), .job_writes = true, .on_failure = std::move(on_failure)});
+}
+
+void Ledger::send(Errand errand) {
+  errand.records = std::exchange(batch_, {});
+  flush_timer_.cancel();
+  ++jobs_under_way_;
+  {
+    const std::scoped_lock lock(mutex_);
+    errands_.push_back(std::move(errand));
+  }
+  errand_added_.notify_one();
+}
+
+void Ledger::serve() {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    errand_added_.wait(lock, [this] { return is_closing_ || !errands_.empty(); });
+    if (errands_.empty()) {
+      return;
+    }
+    Errand errand = std::move(errands_.front());
+    errands_.pop_front();
+    lock.unlock();
+    carry_out(errand);
+  }
+}
+
+void Ledger::carry_out(Errand& errand) {
+  std::ranges::move(errand.records, std::back_inserter(unwritten_));
+  const bool writes = !errand.job || errand.job_writes || !unwritten_.empty();
+  LedgerUpdate update;
+  write_records(update);
+
+  Task answer;
+  if (errand.job) {
+    const Changes before = update.changes;
+    try {
+      answer = errand.job(books_, update.changes);
+    } catch (const std::exception& error) {
+      update.changes = before;
+      answer = [fail = errand.on_failure, message = std::string(error.what())] { fail(message); };
+    }
+  }
+  try {
+    if (writes) {
+      update.experiments = list_experiments(*books_.db);
+      const auto active = std::ranges::count_if(*update.experiments, &ExperimentRow::is_active);
+      if (std::cmp_less(active, std::exchange(active_experiments_, active)) || errand.job_writes) {
+        books_.catalog.delete_environments(*books_.db);
+      }
+    }
+    move_discarded_to_trash(*books_.db, books_.workspace);
+  } catch (const std::exception& error) {
+    update.trouble = error.what();
+  }
+
+  loop_.post([this, update = std::move(update), answer = std::move(answer)]() mutable {
+    --jobs_under_way_;
+    if (update.trouble) {
+      flush_timer_.set_unless_pending(retry_time);
+    }
+    on_update_(std::move(update));
+    if (answer) {
+      answer();
+    }
+  });
+}
+
+void Ledger::write_records(LedgerUpdate& update) {
+  if (unwritten_.empty()) {
+    return;
+  }
+  try {
+    Transaction transaction(*books_.db);
+    for (const Record& record : unwritten_) {
+      record(books_, update);
+    }
+    transaction.commit();
+    unwritten_.clear();
+  } catch (const std::exception& error) {
+    update = {.trouble = error.what()};
+  }
+}
+
+}  // namespace sweepq

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "controller/answers.h"
+
+namespace sweepq {
+
+/// What the loop has to hear after the store's thread has done something.
+struct LedgerUpdate {
+  Changes changes;
+  std::vector<TicketsFetched> fetched;
+  /// As they now stand, if anything was written.
+  std::optional<std::vector<ExperimentRow>> experiments;
+  /// Why records are waiting to be written.
+  std::optional<std::string> trouble;
+};
+
+/// The store's thread. It does everything in the order in which it was asked, and answers on the
+/// loop in that order.
+class Ledger {
+ public:
+  using Record = std::function<void(Books&, LedgerUpdate&)>;
+  using Failure = std::function<void(const std::string& message)>;
+
+  Ledger(EventLoop& loop, Books books, std::function<void(LedgerUpdate)> on_update);
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+
+  /// Writes what is left, if it can.
+  ~Ledger();
+
+  /// Joins the next batch, which is one transaction and one wait for the disk. A batch that cannot
+  /// be written is kept and tried again.
+  void record(Record record);
+
+  /// Sends the batch off now.
+  void flush();
+
+  /// Runs `read` after the records so far, and then on the loop the task that it returns.
+  void read(std::function<Task(Books&)> read, Failure on_failure);
+
+  /// The same, for a job that commits changes of its own.
+  void edit(std::function<Task(Books&, Changes&)> edit, Failure on_failure);
+
+  /// Whether an update is still to come.
+  bool is_busy() const { return !batch_.empty() || jobs_under_way_ > 0; }
+
+ private:
+  struct Errand {
+    std::vector<Record> records;
+    std::function<Task(Books&, Changes&)> job;
+    bool job_writes = false;
+    Failure on_failure;
+  };
+
+  void send(Errand errand);
+  void serve();
+  void carry_out(Errand& errand);
+  void write_records(LedgerUpdate& update);
+
+  EventLoop& loop_;
+  std::function<void(LedgerUpdate)> on_update_;
+  std::vector<Record> batch_;
+  int jobs_under_way_ = 0;
+  Timer flush_timer_;
+
+  std::mutex mutex_;
+  std::condition_variable errand_added_;
+  std::deque<Errand> errands_;
+  bool is_closing_ = false;
+
+  // The thread's own.
+  Books books_;
+  std::vector<Record> unwritten_;
+  std::size_t active_experiments_ = SIZE_MAX;
+  std::thread thread_;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "attempt/metric_reader.h"
+#include "base/event_loop.h"
+#include "base/workspace.h"
+#include "engine/ticket.h"
+
+namespace sweepq {
+
+/// Reads the metrics of live attempts as their logs grow, off the loop unless there is little.
+class MetricFollower {
+ public:
+  MetricFollower(EventLoop& loop, Workspace workspace);
+
+  void follow(const Ticket& ticket);
+  void forget(AttemptId attempt) { followed_.erase(attempt); }
+
+  /// Reads the rest, and forgets the attempt. `done` may be called before this returns.
+  void finish(AttemptId attempt, std::function<void(const Metrics&)> done);
+
+  Metrics latest(AttemptId attempt) const;
+
+ private:
+  struct Followed {
+    std::shared_ptr<MetricReader> reader;
+    Metrics latest;
+    bool is_being_read = false;
+    std::function<void(const Metrics&)> done;
+  };
+
+  void read_all();
+  void read_in_background(AttemptId attempt, Followed& followed);
+
+  EventLoop& loop_;
+  Workspace workspace_;
+  std::map<AttemptId, Followed> followed_;
+  Timer timer_;
+};
+
+}  // namespace sweepq

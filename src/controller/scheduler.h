@@ -1,0 +1,95 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "controller/code_watch.h"
+#include "controller/ledger.h"
+#include "controller/metric_follower.h"
+#include "controller/newsfeed.h"
+#include "engine/engine.h"
+#include "spec/config.h"
+#include "store/ownership.h"
+#include "targets/local.h"
+
+namespace sweepq {
+
+/// Joins the engine to the real world: it carries out the engine's actions on the store and the
+/// targets, and brings their answers back as events.
+///
+/// It starts asleep: it takes up what an earlier controller left running, but launches nothing. So
+/// `stop` after a crash does not begin by starting trials.
+class Scheduler final : private TargetListener {
+ public:
+  /// `on_change` is called after anything that a client may be waiting for.
+  Scheduler(EventLoop& loop, const Workspace& workspace, const Ownership& ownership,
+            Task on_change);
+
+  /// Takes the caller's view of the targets and pools.
+  void configure(const Config& config, const Variables& variables);
+  void wake();
+  bool is_awake() const { return is_awake_; }
+
+  /// Whether there are trials to see through.
+  bool has_work() const { return is_awake_ && !engine_.is_idle(); }
+
+  /// Whether something short is under way that should be finished before leaving.
+  bool is_busy() const;
+  bool is_tidying() const;
+
+  Ledger& ledger() { return *ledger_; }
+  const Newsfeed& news() const { return news_; }
+  const std::vector<ExperimentRow>& experiments() const { return experiments_; }
+  std::string trouble() const;
+
+  std::vector<LiveView> live_attempts() const;
+  Metrics live_metrics(TrialId trial) const;
+  std::string why_waiting(const ExperimentRow& experiment, std::optional<TrialId> trial) const;
+
+ private:
+  void refused(AttemptId attempt, const std::string& reason, Duration pause) override;
+  void ended(AttemptId attempt, const Outcome& outcome) override;
+  void notice(const std::string& text) override;
+  void became_quiet() override { on_change_(); }
+
+  void adopt(const SharedTicket& ticket);
+  void on_update(LedgerUpdate update);
+  void apply(LedgerUpdate update);
+  void update_pause();
+  void tell(const Event& event) { engine_.handle(event, wall_time()); }
+  void step();
+
+  void act(const FetchTickets& action);
+  void act(const RecordLaunch& action);
+  void act(const RecordVerdict& action);
+  void act(const HaltExperiment& action);
+  void act(const MeasureHost& action);
+  void act(const TestCondition& action);
+  void act(const Launch& action);
+  void act(const Stop& action);
+
+  void correct_code(AttemptId attempt, const std::string& code);
+  Target& target_named(const std::string& name);
+
+  EventLoop& loop_;
+  const Ownership& ownership_;
+  Task on_change_;
+  Engine engine_;
+  bool is_awake_ = false;
+  bool should_flush_ = false;
+  std::optional<std::string> store_trouble_;
+  std::vector<ExperimentRow> experiments_;
+  std::map<TrialId, TimePoint> running_since_;
+  Newsfeed news_;
+  MetricFollower metrics_;
+  CodeWatch code_;
+  LocalTarget local_;
+  Timer wake_timer_;
+  std::optional<Ledger> ledger_;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,298 @@
+#include "controller/service.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "store/edits.h"
+#include "store/queries.h"
+
+namespace sweepq {
+namespace {
+
+Ledger::Failure failure_to(const Responder& respond) {
+  return [respond](const std::string& message) { respond(encode_error(message)); };
+}
+
+/// The reply is encoded here, off the loop.
+Task reply_to(const Responder& respond, const Reply& reply) {
+  return [respond, line = encode_reply(reply)] { respond(line); };
+}
+
+std::vector<std::string> names_of_active(Database& db) {
+  std::vector<std::string> names;
+  for (const ExperimentRow& experiment : list_experiments(db)) {
+    if (experiment.is_active()) {
+      names.push_back(experiment.name);
+    }
+  }
+  return names;
+}
+
+bool contains(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+}  // namespace
+
+Service::Service(EventLoop& loop, Workspace workspace, const Ownership& ownership, Task on_change)
+    : loop_(loop),
+      workspace_(std::move(workspace)),
+      on_change_(std::move(on_change)),
+      scheduler_(loop, workspace_, ownership, [this] { announce_change(); }) {}
+
+void Service::serve(const Request& request, const Responder& respond) {
+  std::visit([&](const auto& specific) { handle(specific, respond); }, request);
+}
+
+StatusReply Service::status() const {
+  StatusReply reply{.running = scheduler_.live_attempts(), .trouble = scheduler_.trouble()};
+  if (scheduler_.is_awake()) {
+    reply.controller = {::getpid(), this_host()};
+  }
+  for (const ExperimentRow& experiment : scheduler_.experiments()) {
+    reply.experiments.push_back(
+        {experiment.name, experiment.counts, scheduler_.why_waiting(experiment, std::nullopt)});
+  }
+  return reply;
+}
+
+void Service::handle(const StatusRequest& /*request*/, const Responder& respond) const {
+  respond(encode_reply(status()));
+}
+
+void Service::handle(const ResultsRequest& request, const Responder& respond) {
+  const auto read = [this, request, respond](Books& books) -> Task {
+    return [this, respond, reply = answer(books, request)]() mutable {
+      for (TrialRow& row : reply.trials) {
+        row.metrics.update(scheduler_.live_metrics(row.trial));
+      }
+      loop_.in_background([reply = std::move(reply)] { return encode_reply(reply); }, respond);
+    };
+  };
+  scheduler_.ledger().read(read, failure_to(respond));
+}
+
+void Service::handle(const StatesRequest& request, const Responder& respond) {
+  scheduler_.ledger().read(
+      [request, respond](Books& books) { return reply_to(respond, answer(books, request)); },
+      failure_to(respond));
+}
+
+void Service::handle(const TrialRequest& request, const Responder& respond) {
+  const auto read = [this, request, respond](Books& books) -> Task {
+    return [this, respond, reply = answer(books, request)]() mutable {
+      reply.row.metrics.update(scheduler_.live_metrics(reply.row.trial));
+      for (const ExperimentRow& experiment : scheduler_.experiments()) {
+        if (reply.row.state == TrialState::waiting && !reply.due && reply.waiting_for.empty() &&
+            contains(reply.experiments, experiment.name)) {
+          reply.waiting_for = scheduler_.why_waiting(experiment, reply.row.trial);
+        }
+      }
+      respond(encode_reply(reply));
+    };
+  };
+  scheduler_.ledger().read(read, failure_to(respond));
+}
+
+void Service::handle(const SubmitRequest& request, const Responder& respond) {
+  if (!parse_trial_id(request.definition.token)) {
+    throw Error("a definition's token must be sixteen hexadecimal digits");
+  }
+  const Variables variables = meet(request.caller);
+  const auto edit = [this, request, variables, respond](Books& books, Changes& changes) -> Task {
+    const Definition definition = decode_definition(request.definition.document);
+    books.catalog.restore_environments(*books.db, variables);
+    books.catalog.save_environment(request.definition.token, variables);
+    const Receipt receipt =
+        submit(*books.db, books.workspace, {request.definition, definition.file, request.force},
+               read_experiment(definition), changes);
+    return [this, respond, receipt] {
+      scheduler_.wake();
+      respond(encode_reply(receipt));
+    };
+  };
+  scheduler_.ledger().edit(edit, failure_to(respond));
+}
+
+void Service::handle(const ResumeRequest& request, const Responder& respond) {
+  const Variables variables = meet(request.caller);
+  const auto edit = [this, variables, respond](Books& books, Changes& /*changes*/) -> Task {
+    books.catalog.restore_environments(*books.db, variables);
+    return [this, respond, names = names_of_active(*books.db)] {
+      scheduler_.wake();
+      respond(encode_reply(EditReply{.experiments = names}));
+    };
+  };
+  scheduler_.ledger().edit(edit, failure_to(respond));
+}
+
+void Service::handle(const StopRequest& request, const Responder& respond) {
+  const auto edit = [this, request, respond](Books& books, Changes& changes) -> Task {
+    EditResult result = stop(*books.db, select(*books.db, request.names), changes);
+    Task reply = reply_to(respond, EditReply{.trials = result.trials});
+    if (!request.wait) {
+      return reply;
+    }
+    return [this, result, reply, respond] { when_handed_back(result.recalled, reply, respond); };
+  };
+  scheduler_.ledger().edit(edit, failure_to(respond));
+}
+
+void Service::handle(const RetryRequest& request, const Responder& respond) {
+  const Variables variables = meet(request.caller);
+  const auto edit = [this, request, variables, respond](Books& books, Changes& changes) -> Task {
+    Database& db = *books.db;
+    const Selection selection = select(db, request.names);
+    EditReply reply{.trials = retry(db, selection, request.stopped_too, changes).trials};
+    if (selection.experiments.empty()) {
+      reply.named_trials = selection.trials;
+    }
+    books.catalog.restore_environments(db, variables);
+    for (const ExperimentRow& experiment : list_experiments(db)) {
+      if (std::ranges::count(changes.asked_for, experiment.settings.experiment) > 0) {
+        reply.experiments.push_back(experiment.name);
+      }
+    }
+    return [this, respond, reply] {
+      if (reply.trials > 0) {
+        scheduler_.wake();
+      }
+      respond(encode_reply(reply));
+    };
+  };
+  scheduler_.ledger().edit(edit, failure_to(respond));
+}
+
+void Service::handle(const CleanRequest& request, const Responder& respond) {
+  const auto edit = [this, request, respond](Books& books, Changes& /*changes*/) -> Task {
+    Database& db = *books.db;
+    const Selection selection = select(db, request.names);
+    const std::vector<ExperimentRow> before = list_experiments(db);
+    EditReply reply{.trials = clean(db, selection).trials};
+    for (const ExperimentRow& experiment : before) {
+      if (std::ranges::count(selection.experiments, experiment.settings.experiment) > 0) {
+        books.workspace.move_to_trash(books.workspace.snapshots(experiment.name));
+        reply.experiments.push_back(experiment.name);
+      }
+    }
+    if (selection.is_everything) {
+      books.workspace.move_to_trash(books.workspace.diffs());
+    }
+    return [this, done = reply_to(respond, reply)] { when_trash_is_empty(done); };
+  };
+  scheduler_.ledger().edit(edit, failure_to(respond));
+}
+
+void Service::handle(const ProgressRequest& request, const Responder& respond) {
+  if (request.cursor.controller == ::getpid() && request.cursor.changes == changes_) {
+    park([this, request, respond] { report_progress(request, respond); }, request.patience);
+  } else {
+    report_progress(request, respond);
+  }
+}
+
+Variables Service::meet(const Caller& caller) {
+  Variables variables = Variables::decode(hex_to_bytes(caller.environment));
+  scheduler_.configure(load_config({caller.config_files.begin(), caller.config_files.end()}),
+                       variables);
+  return variables;
+}
+
+void Service::report_progress(const ProgressRequest& request, const Responder& respond) {
+  const bool is_ours = request.cursor.controller == ::getpid();
+  ProgressReply reply{
+      .cursor = {::getpid(), changes_, scheduler_.news().cursor()},
+      .is_awake = scheduler_.is_awake(),
+      .running = scheduler_.live_attempts(),
+      .news = scheduler_.news().since(is_ours ? request.cursor.news : 0, request.experiments),
+      .trouble = scheduler_.trouble()};
+  std::vector<ExperimentId> followed;
+  for (const ExperimentRow& experiment : scheduler_.experiments()) {
+    if (contains(request.experiments, experiment.name)) {
+      followed.push_back(experiment.settings.experiment);
+      reply.counts += experiment.counts;
+      if (reply.waiting_for.empty()) {
+        reply.waiting_for = scheduler_.why_waiting(experiment, std::nullopt);
+      }
+    }
+  }
+  const auto send = [this, respond](ProgressReply& counted) {
+    counted.is_finished = counted.counts.pending() == 0 && !scheduler_.is_tidying();
+    respond(encode_reply(counted));
+  };
+  if (request.trials.empty()) {
+    send(reply);
+    return;
+  }
+  const auto count = [reply, followed, trials = request.trials,
+                      send](Books& books) mutable -> Task {
+    reply.counts = {};
+    for (const ExperimentId experiment : followed) {
+      reply.counts += count_trials(*books.db, experiment, trials);
+    }
+    return [reply, send]() mutable { send(reply); };
+  };
+  scheduler_.ledger().read(count, failure_to(respond));
+}
+
+void Service::when_handed_back(std::vector<TrialId> trials, Task then, const Responder& respond) {
+  const auto read = [this, trials = std::move(trials), then = std::move(then),
+                     respond](Books& books) mutable -> Task {
+    std::erase_if(trials, [&](TrialId trial) { return !is_held(*books.db, trial); });
+    return [this, trials, then, respond] {
+      if (trials.empty() && !scheduler_.is_tidying()) {
+        then();
+      } else {
+        park([=, this] { when_handed_back(trials, then, respond); }, 1s);
+      }
+    };
+  };
+  scheduler_.ledger().read(read, failure_to(respond));
+}
+
+void Service::when_trash_is_empty(Task then) {
+  if (is_emptying_trash_) {
+    park([this, then = std::move(then)] { when_trash_is_empty(then); }, 1s);
+  } else {
+    then();
+  }
+}
+
+void Service::empty_trash() {
+  if (is_emptying_trash_ || !workspace_.has_trash()) {
+    return;
+  }
+  is_emptying_trash_ = true;
+  loop_.in_background([workspace = workspace_] { return workspace.empty_trash(); },
+                      [this](bool emptied) {
+                        is_emptying_trash_ = false;
+                        if (emptied) {
+                          announce_change();
+                        } else {
+                          on_change_();
+                        }
+                      });
+}
+
+void Service::park(Task resume, Duration patience) {
+  const auto parked = parked_.insert(parked_.end(), {std::move(resume)});
+  parked->timer = std::make_unique<Timer>(loop_, [this, parked] {
+    const Task task = std::move(parked->resume);
+    parked_.erase(parked);
+    task();
+  });
+  parked->timer->set(patience);
+}
+
+void Service::announce_change() {
+  ++changes_;
+  empty_trash();
+  for (const Parked& parked : parked_) {
+    parked.timer->set(0ms);
+  }
+  on_change_();
+}
+
+}  // namespace sweepq

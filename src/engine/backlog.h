@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "engine/capacity.h"
+#include "engine/messages.h"
+
+namespace sweepq {
+
+/// A question to the outside world that has not been answered.
+struct Question {
+  Serial serial{};
+  TimePoint asked;
+};
+
+/// A ticket that has not been launched.
+struct Waiter {
+  SharedTicket ticket;
+  /// Why it was last passed over.
+  std::optional<Shortage> shortage;
+  /// About `start_when`.
+  std::optional<Question> question;
+  std::optional<TimePoint> cleared_at;
+};
+
+/// The engine's window on one experiment's waiting trials. The rest of them stay in the store.
+class Backlog {
+ public:
+  /// In the experiment's order.
+  std::list<Waiter>& waiters() { return waiters_; }
+  const std::list<Waiter>& waiters() const { return waiters_; }
+
+  std::list<Waiter>::iterator find(TrialId trial);
+  std::list<Waiter>::iterator erase(std::list<Waiter>::iterator waiter);
+
+  void note(const LaneFilled& filled);
+  void add(const TicketsFetched& fetched);
+
+  /// Asks for tickets in each lane that is running low, or that has trials whose delay is over.
+  void refill(ExperimentId experiment, TimePoint now, Serial& last_serial,
+              std::vector<Action>& actions);
+
+  /// When `refill` next has something to do, if nothing else happens.
+  std::optional<TimePoint> next_due() const;
+
+  /// Forgets what the store holds, until a LaneFilled says otherwise. Returns whether it held any.
+  bool forget_stored();
+
+  bool is_empty() const;
+
+ private:
+  struct Lane {
+    int waiters = 0;
+    bool has_fresh = false;
+    std::optional<TimePoint> due;
+    std::optional<Serial> fetch;
+  };
+
+  std::list<Waiter> waiters_;
+  std::map<LaneId, Lane> lanes_;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,200 @@
+#include "engine/capacity.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace sweepq {
+namespace {
+
+using Kind = Shortage::Kind;
+
+template <class Amounts>
+auto amount_of(const Amounts& amounts, const std::string& name) {
+  const auto found = amounts.find(name);
+  return found == amounts.end() ? 0 : found->second;
+}
+
+int cpus_counted(const Ticket& ticket) {
+  return ticket.terms->ignores_cpu_count ? 0 : ticket.resources.cpus;
+}
+
+/// Saving is pointless for more than there is, as after the limit was lowered.
+void save_if_possible(Offer& offer, const Host& host, const Ticket& ticket) {
+  if (cpus_counted(ticket) <= host.cpus() && ticket.resources.memory_mib <= host.memory_mib()) {
+    offer.booking.share.cpus = cpus_counted(ticket);
+    offer.booking.share.memory_mib = ticket.resources.memory_mib;
+    offer.withholds = offer.shortage && offer.shortage->free > 0;
+  } else {
+    offer.booking = {};
+  }
+}
+
+Offer offer_on(const Host& host, const Ticket& ticket, Duration expected_run, TimePoint now) {
+  const HostDescription& description = host.description();
+  const Resources& wanted = ticket.resources;
+  Offer offer{.booking = {.pools = wanted.pools, .host = description.name}};
+  if (description.ends_at && now + expected_run >= *description.ends_at) {
+    return {.shortage = Shortage{Kind::time, expected_run.count()}};
+  }
+  if (wanted.gpus > 0) {
+    GpuChoice choice =
+        choose_gpus(host.devices(), description.rules,
+                    {wanted, ticket.history.needs_gpu_to_itself, ticket.terms->visible_gpus});
+    if (choice.grants.empty()) {
+      return {.shortage = Shortage{Kind::usable_gpus, gpu_count(wanted), 0,
+                                   description.reading.gpu_problem}};
+    }
+    const bool fits = choice.fits_now();
+    offer.booking.share.gpus = std::move(choice.grants);
+    if (!fits) {
+      offer.shortage = {Kind::gpus, gpu_count(wanted), choice.free};
+      offer.withholds = choice.is_partly_free;
+      return offer;
+    }
+  }
+  if (cpus_counted(ticket) > std::max(host.free_cpus(), 0)) {
+    offer.shortage = {Kind::cpus, wanted.cpus, host.free_cpus()};
+  } else if (wanted.memory_mib > std::max<std::int64_t>(host.free_memory_mib(), 0)) {
+    offer.shortage = {Kind::memory, wanted.memory_mib, host.free_memory_mib()};
+  }
+  save_if_possible(offer, host, ticket);
+  return offer;
+}
+
+bool is_nearer(const Shortage& one, const Shortage& other) {
+  return std::pair(one.kind, one.free) > std::pair(other.kind, other.free);
+}
+
+}  // namespace
+
+std::string describe(const Shortage& shortage) {
+  const std::int64_t wanted = shortage.wanted;
+  const std::int64_t free = std::max<std::int64_t>(shortage.free, 0);
+  switch (shortage.kind) {
+    case Kind::pool:
+      return fmt::format("it needs {} of the pool '{}', which has {} free", wanted,
+                         shortage.subject, free);
+    case Kind::queue:
+      return fmt::format("'{}' has {} already, which is its max_queued", shortage.subject,
+                         count_of(wanted, "job"));
+    case Kind::host:
+      return fmt::format("'{}' has no host for it yet", shortage.subject);
+    case Kind::time:
+      return fmt::format("it needs {}, and no host has that long left",
+                         format_duration(Duration(wanted)));
+    case Kind::usable_gpus:
+      if (!shortage.subject.empty()) {
+        return fmt::format("it needs {}, but {}", count_of(wanted, "GPU"), shortage.subject);
+      }
+      return fmt::format(
+          "it needs {}, and those that suit it are busy with others' work or left free for others "
+          "(see `sweepq gpus`)",
+          count_of(wanted, "GPU"));
+    case Kind::gpus:
+      return fmt::format("it needs {}, with {} free", count_of(wanted, "GPU"), free);
+    case Kind::cpus:
+      return fmt::format("it needs {}, with {} free", count_of(wanted, "CPU"), free);
+    case Kind::memory:
+      return fmt::format("it needs {} of memory, with {} free", format_size(wanted * bytes_per_mib),
+                         format_size(free * bytes_per_mib));
+  }
+  return {};
+}
+
+std::optional<Shortage> Capacity::pool_shortage(const Pools& wanted) const {
+  for (const auto& [name, amount] : wanted) {
+    const std::int64_t free = amount_of(pools_, name) - amount_of(held_pools_, name);
+    if (amount > 0 && amount > free) {
+      return Shortage{Kind::pool, amount, free, name};
+    }
+  }
+  return std::nullopt;
+}
+
+Offer Capacity::offer(const Ticket& ticket, Duration expected_run, TimePoint now) const {
+  const std::string& target = ticket.terms->target;
+  const Pools& pools = ticket.resources.pools;
+  if (const std::optional<Shortage> shortage = pool_shortage(pools)) {
+    if (shortage->wanted > amount_of(pools_, shortage->subject)) {
+      return {.shortage = shortage};
+    }
+    return {{.pools = pools}, shortage, shortage->free > 0};
+  }
+  if (const auto places = queue_places_.find(target); places != queue_places_.end()) {
+    if (amount_of(held_places_, target) >= places->second) {
+      return {.shortage = Shortage{Kind::queue, places->second, 0, target}};
+    }
+    return {{.pools = pools, .queue = target}};
+  }
+  Offer best{.shortage = Shortage{.kind = Kind::host, .subject = target}};
+  for (const auto& [name, host] : hosts_) {
+    if (host.description().target != target) {
+      continue;
+    }
+    Offer here = offer_on(host, ticket, expected_run, now);
+    if (!here.shortage) {
+      return here;
+    }
+    if (is_nearer(*here.shortage, *best.shortage)) {
+      best = std::move(here);
+    }
+  }
+  return best;
+}
+
+Booking Capacity::booking_at(const Ticket& ticket, const Placement& placement) const {
+  if (placement.host.empty()) {
+    return {.pools = ticket.resources.pools, .queue = ticket.terms->target};
+  }
+  return {.pools = ticket.resources.pools,
+          .host = placement.host,
+          .share = {cpus_counted(ticket), ticket.resources.memory_mib, placement.gpus}};
+}
+
+void Capacity::take(const Booking& booking) {
+  for (const auto& [name, amount] : booking.pools) {
+    held_pools_[name] += amount;
+  }
+  if (!booking.queue.empty()) {
+    ++held_places_[booking.queue];
+  }
+  if (!booking.host.empty()) {
+    hosts_[booking.host].take(booking.share);
+  }
+}
+
+void Capacity::give_back(const Booking& booking) {
+  for (const auto& [name, amount] : booking.pools) {
+    held_pools_[name] -= amount;
+  }
+  if (!booking.queue.empty()) {
+    --held_places_[booking.queue];
+  }
+  if (const auto host = hosts_.find(booking.host); host != hosts_.end()) {
+    host->second.give_back(booking.share);
+  }
+}
+
+double Capacity::dominant_share(const Ticket& ticket) const {
+  const std::string& target = ticket.terms->target;
+  if (is_queue(target)) {
+    return 1.0 / std::max(amount_of(queue_places_, target), 1);
+  }
+  double cpus = 0;
+  double gpus = 0;
+  for (const auto& [name, host] : hosts_) {
+    if (host.description().target == target) {
+      cpus += host.cpus();
+      gpus +=
+          static_cast<double>(allowed_devices(host.devices(), host.description().rules, {}).size());
+    }
+  }
+  const double of_cpus = cpus_counted(ticket) / std::max(cpus, 1.0);
+  return std::max(of_cpus, ticket.resources.gpus / std::max(gpus, 1.0));
+}
+
+}  // namespace sweepq

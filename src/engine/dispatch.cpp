@@ -1,0 +1,230 @@
+#include "engine/dispatch.h"
+
+#include <algorithm>
+
+namespace sweepq {
+namespace {
+
+/// How long a yes from `start_when` is good for.
+constexpr Duration clearance_life = 5s;
+constexpr int most_questions = 4;
+
+using Place = std::list<Waiter>::iterator;
+
+/// An experiment, and how far through its waiters this pass is.
+struct Contender {
+  ExperimentState* experiment = nullptr;
+  Place next;
+  /// One ticket for each kind of request that did not fit. Its like need not be tried.
+  std::vector<const Ticket*> short_kinds;
+  int open_questions = 0;
+};
+
+bool asks_the_same(const Ticket& one, const Ticket& other) {
+  return one.terms == other.terms && one.resources == other.resources &&
+         one.longest_run == other.longest_run &&
+         one.history.needs_gpu_to_itself == other.history.needs_gpu_to_itself;
+}
+
+class Pass {
+ public:
+  Pass(EngineState& state, TimePoint now) : state_(state), now_(now) {
+    for (auto& [id, experiment] : state.experiments) {
+      std::list<Waiter>& waiters = experiment.backlog.waiters();
+      if (!waiters.empty() || experiment.live_attempts > 0) {
+        total_weight_ += experiment.standing.weight;
+        contenders_.push_back({&experiment, waiters.begin()});
+      }
+    }
+  }
+
+  void run() {
+    serve_saver();
+    while (Contender* contender = next_in_turn()) {
+      contender->next = consider(*contender, contender->next);
+    }
+    for (const Booking& booking : saved_) {
+      state_.capacity.give_back(booking);
+    }
+  }
+
+ private:
+  void serve_saver() {
+    const std::optional<Saver> saver = std::exchange(state_.saver, std::nullopt);
+    for (Contender& contender : contenders_) {
+      Backlog& backlog = contender.experiment->backlog;
+      if (!saver || contender.experiment->settings.experiment != saver->experiment ||
+          contender.experiment->is_at_its_cap()) {
+        continue;
+      }
+      if (const auto waiter = backlog.find(saver->trial); waiter != backlog.waiters().end()) {
+        consider(contender, waiter);
+        contender.next = backlog.waiters().begin();
+        served_first_ = saver->trial;
+        if (!saved_.empty()) {
+          state_.saver = saver;
+        }
+      }
+    }
+  }
+
+  /// Moves past the waiters that are not worth trying. Returns whether one is left.
+  bool advance(Contender& contender) const {
+    const auto end = contender.experiment->backlog.waiters().end();
+    const auto is_hopeless = [&](const Waiter& waiter) {
+      return waiter.ticket->trial == served_first_ ||
+             std::ranges::any_of(contender.short_kinds, [&](const Ticket* kind) {
+               return asks_the_same(*kind, *waiter.ticket);
+             });
+    };
+    contender.next = std::find_if_not(contender.next, end, is_hopeless);
+    return contender.next != end;
+  }
+
+  Contender* next_in_turn() {
+    Contender* first = nullptr;
+    Turn first_turn;
+    for (Contender& contender : contenders_) {
+      if (contender.experiment->is_at_its_cap() || !advance(contender)) {
+        continue;
+      }
+      const double wanted = state_.capacity.dominant_share(*contender.next->ticket);
+      const Turn turn = turn_of(contender.experiment->standing, wanted, total_weight_);
+      if (first == nullptr || turn < first_turn) {
+        first = &contender;
+        first_turn = turn;
+      }
+    }
+    return first;
+  }
+
+  /// Returns the waiter after this one.
+  Place consider(Contender& contender, Place waiter) {
+    const Ticket& ticket = *waiter->ticket;
+    if (state_.paused_targets.contains(ticket.terms->target)) {
+      contender.short_kinds.push_back(&ticket);
+      return std::next(waiter);
+    }
+    // Nothing is saved for a trial until it is known to want to start.
+    if (ticket.terms->has_start_condition && !waiter->cleared_at) {
+      ask_about_start(contender, *waiter);
+      return std::next(waiter);
+    }
+    const Duration expected_run = ticket.longest_run.value_or(contender.experiment->longest_seen);
+    Offer offer = state_.capacity.offer(ticket, expected_run, now_);
+    waiter->shortage = offer.shortage;
+    if (offer.shortage) {
+      pass_over(contender, ticket, std::move(offer));
+    } else if (is_confirmed(contender, *waiter, offer.booking)) {
+      launch(waiter->ticket, std::move(offer.booking));
+      return contender.experiment->backlog.erase(waiter);
+    } else {
+      save(std::move(offer.booking));
+    }
+    return std::next(waiter);
+  }
+
+  void pass_over(Contender& contender, const Ticket& ticket, Offer offer) {
+    const bool leads_its_lane = std::ranges::none_of(
+        contender.short_kinds, [&](const Ticket* kind) { return kind->lane == ticket.lane; });
+    contender.short_kinds.push_back(&ticket);
+    if (!leads_its_lane) {
+      return;
+    }
+    if (ticket.resources.gpus > 0) {
+      watch_gpus_of(ticket.terms->target);
+    }
+    // Fair turns alone would hand each freed GPU to a narrow trial, as soon as its experiment had
+    // fallen below its part.
+    if (offer.withholds && !state_.saver) {
+      state_.saver = {ticket.experiment, ticket.trial};
+    }
+    if (!offer.booking.host.empty() || !offer.booking.pools.empty()) {
+      save(std::move(offer.booking));
+    }
+  }
+
+  /// A trial that fits starts only on recent word that its GPUs are free and its condition holds.
+  bool is_confirmed(Contender& contender, Waiter& waiter, const Booking& booking) {
+    bool confirmed = true;
+    if (waiter.cleared_at && has_passed(clearance_life, *waiter.cleared_at, now_)) {
+      ask_about_start(contender, waiter);
+      confirmed = false;
+    }
+    if (!booking.host.empty()) {
+      Host& host = state_.capacity.hosts().at(booking.host);
+      if (!host.is_fresh(booking.share.gpus, now_)) {
+        measure(host);
+        confirmed = false;
+      }
+    }
+    return confirmed;
+  }
+
+  void save(Booking booking) {
+    state_.capacity.take(booking);
+    saved_.push_back(std::move(booking));
+  }
+
+  void launch(const SharedTicket& ticket, Booking booking) {
+    const Placement placement = booking.placement();
+    const TrialState state = booking.queue.empty() ? TrialState::running : TrialState::queued;
+    const Serial serial = next(state_.last_serial);
+    state_.add_live(ticket, std::move(booking), now_).serial = serial;
+    state_.actions.emplace_back(RecordLaunch{ticket, placement, now_, state});
+    state_.actions.emplace_back(Launch{serial, ticket, placement});
+  }
+
+  void ask_about_start(Contender& contender, Waiter& waiter) {
+    if (++contender.open_questions > most_questions) {
+      return;
+    }
+    if (!waiter.question || has_passed(answer_time, waiter.question->asked, now_)) {
+      waiter.question = {next(state_.last_serial), now_};
+      state_.actions.emplace_back(TestCondition{waiter.question->serial, waiter.ticket});
+    }
+    state_.wake_by(waiter.question->asked + answer_time);
+  }
+
+  void watch_gpus_of(const std::string& target) {
+    for (auto& [name, host] : state_.capacity.hosts()) {
+      const std::optional<TimePoint> useful_at = host.next_useful_measurement(now_);
+      if (host.description().target != target || !useful_at) {
+        continue;
+      }
+      if (*useful_at <= now_) {
+        measure(host);
+      } else {
+        state_.wake_by(*useful_at);
+      }
+    }
+  }
+
+  void measure(Host& host) {
+    const HostDescription& description = host.description();
+    const auto [entry, is_new] = state_.measurements.try_emplace(description.name);
+    Question& question = entry->second;
+    if (is_new || has_passed(answer_time, question.asked, now_)) {
+      question = {next(state_.last_serial), now_};
+      host.begin_measurement();
+      state_.actions.emplace_back(
+          MeasureHost{question.serial, description.target, description.name});
+    }
+    state_.wake_by(question.asked + answer_time);
+  }
+
+  EngineState& state_;
+  TimePoint now_;
+  std::vector<Contender> contenders_;
+  double total_weight_ = 0;
+  std::optional<TrialId> served_first_;
+  std::vector<Booking> saved_;
+};
+
+}  // namespace
+
+void dispatch(EngineState& state, TimePoint now) {
+  Pass(state, now).run();
+}
+
+}  // namespace sweepq

@@ -1,0 +1,294 @@
+#include "engine/engine.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "engine/dispatch.h"
+
+namespace sweepq {
+namespace {
+
+bool is_active(const ExperimentState& experiment) {
+  return experiment.live_attempts > 0 || !experiment.backlog.is_empty();
+}
+
+}  // namespace
+
+void Engine::handle(const Event& event, TimePoint now) {
+  advance_to(now);
+  std::visit([this](const auto& specific) { on(specific); }, event);
+}
+
+std::vector<Action> Engine::decide(TimePoint now) {
+  advance_to(now);
+  state_.wake_at.reset();
+  repeat_unanswered();
+  expire_pauses();
+  for (auto& [id, experiment] : state_.experiments) {
+    if (experiment.is_halted()) {
+      halt(experiment);
+    }
+  }
+  if (!state_.pause) {
+    dispatch(state_, now);
+    for (auto& [id, experiment] : state_.experiments) {
+      experiment.backlog.refill(id, now, state_.last_serial, state_.actions);
+      if (const std::optional<TimePoint> due = experiment.backlog.next_due()) {
+        state_.wake_by(*due);
+      }
+    }
+  }
+  return std::exchange(state_.actions, {});
+}
+
+bool Engine::is_idle() const {
+  return std::ranges::none_of(state_.experiments,
+                              [](const auto& entry) { return is_active(entry.second); });
+}
+
+std::string Engine::why_waiting(ExperimentId experiment, std::optional<TrialId> trial) const {
+  const auto found = state_.experiments.find(experiment);
+  if (state_.pause || found == state_.experiments.end()) {
+    return state_.pause.value_or("");
+  }
+  if (found->second.is_at_its_cap()) {
+    return fmt::format("its experiment runs {} at once, which is its max_parallel",
+                       found->second.live_attempts);
+  }
+  const std::list<Waiter>& waiters = found->second.backlog.waiters();
+  auto waiter = std::ranges::find(waiters, trial, [](const Waiter& w) { return w.ticket->trial; });
+  if (waiter == waiters.end()) {
+    waiter = waiters.begin();
+  }
+  if (waiter == waiters.end()) {
+    return {};
+  }
+  const Ticket& ticket = *waiter->ticket;
+  if (const auto pause = state_.paused_targets.find(ticket.terms->target);
+      pause != state_.paused_targets.end()) {
+    return pause->second.reason;
+  }
+  if (ticket.terms->has_start_condition && !waiter->cleared_at) {
+    return "start_when has not said yes yet";
+  }
+  // Only the first of a kind is tried, and its reason is that of the rest.
+  const auto tried = std::ranges::find_if(waiters, [&](const Waiter& other) {
+    return other.shortage && other.ticket->resources == ticket.resources;
+  });
+  if (tried == waiters.end()) {
+    return {};
+  }
+  std::string reason = describe(*tried->shortage);
+  if (state_.saver && state_.saver->trial != tried->ticket->trial) {
+    reason += fmt::format("; what is idle is saved for trial {}", short_name(state_.saver->trial));
+  }
+  return reason;
+}
+
+void Engine::on(const PoolsSet& event) {
+  state_.capacity.set_pools(event.pools);
+}
+
+void Engine::on(const QueueSet& event) {
+  state_.capacity.set_queue(event.target, event.max_queued);
+}
+
+void Engine::on(const HostSet& event) {
+  state_.capacity.hosts()[event.host.name].describe(event.host);
+}
+
+void Engine::on(const HostGone& event) {
+  state_.capacity.hosts().erase(event.host);
+}
+
+void Engine::on(const HostMeasured& event) {
+  const auto question = state_.measurements.find(event.host);
+  const auto host = state_.capacity.hosts().find(event.host);
+  if (question != state_.measurements.end() && question->second.serial == event.serial &&
+      host != state_.capacity.hosts().end()) {
+    state_.measurements.erase(question);
+    host->second.end_measurement(event.reading, now_);
+  }
+}
+
+void Engine::on(const ExperimentSet& event) {
+  ExperimentState& experiment = state_.experiments[event.experiment];
+  experiment.settings = event;
+  experiment.standing.weight = event.priority;
+  if (is_active(experiment)) {
+    return;
+  }
+  // A newcomer starts level with the others: it has no claim on the time before it came.
+  std::optional<double> least_served;
+  for (const auto& [id, other] : state_.experiments) {
+    if (is_active(other)) {
+      least_served = std::min(least_served.value_or(other.standing.served), other.standing.served);
+    }
+  }
+  experiment.standing.served = least_served.value_or(0);
+}
+
+void Engine::on(const LaneFilled& event) {
+  state_.experiments[event.experiment].backlog.note(event);
+}
+
+void Engine::on(const TicketsFetched& event) {
+  state_.experiments[event.experiment].backlog.add(event);
+}
+
+void Engine::on(const Recalled& event) {
+  if (const auto live = state_.live.find(event.trial); live != state_.live.end()) {
+    LiveAttempt& attempt = live->second;
+    if (event.even_if_running && !std::exchange(attempt.is_stopping, true)) {
+      attempt.told = now_;
+      state_.actions.emplace_back(Stop{attempt.ticket});
+    }
+    return;
+  }
+  for (auto& [id, experiment] : state_.experiments) {
+    Backlog& backlog = experiment.backlog;
+    if (const auto waiter = backlog.find(event.trial); waiter != backlog.waiters().end()) {
+      hand_back(waiter->ticket, {.history = waiter->ticket->history});
+      backlog.erase(waiter);
+    }
+  }
+}
+
+void Engine::on(const ConditionTested& event) {
+  for (auto& [id, experiment] : state_.experiments) {
+    Backlog& backlog = experiment.backlog;
+    const auto waiter = backlog.find(event.trial);
+    if (waiter == backlog.waiters().end() || !waiter->question ||
+        waiter->question->serial != event.serial) {
+      continue;
+    }
+    if (event.holds) {
+      waiter->question.reset();
+      waiter->cleared_at = now_;
+    } else {
+      // Back to the store, or a window full of such trials would hide one that is ready.
+      hand_back(waiter->ticket, defer(*waiter->ticket));
+      backlog.erase(waiter);
+    }
+  }
+}
+
+void Engine::on(const AttemptAdopted& event) {
+  const Booking booking = state_.capacity.booking_at(*event.ticket, event.placement);
+  state_.add_live(event.ticket, booking, now_).is_accepted = true;
+}
+
+void Engine::on(const LaunchAccepted& event) {
+  LiveAttempt* attempt = find_live(event.attempt);
+  if (attempt != nullptr && attempt->serial == event.serial) {
+    attempt->is_accepted = true;
+  }
+}
+
+void Engine::on(const LaunchRefused& event) {
+  const LiveAttempt* attempt = find_live(event.attempt);
+  if (attempt == nullptr || attempt->serial != event.serial) {
+    return;
+  }
+  const SharedTicket ticket = release(*attempt);
+  if (event.pause > 0ms) {
+    state_.paused_targets[ticket->terms->target] = {now_, event.pause, event.reason};
+  }
+  hand_back(ticket, {.history = ticket->history, .note = event.reason});
+}
+
+void Engine::on(const AttemptEnded& event) {
+  const LiveAttempt* attempt = find_live(event.attempt);
+  if (attempt == nullptr) {
+    return;
+  }
+  const SharedTicket ticket = release(*attempt);
+  const Verdict verdict = judge(*ticket, event.outcome);
+  ExperimentState& experiment = state_.experiments[ticket->experiment];
+  experiment.settings.failures += verdict.state == TrialState::failed ? 1 : 0;
+  if (event.outcome.cause == Cause::exit) {
+    experiment.longest_seen =
+        std::max(experiment.longest_seen, event.outcome.ended - event.outcome.started);
+  }
+  state_.actions.emplace_back(RecordVerdict{ticket, verdict, now_, event.outcome, event.metrics});
+}
+
+void Engine::on(const PauseSet& event) {
+  state_.pause = event.reason;
+}
+
+void Engine::advance_to(TimePoint now) {
+  const Duration elapsed = std::max(now - std::exchange(now_, now), 0ms);
+  for (auto& [id, experiment] : state_.experiments) {
+    experiment.standing.charge(elapsed);
+  }
+}
+
+LiveAttempt* Engine::find_live(AttemptId attempt) {
+  const auto found = state_.live.find(attempt.trial);
+  const bool is_current = found != state_.live.end() && found->second.ticket->attempt() == attempt;
+  return is_current ? &found->second : nullptr;
+}
+
+SharedTicket Engine::release(const LiveAttempt& attempt) {
+  SharedTicket ticket = attempt.ticket;
+  state_.capacity.give_back(attempt.booking);
+  auto& hosts = state_.capacity.hosts();
+  if (const auto host = hosts.find(attempt.booking.host); host != hosts.end()) {
+    host->second.forget_use_of(attempt.booking.share.gpus);
+  }
+  ExperimentState& experiment = state_.experiments[ticket->experiment];
+  --experiment.live_attempts;
+  experiment.standing.held =
+      experiment.live_attempts == 0 ? 0 : experiment.standing.held - attempt.share;
+  state_.live.erase(ticket->trial);
+  return ticket;
+}
+
+void Engine::hand_back(const SharedTicket& ticket, Verdict verdict) {
+  state_.actions.emplace_back(RecordVerdict{ticket, std::move(verdict), now_});
+}
+
+void Engine::halt(ExperimentState& experiment) {
+  Backlog& backlog = experiment.backlog;
+  const bool had_waiters = !backlog.waiters().empty();
+  for (auto waiter = backlog.waiters().begin(); waiter != backlog.waiters().end();) {
+    hand_back(waiter->ticket, {.history = waiter->ticket->history});
+    waiter = backlog.erase(waiter);
+  }
+  if (backlog.forget_stored() || had_waiters) {
+    state_.actions.emplace_back(
+        HaltExperiment{experiment.settings.experiment, experiment.settings.failures});
+  }
+}
+
+void Engine::repeat_unanswered() {
+  for (auto& [trial, attempt] : state_.live) {
+    if (attempt.is_accepted && !attempt.is_stopping) {
+      continue;
+    }
+    if (has_passed(answer_time, attempt.told, now_)) {
+      attempt.told = now_;
+      if (!attempt.is_accepted) {
+        state_.actions.emplace_back(
+            Launch{attempt.serial, attempt.ticket, attempt.booking.placement()});
+      }
+      if (attempt.is_stopping) {
+        state_.actions.emplace_back(Stop{attempt.ticket});
+      }
+    }
+    state_.wake_by(attempt.told + answer_time);
+  }
+}
+
+void Engine::expire_pauses() {
+  std::erase_if(state_.paused_targets, [this](const auto& entry) {
+    return has_passed(entry.second.length, entry.second.since, now_);
+  });
+  for (const auto& [target, pause] : state_.paused_targets) {
+    state_.wake_by(pause.since + pause.length);
+  }
+}
+
+}  // namespace sweepq

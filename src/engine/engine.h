@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "engine/messages.h"
+#include "engine/state.h"
+
+namespace sweepq {
+
+/// Decides what runs where and when. It takes events and gives actions, and reads no clock, file or
+/// random number, so the controller and a simulation drive the very same code.
+class Engine {
+ public:
+  void handle(const Event& event, TimePoint now);
+
+  /// What to do after the events so far. Call it after each batch of them, and at `wake_at`.
+  std::vector<Action> decide(TimePoint now);
+
+  std::optional<TimePoint> wake_at() const { return state_.wake_at; }
+
+  /// Nothing runs, and nothing waits here or in the store.
+  bool is_idle() const;
+
+  /// Why a trial waits. Without a trial, or for one beyond the window, why the first one does.
+  std::string why_waiting(ExperimentId experiment, std::optional<TrialId> trial) const;
+
+  const EngineState& state() const { return state_; }
+
+ private:
+  void on(const PoolsSet& event);
+  void on(const QueueSet& event);
+  void on(const HostSet& event);
+  void on(const HostGone& event);
+  void on(const HostMeasured& event);
+  void on(const ExperimentSet& event);
+  void on(const LaneFilled& event);
+  void on(const TicketsFetched& event);
+  void on(const Recalled& event);
+  void on(const ConditionTested& event);
+  void on(const AttemptAdopted& event);
+  void on(const LaunchAccepted& event);
+  void on(const LaunchRefused& event);
+  void on(const AttemptEnded& event);
+  void on(const PauseSet& event);
+
+  void advance_to(TimePoint now);
+  LiveAttempt* find_live(AttemptId attempt);
+  SharedTicket release(const LiveAttempt& attempt);
+  void hand_back(const SharedTicket& ticket, Verdict verdict);
+  void halt(ExperimentState& experiment);
+  void repeat_unanswered();
+  void expire_pauses();
+
+  EngineState state_;
+  TimePoint now_;
+};
+
+}  // namespace sweepq

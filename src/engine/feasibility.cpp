@@ -1,0 +1,110 @@
+#include "engine/feasibility.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace sweepq {
+namespace {
+
+std::string describe_wish(const Resources& wanted) {
+  std::string text = count_of(gpu_count(wanted), "GPU");
+  if (!wanted.gpu_types.empty()) {
+    text += " of type " + join(wanted.gpu_types, " or ");
+  }
+  if (wanted.gpu_memory_mib > 0) {
+    text += " with " + format_size(wanted.gpu_memory_mib * bytes_per_mib);
+  }
+  return text;
+}
+
+std::string describe_supply(const std::vector<Device>& devices, const Terms& terms,
+                            const HostDescription& host) {
+  if (devices.empty()) {
+    const std::string& problem = host.reading.gpu_problem;
+    return "this machine has no GPU" + (problem.empty() ? "" : " (" + problem + ")");
+  }
+  std::map<std::string, int> kinds;
+  const std::vector<const Device*> allowed =
+      allowed_devices(devices, host.rules, terms.visible_gpus);
+  for (const Device* device : allowed) {
+    const std::optional<std::int64_t> mib = device->gpu.memory_mib;
+    ++kinds[device->gpu.name + (mib ? " with " + format_size(*mib * bytes_per_mib) : "")];
+  }
+  std::vector<std::string> parts;
+  parts.reserve(kinds.size());
+  for (const auto& [kind, count] : kinds) {
+    parts.push_back(fmt::format("{} x {}", count, kind));
+  }
+  std::string text = "this machine offers " + (parts.empty() ? "none" : join(parts, ", "));
+  if (allowed.size() < devices.size()) {
+    text += terms.visible_gpus ? " under CUDA_VISIBLE_DEVICES" : " under the target's `gpus`";
+  }
+  if (host.rules.leave_free > 0) {
+    text += fmt::format(", less {} for leave_free", host.rules.leave_free);
+  }
+  return text;
+}
+
+void require_gpus(const Resources& wanted, const Terms& terms, const HostDescription& host,
+                  const SourcePosition& where) {
+  std::vector<Device> idle;
+  for (Gpu gpu : host.reading.gpus) {
+    gpu.claimed_by_others = 0;
+    idle.push_back({std::move(gpu)});
+  }
+  if (!choose_gpus(idle, host.rules, {wanted, false, terms.visible_gpus}).fits_now()) {
+    throw Error(where,
+                fmt::format("a trial needs {} and can never start: {}", describe_wish(wanted),
+                            describe_supply(idle, terms, host)),
+                "ask for less, or see `sweepq gpus`");
+  }
+}
+
+}  // namespace
+
+void require_pools(const Pools& wanted, const Pools& pools, const SourcePosition& where) {
+  for (const auto& [name, amount] : wanted) {
+    const auto pool = pools.find(name);
+    if (pool == pools.end()) {
+      std::vector<std::string> known;
+      for (const auto& [known_name, size] : pools) {
+        known.push_back(known_name);
+      }
+      throw Error(where, fmt::format("unknown pool '{}'", name),
+                  known.empty() ? "declare it under `pools` in sweepq.yaml" : suggest(name, known));
+    }
+    if (amount > pool->second) {
+      throw Error(where,
+                  fmt::format("a trial needs {} of the pool '{}' and can never start: it has {}",
+                              amount, name, pool->second),
+                  "ask for less, or enlarge the pool in sweepq.yaml");
+    }
+  }
+}
+
+void require_fit(const Resources& wanted, const Terms& terms, const HostDescription& host,
+                 const SourcePosition& where) {
+  const int cpus = host.rules.cpus.value_or(host.reading.cpus);
+  if (!terms.ignores_cpu_count && wanted.cpus > cpus) {
+    throw Error(where,
+                fmt::format("a trial needs {} and can never start: this machine offers {}",
+                            count_of(wanted.cpus, "CPU"), cpus),
+                "ask for fewer, or give -j to run that many trials whatever the core count");
+  }
+  const std::int64_t memory_mib = host.rules.memory_mib.value_or(host.reading.memory_mib);
+  if (wanted.memory_mib > memory_mib) {
+    throw Error(
+        where,
+        fmt::format("a trial needs {} of memory and can never start: this machine offers {}",
+                    format_size(wanted.memory_mib * bytes_per_mib),
+                    format_size(memory_mib * bytes_per_mib)),
+        "ask for less");
+  }
+  if (wanted.gpus > 0) {
+    require_gpus(wanted, terms, host, where);
+  }
+}
+
+}  // namespace sweepq

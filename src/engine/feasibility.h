@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "engine/host.h"
+#include "engine/ticket.h"
+
+namespace sweepq {
+
+/// Throws if a pool is unknown, or smaller than what a trial asks of it.
+void require_pools(const Pools& wanted, const Pools& pools, const SourcePosition& where);
+
+/// Throws if a trial would not fit on the host even with nothing else running there.
+void require_fit(const Resources& wanted, const Terms& terms, const HostDescription& host,
+                 const SourcePosition& where);
+
+}  // namespace sweepq

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/backlog.h"
+#include "engine/capacity.h"
+#include "engine/fair_share.h"
+#include "engine/messages.h"
+
+namespace sweepq {
+
+struct ExperimentState {
+  ExperimentSet settings;
+  Backlog backlog;
+  Standing standing;
+  int live_attempts = 0;
+  /// Of the attempts that have ended by themselves. It stands in for a trial's unstated length.
+  Duration longest_seen{};
+
+  bool is_halted() const {
+    return settings.max_failures && settings.failures >= settings.max_failures;
+  }
+  bool is_at_its_cap() const {
+    return settings.max_parallel && live_attempts >= settings.max_parallel;
+  }
+};
+
+struct LiveAttempt {
+  SharedTicket ticket;
+  Booking booking;
+  double share = 0;
+  /// Of its Launch. Zero if it was adopted.
+  Serial serial{};
+  bool is_accepted = false;
+  bool is_stopping = false;
+  /// When the last Launch or Stop went out.
+  TimePoint told;
+};
+
+struct TargetPause {
+  TimePoint since;
+  Duration length{};
+  std::string reason;
+};
+
+/// The trial that resources are being kept idle for. It goes first until it starts.
+struct Saver {
+  ExperimentId experiment{};
+  TrialId trial{};
+};
+
+/// All that the engine knows. None of it is stored: a new engine is told it again.
+struct EngineState {
+  Capacity capacity;
+  std::map<ExperimentId, ExperimentState> experiments;
+  std::map<TrialId, LiveAttempt> live;
+  std::map<std::string, TargetPause> paused_targets;
+  std::map<std::string, Question> measurements;  // By host.
+  std::optional<std::string> pause;
+  std::optional<Saver> saver;
+  Serial last_serial{};
+  /// For the caller to take.
+  std::vector<Action> actions;
+  std::optional<TimePoint> wake_at;
+
+  void wake_by(TimePoint time) { wake_at = std::min(wake_at.value_or(time), time); }
+
+  /// Books the attempt's resources.
+  LiveAttempt& add_live(const SharedTicket& ticket, Booking booking, TimePoint now);
+};
+
+/// How long an answer from a target may take before the question is put again.
+inline constexpr Duration answer_time = 90s;
+
+/// Also true if the clock has been set back to before `since`.
+inline bool has_passed(Duration length, TimePoint since, TimePoint now) {
+  return now < since || now - since >= length;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/enum_names.h"
+#include "base/ids.h"
+#include "spec/experiment.h"
+#include "spec/resources.h"
+
+namespace sweepq {
+
+enum class ExperimentId : std::int64_t {};
+enum class DefinitionId : std::int64_t {};
+
+/// The trials of an experiment that want the same kinds of resources. Each lane has its own window,
+/// so that a million GPU trials cannot hide a CPU trial behind them.
+enum class LaneId : std::int64_t {};
+
+LaneId lane_of(std::string_view target, const Resources& resources);
+
+enum class TrialState : std::uint8_t {
+  waiting,
+  queued,
+  running,
+  succeeded,
+  failed,
+  pruned,
+  stopped,
+  skipped,
+};
+inline constexpr auto trial_state_names = name_values<TrialState>(
+    "waiting", "queued", "running", "succeeded", "failed", "pruned", "stopped", "skipped");
+
+constexpr bool is_pending(TrialState state) {
+  return state <= TrialState::running;
+}
+
+constexpr bool is_success(TrialState state) {
+  return state == TrialState::succeeded || state == TrialState::pruned;
+}
+
+/// What a trial has been through. All but `attempts` start again when the user asks for it anew.
+struct History {
+  int attempts = 0;
+  int launches = 0;
+  /// Failures and time-outs.
+  int retries_used = 0;
+  /// How often `start_when` said no since the last launch.
+  int deferrals = 0;
+  bool needs_gpu_to_itself = false;
+
+  bool operator==(const History&) const = default;
+};
+
+/// What the engine needs to know of a step. Its trials share one copy.
+struct Terms {
+  std::string target = "local";
+  Limits limits;
+  bool has_start_condition = false;
+  bool has_done_condition = false;
+  bool ignores_cpu_count = false;
+  /// The submitter's CUDA_VISIBLE_DEVICES.
+  std::optional<std::vector<std::string>> visible_gpus;
+};
+
+/// The right to launch a trial's next attempt. The store has committed that intent, and the trial
+/// is the engine's until the engine hands it back.
+struct Ticket {
+  TrialId trial{};
+  ExperimentId experiment{};
+  LaneId lane{};
+  std::int64_t position = 0;
+  History history;
+  Resources resources;
+  /// The longest that an attempt may take, if the step says.
+  std::optional<Duration> longest_run;
+  std::shared_ptr<const Terms> terms;
+  /// Encoded. The engine only carries them.
+  std::string params;
+
+  AttemptId attempt() const { return {trial, history.attempts + 1}; }
+};
+
+}  // namespace sweepq

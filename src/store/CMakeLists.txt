@@ -1,0 +1,1 @@
+sweepq_layer(store USES engine LIBRARIES deps::sqlite3)

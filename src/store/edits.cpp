@@ -1,0 +1,167 @@
+#include "store/edits.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "store/queries.h"
+#include "store/upkeep.h"
+
+namespace sweepq {
+namespace {
+
+/// Puts the selection in two temporary tables, for the statements that follow.
+void choose(Database& db, const Selection& selection) {
+  db.execute(R"(CREATE TEMP TABLE IF NOT EXISTS chosen_experiments (id INTEGER PRIMARY KEY);
+                CREATE TEMP TABLE IF NOT EXISTS chosen_trials (id INTEGER PRIMARY KEY);
+                DELETE FROM chosen_experiments;
+                DELETE FROM chosen_trials)");
+  for (const ExperimentId experiment : selection.experiments) {
+    db.run("INSERT OR IGNORE INTO chosen_experiments VALUES (?)", experiment);
+  }
+  for (const TrialId trial : selection.trials) {
+    db.run("INSERT OR IGNORE INTO chosen_trials VALUES (?)", trial);
+  }
+}
+
+/// The experiments that the selection touches.
+std::vector<ExperimentId> touched_experiments(Database& db) {
+  return db.column<ExperimentId>(R"(SELECT id FROM chosen_experiments
+                                    UNION SELECT experiment FROM members WHERE trial IN chosen_trials)");
+}
+
+/// The held trials that the selection covers, removed ones that are still running among them.
+std::vector<TrialId> chosen_held(Database& db) {
+  return db.column<TrialId>(R"(
+      SELECT id FROM trials
+      WHERE held = 1
+        AND (id IN chosen_trials OR experiment IN chosen_experiments
+             OR EXISTS (SELECT 1 FROM members
+                        WHERE trial = trials.id AND members.experiment IN chosen_experiments)))");
+}
+
+bool is_wanted_outside_selection(Database& db, TrialId trial) {
+  return db
+      .query(R"(SELECT 1 FROM members
+                WHERE trial = ? AND state IN ('waiting', 'queued', 'running')
+                  AND trial NOT IN chosen_trials AND experiment NOT IN chosen_experiments)",
+             trial)
+      .next();
+}
+
+void require_nothing_pending(Database& db) {
+  const auto pending = db.value<std::int64_t>(R"(
+      SELECT count(*) FROM (
+        SELECT trial FROM members
+        WHERE (experiment IN chosen_experiments OR trial IN chosen_trials)
+          AND state IN ('waiting', 'queued', 'running')
+        UNION SELECT id FROM trials
+        WHERE held = 1 AND (experiment IN chosen_experiments OR id IN chosen_trials)))");
+  if (pending > 0) {
+    throw Error(fmt::format("nothing was deleted, with {} still waiting or running",
+                            count_of(*pending, "trial")),
+                "`sweepq stop` first");
+  }
+}
+
+}  // namespace
+
+Selection select(Database& db, const std::vector<std::string>& names) {
+  if (names.empty()) {
+    return {.experiments = db.column<ExperimentId>("SELECT id FROM experiments"),
+            .is_everything = true};
+  }
+  Selection selection;
+  for (const std::string& name : names) {
+    if (const auto id = db.value<ExperimentId>("SELECT id FROM experiments WHERE name = ?", name)) {
+      selection.experiments.push_back(*id);
+    } else if (const std::optional<TrialId> trial = find_trial(db, name)) {
+      selection.trials.push_back(*trial);
+    } else {
+      throw Error(fmt::format("no experiment or trial is called '{}'", name),
+                  suggest(name, db.column<std::string>("SELECT name FROM experiments")));
+    }
+  }
+  return selection;
+}
+
+EditResult stop(Database& db, const Selection& selection, Changes& changes) {
+  Transaction transaction(db);
+  choose(db, selection);
+  EditResult result;
+  for (const TrialId trial : chosen_held(db)) {
+    if (is_wanted_outside_selection(db, trial)) {
+      changes.recalls.push_back({trial, /*even_if_running=*/false});
+    } else {
+      recall(db, trial, afterwards::stop, changes);
+      result.recalled.push_back(trial);
+    }
+  }
+  // Those that were recalled keep their state until their processes have gone.
+  result.trials = std::ssize(result.recalled) + db.run(R"(
+      UPDATE members SET state = 'stopped', note = NULL
+      WHERE (experiment IN chosen_experiments OR trial IN chosen_trials)
+        AND state IN ('waiting', 'queued', 'running')
+        AND (held = 0 OR (SELECT afterwards FROM trials WHERE id = trial) IS NOT 'stop'))");
+  stop_unwanted(db);
+  transaction.commit();
+  return result;
+}
+
+EditResult retry(Database& db, const Selection& selection, bool stopped_too, Changes& changes) {
+  Transaction transaction(db);
+  choose(db, selection);
+  const std::vector<TrialId> trials = db.column<TrialId>(
+      R"(SELECT DISTINCT trial FROM members
+         WHERE (experiment IN chosen_experiments OR trial IN chosen_trials)
+           AND (state = 'failed' OR (state = 'stopped' AND (? OR trial IN chosen_trials))))",
+      stopped_too);
+  for (const TrialId trial : trials) {
+    // It may be under way for another experiment.
+    const auto state_if_held =
+        db.value<TrialState>("SELECT state FROM trials WHERE id = ? AND held = 1", trial);
+    if (!state_if_held) {
+      renew(db, trial);
+    }
+    db.run(R"(UPDATE members INDEXED BY members_by_trial SET state = ?, due = 0, note = NULL
+              WHERE trial = ? AND (experiment IN chosen_experiments OR trial IN chosen_trials))",
+           state_if_held.value_or(TrialState::waiting), trial);
+  }
+  for (const ExperimentId experiment : touched_experiments(db)) {
+    db.run("UPDATE experiments SET failures = 0 WHERE id = ?", experiment);
+    changes.asked_for.push_back(experiment);
+    announce_lanes(db, experiment, changes);
+  }
+  transaction.commit();
+  return {.trials = std::ssize(trials)};
+}
+
+EditResult clean(Database& db, const Selection& selection) {
+  Transaction transaction(db);
+  choose(db, selection);
+  require_nothing_pending(db);
+  const std::vector<ExperimentId> touched = touched_experiments(db);
+  const std::vector<TrialId> trials = db.column<TrialId>(R"(
+      SELECT id FROM trials
+      WHERE id IN chosen_trials
+         OR (NOT EXISTS (SELECT 1 FROM members
+                         WHERE trial = trials.id AND members.experiment NOT IN chosen_experiments)
+             AND (? OR experiment IN chosen_experiments
+                  OR EXISTS (SELECT 1 FROM members WHERE trial = trials.id))))",
+                                                         selection.is_everything);
+  db.run("DELETE FROM members WHERE experiment IN chosen_experiments OR trial IN chosen_trials");
+  EditResult result;
+  for (const TrialId trial : trials) {
+    result.trials += db.query("SELECT 1 FROM attempts WHERE trial = ?", trial).next() ? 1 : 0;
+    discard(db, trial);
+  }
+  for (const ExperimentId experiment : touched) {
+    recount(db, experiment);
+  }
+  db.run("DELETE FROM counts WHERE experiment IN chosen_experiments");
+  db.run("DELETE FROM definitions WHERE experiment IN chosen_experiments");
+  db.run("DELETE FROM experiments WHERE id IN chosen_experiments");
+  transaction.commit();
+  return result;
+}
+
+}  // namespace sweepq

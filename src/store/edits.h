@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "store/database.h"
+#include "store/rows.h"
+
+// `stop`, `retry` and `clean`. Each is one transaction.
+
+namespace sweepq {
+
+/// Whole experiments, and single trials in whichever experiments hold them.
+struct Selection {
+  std::vector<ExperimentId> experiments;
+  std::vector<TrialId> trials;
+  bool is_everything = false;
+};
+
+/// Each name is an experiment's, or else the start of a trial's id. No name means everything.
+Selection select(Database& db, const std::vector<std::string>& names);
+
+struct EditResult {
+  std::int64_t trials = 0;
+  /// Those that the engine has yet to hand back.
+  std::vector<TrialId> recalled;
+};
+
+/// A trial goes on if an experiment that is not selected still wants it.
+EditResult stop(Database& db, const Selection& selection, Changes& changes);
+
+/// Failed trials wait again. So do stopped ones, if they are named or `stopped_too`.
+EditResult retry(Database& db, const Selection& selection, bool stopped_too, Changes& changes);
+
+/// Forgets the selection and discards its trials, but for those of other experiments. Refuses if
+/// any of it is pending.
+EditResult clean(Database& db, const Selection& selection);
+
+}  // namespace sweepq

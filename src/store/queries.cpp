@@ -1,0 +1,187 @@
+#include "store/queries.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace sweepq {
+namespace {
+
+/// Fills in what the `trials` table knows, which is nothing for one that has only waited.
+void add_results(Database& db, TrialRow& row) {
+  TrialState state{};
+  std::string metrics;
+  std::string note;
+  if (!db.query(R"(SELECT state, attempts, exit_code, seconds, metrics, metrics_key, note
+                   FROM trials WHERE id = ?)",
+                row.trial)
+           .next(state, row.attempts, row.exit_code, row.seconds, metrics, row.metrics_key, note)) {
+    return;
+  }
+  row.metrics = parse_as<Metrics>(metrics).value_or(Metrics{});
+  if (state == TrialState::queued || state == TrialState::running) {
+    ++row.attempts;
+  }
+  if (is_pending(row.state)) {
+    row.exit_code.reset();
+  }
+  if (row.state != TrialState::stopped) {
+    row.note = note;
+  }
+}
+
+std::vector<AttemptRow> list_attempts(Database& db, TrialId trial) {
+  std::vector<AttemptRow> attempts;
+  Rows rows = db.query(R"(SELECT number, launched, placement, code, outcome, note
+                          FROM attempts WHERE trial = ? ORDER BY number)",
+                       trial);
+  AttemptRow row;
+  std::string placement;
+  std::string outcome;
+  while (rows.next(row.number, row.launched, placement, row.code, outcome, row.note)) {
+    row.placement = parse_as<Placement>(placement).value_or(Placement{});
+    row.outcome = parse_as<Outcome>(outcome);
+    attempts.push_back(row);
+  }
+  return attempts;
+}
+
+}  // namespace
+
+std::vector<ExperimentRow> list_experiments(Database& db) {
+  std::vector<ExperimentRow> experiments;
+  Rows rows = db.query(R"(
+      SELECT id, name, definition, priority, max_parallel, max_failures, failures,
+             (SELECT count(*) FROM trials WHERE held = 1 AND experiment = experiments.id)
+      FROM experiments ORDER BY id)");
+  ExperimentRow row;
+  ExperimentSet& settings = row.settings;
+  while (rows.next(settings.experiment, row.name, row.definition, settings.priority,
+                   settings.max_parallel, settings.max_failures, settings.failures, row.held)) {
+    Rows counts =
+        db.query("SELECT state, trials FROM counts WHERE experiment = ?", settings.experiment);
+    TrialState state{};
+    for (std::int64_t trials = 0; counts.next(state, trials);) {
+      row.counts[state] = trials;
+    }
+    experiments.push_back(row);
+  }
+  return experiments;
+}
+
+const ExperimentRow& find_experiment(std::span<const ExperimentRow> experiments,
+                                     const std::string& name) {
+  const auto found = std::ranges::find(experiments, name, &ExperimentRow::name);
+  if (found != experiments.end()) {
+    return *found;
+  }
+  std::vector<std::string> names;
+  for (const ExperimentRow& experiment : experiments) {
+    names.push_back(experiment.name);
+  }
+  throw Error(fmt::format("no experiment is called '{}'", name), suggest(name, names));
+}
+
+DefinitionRow read_definition(Database& db, DefinitionId definition) {
+  DefinitionRow row;
+  if (!db.query("SELECT token, document, snapshot, code FROM definitions WHERE id = ?", definition)
+           .next(row.token, row.document, row.snapshot, row.code)) {
+    throw Error("the experiment changed while it was being read", "try again");
+  }
+  return row;
+}
+
+std::vector<DefinitionUse> list_definitions(Database& db) {
+  std::vector<DefinitionUse> uses;
+  Rows rows = db.query("SELECT id, experiment, token FROM definitions");
+  for (DefinitionUse use; rows.next(use.definition, use.experiment, use.token);) {
+    uses.push_back(use);
+  }
+  return uses;
+}
+
+std::optional<TrialId> find_trial(Database& db, std::string_view prefix) {
+  const auto first = parse_trial_id(fmt::format("{:0<16}", prefix));
+  const auto last = parse_trial_id(fmt::format("{:f<16}", prefix));
+  if (prefix.empty() || !first || !last) {
+    return std::nullopt;
+  }
+  const std::vector<TrialId> matches =
+      db.column<TrialId>(R"(SELECT trial FROM members WHERE trial BETWEEN ?1 AND ?2
+                            UNION SELECT id FROM trials WHERE id BETWEEN ?1 AND ?2 LIMIT 2)",
+                         *first, *last);
+  if (matches.size() > 1) {
+    throw Error(fmt::format("'{}' starts the id of several trials, such as {} and {}", prefix,
+                            to_string(matches[0]), to_string(matches[1])),
+                "give more digits");
+  }
+  return matches.empty() ? std::nullopt : std::optional(matches.front());
+}
+
+std::vector<TrialRow> list_trials(Database& db, ExperimentId experiment,
+                                  std::int64_t after_position, int limit) {
+  std::vector<TrialRow> trials;
+  Rows rows = db.query(R"(SELECT trial, position, definition, state, params, note FROM members
+                          WHERE experiment = ? AND position > ? ORDER BY position LIMIT ?)",
+                       experiment, after_position, limit);
+  for (TrialRow row;
+       rows.next(row.trial, row.position, row.definition, row.state, row.params, row.note);) {
+    trials.push_back(row);
+    trials.back().note = row.state == TrialState::stopped ? row.note : "";
+    add_results(db, trials.back());
+  }
+  return trials;
+}
+
+Counts count_trials(Database& db, ExperimentId experiment, std::span<const TrialId> trials) {
+  Counts counts;
+  for (const TrialId trial : trials) {
+    if (const auto state = db.value<TrialState>(
+            "SELECT state FROM members WHERE trial = ? AND experiment = ?", trial, experiment)) {
+      ++counts[*state];
+    }
+  }
+  return counts;
+}
+
+std::optional<TrialState> state_of(Database& db, TrialId trial) {
+  return db.value<TrialState>("SELECT state FROM trials WHERE id = ?", trial);
+}
+
+bool is_held(Database& db, TrialId trial) {
+  return db.query("SELECT 1 FROM trials WHERE id = ? AND held = 1", trial).next();
+}
+
+TrialRecord read_trial(Database& db, TrialId trial) {
+  TrialRecord record{.row = {.trial = trial}, .attempts = list_attempts(db, trial)};
+  TrialRow& row = record.row;
+  std::optional<DefinitionId> ran_under;
+  db.query("SELECT state, params, definition FROM trials WHERE id = ?", trial)
+      .next(row.state, row.params, ran_under);
+
+  ExperimentId experiment{};
+  std::int64_t position = 0;
+  Rows members = db.query(R"(SELECT experiment, position FROM members WHERE trial = ?
+                             ORDER BY state IN ('waiting', 'queued', 'running') DESC, experiment)",
+                          trial);
+  while (members.next(experiment, position)) {
+    if (record.experiments.empty()) {
+      row = list_trials(db, experiment, position - 1, 1).at(0);
+      record.due = db.value<TimePoint>(
+          "SELECT due FROM members WHERE experiment = ? AND position = ? AND held = 0 AND due > 0",
+          experiment, position);
+    }
+    record.experiments.push_back(experiment);
+  }
+  if (record.experiments.empty()) {
+    add_results(db, row);
+  }
+  record.was_reused =
+      !record.experiments.empty() && is_success(row.state) && ran_under != row.definition;
+  return record;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "store/database.h"
+#include "store/rows.h"
+
+namespace sweepq {
+
+/// Oldest first. It reads counters, not trials.
+std::vector<ExperimentRow> list_experiments(Database& db);
+
+/// Throws if there is none of that name.
+const ExperimentRow& find_experiment(std::span<const ExperimentRow> experiments,
+                                     const std::string& name);
+
+DefinitionRow read_definition(Database& db, DefinitionId definition);
+
+struct DefinitionUse {
+  DefinitionId definition{};
+  ExperimentId experiment{};
+  std::string token;
+};
+std::vector<DefinitionUse> list_definitions(Database& db);
+
+/// The trial whose id starts so. Throws if several do.
+std::optional<TrialId> find_trial(Database& db, std::string_view prefix);
+
+/// A page of an experiment's trials, in order.
+std::vector<TrialRow> list_trials(Database& db, ExperimentId experiment,
+                                  std::int64_t after_position, int limit);
+
+/// The states in one experiment of some of its trials.
+Counts count_trials(Database& db, ExperimentId experiment, std::span<const TrialId> trials);
+
+/// Nothing for a trial that was never fetched.
+std::optional<TrialState> state_of(Database& db, TrialId trial);
+
+bool is_held(Database& db, TrialId trial);
+
+struct TrialRecord {
+  TrialRow row;
+  /// Those that hold it. The row is as the first of them sees it.
+  std::vector<ExperimentId> experiments;
+  std::vector<AttemptRow> attempts;
+  std::optional<TimePoint> due;
+  /// It was finished before its experiment was last run.
+  bool was_reused = false;
+};
+TrialRecord read_trial(Database& db, TrialId trial);
+
+}  // namespace sweepq

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/gpu.h"
+#include "base/json_fwd.h"
+#include "base/outcome.h"
+#include "engine/messages.h"
+#include "engine/ticket.h"
+
+// What the store gives to its callers.
+
+namespace sweepq {
+
+SWEEPQ_JSON(TrialState);
+
+class Counts {
+ public:
+  std::int64_t& operator[](TrialState state) { return trials_[static_cast<std::size_t>(state)]; }
+  std::int64_t operator[](TrialState state) const {
+    return trials_[static_cast<std::size_t>(state)];
+  }
+  Counts& operator+=(const Counts& more);
+  bool operator==(const Counts&) const = default;
+
+  std::int64_t total() const;
+  std::int64_t pending() const;
+  std::int64_t successes() const;
+
+ private:
+  std::array<std::int64_t, trial_state_names.names.size()> trials_{};
+};
+SWEEPQ_JSON(Counts);
+
+struct ExperimentRow {
+  std::string name;
+  DefinitionId definition{};
+  ExperimentSet settings;
+  Counts counts;
+  /// Tickets that the engine has for it, which may be for trials that it has since removed.
+  std::int64_t held = 0;
+
+  bool is_active() const { return counts.pending() > 0 || held > 0; }
+};
+
+struct DefinitionRow {
+  std::string token;
+  std::string document;
+  std::string snapshot;
+  std::string code;
+};
+
+/// A ticket, less what follows from its definition.
+struct HeldTrial {
+  Ticket ticket;
+  DefinitionId definition{};
+  bool is_stop_wanted = false;
+};
+
+/// A trial as one experiment sees it.
+struct TrialRow {
+  TrialId trial{};
+  std::int64_t position = 0;
+  DefinitionId definition{};
+  TrialState state = TrialState::waiting;
+  /// Encoded.
+  std::string params;
+  Metrics metrics;
+  std::uint64_t metrics_key = 0;
+  /// Counting one that is under way.
+  int attempts = 0;
+  std::optional<int> exit_code;
+  double seconds = 0;
+  std::string note;
+};
+SWEEPQ_JSON(TrialRow);
+
+struct AttemptRow {
+  int number = 0;
+  TimePoint launched;
+  Placement placement;
+  std::string code;
+  std::optional<Outcome> outcome;
+  std::string note;
+};
+SWEEPQ_JSON(AttemptRow);
+
+/// What the engine has to be told after a change to the store.
+struct Changes {
+  std::vector<ExperimentId> asked_for;
+  std::vector<LaneFilled> lanes;
+  std::vector<Recalled> recalls;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,142 @@
+#include "store/schema.h"
+
+#include <array>
+
+#include <fmt/format.h>
+
+namespace sweepq {
+namespace {
+
+/// Entry N takes a store from version N to N + 1. Once released, an entry never changes.
+constexpr std::array migrations{R"sql(
+CREATE TABLE experiments (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  name TEXT NOT NULL UNIQUE,
+  file TEXT NOT NULL,                  -- the spec that claims the name, or ''
+  definition INTEGER,                  -- the latest
+  priority REAL NOT NULL DEFAULT 1,
+  max_parallel INTEGER,
+  max_failures INTEGER,
+  failures INTEGER NOT NULL DEFAULT 0  -- since it was last asked for
+);
+
+-- One for each `run` that some trial still depends on.
+CREATE TABLE definitions (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  experiment INTEGER NOT NULL,
+  token TEXT NOT NULL UNIQUE,          -- chosen by the client, so that it can ask again safely
+  snapshot TEXT NOT NULL,              -- the frozen folder, from the workspace, or ''
+  code TEXT NOT NULL,
+  asked INTEGER NOT NULL DEFAULT 0,    -- these three are the answer to the client
+  finished INTEGER NOT NULL DEFAULT 0,
+  finished_with_other_code INTEGER NOT NULL DEFAULT 0,
+  document TEXT NOT NULL
+);
+
+-- An experiment's wish for a trial. A trial that only waits has no other row, so a million of them
+-- are written in order.
+CREATE TABLE members (
+  experiment INTEGER NOT NULL,
+  position INTEGER NOT NULL,
+  trial INTEGER NOT NULL,
+  definition INTEGER NOT NULL,
+  lane INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  held INTEGER NOT NULL DEFAULT 0,     -- as in trials, repeated for the index
+  due INTEGER NOT NULL DEFAULT 0,      -- milliseconds since 1970, or 0 if it was not put off
+  note TEXT,                           -- why it was stopped
+  params TEXT NOT NULL,
+  PRIMARY KEY (experiment, position)
+) WITHOUT ROWID;
+CREATE UNIQUE INDEX members_by_trial ON members (trial, experiment);
+CREATE INDEX members_to_fetch ON members (experiment, lane, due)
+  WHERE state = 'waiting' AND held = 0;
+
+-- Counting a million members takes half a second. Whoever inserts or deletes them recounts.
+CREATE TABLE counts (
+  experiment INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  trials INTEGER NOT NULL,
+  PRIMARY KEY (experiment, state)
+) WITHOUT ROWID;
+CREATE TRIGGER count_members AFTER UPDATE OF state ON members WHEN old.state != new.state BEGIN
+  UPDATE counts SET trials = trials - 1 WHERE experiment = old.experiment AND state = old.state;
+  UPDATE counts SET trials = trials + 1 WHERE experiment = new.experiment AND state = new.state;
+END;
+
+-- A trial that the engine has held. It outlives its members, so that a point which is removed and
+-- added again does not run again.
+CREATE TABLE trials (
+  id INTEGER PRIMARY KEY,
+  state TEXT NOT NULL DEFAULT 'waiting',
+  held INTEGER NOT NULL DEFAULT 1,     -- the intent to launch attempt number `attempts + 1`
+  afterwards TEXT,                     -- what was asked while it was held; see Afterwards
+  experiment INTEGER NOT NULL,         -- these five are the member's that it was last held for
+  position INTEGER NOT NULL,
+  definition INTEGER NOT NULL,
+  lane INTEGER NOT NULL,
+  params TEXT NOT NULL,
+  attempts INTEGER NOT NULL DEFAULT 0, -- these five are its History
+  launches INTEGER NOT NULL DEFAULT 0,
+  retries_used INTEGER NOT NULL DEFAULT 0,
+  deferrals INTEGER NOT NULL DEFAULT 0,
+  needs_gpu_to_itself INTEGER NOT NULL DEFAULT 0,
+  note TEXT,
+  exit_code INTEGER,
+  seconds REAL NOT NULL DEFAULT 0,
+  metrics TEXT NOT NULL DEFAULT '{}',
+  metrics_key INTEGER NOT NULL DEFAULT 0  -- a hash of what the logs were searched for
+);
+CREATE INDEX held_trials ON trials (experiment) WHERE held = 1;
+
+CREATE TABLE attempts (
+  trial INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  launched INTEGER NOT NULL,
+  placement TEXT NOT NULL,
+  code TEXT NOT NULL,                  -- the commit, and `+` and the name of the diff if any
+  outcome TEXT,
+  note TEXT,
+  PRIMARY KEY (trial, number)
+) WITHOUT ROWID;
+
+-- Trials that are forgotten, but whose folders may still be in place.
+CREATE TABLE discarded (
+  trial INTEGER PRIMARY KEY,
+  attempts INTEGER NOT NULL
+);
+)sql"};
+
+}  // namespace
+
+int schema_version() {
+  return static_cast<int>(migrations.size());
+}
+
+std::unique_ptr<Database> open_store(const Path& file) {
+  auto database = std::make_unique<Database>(file);
+  // Set before the first read, this lets WAL do without shared memory, which NFS does not have.
+  database->execute("PRAGMA locking_mode = EXCLUSIVE");
+  const int found = database->value<int>("PRAGMA user_version").value_or(0);
+  if (found > schema_version()) {
+    throw Error(fmt::format("{} has format {}, from a newer sweepq; this one reads up to {}",
+                            file.native(), found, schema_version()),
+                "upgrade sweepq");
+  }
+  database->execute(R"sql(
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA cache_size = -65536;
+    PRAGMA journal_size_limit = 8388608;
+  )sql");
+  for (int version = found; version < schema_version(); ++version) {
+    Transaction transaction(*database);
+    database->execute(migrations.at(static_cast<std::size_t>(version)));
+    database->execute(fmt::format("PRAGMA user_version = {}", version + 1));
+    transaction.commit();
+  }
+  return database;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "base/files.h"
+#include "store/database.h"
+
+namespace sweepq {
+
+/// The version that this sweepq writes.
+int schema_version();
+
+/// Opens or creates a store, and migrates an older one. A newer one is refused and left untouched.
+std::unique_ptr<Database> open_store(const Path& file);
+
+}  // namespace sweepq

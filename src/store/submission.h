@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/workspace.h"
+#include "spec/experiment.h"
+#include "store/database.h"
+#include "store/rows.h"
+
+namespace sweepq {
+
+struct Submission {
+  DefinitionRow definition;
+  /// The spec's path from the project, or empty.
+  std::string file;
+  /// Run even the finished trials, from empty folders.
+  bool force = false;
+};
+
+struct Receipt {
+  std::int64_t asked = 0;
+  /// Of those, the ones that need not run.
+  std::int64_t finished = 0;
+  std::int64_t finished_with_other_code = 0;
+};
+
+/// Stores an experiment's trials, all or none. The same token again changes nothing.
+Receipt submit(Database& db, const Workspace& workspace, const Submission& submission,
+               const Experiment& experiment, Changes& changes);
+
+}  // namespace sweepq

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/workspace.h"
+#include "store/database.h"
+#include "store/rows.h"
+
+// Steps that several of the store's changes share. All but the last run inside a transaction.
+
+namespace sweepq {
+
+/// What to do with a trial when the engine hands it back, because of a request that came meanwhile.
+namespace afterwards {
+/// Take the experiment's new definition.
+inline constexpr std::string_view redefine = "redefine";
+inline constexpr std::string_view stop = "stop";
+/// It was stopped and then asked for again.
+inline constexpr std::string_view again = "again";
+/// `--force`.
+inline constexpr std::string_view afresh = "afresh";
+}  // namespace afterwards
+
+/// Asks the engine for a held trial.
+void recall(Database& db, TrialId trial, std::string_view then, Changes& changes);
+
+bool is_wanted(Database& db, TrialId trial);
+
+/// Gives a trial that has failed or was stopped its retries back.
+void renew(Database& db, TrialId trial);
+
+/// Forgets all that a trial has done. Experiments that had it as finished now have it as stopped.
+void discard(Database& db, TrialId trial);
+
+/// Marks the waiting trials that no experiment wants any more as stopped.
+void stop_unwanted(Database& db);
+
+void recount(Database& db, ExperimentId experiment);
+
+/// Tells the engine of the lanes in which the experiment, or the trial, can be fetched.
+void announce_lanes(Database& db, ExperimentId experiment, Changes& changes);
+void announce_lanes(Database& db, TrialId trial, Changes& changes);
+
+/// Moves the folders of discarded trials into the workspace's trash. Until that is done, no such
+/// trial may be launched: it would find its old exit record.
+void move_discarded_to_trash(Database& db, const Workspace& workspace);
+
+}  // namespace sweepq

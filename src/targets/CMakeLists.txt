@@ -1,0 +1,1 @@
+sweepq_layer(targets USES spec attempt supervisor LIBRARIES deps::re2)

@@ -1,0 +1,207 @@
+#include "targets/local.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "attempt/folder.h"
+#include "base/error.h"
+#include "supervisor/job.h"
+#include "targets/stray_use.h"
+#include "targets/this_machine.h"
+
+namespace sweepq {
+namespace {
+
+constexpr Duration folder_period = 200ms;
+constexpr Duration pause_after_trouble = 1s;
+
+}  // namespace
+
+LocalTarget::LocalTarget(EventLoop& loop, Workspace workspace, TargetListener& listener)
+    : loop_(loop),
+      workspace_(std::move(workspace)),
+      listener_(listener),
+      copies_(loop, workspace_, [this] { listener_.became_quiet(); }),
+      supervisors_(loop),
+      folder_timer_(loop, [this] { look_at_unsupervised(); }),
+      stray_timer_(loop, [this] { look_for_stray_use(); }) {}
+
+void LocalTarget::launch(const Job& job) {
+  try {
+    hand_to_supervisor(add(job));
+  } catch (const Error& error) {
+    loop_.post([this, attempt = job.attempt, reason = std::string(error.what())] {
+      refuse(attempt, reason, pause_after_trouble);
+    });
+  }
+  if (!job.placement.gpus.empty()) {
+    stray_period_ = 2s;
+    stray_timer_.set_unless_pending(stray_period_);
+  }
+}
+
+std::optional<Placement> LocalTarget::adopt(const Job& job) {
+  const AttemptFolder folder(workspace_.attempt_dir(job.attempt));
+  const Sighting sighting = look_at(folder);
+  if (sighting.state == Sighting::State::unclaimed) {
+    folder.withdraw_stop();
+    return std::nullopt;
+  }
+  Job placed = job;
+  placed.placement = {local_name, sighting.claim.placement.gpus};
+  add(placed);
+  folder_timer_.set(0ms);
+  return placed.placement;
+}
+
+void LocalTarget::stop(AttemptId attempt) {
+  const auto found = running_.find(attempt);
+  if (found == running_.end()) {
+    return;
+  }
+  Running& running = found->second;
+  running.since_stop = running.since_stop.value_or(Stopwatch());
+  const AttemptFolder folder(workspace_.attempt_dir(attempt));
+  int signal = nudge_signal;
+  try {
+    folder.request_stop();
+  } catch (const SystemError&) {
+    signal = SIGTERM;  // It ends as if preempted, and the store knows that it is not to go on.
+  }
+  if (running.supervisor != 0) {
+    // One that has only just started would die of the signal. It looks for the file by itself.
+    if (path_exists(folder.claim_file())) {
+      ::kill(running.supervisor, signal);
+    }
+  } else if (const std::optional<Claim> claim = folder.read_claim()) {
+    send_signal(claim->supervisor, signal);
+  }
+}
+
+void LocalTarget::measure(const std::string& /*host*/, std::function<void(HostReading)> done) {
+  loop_.in_background([variables = variables_,
+                       workspace = workspace_] { return read_this_machine(variables, workspace); },
+                      std::move(done));
+}
+
+LocalTarget::Running& LocalTarget::add(const Job& job) {
+  Bindings bindings = bindings_of(job);
+  bindings.port = unused_port();
+  Running running{.request = make_request(job, bindings), .port = bindings.port};
+  copies_.add_user(running.request.stage);
+  return running_[job.attempt] = std::move(running);
+}
+
+int LocalTarget::unused_port() const {
+  while (true) {
+    const int port = find_free_port();
+    if (std::ranges::none_of(running_,
+                             [&](const auto& other) { return other.second.port == port; })) {
+      return port;
+    }
+  }
+}
+
+void LocalTarget::hand_to_supervisor(Running& running) {
+  running.supervisor = supervisors_.assign(
+      running.request, [this, attempt = running.request.attempt](
+                           const std::optional<Report>& report) { on_report(attempt, report); });
+}
+
+void LocalTarget::on_report(AttemptId attempt, const std::optional<Report>& report) {
+  if (!report || report->kind == Report::Kind::taken_by_another) {
+    running_.at(attempt).supervisor = 0;
+    folder_timer_.set_unless_pending(folder_period);
+  } else if (report->outcome) {
+    end(attempt, *report->outcome);
+  } else if (report->kind == Report::Kind::gpus_taken) {
+    refuse(attempt, "another workspace took its GPUs first", 0ms);
+  } else if (report->kind == Report::Kind::refused) {
+    refuse(attempt, report->message, pause_after_trouble);
+  } else {
+    listener_.notice(report->message);
+  }
+}
+
+void LocalTarget::look_at_unsupervised() {
+  std::vector<AttemptId> attempts;
+  for (const auto& [attempt, running] : running_) {
+    if (running.supervisor == 0) {
+      attempts.push_back(attempt);
+    }
+  }
+  for (const AttemptId attempt : attempts) {
+    try {
+      look_at_folder(attempt, running_.at(attempt));
+    } catch (const SystemError& error) {
+      listener_.notice(error.what());  // Not knowing is not a reason to give up on it.
+    }
+  }
+  if (!attempts.empty()) {
+    folder_timer_.set(folder_period);
+  }
+}
+
+void LocalTarget::look_at_folder(AttemptId attempt, Running& running) {
+  const Sighting sighting = look_at(AttemptFolder(workspace_.attempt_dir(attempt)));
+  switch (sighting.state) {
+    case Sighting::State::unclaimed:
+      refuse(attempt, "its supervisor ended before starting it", 0ms);
+      break;
+    case Sighting::State::supervised:
+      break;
+    case Sighting::State::orphaned:
+      hand_to_supervisor(running);
+      break;
+    case Sighting::State::elsewhere:
+      // Only the user's word can stand in for proof that it has died.
+      if (running.since_stop && running.since_stop->elapsed() > running.request.grace + 5s) {
+        end(attempt, {.cause = Cause::stop,
+                      .started = sighting.claim.taken,
+                      .ended = wall_time(),
+                      .detail = "no answer from " + sighting.claim.supervisor.host});
+      }
+      break;
+    case Sighting::State::ended:
+      end(attempt, sighting.outcome);
+      break;
+  }
+}
+
+void LocalTarget::refuse(AttemptId attempt, const std::string& reason, Duration pause) {
+  AttemptFolder(workspace_.attempt_dir(attempt)).withdraw_stop();
+  forget(attempt);
+  listener_.refused(attempt, reason, pause);
+}
+
+void LocalTarget::end(AttemptId attempt, const Outcome& outcome) {
+  forget(attempt);
+  listener_.ended(attempt, outcome);
+}
+
+void LocalTarget::forget(AttemptId attempt) {
+  if (const auto forgotten = running_.extract(attempt)) {
+    copies_.remove_user(forgotten.mapped().request.stage);
+  }
+}
+
+void LocalTarget::look_for_stray_use() {
+  if (std::ranges::all_of(running_, [](const auto& entry) {
+        return entry.second.request.placement.gpus.empty();
+      })) {
+    return;
+  }
+  loop_.in_background([variables = variables_,
+                       workspace = workspace_] { return find_stray_gpu_use(variables, workspace); },
+                      [this](const std::vector<std::string>& warnings) {
+                        for (const std::string& warning : warnings) {
+                          listener_.notice(warning);
+                        }
+                        // A script picks its GPU as it starts, so look often at first and then
+                        // seldom.
+                        stray_period_ = std::min<Duration>(stray_period_ * 2, 5min);
+                        stray_timer_.set_unless_pending(stray_period_);
+                      });
+}
+
+}  // namespace sweepq

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/event_loop.h"
+#include "targets/copy_keeper.h"
+#include "targets/supervisor_pool.h"
+#include "targets/target.h"
+
+namespace sweepq {
+
+/// The name of the target that is this machine, and of its one host.
+inline constexpr const char* local_name = "local";
+
+class LocalTarget final : public Target {
+ public:
+  LocalTarget(EventLoop& loop, Workspace workspace, TargetListener& listener);
+
+  /// The latest submitter's, on whose PATH nvidia-smi is looked for.
+  void set_variables(Variables variables) { variables_ = std::move(variables); }
+
+  void launch(const Job& job) override;
+  std::optional<Placement> adopt(const Job& job) override;
+  void stop(AttemptId attempt) override;
+  void measure(const std::string& host, std::function<void(HostReading)> done) override;
+  void tidy_up() override { copies_.delete_unused(); }
+  bool is_busy() const override { return copies_.is_busy(); }
+
+ private:
+  struct Running {
+    AttemptRequest request;
+    int port = 0;
+    /// Zero while the supervisor is not ours, and we have only the attempt's folder to go by.
+    pid_t supervisor = 0;
+    std::optional<Stopwatch> since_stop;
+  };
+
+  Running& add(const Job& job);
+  int unused_port() const;
+  void hand_to_supervisor(Running& running);
+  void on_report(AttemptId attempt, const std::optional<Report>& report);
+  void look_at_unsupervised();
+  void look_at_folder(AttemptId attempt, Running& running);
+  void refuse(AttemptId attempt, const std::string& reason, Duration pause);
+  void end(AttemptId attempt, const Outcome& outcome);
+  void forget(AttemptId attempt);
+  void look_for_stray_use();
+
+  EventLoop& loop_;
+  Workspace workspace_;
+  TargetListener& listener_;
+  Variables variables_;
+  std::map<AttemptId, Running> running_;
+  CopyKeeper copies_;
+  SupervisorPool supervisors_;
+  Timer folder_timer_;
+  Timer stray_timer_;
+  Duration stray_period_{};
+};
+
+}  // namespace sweepq

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/gpu.h"
+#include "base/variables.h"
+#include "base/workspace.h"
+
+namespace sweepq {
+
+/// The CPUs and memory that this process may use, within its cgroup and its Slurm allocation.
+HostReading read_cpus_and_memory(const Variables& variables);
+
+/// Those and the GPUs, with what workspaces other than this one have claimed. It may take seconds.
+HostReading read_this_machine(const Variables& variables, const Workspace& workspace);
+
+/// The entries of CUDA_VISIBLE_DEVICES. Nothing if every GPU may be used.
+std::optional<std::vector<std::string>> visible_gpus(const Variables& variables);
+
+/// A TCP port that nothing here is bound to, below the range that the kernel hands out.
+int find_free_port();
+
+}  // namespace sweepq

@@ -1,0 +1,92 @@
+#include "targets/work.h"
+
+#include "attempt/folder.h"
+#include "base/text.h"
+#include "targets/nvidia_smi.h"
+
+namespace sweepq {
+namespace {
+
+std::optional<Path> newest_match(const Path& folder, const std::string& pattern) {
+  std::optional<std::pair<fs::file_time_type, Path>> newest;
+  for (const Path& match : match_glob(folder, pattern)) {
+    std::error_code gone;
+    std::pair candidate(fs::last_write_time(match, gone), match);
+    if (!gone && (!newest || candidate > newest)) {
+      newest = std::move(candidate);
+    }
+  }
+  return newest ? std::optional(newest->second) : std::nullopt;
+}
+
+std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
+                                                              const Bindings& bindings) {
+  std::vector<std::pair<std::string, std::string>> variables{
+      {"SWEEPQ_TRIAL", to_string(job.attempt.trial)},
+      {"SWEEPQ_TRIAL_DIR", bindings.trial_dir},
+      {"SWEEPQ_ATTEMPT", std::to_string(job.attempt.number)},
+      {"SWEEPQ_PARAMS", to_json_text(job.params)},
+      {"SWEEPQ_METRICS",
+       AttemptFolder(job.work->workspace.attempt_dir(job.attempt)).metrics_file()},
+      {"MASTER_PORT", std::to_string(bindings.port)},
+      {"PYTHONUNBUFFERED", "1"},
+  };
+  if (!job.placement.gpus.empty() || job.work->may_see_gpus) {
+    // By UUID, because CUDA and nvidia-smi may number the same GPUs differently.
+    std::vector<std::string> uuids;
+    for (const GpuGrant& gpu : job.placement.gpus) {
+      uuids.push_back(gpu.uuid);
+    }
+    variables.emplace_back("CUDA_VISIBLE_DEVICES", join(uuids, ","));
+  }
+  return variables;
+}
+
+}  // namespace
+
+Work::Work(Workspace its_workspace, const Definition& definition, Variables submitters)
+    : workspace(std::move(its_workspace)),
+      experiment(read_experiment(definition)),
+      folder(without_trailing_slash((workspace.project() / definition.folder).lexically_normal())),
+      variables(std::move(submitters)),
+      may_see_gpus(variables.get("CUDA_VISIBLE_DEVICES") || has_nvidia_smi(variables)) {}
+
+Bindings bindings_of(const Job& job) {
+  const Work& work = *job.work;
+  return {.attempt = job.attempt,
+          .trial_dir = work.workspace.trial_dir(job.attempt.trial),
+          .folder = work.folder,
+          .frozen_folder = work.frozen_folder,
+          .host_gpu_ids = gpu_indices(job.placement),
+          .home = work.variables.get("HOME")};
+}
+
+AttemptRequest make_request(const Job& job, Bindings bindings) {
+  const Step& step = job.work->step();
+  if (const auto pattern = checkpoint_glob(step, job.params, bindings)) {
+    bindings.checkpoint = newest_match(bindings.trial_dir, *pattern);
+  }
+  Invocation invocation = render_invocation(step, job.params, bindings);
+  AttemptRequest request{.workspace = job.work->workspace.root(),
+                         .attempt = job.attempt,
+                         .placement = job.placement,
+                         .command = std::move(invocation.command),
+                         .argv = std::move(invocation.argv),
+                         .workdir = invocation.workdir,
+                         .environment_file = job.work->environment_file,
+                         .variables = variables_of(job, bindings),
+                         .start_when = std::move(invocation.start_when),
+                         .done_when = std::move(invocation.done_when),
+                         .timeout = step.limits.timeout,
+                         .stall = step.limits.stall,
+                         .time_limit = invocation.time_limit,
+                         .signal = step.limits.signal,
+                         .grace = step.limits.grace};
+  request.variables.insert(request.variables.end(), invocation.env.begin(), invocation.env.end());
+  for (const StagedInput& input : invocation.stage) {
+    request.stage.push_back({input.from, without_trailing_slash(input.to), input.cleanup});
+  }
+  return request;
+}
+
+}  // namespace sweepq
