@@ -50,8 +50,11 @@ SWEEPQ_JSON(GpuGrant);
 
 /// Where an attempt runs.
 struct Placement {
+  /// Empty in a queue, which picks the hosts itself.
   std::string host;
   std::vector<GpuGrant> gpus;
+  /// The queue's name for the job, once it has one.
+  std::string job;
 };
 SWEEPQ_JSON(Placement);
 

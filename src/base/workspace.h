@@ -22,6 +22,7 @@ class Workspace {
   Path status_file() const { return root_ / "status.json"; }
   Path controller_log() const { return root_ / "controller.log"; }
   Path diffs() const { return root_ / "diffs"; }
+  Path slurm() const { return root_ / "slurm"; }
   Path environments() const { return root_ / "environments"; }
   Path snapshots(std::string_view experiment) const;
   Path trial_dir(TrialId trial) const;

@@ -14,6 +14,7 @@
 #include "spec/resource_spec.h"
 #include "spec/resources.h"
 #include "spec/space.h"
+#include "spec/slurm_rules.h"
 #include "spec/value.h"
 
 namespace sweepq {
@@ -40,6 +41,8 @@ struct Limits {
   int max_attempts = 100;
   std::optional<Duration> timeout;
   std::optional<Duration> stall;
+  /// A trial is skipped once `start_when` has said no this often.
+  std::optional<int> max_deferrals;
   int signal = SIGTERM;
   Duration grace = 30s;
 };
@@ -49,6 +52,8 @@ struct Step {
   std::string name = "main";
   std::string target = "local";
   SourcePosition target_position;
+  /// The target's settings as they were at the `run`, if it is a Slurm cluster.
+  std::optional<SlurmRules> slurm;
   /// Includes the objective's metric.
   std::vector<MetricSpec> metrics;
   std::optional<Objective> objective;

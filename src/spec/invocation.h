@@ -27,6 +27,8 @@ struct Bindings {
   int port = 0;
   /// The newest match of the step's `checkpoint`.
   std::optional<Path> checkpoint;
+  /// Its queue has started it again, so it resumes even though this is its first attempt.
+  bool is_requeued = false;
   int nodes = 1;
   int node_rank = 0;
   std::string master_addr = "127.0.0.1";

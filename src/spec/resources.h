@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "base/clock.h"
 
 namespace sweepq {
 
@@ -20,6 +23,12 @@ struct Resources {
   int cpus = 1;
   std::int64_t memory_mib = 0;
   Pools pools;
+  /// The amounts above are for each node.
+  int nodes = 1;
+  /// Of one allocation.
+  std::optional<Duration> time;
+  /// `cpus` was given. A queue is sent only what was asked for.
+  bool names_cpus = false;
 
   bool operator==(const Resources&) const = default;
 };
