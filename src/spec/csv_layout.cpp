@@ -1,7 +1,7 @@
 #include "spec/csv_layout.h"
 
 #include <algorithm>
-#include <tuple>
+#include <compare>
 #include <utility>
 #include <vector>
 
@@ -86,8 +86,10 @@ bool is_title(const Row& above, std::span<const Row> table) {
     // A lone word may also be the header of one column whose cells hold this delimiter.
     return has_evidence || header.follows_blank || above.cells > 1 || !above.has_only_names;
   }
-  return has_evidence && header.has_only_names && !above.has_only_names &&
-         (header.follows_blank || above.filled < header.filled);
+  const bool labels_groups = above.cells == header.cells && 2 * above.filled <= header.filled;
+  const bool is_prose =
+      !above.has_only_names && (header.follows_blank || above.filled < header.filled);
+  return has_evidence && header.has_only_names && (labels_groups || is_prose);
 }
 
 /// The first row that nothing but titles stand above, and that is not a title itself.
@@ -105,14 +107,23 @@ std::size_t find_header(std::span<const Row> rows) {
 }
 
 /// A larger one means that the text looks more like a table.
-using Fit = std::tuple<std::size_t, bool, std::size_t, std::size_t>;
+struct Fit {
+  std::size_t known_headers;
+  bool has_plausible_header;
+  double share_of_even_rows;
+  std::size_t columns;
+
+  auto operator<=>(const Fit&) const = default;
+};
 
 Fit fit_of(std::span<const Row> table) {
   const Row& header = table.front();
   const auto even_rows = std::ranges::count_if(
       table, [&header](const Row& row) { return !row.is_faulty && row.cells == header.cells; });
-  return {header.known, header.cells > 1 && !header.is_faulty && !header.has_number,
-          static_cast<std::size_t>(even_rows), header.filled};
+  return {.known_headers = header.known,
+          .has_plausible_header = header.cells > 1 && !header.is_faulty && !header.has_number,
+          .share_of_even_rows = static_cast<double>(even_rows) / static_cast<double>(table.size()),
+          .columns = header.filled};
 }
 
 /// Excel reads and writes a first line such as `sep=;`.

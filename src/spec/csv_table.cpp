@@ -13,6 +13,7 @@
 #include "spec/decimal_commas.h"
 #include "spec/input_limits.h"
 #include "spec/messages.h"
+#include "spec/odd_cells.h"
 
 namespace sweepq {
 namespace {
@@ -196,6 +197,7 @@ Table read_table(std::string_view text, const std::string& source, const TableOp
     commas.rewrite(record);
     table.add_row(record.cells, record.line);
   });
+  warn_of_odd_cells(table, warnings);
   return table;
 }
 

@@ -236,6 +236,7 @@ Space read_space(const Node& step, const Definition& definition, std::vector<std
   if (rows_file(step) != nullptr) {
     // The columns come first, but naming them took the names in `params`: read those again.
     add_names_in(space, mentioned);
+    std::erase(mentioned, "args");
     auto table =
         std::make_shared<Table>(read_rows(step, definition, std::move(mentioned), warnings));
     std::vector<std::string> given_already;

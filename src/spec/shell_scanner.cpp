@@ -119,7 +119,7 @@ class Scanner {
 
   std::string_view word(bool is_command_name) {
     const std::size_t start = at_;
-    bool could_be_syntax = is_command_name;
+    bool could_be_syntax = is_command_name || is_in_test_;
     while (!at_end() && !is_one_of(text_[at_], word_enders)) {
       if (take(shell_marker)) {
         ShellPlace& place = mark(Context::bare);

@@ -27,7 +27,8 @@ struct ShellPlace {
   int backticks = 0;
   /// Even a plain word would join its neighbour, as in `$NAME{x}` or `{x}>file`.
   bool joins_neighbour = false;
-  /// A plain word could be syntax: a keyword or assignment for a command, or a list in braces.
+  /// A plain word could be syntax: a keyword or assignment for a command, an operator in `[[ ]]`,
+  /// or a list in braces.
   bool could_be_syntax = false;
   /// The lines that would end the here-documents around it.
   std::vector<std::string> terminators;

@@ -41,14 +41,17 @@ std::string in_single_quotes(const std::string& word) {
   return is_plain(word) ? "'" + word + "'" : shell_quote(word);
 }
 
+bool is_syntax(const std::string& word) {
+  return word.find_first_of("=,") != std::string::npos ||
+         (word.starts_with('-') && !parse_number(word)) ||
+         std::ranges::find(keywords, word) != keywords.end();
+}
+
 std::string as_bare_words(const Words& words, const ShellPlace& place) {
   Words quoted;
   for (const std::string& word : words) {
-    const bool is_syntax =
-        place.could_be_syntax && (word.find_first_of("=,") != std::string::npos ||
-                                  std::ranges::find(keywords, word) != keywords.end());
-    quoted.push_back(is_syntax || place.joins_neighbour ? in_single_quotes(word)
-                                                        : shell_quote(word));
+    const bool needs_quotes = place.joins_neighbour || (place.could_be_syntax && is_syntax(word));
+    quoted.push_back(needs_quotes ? in_single_quotes(word) : shell_quote(word));
   }
   return join(quoted, " ");
 }
@@ -97,8 +100,9 @@ std::optional<std::string> quote(const Words& words, const ShellPlace& place) {
   if (!quoted || !survives_here_documents(*quoted, place)) {
     return std::nullopt;
   }
+  // `$` too, or bash looks for the end of a `$(` in the value while it expands braces outside.
   for (int layer = 0; layer < place.backticks; ++layer) {
-    quoted = escape(*quoted, "`\\");
+    quoted = escape(*quoted, "$`\\");
   }
   return quoted;
 }

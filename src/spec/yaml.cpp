@@ -19,6 +19,8 @@
 namespace sweepq {
 namespace {
 
+constexpr std::string_view no_break_space = "\u00A0";
+
 /// What we need of a libyaml event.
 struct Event {
   yaml_event_type_t type = YAML_NO_EVENT;
@@ -67,13 +69,17 @@ std::string_view line_of(std::string_view text, std::size_t index) {
   return text.substr(0, text.find('\n'));
 }
 
-std::string_view advice_for(std::string_view problem, std::string_view line) {
+std::string_view advice_for(std::string_view problem, std::string_view text, std::size_t index) {
+  const std::string_view line = line_of(text, index);
   const auto mentions = [problem](std::string_view part) {
     return problem.find(part) != std::string_view::npos;
   };
   const std::string_view indent = line.substr(0, line.find_first_not_of(" \t"));
   if (indent.find('\t') != std::string_view::npos) {
     return "indent with spaces, not tabs";
+  }
+  if (text.find(no_break_space) != std::string_view::npos) {
+    return "if the file's no-break spaces are not in text, replace them with ordinary ones";
   }
   if (mentions("escape") || mentions("hexdecimal")) {
     return "use single quotes around text that holds backslashes";
@@ -118,7 +124,7 @@ class EventReader {
       return {{source_, static_cast<int>(line)}, "bad YAML: " + problem, "remove that character"};
     }
     const std::size_t line = parser_.problem_mark.line;
-    const std::string_view advice = advice_for(problem, line_of(text_, line));
+    const std::string_view advice = advice_for(problem, text_, line);
     if (parser_.context != nullptr && parser_.context_mark.line != line) {
       problem += fmt::format(" {} from line {}", parser_.context, parser_.context_mark.line + 1);
     }
@@ -265,7 +271,6 @@ class TreeBuilder {
   }
 
   static void check_key(const Node& key) {
-    constexpr std::string_view no_break_space = "\u00A0";
     if (!key.is_scalar()) {
       throw Error(key.where, "a key must be text", "put quotes around text that holds braces");
     }
