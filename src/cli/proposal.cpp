@@ -4,23 +4,16 @@
 
 #include <fmt/format.h>
 
+#include "base/child.h"
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "controller/catalog.h"
 #include "engine/feasibility.h"
-#include "targets/local.h"
+#include "formats/reader.h"
 #include "targets/this_machine.h"
 
 namespace sweepq {
 namespace {
-
-Definition read_definition(const RunOptions& options, const Surroundings& surroundings,
-                           const Config& config) {
-  Definition definition =
-      load_definition(options.spec, fs::current_path(), surroundings.workspace.project());
-  apply_target_defaults(definition, config);
-  return definition;
-}
 
 void require_listed_gpus(const HostDescription& host, const SourcePosition& where) {
   const std::vector<Gpu>& gpus = host.reading.gpus;
@@ -37,17 +30,36 @@ void require_listed_gpus(const HostDescription& host, const SourcePosition& wher
 
 Proposal::Proposal(const RunOptions& options, const Surroundings& surroundings)
     : config_(load_config(surroundings.config_files)),
-      definition_(read_definition(options, surroundings, config_)),
+      definition_(read_definition(options, surroundings)),
       work_(
           std::make_shared<const Work>(surroundings.workspace, definition_, Variables::current())),
       terms_(terms_of(*work_, definition_)),
       host_{.rules = config_.local, .reading = read_cpus_and_memory(work_->variables)} {
-  const Step& step = work_->step();
-  if (step.target != local_name) {
-    throw Error(step.target_position, fmt::format("unknown target '{}'", step.target),
-                suggest(step.target, std::vector<std::string>{local_name}));
-  }
   std::ranges::for_each(work_->experiment.warnings, warn);
+}
+
+Definition Proposal::read_definition(const RunOptions& options, const Surroundings& surroundings) {
+  Reading reading = read_any_format(options.spec, options.foreign, fs::current_path(),
+                                    surroundings.workspace.project());
+  std::ranges::for_each(reading.warnings, warn);
+  obstacle_ = std::move(reading.obstacle);
+  apply_target_defaults(reading.definition, config_);
+  return std::move(reading.definition);
+}
+
+void Proposal::require_launchable() const {
+  if (obstacle_) {
+    throw Error(*obstacle_);
+  }
+  const Step& step = work_->step();
+  for (const char* program : {"sbatch", "squeue"}) {
+    if (step.slurm && !find_program({.argv = {program}, .variables = work_->variables})) {
+      throw Error(step.target_position,
+                  fmt::format("the target '{}' is a Slurm cluster, but {} is not on PATH",
+                              step.target, program),
+                  "run sweepq on one of the cluster's login nodes");
+    }
+  }
 }
 
 void Proposal::require_runnable(const PlannedTrial& trial) {
@@ -67,7 +79,9 @@ void Proposal::require_runnable(const PlannedTrial& trial) {
   }
   if (resources != last_checked_) {
     require_pools(resources.pools, config_.pools, step.resources_position);
-    require_fit(resources, terms_, host(resources.gpus > 0), step.resources_position);
+    if (!step.slurm) {
+      require_fit(resources, terms_, host(resources.gpus > 0), step.resources_position);
+    }
     last_checked_ = std::move(resources);
   }
 }
@@ -75,16 +89,17 @@ void Proposal::require_runnable(const PlannedTrial& trial) {
 Invocation Proposal::preview(const PlannedTrial& trial) const {
   const Step& step = work_->step();
   Bindings bindings = bindings_of({.work = work_, .attempt = {trial.id, 1}});
+  const Resources resources = resources_of(step, trial.params);
+  bindings.nodes = resources.nodes;
   constexpr int most_shown = 64;
-  for (int gpu = 0; gpu < std::min(gpu_count(resources_of(step, trial.params)), most_shown);
-       ++gpu) {
+  for (int gpu = 0; gpu < std::min(gpu_count(resources), most_shown); ++gpu) {
     bindings.host_gpu_ids.push_back(std::to_string(gpu));
   }
   return render_invocation(step, trial.params, bindings);
 }
 
 void Proposal::warn_of_unused_gpus() {
-  if (work_->step().mentions_gpus || !work_->may_see_gpus) {
+  if (work_->step().slurm || work_->step().mentions_gpus || !work_->may_see_gpus) {
     return;
   }
   if (const std::size_t gpus = host(/*with_gpus=*/true).reading.gpus.size(); gpus > 0) {

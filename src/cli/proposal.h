@@ -25,6 +25,9 @@ class Proposal {
   /// Throws if the trial could never start on this machine as it is.
   void require_runnable(const PlannedTrial& trial);
 
+  /// Throws if the target's programs are missing, or the reader saw why the whole cannot run.
+  void require_launchable() const;
+
   /// The trial's first attempt, with stand-ins for what is known only at its launch.
   Invocation preview(const PlannedTrial& trial) const;
 
@@ -32,10 +35,13 @@ class Proposal {
   void warn_of_unused_gpus();
 
  private:
+  Definition read_definition(const RunOptions& options, const Surroundings& surroundings);
   const HostDescription& host(bool with_gpus);
   void require_paths(const Invocation& invocation) const;
 
   Config config_;
+  /// Why the reader would not have this run.
+  std::optional<std::string> obstacle_;
   Definition definition_;
   std::shared_ptr<const Work> work_;
   Terms terms_;

@@ -43,6 +43,7 @@ void announce(const std::string& name, const Receipt& receipt) {
 ExitStatus run_verb(const CommonOptions& common, const RunOptions& options) {
   const Surroundings surroundings = find_surroundings(common);
   Proposal proposal(options, surroundings);
+  proposal.require_launchable();
   const Work& work = *proposal.work();
   Followed followed{.experiments = {work.experiment.name}};
   for_each_trial(work.step(), [&](const PlannedTrial& trial) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "formats/foreign_flags.h"
 #include "spec/definition.h"
 
 namespace sweepq {
@@ -28,8 +29,12 @@ struct CommonOptions {
 
 struct RunOptions {
   SpecFlags spec;
+  ForeignFlags foreign;
   bool force = false;
   bool detach = false;
+  bool dry = false;
+  /// The folder that `build` writes to.
+  std::optional<Path> output;
 };
 
 struct SelectOptions {
@@ -60,6 +65,9 @@ struct ResultsOptions {
 
 ExitStatus run_verb(const CommonOptions& common, const RunOptions& options);
 ExitStatus plan_verb(const CommonOptions& common, const RunOptions& options);
+ExitStatus build_verb(const CommonOptions& common, const RunOptions& options);
+ExitStatus for_each_verb(const CommonOptions& common, const RunOptions& options,
+                         const std::string& command);
 ExitStatus status_verb(const CommonOptions& common, const SelectOptions& options);
 ExitStatus wait_verb(const CommonOptions& common, const SelectOptions& options);
 ExitStatus logs_verb(const CommonOptions& common, const LogsOptions& options);

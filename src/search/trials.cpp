@@ -12,6 +12,7 @@
 #include "spec/identity.h"
 #include "spec/input_limits.h"
 #include "spec/invocation.h"
+#include "spec/job_list.h"
 #include "spec/messages.h"
 
 namespace sweepq {
@@ -77,9 +78,7 @@ void check_trial_of_row(const Step& step, const Params& params, std::size_t row)
   }
 }
 
-}  // namespace
-
-void for_each_trial(const Step& step, const std::function<void(const PlannedTrial&)>& visit) {
+void for_each_point(const Step& step, const std::function<void(const PlannedTrial&)>& visit) {
   refuse_too_many(step);
   const Space& space = step.space;
   PointBuilder builder(space);
@@ -114,6 +113,27 @@ void for_each_trial(const Step& step, const std::function<void(const PlannedTria
     throw Error({"--only"}, "no trial has these values",
                 "`sweepq plan` lists those that there are");
   }
+}
+
+}  // namespace
+
+void for_each_entry(const Step& step, const std::function<void(const PlannedTrial&)>& visit) {
+  if (!step.jobs) {
+    for_each_point(step, visit);
+    return;
+  }
+  for (std::size_t index = 0; index < step.jobs->size(); ++index) {
+    const TrialId id = step.jobs->id(index);
+    visit({id, step.jobs->params(index), step.jobs->index_of(id) != index});
+  }
+}
+
+void for_each_trial(const Step& step, const std::function<void(const PlannedTrial&)>& visit) {
+  for_each_entry(step, [&visit](const PlannedTrial& trial) {
+    if (!trial.is_repeat) {
+      visit(trial);
+    }
+  });
 }
 
 }  // namespace sweepq

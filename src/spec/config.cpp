@@ -8,6 +8,7 @@
 #include "spec/environment.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
+#include "spec/slurm_target.h"
 #include "spec/yaml.h"
 
 namespace sweepq {
@@ -15,23 +16,30 @@ namespace {
 
 void check_target(const Node& target) {
   members_of(target, "{gpus: [0, 2]}");
+  read_environment(target);
+  if (is_slurm_target(target) && target.key != "local") {
+    return;
+  }
   if (const Node* type = setting(target, "type"); type != nullptr && text_of(*type) != "local") {
-    const std::vector<std::string> later{"ssh", "slurm", "ec2", "gce"};
+    const std::vector<std::string> later{"ssh", "ec2", "gce"};
     if (std::ranges::find(later, type->text) != later.end()) {
       throw unsupported(type->where, "targets of type " + in_quotes(type->text),
                         "remove " + in_quotes(target.key));
     }
-    throw Error(type->where, "unknown type of target " + in_quotes(type->text), "use local");
+    if (is_slurm_target(target)) {
+      throw Error(type->where, "'local' is always this machine", "give the cluster another name");
+    }
+    throw Error(type->where, "unknown type of target " + in_quotes(type->text),
+                "use local or slurm");
   }
   if (target.key != "local") {
-    throw unsupported(target.where, "a target other than 'local'",
-                      "rename or remove " + in_quotes(target.key));
+    throw Error(target.where, "only the target called 'local' can be this machine",
+                "give " + in_quotes(target.key) + " `type: slurm`, or rename it");
   }
   check_keys(target,
              {"type", "gpus", "leave_free", "use_last_free", "busy_above", "cpus", "memory",
               "setup", "env", "venv", "conda"},
              {"container", "mounts"});
-  read_environment(target);
 }
 
 /// A relative path in a config file starts at that file, not at whichever experiment uses it.
@@ -59,7 +67,6 @@ Node read_config_file(const Path& file) {
     Node& targets = *config.find("targets");
     members_of(targets, "{local: {gpus: [0, 2]}}");
     for (Node& target : targets.children) {
-      check_target(target);
       anchor_environment(target, fs::absolute(file).parent_path());
     }
   }
@@ -127,9 +134,14 @@ void read_local(const Node& target, Config& config) {
   }
 }
 
-Node* local_target(Node& config) {
+Node* find_target(Node& config, std::string_view name) {
   Node* targets = config.find("targets");
-  return targets == nullptr ? nullptr : targets->find("local");
+  return targets == nullptr ? nullptr : targets->find(name);
+}
+
+std::span<const Node> targets_in(const Node& config) {
+  const Node* targets = setting(config, "targets");
+  return targets == nullptr ? std::span<const Node>{} : targets->children;
 }
 
 }  // namespace
@@ -141,11 +153,12 @@ Config load_config(const std::vector<Path>& files) {
       continue;
     }
     Node next = read_config_file(file);
-    Node* old = local_target(merged);
-    const Node* local = local_target(next);
-    if (old != nullptr && local != nullptr && (local->find("venv") || local->find("conda"))) {
-      old->erase("venv");  // Either one replaces both.
-      old->erase("conda");
+    for (const Node& target : targets_in(next)) {
+      Node* old = find_target(merged, target.key);
+      if (old != nullptr && (target.find("venv") || target.find("conda"))) {
+        old->erase("venv");  // Either one replaces both.
+        old->erase("conda");
+      }
     }
     lay_over(merged, std::move(next));
   }
@@ -155,14 +168,37 @@ Config load_config(const std::vector<Path>& files) {
       config.pools[pool.key] = count_of_at_least(pool, 0);
     }
   }
-  if (const Node* local = local_target(merged)) {
-    read_local(*local, config);
+  for (const Node& target : targets_in(merged)) {
+    check_target(target);
+    if (is_slurm_target(target)) {
+      config.slurm[target.key] = read_slurm_rules(target);
+      config.slurm_settings[target.key] = target;
+    } else {
+      read_local(target, config);
+    }
   }
   return config;
 }
 
 void apply_target_defaults(Definition& definition, const Config& config) {
-  definition.target_defaults = config.local_defaults;
+  const Node* chosen = setting(definition.document, "target");
+  if (chosen != nullptr && !items_of(*chosen).empty()) {
+    chosen = &items_of(*chosen).front();
+  }
+  const std::string name = chosen == nullptr ? "local" : text_of(*chosen);
+  if (name == "local") {
+    definition.target_defaults = config.local_defaults;
+  } else if (config.slurm_settings.contains(name)) {
+    definition.target_defaults = config.slurm_settings.at(name);
+  } else if (definition.jobs && name == implicit_slurm_target) {
+    definition.target_defaults.set("type", Node::scalar("slurm", chosen->where));
+  } else {
+    std::vector<std::string> names{"local"};
+    for (const auto& [known, rules] : config.slurm) {
+      names.push_back(known);
+    }
+    throw Error(chosen->where, "unknown target " + in_quotes(name), suggest(name, names));
+  }
 }
 
 }  // namespace sweepq

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "spec/definition.h"
 #include "spec/resources.h"
+#include "spec/slurm_rules.h"
 
 namespace sweepq {
 
@@ -38,12 +39,18 @@ struct Config {
   SourcePosition local_gpus_position;
   /// The local target's `setup`, `env`, `venv` and `conda`.
   Node local_defaults;
+  std::map<std::string, SlurmRules> slurm;
+  /// The same targets as they were written.
+  std::map<std::string, Node> slurm_settings;
 };
 
 /// Later files win, key by key. Absent ones are skipped.
 Config load_config(const std::vector<Path>& files);
 
-/// Gives the definition the `setup`, `env`, `venv` and `conda` of the target that it runs on.
+/// Where a list of sbatch jobs runs unless told otherwise. No config has to declare it.
+inline constexpr std::string_view implicit_slurm_target = "slurm";
+
+/// Gives the definition the settings of the target that it runs on. Throws if there is none such.
 void apply_target_defaults(Definition& definition, const Config& config);
 
 }  // namespace sweepq

@@ -4,6 +4,7 @@
 
 #include "base/decode.h"
 #include "base/text.h"
+#include "spec/fields.h"
 #include "spec/flags.h"
 #include "spec/input_limits.h"
 #include "spec/messages.h"
@@ -20,7 +21,9 @@ Path resolved(const Path& folder) {
   return error ? folder.lexically_normal() : real;
 }
 
-Path from_project(const Path& folder, const Path& project) {
+}  // namespace
+
+Path path_from_project(const Path& folder, const Path& project) {
   const Path relative = resolved(folder).lexically_relative(resolved(project));
   check_flag_text(relative.native(), "the folder");
   return relative;
@@ -36,8 +39,6 @@ void require_file(const Path& path, const std::string& name, const SourcePositio
               similar ? "did you mean " + in_quotes(*similar) + "?" : "check the path");
 }
 
-}  // namespace
-
 Definition load_definition(const SpecFlags& flags, const Path& current_folder,
                            const Path& project) {
   if (!flags.file && flags.command.empty()) {
@@ -50,7 +51,7 @@ Definition load_definition(const SpecFlags& flags, const Path& current_folder,
                         .ignores_cpu_count = flags.jobs.has_value(),
                         .implies_args = !flags.command.empty()};
   const Path folder = flags.file ? (current_folder / *flags.file).parent_path() : current_folder;
-  definition.folder = from_project(folder, project);
+  definition.folder = path_from_project(folder, project);
   if (flags.file) {
     const Path file = current_folder / *flags.file;
     check_flag_text(flags.file->native(), "the file's name");
@@ -68,6 +69,12 @@ Definition load_definition(const SpecFlags& flags, const Path& current_folder,
     const Path file = (flags.rows ? current_folder : folder) / rows->text;
     require_file(file, rows_source(*rows), rows->where);
     definition.attachments[rows->text] = read_text_file(file, rows_source(*rows), most_csv_bytes);
+  }
+  if (const Node* script = setting(definition.document, "template")) {
+    const Path file = folder / text_of(*script);
+    require_file(file, rows_source(*script), script->where);
+    definition.attachments[script->text] =
+        read_text_file(file, rows_source(*script), most_script_bytes);
   }
   return definition;
 }

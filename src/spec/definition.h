@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,8 @@
 #include "spec/document.h"
 
 namespace sweepq {
+
+class JobList;
 
 /// The flags of `run` and `plan` that describe work, as typed.
 struct SpecFlags {
@@ -27,7 +30,7 @@ struct SpecFlags {
 /// only format that has to stay readable. Reading it again needs no file.
 struct Definition {
   Node document;
-  /// The text of the CSV files, by the name that the document gives them.
+  /// The text of the CSV and template files, by the name that the document gives them.
   std::map<std::string, std::string> attachments;
   /// The spec file's path from the project folder. Empty for a run given by flags alone.
   std::string file;
@@ -38,14 +41,23 @@ struct Definition {
   bool ignores_cpu_count = false;
   /// The command came after `--`, so it gets `{args}` unless it names a parameter.
   bool implies_args = false;
-  /// The target's `setup`, `env`, `venv` and `conda`. Trial ids do not cover these.
+  /// The target's `setup`, `env`, `venv` and `conda`, and all other keys of a Slurm target. Trial
+  /// ids do not cover these.
   Node target_defaults;
+  /// Ready trials, in place of the document's command and parameters.
+  std::shared_ptr<const JobList> jobs;
 
   bool operator==(const Definition&) const = default;
 };
 
 /// `project` is the folder that holds the workspace. Both folders are absolute.
 Definition load_definition(const SpecFlags& flags, const Path& current_folder, const Path& project);
+
+/// The same for every way of spelling the two folders.
+Path path_from_project(const Path& folder, const Path& project);
+
+/// Offers a similar name if there is no such file. `name` is how the user spelled it.
+void require_file(const Path& path, const std::string& name, const SourcePosition& where);
 
 /// UTF-8 text with no NUL in it.
 std::string encode_definition(const Definition& definition);

@@ -10,9 +10,12 @@
 #include "spec/experiment_name.h"
 #include "spec/fields.h"
 #include "spec/identity.h"
+#include "spec/job_list.h"
 #include "spec/messages.h"
 #include "spec/patterns.h"
 #include "spec/read_space.h"
+#include "spec/script_step.h"
+#include "spec/slurm_target.h"
 #include "spec/usage.h"
 
 namespace sweepq {
@@ -36,9 +39,9 @@ void check_step_keys(const Node& document) {
                         "metrics",      "maximize",    "minimize",   "retries",      "timeout",
                         "stall",        "signal",      "grace",      "done_when",    "start_when",
                         "max_attempts", "resume_args", "checkpoint", "max_failures", "stage",
-                        "snapshot",     "version",     "search",     "target"},
-             {"template", "container", "mounts", "pip_packages", "conda_packages", "python_version",
-              "prune", "steps", "needs", "inputs", "reuse", "for_each", "policy"});
+                        "snapshot",     "version",     "search",     "target",       "template"},
+             {"container", "mounts", "pip_packages", "conda_packages", "python_version", "prune",
+              "steps", "needs", "inputs", "reuse", "for_each", "policy"});
 }
 
 template <class Read>
@@ -141,9 +144,15 @@ std::optional<Objective> read_objective(const Node& step) {
   return Objective{metric_name(text_of(*metric), metric->where), metric == maximize};
 }
 
-std::optional<SnapshotSpec> read_snapshot(const Node& step) {
-  const Node* node = setting(step, "snapshot");
-  if (node == nullptr || (!node->is_map() && !boolean_of(*node))) {
+std::optional<SnapshotSpec> read_snapshot(const Definition& definition) {
+  const Node* node = setting(definition.document, "snapshot");
+  if (node == nullptr) {
+    // A job may wait in the queue for days, while its code is being edited.
+    const bool is_default = is_slurm_target(definition.target_defaults) &&
+                            setting(definition.document, "command") != nullptr;
+    return is_default ? std::optional(SnapshotSpec{}) : std::nullopt;
+  }
+  if (!node->is_map() && !boolean_of(*node)) {
     return std::nullopt;
   }
   SnapshotSpec snapshot;
@@ -181,6 +190,9 @@ void read_step_resources(const Node& document, Step& step) {
   if (gpus != nullptr && gpus->where.source != node->where.source) {
     step.resources_position = gpus->where;  // The flag, not the file that it overrides.
   }
+  if (step.resources.varying.empty()) {
+    require_offered(step.resources.for_trial({}), step);
+  }
 }
 
 void add_implied_args(Step& step, const Node& document) {
@@ -202,7 +214,7 @@ Step read_step(const Node& document, const Definition& definition,
             .limits = read_limits(document),
             .max_parallel = read_optional(document, "max_parallel", positive_count_of),
             .max_failures = read_optional(document, "max_failures", positive_count_of),
-            .snapshot = read_snapshot(document),
+            .snapshot = read_snapshot(definition),
             .recipe = read_recipe(document, definition.target_defaults)};
   if (const Node* metrics = setting(document, "metrics")) {
     step.metrics = read_metrics(*metrics);
@@ -211,7 +223,20 @@ Step read_step(const Node& document, const Definition& definition,
     add_metric(step.metrics, {step.objective->metric});
   }
   read_target(document, step);
+  if (is_slurm_target(definition.target_defaults)) {
+    step.slurm = read_slurm_rules(definition.target_defaults);
+  }
   read_step_resources(document, step);
+  if (definition.jobs) {
+    read_job_list(definition, step, warnings);
+    return step;
+  }
+  if (setting(document, "template") != nullptr) {
+    read_template(definition, step, warnings);
+  } else {
+    const Node& command = required_setting(document, "command", "add it, or give one after --");
+    set_command(step.recipe, read_command(command), setting(document, "resume_args"));
+  }
 
   step.space = read_space(document, definition, mentioned_names(step, document), warnings);
   step.search = read_search(document, step.space);
@@ -222,6 +247,9 @@ Step read_step(const Node& document, const Definition& definition,
     add_implied_args(step, document);
   }
   bind_names(step, document, warnings);
+  if (step.recipe.script) {
+    refuse_placeholders_of_the_node(step);
+  }
   step.identity = identity_of(step.recipe, document, definition.folder);
   step.is_choosy = step.recipe.is_choosy();
   return step;
@@ -238,18 +266,23 @@ double priority_of(const Node& node) {
 
 }  // namespace
 
+bool Step::has_done_condition() const {
+  return recipe.done_when || (jobs && jobs->has_done_condition());
+}
+
 Experiment read_experiment(const Definition& definition) {
   const Node& document = definition.document;
   check_step_keys(document);
   Experiment experiment{.priority = read_optional(document, "priority", priority_of).value_or(1),
-                        .only_adds = definition.file.empty() || !definition.only.empty()};
+                        .only_adds = definition.file.empty() || !definition.only.empty() ||
+                                     (definition.jobs && definition.jobs->is_partial)};
   experiment.steps.push_back(read_step(document, definition, experiment.warnings));
   experiment.name = experiment_name(definition);
   return experiment;
 }
 
 Resources resources_of(const Step& step, const Params& params) {
-  return step.resources.for_trial(params).resources;
+  return step.resources.for_trial(params);
 }
 
 }  // namespace sweepq

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,8 +14,8 @@
 #include "spec/recipe.h"
 #include "spec/resource_spec.h"
 #include "spec/resources.h"
-#include "spec/space.h"
 #include "spec/slurm_rules.h"
+#include "spec/space.h"
 #include "spec/value.h"
 
 namespace sweepq {
@@ -67,6 +68,8 @@ struct Step {
   bool mentions_gpus = false;
   SourcePosition resources_position;
 
+  /// Ready trials. With these, there is no space and no command.
+  std::shared_ptr<const JobList> jobs;
   Space space;
   Search search;
   Recipe recipe;
@@ -76,8 +79,9 @@ struct Step {
   /// Whether `check_trial` has to make a dry run.
   bool is_choosy = false;
 
-  bool has_start_condition() const { return recipe.start_when.has_value(); }
-  bool has_done_condition() const { return recipe.done_when.has_value(); }
+  bool has_start_condition() const { return recipe.start_when || jobs; }
+  /// Whether any of its trials has one.
+  bool has_done_condition() const;
 };
 
 struct Experiment {

@@ -75,6 +75,11 @@ std::uint64_t hash_value(const Value& value, std::uint64_t seed) {
 std::uint64_t identity_of(const Recipe& recipe, const Node& step, const Path& folder) {
   Facts facts;
   facts.add("scheme", {std::string(scheme)});
+  if (recipe.script) {
+    for (const Template& line : recipe.script->heading.lines()) {
+      facts.add("heading", {line.source});
+    }
+  }
   if (recipe.command.script) {
     facts.add("script", {std::string(trim(recipe.command.script->text().source))});
   }

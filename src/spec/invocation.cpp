@@ -5,9 +5,12 @@
 #include <functional>
 
 #include "base/text.h"
+#include "spec/job_list.h"
 #include "spec/messages.h"
 #include "spec/patterns.h"
 #include "spec/prelude.h"
+#include "spec/script_job.h"
+#include "spec/slurm_target.h"
 #include "spec/trial_scope.h"
 
 namespace sweepq {
@@ -127,10 +130,14 @@ class Renderer {
   TrialScope scope_;
 };
 
-const Command& command_for(const Recipe& recipe, const Bindings& bindings) {
-  const bool resumes = recipe.resuming_command && bindings.attempt.number > 1 &&
-                       (!recipe.checkpoint || bindings.checkpoint);
-  return resumes ? *recipe.resuming_command : recipe.command;
+Words command_words(const Step& step, const Renderer& renderer, const Bindings& bindings) {
+  if (step.jobs) {
+    return {"bash", "-c", step.jobs->submit_line(step.jobs->index_of(bindings.attempt.trial))};
+  }
+  if (step.recipe.script) {
+    return {"sbatch", step.recipe.script->file};
+  }
+  return renderer.command(command_for(step.recipe, bindings));
 }
 
 void dry_run(const Step& step, const Params& params) {
@@ -144,21 +151,35 @@ void dry_run(const Step& step, const Params& params) {
     check_regex(first.done_when->text, std::get<Template>(step.recipe.done_when->text).where);
   }
   checkpoint_glob(step, params, bindings);
+  if (runs_script(step)) {
+    render_script_job(step, params, bindings);
+  }
   if (step.recipe.resuming_command) {
     bindings.attempt.number = 2;
     bindings.checkpoint = "/trial/checkpoint";
-    render_invocation(step, params, bindings);
+    if (runs_script(step)) {
+      render_script_job(step, params, bindings);
+    } else {
+      render_invocation(step, params, bindings);
+    }
   }
 }
 
 }  // namespace
+
+const Command& command_for(const Recipe& recipe, const Bindings& bindings) {
+  const bool resumes = recipe.resuming_command &&
+                       (bindings.attempt.number > 1 || bindings.is_requeued) &&
+                       (!recipe.checkpoint || bindings.checkpoint);
+  return resumes ? *recipe.resuming_command : recipe.command;
+}
 
 Invocation render_invocation(const Step& step, const Params& params, const Bindings& bindings) {
   const Recipe& recipe = step.recipe;
   const Renderer renderer(step, params, bindings);
   const Command& command = command_for(recipe, bindings);
   const Path& start = bindings.frozen_folder ? *bindings.frozen_folder : bindings.folder;
-  Invocation invocation{.command = renderer.command(command),
+  Invocation invocation{.command = command_words(step, renderer, bindings),
                         .workdir = recipe.workdir ? renderer.path(*recipe.workdir, start) : start,
                         .start_when = renderer.condition(recipe.start_when),
                         .done_when = renderer.condition(recipe.done_when),
@@ -209,8 +230,9 @@ void check_trial(const Step& step, const Params& params) {
   }
   if (step.is_choosy) {
     dry_run(step, params);
-  } else if (!step.resources.varying.empty()) {
-    step.resources.for_trial(params);
+  }
+  if (!step.resources.varying.empty()) {
+    require_offered(step.resources.for_trial(params), step);
   }
 }
 

@@ -58,7 +58,10 @@ struct Invocation {
   std::optional<Duration> time_limit;
 };
 
-/// Touches no file, and takes a few microseconds.
+/// The one with `resume_args`, if this attempt resumes.
+const Command& command_for(const Recipe& recipe, const Bindings& bindings);
+
+/// Touches no file, and takes a few microseconds. For a script, the command is what submits it.
 Invocation render_invocation(const Step& step, const Params& params, const Bindings& bindings);
 
 /// The step's `checkpoint` pattern for this trial, relative to its folder.

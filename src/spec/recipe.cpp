@@ -77,7 +77,14 @@ bool has_value_format(const Template* text) {
 }  // namespace
 
 std::vector<const Template*> Recipe::templates() const {
-  std::vector<const Template*> all = command.templates();
+  std::vector<const Template*> all;
+  if (script) {
+    for (const auto* lines : {&script->heading.lines(), &script->mentions}) {
+      std::ranges::transform(*lines, std::back_inserter(all),
+                             [](const auto& line) { return &line; });
+    }
+  }
+  std::ranges::copy(command.templates(), std::back_inserter(all));
   if (resuming_command) {
     std::ranges::copy(resuming_command->templates(), std::back_inserter(all));
   }
@@ -99,7 +106,7 @@ std::vector<const Template*> Recipe::templates() const {
 }
 
 bool Recipe::is_choosy() const {
-  return !stage.empty() || checkpoint || is_choosy_command(command) ||
+  return script || !stage.empty() || checkpoint || is_choosy_command(command) ||
          (resuming_command && is_choosy_command(*resuming_command)) ||
          is_choosy_condition(start_when) || is_choosy_condition(done_when) ||
          std::ranges::any_of(environment.setup, &ShellTemplate::is_choosy) ||
@@ -116,8 +123,6 @@ Recipe read_recipe(const Node& step, const Node& target_defaults) {
   if (const Node* stage = setting(step, "stage")) {
     std::ranges::transform(items_of(*stage), std::back_inserter(recipe.stage), read_stage);
   }
-  const Node& command = required_setting(step, "command", "add it, or give one after --");
-  set_command(recipe, read_command(command), setting(step, "resume_args"));
   return recipe;
 }
 

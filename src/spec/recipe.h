@@ -11,6 +11,7 @@
 #include "spec/command.h"
 #include "spec/document.h"
 #include "spec/environment.h"
+#include "spec/script_template.h"
 #include "spec/template.h"
 
 namespace sweepq {
@@ -29,6 +30,8 @@ struct ConditionTemplate {
 /// How to launch any trial of a step: an `Invocation` with its placeholders still open.
 struct Recipe {
   Command command;
+  /// With a `template`, whose lines below the heading are `command`.
+  std::optional<ScriptTemplate> script;
   /// The command with `resume_args` in it.
   std::optional<Command> resuming_command;
   /// With the target's defaults.
@@ -50,7 +53,7 @@ struct Recipe {
   bool is_choosy() const;
 };
 
-/// Reads everything but `not_in_args` and `required`, which depend on the step's parameters.
+/// Leaves out the command, and `not_in_args` and `required`, which depend on the step's parameters.
 Recipe read_recipe(const Node& step, const Node& target_defaults);
 
 /// Sets both commands. `resume_args` may be null.

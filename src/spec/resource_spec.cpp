@@ -43,8 +43,7 @@ std::int64_t positive_mib_of(const Node& amount) {
   return mib;
 }
 
-void grant(Kind kind, const Node& amount, Allocation& allocation) {
-  Resources& resources = allocation.resources;
+void grant(Kind kind, const Node& amount, Resources& resources) {
   switch (kind) {
     case Kind::gpus:
       resources.gpus = gpus_of(amount);
@@ -63,14 +62,13 @@ void grant(Kind kind, const Node& amount, Allocation& allocation) {
       break;
     case Kind::cpus:
       resources.cpus = static_cast<int>(whole_number_of(amount, 1));
+      resources.names_cpus = true;
       break;
     case Kind::memory:
       resources.memory_mib = positive_mib_of(amount);
       break;
     case Kind::nodes:
-      if (whole_number_of(amount, 1) > 1) {
-        throw unsupported(amount.where, "trials on several nodes", "set `nodes` to 1");
-      }
+      resources.nodes = static_cast<int>(whole_number_of(amount, 1));
       break;
     case Kind::pool:
       if (const std::int64_t count = whole_number_of(amount, 0); count > 0) {
@@ -78,7 +76,7 @@ void grant(Kind kind, const Node& amount, Allocation& allocation) {
       }
       break;
     case Kind::time:
-      allocation.time = positive_duration_of(amount);
+      resources.time = positive_duration_of(amount);
       break;
   }
 }
@@ -105,7 +103,7 @@ Words amounts_of(const ResourceRequest& request, const Params& params) {
   return words_of(value.value(), {}, request.where());
 }
 
-void grant(const ResourceRequest& request, const Params& params, Allocation& allocation) {
+void grant(const ResourceRequest& request, const Params& params, Resources& resources) {
   Words amounts = amounts_of(request, params);
   Node amount = Node::scalar("", request.where());
   amount.key = request.key;
@@ -114,7 +112,7 @@ void grant(const ResourceRequest& request, const Params& params, Allocation& all
   }
   for (std::string& text : amounts) {
     amount.text = std::move(text);
-    grant(request.kind, amount, allocation);
+    grant(request.kind, amount, resources);
   }
 }
 
@@ -174,23 +172,23 @@ std::vector<std::string> ResourceRequest::names() const {
   return names;
 }
 
-Allocation ResourceSpec::for_trial(const Params& params) const {
-  Allocation allocation = fixed;
+Resources ResourceSpec::for_trial(const Params& params) const {
+  Resources resources = fixed;
   for (const ResourceRequest& request : varying) {
-    grant(request, params, allocation);
+    grant(request, params, resources);
   }
-  if (allocation.resources.gpus == 0) {  // Both describe each GPU, and there is none.
-    allocation.resources.gpu_memory_mib = 0;
-    allocation.resources.gpu_types.clear();
+  if (resources.gpus == 0) {  // Both describe each GPU, and there is none.
+    resources.gpu_memory_mib = 0;
+    resources.gpu_types.clear();
   }
-  return allocation;
+  return resources;
 }
 
 ResourceSpec read_resources(const Node& node) {
   ResourceSpec spec;
   std::vector<ResourceRequest> requests = read_requests(node);
   if (setting(node, "gpu_memory") != nullptr) {
-    spec.fixed.resources.gpus = 1;  // Unless `gpus` says otherwise.
+    spec.fixed.gpus = 1;  // Unless `gpus` says otherwise.
   }
   for (ResourceRequest& request : requests) {
     if (request.names().empty()) {

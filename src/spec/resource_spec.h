@@ -1,12 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "base/clock.h"
 #include "spec/document.h"
 #include "spec/expression.h"
 #include "spec/resources.h"
@@ -29,17 +27,12 @@ struct ResourceRequest {
   std::vector<std::string> names() const;
 };
 
-struct Allocation {
-  Resources resources;
-  std::optional<Duration> time;
-};
-
 struct ResourceSpec {
   /// What is the same for all trials, worked out once.
-  Allocation fixed;
+  Resources fixed;
   std::vector<ResourceRequest> varying;
 
-  Allocation for_trial(const Params& params) const;
+  Resources for_trial(const Params& params) const;
 };
 
 ResourceSpec read_resources(const Node& node);

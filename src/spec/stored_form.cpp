@@ -1,13 +1,14 @@
 // Definitions and values as the store holds them. This is the layer's one use of the JSON library.
 //
-// A definition is one line of JSON and then the text of its attachments, which may be tens of
-// megabytes and would be copied several times on their way through the library.
+// A definition is one line of JSON and then the text of its attachments and jobs, which may be tens
+// of megabytes and would be copied several times on their way through the library.
 
 #include <map>
 #include <utility>
 
 #include "base/json.h"
 #include "spec/definition.h"
+#include "spec/job_list.h"
 #include "spec/value.h"
 
 namespace sweepq {
@@ -92,6 +93,11 @@ Definition read_definition(const Json& header, std::string_view attached) {
     definition.attachments.emplace(attachment.key(), attached.substr(0, size));
     attached.remove_prefix(size);
   }
+  if (header.contains("has_jobs")) {
+    auto jobs = std::make_shared<JobList>();
+    jobs->decode(attached);
+    definition.jobs = std::move(jobs);
+  }
   return definition;
 }
 
@@ -125,11 +131,14 @@ std::string encode_definition(const Definition& definition) {
               {"attachment_sizes", std::move(sizes)},
               {"target_defaults", write_node(definition.target_defaults, "")}};
   header["document"] = write_node(definition.document, "");
+  if (definition.jobs) {
+    header["has_jobs"] = true;
+  }
   std::string encoded = to_text(header) + "\n";
   for (const auto& [name, text] : definition.attachments) {
     encoded += text;
   }
-  return encoded;
+  return definition.jobs ? encoded + definition.jobs->encode() : encoded;
 }
 
 Definition decode_definition(std::string_view encoded) {

@@ -165,7 +165,8 @@ class DecimalCommaWatch {
 
 class TreeBuilder {
  public:
-  TreeBuilder(std::string_view text, const std::string& source) : events_(text, source) {}
+  TreeBuilder(std::string_view text, const std::string& source, YamlHabits habits)
+      : events_(text, source), habits_(habits) {}
 
   Node read_only_document() {
     Node root{.where = events_.where(events_.next())};
@@ -218,7 +219,9 @@ class TreeBuilder {
     list.kind = Node::Kind::list;
     DecimalCommaWatch watch;
     for (Event item = events_.next(); item.type != YAML_SEQUENCE_END_EVENT; item = events_.next()) {
-      watch.see(item, events_.where(item));
+      if (habits_ == YamlHabits::ours) {
+        watch.see(item, events_.where(item));
+      }
       list.children.push_back(read_node(item, depth));
     }
   }
@@ -227,6 +230,7 @@ class TreeBuilder {
     map.kind = Node::Kind::map;
     std::map<std::string, int> lines;
     std::vector<bool> is_merged;
+    std::vector<std::string> merged_keys;
     for (Event next = events_.next(); next.type != YAML_MAPPING_END_EVENT; next = events_.next()) {
       const Node key = read_node(next, depth);
       check_key(key);
@@ -235,6 +239,7 @@ class TreeBuilder {
       member.where = events_.where(next);
       if (key.text == "<<" && !key.quoted) {
         merge(map, member);
+        add_keys_last_source_first(member, merged_keys);
         is_merged.resize(map.children.size(), true);
         continue;
       }
@@ -247,6 +252,18 @@ class TreeBuilder {
       is_merged.push_back(false);
     }
     drop_overridden(map, is_merged, lines);
+    if (habits_ == YamlHabits::python) {
+      std::ranges::stable_sort(map.children, {}, [&merged_keys](const Node& member) {
+        return std::ranges::find(merged_keys, member.key);
+      });
+    }
+  }
+
+  static void add_keys_last_source_first(const Node& sources, std::vector<std::string>& keys) {
+    const auto maps = items_of(sources);
+    for (auto source = maps.rbegin(); source != maps.rend(); ++source) {
+      std::ranges::transform(source->children, std::back_inserter(keys), &Node::key);
+    }
   }
 
   static void merge(Node& map, const Node& sources) {
@@ -310,6 +327,7 @@ class TreeBuilder {
   }
 
   EventReader events_;
+  YamlHabits habits_;
   std::map<std::string, Node> anchors_;
   std::size_t nodes_ = 0;
   std::size_t bytes_ = 0;
@@ -317,8 +335,8 @@ class TreeBuilder {
 
 }  // namespace
 
-Node parse_yaml(std::string_view text, const std::string& source) {
-  return TreeBuilder(text, source).read_only_document();
+Node parse_yaml(std::string_view text, const std::string& source, YamlHabits habits) {
+  return TreeBuilder(text, source, habits).read_only_document();
 }
 
 Node read_yaml_file(const Path& path, const std::string& source) {

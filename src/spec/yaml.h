@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -8,9 +9,14 @@
 
 namespace sweepq {
 
+/// A file written for a Python program has to be read as PyYAML reads it: merged keys come first,
+/// and `[0,01]` is two numbers.
+enum class YamlHabits : std::uint8_t { ours, python };
+
 /// Reads one document, with its aliases and `<<` merges written out. Scalars keep their spelling.
 /// `text` has been through `decode_text`, and `source` names it in positions.
-Node parse_yaml(std::string_view text, const std::string& source);
+Node parse_yaml(std::string_view text, const std::string& source,
+                YamlHabits habits = YamlHabits::ours);
 
 Node read_yaml_file(const Path& path, const std::string& source);
 

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/ids.h"
+#include "spec/script_job.h"
+#include "spec/value.h"
+
+namespace sweepq {
+
+/// Trials that a reader has already worked out, each with its own sbatch script. Thousands of them
+/// differ in a few words, so every distinct piece of text is kept once.
+class JobList {
+ public:
+  JobList() = default;
+  JobList(const JobList&) = delete;
+  JobList& operator=(const JobList&) = delete;
+  ~JobList() = default;
+
+  /// The script is the `pieces` in a row. Of `job`, `file`, `log`, `submit` and `check_interval`
+  /// must be set, with paths from the definition's folder; `text`, `workdir` and `env` are unused.
+  void add(TrialId id, const Params& params, const std::vector<std::string>& pieces,
+           const ScriptJob& job);
+
+  std::size_t size() const { return rows_.size(); }
+  TrialId id(std::size_t index) const { return rows_[index].id; }
+  Params params(std::size_t index) const;
+  ScriptJob script(std::size_t index) const;
+  const std::string& submit_line(std::size_t index) const;
+
+  /// The first with this id. The others are copies of it.
+  std::size_t index_of(TrialId id) const;
+  bool has_done_condition() const;
+
+  /// UTF-8 text with no NUL in it.
+  std::string encode() const;
+  void decode(std::string_view encoded);
+
+  /// These are only some of the experiment's jobs, so they do not replace the others.
+  bool is_partial = false;
+  std::optional<int> max_deferrals;
+
+ private:
+  using Numbers = std::vector<std::uint32_t>;
+
+  /// Its numbers are places in `texts_`.
+  struct Row {
+    TrialId id{};
+    Numbers settings;
+    /// For each, its name, its value, and whether that is a boolean.
+    Numbers params;
+    Numbers pieces;
+  };
+
+  std::uint32_t number_of(std::string_view text);
+  void add_row(Row row);
+
+  std::deque<std::string> texts_;  // A deque, so that the keys of `numbers_` stay valid.
+  std::unordered_map<std::string_view, std::uint32_t> numbers_;
+  std::vector<Row> rows_;
+  std::unordered_map<TrialId, std::size_t> indices_;
+};
+
+}  // namespace sweepq
