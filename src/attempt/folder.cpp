@@ -5,8 +5,24 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/units.h"
 
 namespace sweepq {
+
+AttemptFolder AttemptFolder::latest_run() const {
+  constexpr std::string_view prefix = "claim.";
+  std::int64_t latest = 0;
+  for (const std::string& name : list_folder(path_)) {
+    if (name.starts_with(prefix)) {
+      latest = std::max(latest, parse_integer(name.substr(prefix.size())).value_or(0));
+    }
+  }
+  return AttemptFolder(path_, static_cast<int>(latest));
+}
+
+Path AttemptFolder::file_of_run(const std::string& name) const {
+  return path_ / (requeues_ == 0 ? name : fmt::format("{}.{}", name, requeues_));
+}
 
 bool AttemptFolder::take(const Claim& claim) const {
   return create_exclusively(claim_file(), first_line(claim));
@@ -37,11 +53,11 @@ bool AttemptFolder::stop_is_requested() const {
 }
 
 void AttemptFolder::write_exit(const Outcome& outcome) const {
-  replace_file(path_ / "exit", to_text(outcome));
+  replace_file(file_of_run("exit"), to_text(outcome));
 }
 
 std::optional<Outcome> AttemptFolder::read_exit() const {
-  const std::optional<std::string> text = read_if_exists(path_ / "exit");
+  const std::optional<std::string> text = read_if_exists(file_of_run("exit"));
   return text ? parse_as<Outcome>(*text) : std::nullopt;
 }
 

@@ -19,10 +19,16 @@ namespace sweepq {
 ///   exit           the supervisor   the Outcome, once every process of the job has gone
 class AttemptFolder {
  public:
-  explicit AttemptFolder(Path path) : path_(std::move(path)) {}
+  /// A job that Slurm has requeued keeps its attempt and its log. Each new run of it has its own
+  /// `claim.N` and `exit.N`.
+  explicit AttemptFolder(Path path, int requeues = 0) : path_(std::move(path)), requeues_(requeues) {}
+
+  /// The latest run that has claimed the folder.
+  AttemptFolder latest_run() const;
+  int requeues() const { return requeues_; }
 
   const Path& path() const { return path_; }
-  Path claim_file() const { return path_ / "claim"; }
+  Path claim_file() const { return file_of_run("claim"); }
   Path log() const { return path_ / "log"; }
   Path metrics_file() const { return path_ / "metrics.jsonl"; }
 
@@ -43,7 +49,10 @@ class AttemptFolder {
   std::optional<Outcome> read_exit() const;
 
  private:
+  Path file_of_run(const std::string& name) const;
+
   Path path_;
+  int requeues_;
 };
 
 /// What an attempt's folder and this host's processes say of it.

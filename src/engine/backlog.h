@@ -34,6 +34,8 @@ class Backlog {
   std::list<Waiter>& waiters() { return waiters_; }
   const std::list<Waiter>& waiters() const { return waiters_; }
 
+  int waiters_in(LaneId lane) const { return lanes_.at(lane).waiters; }
+
   std::list<Waiter>::iterator find(TrialId trial);
   std::list<Waiter>::iterator erase(std::list<Waiter>::iterator waiter);
 

@@ -33,10 +33,12 @@ void save_if_possible(Offer& offer, const Host& host, const Ticket& ticket) {
   }
 }
 
-Offer offer_on(const Host& host, const Ticket& ticket, Duration expected_run, TimePoint now) {
+Offer offer_on(const Host& host, const Ticket& ticket, Duration longest_seen, TimePoint now) {
   const HostDescription& description = host.description();
   const Resources& wanted = ticket.resources;
   Offer offer{.booking = {.pools = wanted.pools, .host = description.name}};
+  // A mere guess must never keep a trial off a host that is new.
+  const Duration expected_run = ticket.longest_run.value_or(std::min(longest_seen, description.lifetime / 2));
   if (description.ends_at && now + expected_run >= *description.ends_at) {
     return {.shortage = Shortage{Kind::time, expected_run.count()}};
   }
@@ -115,7 +117,7 @@ std::optional<Shortage> Capacity::pool_shortage(const Pools& wanted) const {
   return std::nullopt;
 }
 
-Offer Capacity::offer(const Ticket& ticket, Duration expected_run, TimePoint now) const {
+Offer Capacity::offer(const Ticket& ticket, Duration longest_seen, TimePoint now) const {
   const std::string& target = ticket.terms->target;
   const Pools& pools = ticket.resources.pools;
   if (const std::optional<Shortage> shortage = pool_shortage(pools)) {
@@ -135,7 +137,7 @@ Offer Capacity::offer(const Ticket& ticket, Duration expected_run, TimePoint now
     if (host.description().target != target) {
       continue;
     }
-    Offer here = offer_on(host, ticket, expected_run, now);
+    Offer here = offer_on(host, ticket, longest_seen, now);
     if (!here.shortage) {
       return here;
     }

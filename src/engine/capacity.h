@@ -57,7 +57,7 @@ class Capacity {
 
   /// A short trial is offered the kinds of resource up to the first that it lacks, and no later
   /// ones. So a trial that waits for a GPU saves GPUs, but leaves the CPUs to others.
-  Offer offer(const Ticket& ticket, Duration expected_run, TimePoint now) const;
+  Offer offer(const Ticket& ticket, Duration longest_seen, TimePoint now) const;
 
   /// For an attempt that is already there.
   Booking booking_at(const Ticket& ticket, const Placement& placement) const;

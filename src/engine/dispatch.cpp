@@ -1,6 +1,7 @@
 #include "engine/dispatch.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace sweepq {
 namespace {
@@ -110,11 +111,10 @@ class Pass {
       ask_about_start(contender, *waiter);
       return std::next(waiter);
     }
-    const Duration expected_run = ticket.longest_run.value_or(contender.experiment->longest_seen);
-    Offer offer = state_.capacity.offer(ticket, expected_run, now_);
+    Offer offer = state_.capacity.offer(ticket, contender.experiment->longest_seen, now_);
     waiter->shortage = offer.shortage;
     if (offer.shortage) {
-      pass_over(contender, ticket, std::move(offer));
+      pass_over(contender, waiter->ticket, std::move(offer));
     } else if (is_confirmed(contender, *waiter, offer.booking)) {
       launch(waiter->ticket, std::move(offer.booking));
       return contender.experiment->backlog.erase(waiter);
@@ -124,7 +124,8 @@ class Pass {
     return std::next(waiter);
   }
 
-  void pass_over(Contender& contender, const Ticket& ticket, Offer offer) {
+  void pass_over(Contender& contender, const SharedTicket& shared, Offer offer) {
+    const Ticket& ticket = *shared;
     const bool leads_its_lane = std::ranges::none_of(
         contender.short_kinds, [&](const Ticket* kind) { return kind->lane == ticket.lane; });
     contender.short_kinds.push_back(&ticket);
@@ -133,6 +134,11 @@ class Pass {
     }
     if (ticket.resources.gpus > 0) {
       watch_gpus_of(ticket.terms->target);
+    }
+    if (state_.elastic_targets.contains(ticket.terms->target) && offer.shortage->kind != Shortage::Kind::pool) {
+      const ExperimentState& experiment = *contender.experiment;
+      const int room = experiment.settings.max_parallel.value_or(INT_MAX) - experiment.live_attempts;
+      state_.actions.emplace_back(WantHosts{shared, std::min(experiment.backlog.waiters_in(ticket.lane), room)});
     }
     // Fair turns alone would hand each freed GPU to a narrow trial, as soon as its experiment had
     // fallen below its part.
@@ -168,10 +174,12 @@ class Pass {
 
   void launch(const SharedTicket& ticket, Booking booking) {
     const Placement placement = booking.placement();
-    const TrialState state = booking.queue.empty() ? TrialState::running : TrialState::queued;
+    
     const Serial serial = next(state_.last_serial);
     state_.add_live(ticket, std::move(booking), now_).serial = serial;
-    state_.actions.emplace_back(RecordLaunch{ticket, placement, now_, state});
+    if (!placement.host.empty()) {
+      state_.actions.emplace_back(RecordLaunch{ticket, placement, now_});
+    }
     state_.actions.emplace_back(Launch{serial, ticket, placement});
   }
 

@@ -94,6 +94,21 @@ void Engine::on(const QueueSet& event) {
   state_.capacity.set_queue(event.target, event.max_queued);
 }
 
+void Engine::on(const ElasticTargetSet& event) {
+  state_.elastic_targets.insert(event.target);
+}
+
+void Engine::on(const HostDenied& event) {
+  for (auto& [id, experiment] : state_.experiments) {
+    Backlog& backlog = experiment.backlog;
+    if (const auto waiter = backlog.find(event.trial); waiter != backlog.waiters().end()) {
+      ++experiment.settings.failures;
+      hand_back(waiter->ticket, {.state = TrialState::failed, .history = waiter->ticket->history, .note = event.reason});
+      backlog.erase(waiter);
+    }
+  }
+}
+
 void Engine::on(const HostSet& event) {
   state_.capacity.hosts()[event.host.name].describe(event.host);
 }
@@ -143,6 +158,8 @@ void Engine::on(const Recalled& event) {
     if (event.even_if_running && !std::exchange(attempt.is_stopping, true)) {
       attempt.told = now_;
       state_.actions.emplace_back(Stop{attempt.ticket});
+    } else if (!attempt.booking.queue.empty()) {
+      state_.actions.emplace_back(Withdraw{attempt.ticket});
     }
     return;
   }
@@ -163,12 +180,17 @@ void Engine::on(const ConditionTested& event) {
         waiter->question->serial != event.serial) {
       continue;
     }
-    if (event.holds) {
+    if (event.is_done) {
+      hand_back(waiter->ticket, {.state = TrialState::succeeded,
+                                 .history = waiter->ticket->history,
+                                 .note = "its done condition held already"});
+      backlog.erase(waiter);
+    } else if (event.holds) {
       waiter->question.reset();
       waiter->cleared_at = now_;
     } else {
       // Back to the store, or a window full of such trials would hide one that is ready.
-      hand_back(waiter->ticket, defer(*waiter->ticket));
+      hand_back(waiter->ticket, defer(*waiter->ticket, event.interval));
       backlog.erase(waiter);
     }
   }

@@ -32,6 +32,8 @@ class Engine {
  private:
   void on(const PoolsSet& event);
   void on(const QueueSet& event);
+  void on(const ElasticTargetSet& event);
+  void on(const HostDenied& event);
   void on(const HostSet& event);
   void on(const HostGone& event);
   void on(const HostMeasured& event);

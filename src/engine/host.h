@@ -24,6 +24,7 @@ struct HostDescription {
   bool is_shared = true;
   /// When we lose it, if it is ours for a limited time.
   std::optional<TimePoint> ends_at;
+  Duration lifetime{};
 };
 
 /// Amounts of one host.

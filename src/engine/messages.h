@@ -38,6 +38,15 @@ struct QueueSet {
   std::string target;
   int max_queued = 0;
 };
+/// The target gets its hosts when it is told that they are wanted.
+struct ElasticTargetSet {
+  std::string target;
+};
+/// The target will never have a host for this trial.
+struct HostDenied {
+  TrialId trial{};
+  std::string reason;
+};
 /// A host is new, or its rules are.
 struct HostSet {
   HostDescription host;
@@ -83,6 +92,10 @@ struct ConditionTested {
   Serial serial{};
   TrialId trial{};
   bool holds = false;
+  /// Its done condition holds already, so it need not run.
+  bool is_done = false;
+  /// How soon to test again, if the user has said.
+  std::optional<Duration> interval;
 };
 /// An earlier controller launched this attempt, or may have.
 struct AttemptAdopted {
@@ -112,7 +125,7 @@ struct PauseSet {
   std::optional<std::string> reason;
 };
 
-using Event = std::variant<PoolsSet, QueueSet, HostSet, HostGone, HostMeasured, ExperimentSet,
+using Event = std::variant<PoolsSet, QueueSet, ElasticTargetSet, HostDenied, HostSet, HostGone, HostMeasured, ExperimentSet,
                            LaneFilled, TicketsFetched, Recalled, ConditionTested, AttemptAdopted,
                            LaunchAccepted, LaunchRefused, AttemptEnded, PauseSet>;
 
@@ -126,6 +139,7 @@ struct FetchTickets {
   /// How many that have never been fetched. Those that were put off and are now due come besides.
   int fresh = 0;
 };
+/// Not for a queue, whose target says when the job is there.
 struct RecordLaunch {
   SharedTicket ticket;
   Placement placement;
@@ -170,7 +184,17 @@ struct Stop {
   SharedTicket ticket;
 };
 
+/// Refuse the launch after all, if it has not reached the queue yet.
+struct Withdraw {
+  SharedTicket ticket;
+};
+/// About this many trials like this one have no room. Said again whenever anything changes.
+struct WantHosts {
+  SharedTicket ticket;
+  int trials = 0;
+};
+
 using Action = std::variant<FetchTickets, RecordLaunch, RecordVerdict, HaltExperiment, MeasureHost,
-                            TestCondition, Launch, Stop>;
+                            TestCondition, Launch, Stop, Withdraw, WantHosts>;
 
 }  // namespace sweepq

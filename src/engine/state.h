@@ -58,6 +58,7 @@ struct EngineState {
   Capacity capacity;
   std::map<ExperimentId, ExperimentState> experiments;
   std::map<TrialId, LiveAttempt> live;
+  std::set<std::string> elastic_targets;
   std::map<std::string, TargetPause> paused_targets;
   std::map<std::string, Question> measurements;  // By host.
   std::optional<std::string> pause;

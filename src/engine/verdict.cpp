@@ -10,7 +10,7 @@ namespace sweepq {
 namespace {
 
 Duration back_off(int failures) {
-  return std::min<Duration>(500ms * (1 << std::clamp(failures, 0, 10)), longest_delay);
+  return std::min<Duration>(500ms * (1 << std::clamp(failures, 0, 10)), 60s);
 }
 
 bool shares_a_gpu(const Ticket& ticket) {
@@ -78,10 +78,15 @@ Verdict judge(const Ticket& ticket, const Outcome& outcome) {
   return verdict;
 }
 
-Verdict defer(const Ticket& ticket) {
+Verdict defer(const Ticket& ticket, std::optional<Duration> interval) {
   Verdict verdict{.history = ticket.history, .note = "start_when does not hold yet"};
   // Soon at first, and rarely for a wait of hours.
-  verdict.delay = std::min<Duration>(1s + 100ms * verdict.history.deferrals++, 30s);
+  const Duration growing = std::min<Duration>(1s + 100ms * verdict.history.deferrals++, 30s);
+  verdict.delay = std::min(interval.value_or(growing), longest_delay);
+  if (const auto most = ticket.terms->limits.max_deferrals; most && verdict.history.deferrals >= *most) {
+    verdict.state = TrialState::skipped;
+    verdict.note = fmt::format("its start condition said no {}", count_of(*most, "time"));
+  }
   return verdict;
 }
 

@@ -9,7 +9,7 @@
 namespace sweepq {
 
 /// No trial is put off for longer, so a later time in the store means that the clock was set back.
-inline constexpr Duration longest_delay = 60s;
+inline constexpr Duration longest_delay = 15min;
 
 /// What becomes of a trial when the engine hands it back.
 struct Verdict {
@@ -25,6 +25,6 @@ struct Verdict {
 Verdict judge(const Ticket& ticket, const Outcome& outcome);
 
 /// After `start_when` has said no.
-Verdict defer(const Ticket& ticket);
+Verdict defer(const Ticket& ticket, std::optional<Duration> interval = std::nullopt);
 
 }  // namespace sweepq

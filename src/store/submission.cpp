@@ -56,6 +56,7 @@ class Intake {
     db_.run(R"(UPDATE definitions SET asked = ?, finished = ?, finished_with_other_code = ?
                WHERE id = ?)",
             receipt_.asked, receipt_.finished, receipt_.finished_with_other_code, definition_);
+    cancel_removed_from_queue();
     drop_unused_definitions();
     stop_unwanted(db_);
     recount(db_, experiment_);
@@ -141,6 +142,16 @@ class Intake {
     const std::string& ours = submission_.definition.code;
     if (!code.empty() && !ours.empty() && code != ours) {
       ++receipt_.finished_with_other_code;
+    }
+  }
+
+  /// A removed point that is running may finish, but one that waits in a queue stops waiting.
+  void cancel_removed_from_queue() {
+    for (const TrialId trial : db_.column<TrialId>(
+             "SELECT id FROM trials WHERE held = 1 AND experiment = ? AND state = 'queued'", experiment_)) {
+      if (!is_wanted(db_, trial)) {
+        recall(db_, trial, afterwards::stop, changes_);
+      }
     }
   }
 

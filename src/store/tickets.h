@@ -26,10 +26,10 @@ Fetched hold_next(Database& db, const FetchTickets& fetch, TimePoint now);
 /// The trials that an earlier owner held. It may have launched any of them.
 std::vector<HeldTrial> held_trials(Database& db);
 
+/// Again when a queued attempt starts, or goes back to its queue.
 void record_launch(Database& db, const RecordLaunch& launch, const std::string& code);
 
-/// A queued attempt has started, or has gone back to its queue.
-void record_state(Database& db, AttemptId attempt, TrialState state);
+
 
 void record_code(Database& db, AttemptId attempt, const std::string& code);
 

@@ -9,6 +9,8 @@
 #include "attempt/log_reader.h"
 #include "attempt/metric_text.h"
 #include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "base/workspace.h"
 
 namespace sweepq {
@@ -23,25 +25,33 @@ bool log_matches(const Path& log, const std::string& pattern) {
   return found;
 }
 
-bool command_succeeds(const std::string& line, const AttemptRequest& request) {
-  ChildCommand command = command_of(request);
+Finished run_line(const std::string& line, ChildCommand command) {
   command.argv = {"bash", "-c", line};
-  return run_command(command, 1min).succeeded();
+  return run_command(command, 1min);
 }
 
 }  // namespace
 
 bool condition_holds(const Condition& condition, const AttemptRequest& request) {
   try {
+    const AttemptFolder folder(Workspace(request.workspace).attempt_dir(request.attempt));
+    return condition_holds(condition, command_of(request), folder.log());
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool condition_holds(const Condition& condition, const ChildCommand& setting, const Path& log) {
+  try {
     switch (condition.kind) {
       case Condition::Kind::log:
-        return log_matches(
-            AttemptFolder(Workspace(request.workspace).attempt_dir(request.attempt)).log(),
-            condition.text);
+        return log_matches(log, condition.text);
       case Condition::Kind::file:
-        return path_exists(Path(request.workdir) / condition.text);
+        return path_exists(setting.workdir / condition.text);
       case Condition::Kind::command:
-        return command_succeeds(condition.text, request);
+        return run_line(condition.text, setting).succeeded();
+      case Condition::Kind::prints_one:
+        return parse_integer(trim(run_line(condition.text, setting).output)) == 1;
     }
   } catch (const Error&) {
     return false;

@@ -10,6 +10,9 @@ namespace sweepq {
 /// answer. What cannot be tested does not hold.
 bool condition_holds(const Condition& condition, const AttemptRequest& request);
 
+/// The same for any log, and with `setting`'s folder and variables.
+bool condition_holds(const Condition& condition, const ChildCommand& setting, const Path& log);
+
 /// Whether the end of a log shows that CUDA, or a framework on it, ran out of memory.
 bool shows_gpu_out_of_memory(const Path& log);
 

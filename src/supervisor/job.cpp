@@ -1,5 +1,6 @@
 #include "supervisor/job.h"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -129,11 +130,18 @@ class Limits {
 
 }  // namespace
 
+SignalQueue become_supervisor() {
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  return {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGXFSZ, nudge_signal, warning_signal};
+}
+
 std::optional<Cause> Interruptions::wait(Duration patience) {
   bool should_look = false;
   for (auto signal = signals_.take(patience); signal; signal = signals_.take()) {
     if (*signal == SIGTERM || *signal == SIGINT) {
       cause_ = cause_.value_or(Cause::preemption);
+    } else if (*signal == warning_signal) {
+      cause_ = cause_.value_or(Cause::time_limit);
     }
     should_look = should_look || *signal != SIGCHLD;
   }
@@ -156,8 +164,8 @@ Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFold
     const std::optional<Cause> interruption = interruptions.wait(limits.time_to_next_check());
     any_left = children.reap();
     // A preemption signals the job as well as us, so even a clean exit may be its answer to that.
-    const bool beat_the_stop = interruption == Cause::stop && children.exit_code() == 0;
-    if (interruption && !beat_the_stop) {
+    const bool finished_first = interruption != Cause::preemption && children.exit_code() == 0;
+    if (interruption && !finished_first) {
       outcome.cause = *interruption;
       break;
     }

@@ -16,6 +16,12 @@ namespace sweepq {
 /// Tells a supervisor to look for its attempt's stop file.
 inline constexpr int nudge_signal = SIGUSR1;
 
+/// Tells a supervisor that its allocation is about to end.
+inline constexpr int warning_signal = SIGUSR2;
+
+/// Makes this process the one that reaps a job's orphans, and hears the signals meant for the job.
+SignalQueue become_supervisor();
+
 /// What reaches a supervisor from outside while it has an attempt.
 class Interruptions {
  public:

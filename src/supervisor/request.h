@@ -27,6 +27,10 @@ struct AttemptRequest {
   std::string workspace;
   AttemptId attempt;
   Placement placement;
+  /// How often Slurm has started this attempt before.
+  int requeues = 0;
+  /// False where the GPUs are ours alone, as in a Slurm allocation.
+  bool claims_gpus = true;
 
   /// What the user wrote, for the record, and what is executed.
   std::vector<std::string> command;

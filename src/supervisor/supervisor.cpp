@@ -1,7 +1,6 @@
 #include "supervisor/supervisor.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 
 #include <thread>
 
@@ -25,10 +24,10 @@ constexpr int could_not_start = 127;
 class Supervision {
  public:
   Supervision(const AttemptRequest& request, const ProcessIdentity& self,
-              const SignalQueue& signals, LineSocket& controller)
+              const SignalQueue& signals, LineSocket* controller)
       : request_(request),
         workspace_(request.workspace),
-        folder_(workspace_.attempt_dir(request.attempt)),
+        folder_(workspace_.attempt_dir(request.attempt), request.requeues),
         claim_{.workspace = request.workspace,
                .attempt = request.attempt,
                .supervisor = self,
@@ -62,13 +61,13 @@ class Supervision {
   /// Does what can fail through no fault of the trial's.
   std::optional<Report> prepare() {
     // A new controller may have found the folder unclaimed a moment ago, and gone on without us.
-    if (controller_.peer_has_gone()) {
+    if (controller_ != nullptr && controller_->peer_has_gone()) {
       return Report{.kind = Report::Kind::refused, .message = "the controller has gone"};
     }
     try {
       make_one_folder(workspace_.trial_dir(request_.attempt.trial));
       log_ = open_file(folder_.log(), O_WRONLY | O_CREAT | O_APPEND);
-      if (!request_.placement.gpus.empty()) {
+      if (request_.claims_gpus && !request_.placement.gpus.empty()) {
         gpus_ = GpuClaim::take(gpu_claims_folder(), claim_);
         if (!gpus_) {
           return Report{.kind = Report::Kind::gpus_taken};
@@ -142,7 +141,9 @@ class Supervision {
         if (has_failed && error.is_out_of_space()) {
           outcome.cause = Cause::full_disk;
         }
-        controller_.send(encode(Report{.kind = Report::Kind::trouble, .message = error.what()}));
+        if (controller_ != nullptr) {
+ controller_->send(encode(Report{.kind = Report::Kind::trouble, .message = error.what()}));
+}
         std::this_thread::sleep_for(500ms);
       }
     }
@@ -154,7 +155,7 @@ class Supervision {
   AttemptFolder folder_;
   Claim claim_;
   Interruptions interruptions_;
-  LineSocket& controller_;
+  LineSocket* controller_;  // Null in a Slurm job.
   TimePoint started_ = claim_.taken;
   Fd log_;
   std::optional<GpuClaim> gpus_;
@@ -163,14 +164,17 @@ class Supervision {
 }  // namespace
 
 void serve_as_supervisor(Fd socket) {
-  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-  const SignalQueue signals{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGXFSZ, nudge_signal};
+  const SignalQueue signals = become_supervisor();
   const ProcessIdentity self = this_process();
   LineSocket controller(std::move(socket));
   while (const std::optional<std::string> line = controller.read_line()) {
     const AttemptRequest request = decode_request(*line);
-    controller.send(encode(Supervision(request, self, signals, controller).run()));
+    controller.send(encode(Supervision(request, self, signals, &controller).run()));
   }
+}
+
+Report supervise_alone(const AttemptRequest& request, const SignalQueue& signals) {
+  return Supervision(request, this_process(), signals, nullptr).run();
 }
 
 }  // namespace sweepq

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "base/files.h"
+#include "base/signals.h"
+#include "supervisor/request.h"
 
 namespace sweepq {
 
@@ -12,5 +14,8 @@ namespace sweepq {
 ///
 /// When the controller has gone, it sees its attempt to the end, and then returns.
 void serve_as_supervisor(Fd socket);
+
+/// One attempt, with no controller to report to. `signals` is from `become_supervisor`.
+Report supervise_alone(const AttemptRequest& request, const SignalQueue& signals);
 
 }  // namespace sweepq

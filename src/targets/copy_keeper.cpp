@@ -6,9 +6,9 @@
 
 namespace sweepq {
 
-CopyKeeper::CopyKeeper(EventLoop& loop, const Workspace& workspace, Task on_quiet)
+CopyKeeper::CopyKeeper(EventLoop& loop, Path notes, Task on_quiet)
     : loop_(loop),
-      notes_(workspace.root() / "copies"),
+      notes_(std::move(notes)),
       on_quiet_(std::move(on_quiet)),
       linger_(loop, [this] { delete_unused(); }) {
   for (const std::string& name : list_folder(notes_)) {

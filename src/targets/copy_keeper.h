@@ -5,17 +5,17 @@
 #include <string>
 
 #include "base/event_loop.h"
-#include "base/workspace.h"
+#include "base/files.h"
 #include "supervisor/request.h"
 
 namespace sweepq {
 
 /// Deletes the staged copies marked `cleanup` when their last user has ended. A copy lingers a
-/// moment first, since the next trial often wants the same one. Each is noted in the workspace, so
+/// moment first, since the next trial often wants the same one. Each is noted in the folder `notes`, so
 /// that the next controller finishes the job after a crash.
 class CopyKeeper {
  public:
-  CopyKeeper(EventLoop& loop, const Workspace& workspace, Task on_quiet);
+  CopyKeeper(EventLoop& loop, Path notes, Task on_quiet);
 
   void add_user(std::span<const CopyRequest> copies);
   void remove_user(std::span<const CopyRequest> copies);

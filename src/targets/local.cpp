@@ -17,11 +17,11 @@ constexpr Duration pause_after_trouble = 1s;
 
 }  // namespace
 
-LocalTarget::LocalTarget(EventLoop& loop, Workspace workspace, TargetListener& listener)
+LocalTarget::LocalTarget(EventLoop& loop, Workspace workspace, const Path& notes, TargetListener& listener)
     : loop_(loop),
       workspace_(std::move(workspace)),
       listener_(listener),
-      copies_(loop, workspace_, [this] { listener_.became_quiet(); }),
+      copies_(loop, notes / "copies", [this] { listener_.became_quiet(); }),
       supervisors_(loop),
       folder_timer_(loop, [this] { look_at_unsupervised(); }),
       stray_timer_(loop, [this] { look_for_stray_use(); }) {}
@@ -34,8 +34,8 @@ void LocalTarget::launch(const Job& job) {
       refuse(attempt, reason, pause_after_trouble);
     });
   }
-  if (!job.placement.gpus.empty()) {
-    stray_period_ = 2s;
+  if (!job.placement.gpus.empty() && !job.time_left) {
+ stray_period_ = 2s;
     stray_timer_.set_unless_pending(stray_period_);
   }
 }
@@ -78,10 +78,10 @@ void LocalTarget::stop(AttemptId attempt) {
   }
 }
 
-void LocalTarget::measure(const std::string& /*host*/, std::function<void(HostReading)> done) {
+void LocalTarget::measure(const std::string& /*host*/, const std::function<void(HostReading)>& done) {
   loop_.in_background([variables = variables_,
                        workspace = workspace_] { return read_this_machine(variables, workspace); },
-                      std::move(done));
+                      done);
 }
 
 LocalTarget::Running& LocalTarget::add(const Job& job) {

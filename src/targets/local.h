@@ -19,7 +19,8 @@ inline constexpr const char* local_name = "local";
 
 class LocalTarget final : public Target {
  public:
-  LocalTarget(EventLoop& loop, Workspace workspace, TargetListener& listener);
+  /// `notes` is a folder for this host's own records.
+  LocalTarget(EventLoop& loop, Workspace workspace, const Path& notes, TargetListener& listener);
 
   /// The latest submitter's, on whose PATH nvidia-smi is looked for.
   void set_variables(Variables variables) { variables_ = std::move(variables); }
@@ -27,7 +28,7 @@ class LocalTarget final : public Target {
   void launch(const Job& job) override;
   std::optional<Placement> adopt(const Job& job) override;
   void stop(AttemptId attempt) override;
-  void measure(const std::string& host, std::function<void(HostReading)> done) override;
+  void measure(const std::string& host, const std::function<void(HostReading)>& done) override;
   void tidy_up() override { copies_.delete_unused(); }
   bool is_busy() const override { return copies_.is_busy(); }
 

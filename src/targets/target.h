@@ -12,11 +12,29 @@
 
 namespace sweepq {
 
+/// A host that is ours alone for a time.
+struct LeasedHost {
+  std::string name;
+  std::string target;
+  HostReading reading;
+  TimePoint ends_at;
+  Duration lifetime{};
+};
+
 /// Hears what becomes of a target's attempts. Each attempt gets one `refused` or one `ended`, and
 /// never from inside the call that brought it to the target.
 class TargetListener {
  public:
   virtual ~TargetListener() = default;
+
+  /// The attempt is in a queue, for the first time or again, or has left it and is running.
+  virtual void moved(AttemptId /*attempt*/, const Placement& /*placement*/, bool /*is_running*/) {}
+
+  // For a target whose hosts come and go.
+  virtual bool has_trials_for(const std::string& /*target*/) const { return false; }
+  virtual void host_joined(const LeasedHost& /*host*/) {}
+  virtual void host_left(const std::string& /*host*/) {}
+  virtual void host_denied(TrialId /*trial*/, const std::string& /*reason*/) {}
 
   /// It is certain that nothing ran and nothing will. Launch nothing more here for `pause`.
   virtual void refused(AttemptId attempt, const std::string& reason, Duration pause) = 0;
@@ -43,7 +61,17 @@ class Target {
 
   virtual void stop(AttemptId attempt) = 0;
 
-  virtual void measure(const std::string& host, std::function<void(HostReading)> done) = 0;
+  /// Refuses the attempt after all, if it is still waiting to be sent on.
+  virtual void withdraw(AttemptId /*attempt*/) {}
+
+  /// Why the attempt is not running yet.
+  virtual std::string why_waiting(AttemptId /*attempt*/) const { return {}; }
+
+  /// For a target whose hosts others use too.
+  virtual void measure(const std::string& /*host*/, const std::function<void(HostReading)>& /*done*/) {}
+
+  /// For one that gets hosts on demand: this many trials like `job` have no room.
+  virtual void want_hosts(const Job& /*job*/, int /*trials*/) {}
 
   /// An experiment has ended: let go of what was being kept for its next trial.
   virtual void tidy_up() = 0;

@@ -19,6 +19,8 @@ std::optional<Path> newest_match(const Path& folder, const std::string& pattern)
   return newest ? std::optional(newest->second) : std::nullopt;
 }
 
+}  // namespace
+
 std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
                                                               const Bindings& bindings) {
   std::vector<std::pair<std::string, std::string>> variables{
@@ -42,14 +44,19 @@ std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
   return variables;
 }
 
-}  // namespace
-
 Work::Work(Workspace its_workspace, const Definition& definition, Variables submitters)
     : workspace(std::move(its_workspace)),
       experiment(read_experiment(definition)),
       folder(without_trailing_slash((workspace.project() / definition.folder).lexically_normal())),
       variables(std::move(submitters)),
       may_see_gpus(variables.get("CUDA_VISIBLE_DEVICES") || has_nvidia_smi(variables)) {}
+
+std::optional<Duration> longest_run_of(const Step& step, const Resources& resources) {
+  if (step.limits.timeout && resources.time) {
+    return std::min(*step.limits.timeout, *resources.time);
+  }
+  return resources.time ? resources.time : step.limits.timeout;
+}
 
 Bindings bindings_of(const Job& job) {
   const Work& work = *job.work;
@@ -61,12 +68,16 @@ Bindings bindings_of(const Job& job) {
           .home = work.variables.get("HOME")};
 }
 
-AttemptRequest make_request(const Job& job, Bindings bindings) {
-  const Step& step = job.work->step();
-  if (const auto pattern = checkpoint_glob(step, job.params, bindings)) {
+Bindings with_checkpoint(const Job& job, Bindings bindings) {
+  if (const auto pattern = checkpoint_glob(job.work->step(), job.params, bindings)) {
     bindings.checkpoint = newest_match(bindings.trial_dir, *pattern);
   }
-  Invocation invocation = render_invocation(step, job.params, bindings);
+  return bindings;
+}
+
+AttemptRequest make_request(const Job& job, const Bindings& bindings) {
+  const Step& step = job.work->step();
+  Invocation invocation = render_invocation(step, job.params, with_checkpoint(job, bindings));
   AttemptRequest request{.workspace = job.work->workspace.root(),
                          .attempt = job.attempt,
                          .placement = job.placement,
@@ -82,6 +93,10 @@ AttemptRequest make_request(const Job& job, Bindings bindings) {
                          .time_limit = invocation.time_limit,
                          .signal = step.limits.signal,
                          .grace = step.limits.grace};
+  if (job.time_left) {
+    request.claims_gpus = false;
+    request.time_limit = std::min(request.time_limit.value_or(*job.time_left), *job.time_left);
+  }
   request.variables.insert(request.variables.end(), invocation.env.begin(), invocation.env.end());
   for (const StagedInput& input : invocation.stage) {
     request.stage.push_back({input.from, without_trailing_slash(input.to), input.cleanup});

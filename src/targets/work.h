@@ -23,6 +23,9 @@ struct Work {
 
   Workspace workspace;
   Experiment experiment;
+  /// The definition as it is stored, and its name in the workspace.
+  std::string document;
+  std::string token;
   Path folder;
   /// Where `folder` lies in the snapshot, if there is one.
   std::optional<Path> frozen_folder;
@@ -40,12 +43,23 @@ struct Job {
   Params params;
   Resources resources;
   Placement placement;
+  /// Set on a host that is ours alone, until its time runs out.
+  std::optional<Duration> time_left;
 };
+
+/// The longest that one attempt may take, if the step says.
+std::optional<Duration> longest_run_of(const Step& step, const Resources& resources);
 
 /// The built-in placeholders that are the same wherever the job runs.
 Bindings bindings_of(const Job& job);
 
+/// Adds the trial's newest checkpoint.
+Bindings with_checkpoint(const Job& job, Bindings bindings);
+
+/// SWEEPQ_TRIAL and its like.
+std::vector<std::pair<std::string, std::string>> variables_of(const Job& job, const Bindings& bindings);
+
 /// Looks for the trial's newest checkpoint, and fills in every placeholder and variable.
-AttemptRequest make_request(const Job& job, Bindings bindings);
+AttemptRequest make_request(const Job& job, const Bindings& bindings);
 
 }  // namespace sweepq

@@ -1,0 +1,171 @@
+#include "targets/slurm/agent.h"
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "targets/local.h"
+#include "targets/nvidia_smi.h"
+#include "targets/slurm/mailbox.h"
+#include "targets/this_machine.h"
+
+namespace sweepq {
+namespace {
+
+/// The GPUs that Slurm has granted. Where nvidia-smi cannot tell more of them, they keep the names
+/// that Slurm gave them.
+std::vector<Gpu> granted_gpus(const Variables& variables, const std::string& type) {
+  HostReading seen;
+  const std::vector<std::string> names = visible_gpus(variables).value_or(std::vector<std::string>{});
+  std::vector<Gpu> granted;
+  for (const std::string& name : names) {
+    if (name.empty()) {
+      break;
+    }
+    if (granted.empty()) {
+      query_gpus(variables, seen);
+    }
+    const auto known = std::ranges::find_if(seen.gpus, [&](const Gpu& gpu) { return gpu.index == name || gpu.uuid == name; });
+    Gpu gpu = known == seen.gpus.end() ? Gpu{.uuid = name, .index = name} : *known;
+    gpu.name = trim(gpu.name + ' ' + type);
+    gpu.used_mib.reset();
+    granted.push_back(std::move(gpu));
+  }
+  return granted;
+}
+
+class Agent final : private TargetListener {
+ public:
+  Agent(EventLoop& loop, const BatchFolder& folder, const BatchRecord& record, const SignalQueue& signals)
+      : loop_(loop),
+        folder_(folder),
+        lifetime_(record.time_limit.value_or(0ms)),
+        longest_idle_(record.longest_idle),
+        errands_(folder.errands()),
+        local_(loop, folder.workspace(), folder.path(), *this),
+        signals_(loop, signals.descriptor(), [this, &signals] {
+          signals.take();
+          close();
+        }),
+        timer_(loop, [this] { tick(); }) {
+    const Variables variables = Variables::current();
+    HostReading reading = read_cpus_and_memory(variables);
+    reading.gpus = granted_gpus(variables, record.gpu_type);
+    reply({.reading = reading, .ends_at = wall_time() + lifetime_ - age_.elapsed(), .lifetime = lifetime_});
+  }
+
+ private:
+  void refused(AttemptId attempt, const std::string& reason, Duration /*pause*/) override {
+    running_.erase(attempt);
+    reply({.kind = AgentReply::Kind::refused, .attempt = attempt, .reason = reason});
+  }
+
+  void ended(AttemptId attempt, const Outcome& outcome) override {
+    running_.erase(attempt);
+    reply({.kind = AgentReply::Kind::ended, .attempt = attempt, .outcome = outcome});
+  }
+
+  void notice(const std::string& text) override { try_append(folder_.output(), text + '\n'); }
+  void became_quiet() override {}
+
+  void reply(const AgentReply& message) {
+    unsent_ += encode_agent_reply(message) + '\n';
+    since_message_.restart();
+    timer_.set(0ms);
+  }
+
+  void tick() {
+    for (const Errand& errand : read_errands(errands_)) {
+      since_message_.restart();
+      take(errand);
+    }
+    if (age_.elapsed() >= lifetime_ || (running_.empty() && since_message_.elapsed() > longest_idle_)) {
+      close();
+    }
+    try {
+      if (!unsent_.empty()) {
+        post_lines(replies_of(folder_), unsent_);
+        unsent_.clear();
+      }
+    } catch (const SystemError&) {
+      // They are sent when there is room. The attempts' own folders say the same in any case.
+    }
+    if (is_closing_ && running_.empty()) {
+      local_.tidy_up();
+      if (!local_.is_busy()) {
+        loop_.stop();
+      }
+    }
+    timer_.set(mailbox_period(since_message_.elapsed()));
+  }
+
+  void take(const Errand& errand) {
+    if (errand.work.empty()) {
+      local_.stop(errand.attempt);
+      return;
+    }
+    if (is_closing_) {
+      refused(errand.attempt, "its allocation was ending", 0ms);
+      return;
+    }
+    try {
+      std::shared_ptr<const Work>& work = works_[errand.work];
+      if (!work) {
+        const Workspace workspace = folder_.workspace();
+        const auto read = read_published_work(workspace, errand.work, workspace.environments() / errand.work);
+        read->may_see_gpus = variable("CUDA_VISIBLE_DEVICES") || has_nvidia_smi(read->variables);
+        work = read;
+      }
+      Job job = job_of(errand, work);
+      job.time_left = lifetime_ - age_.elapsed();
+      running_.insert(errand.attempt);
+      local_.launch(job);
+    } catch (const std::runtime_error& error) {
+      refused(errand.attempt, error.what(), 0ms);
+    }
+  }
+
+  void close() {
+    if (!std::exchange(is_closing_, true)) {
+      reply({.kind = AgentReply::Kind::closing});
+    }
+  }
+
+  EventLoop& loop_;
+  BatchFolder folder_;
+  Duration lifetime_;
+  Duration longest_idle_;
+  Stopwatch age_;
+  Stopwatch since_message_;
+  LogReader errands_;
+  std::string unsent_;
+  std::map<std::string, std::shared_ptr<const Work>> works_;
+  std::set<AttemptId> running_;
+  bool is_closing_ = false;
+  LocalTarget local_;
+  Watch signals_;
+  Timer timer_;
+};
+
+}  // namespace
+
+int run_slurm_agent(const std::string& batch) {
+  const SignalQueue signals{SIGTERM, SIGINT, SIGHUP};
+  const BatchFolder folder(batch);
+  const std::optional<BatchRecord> record = folder.read_record();
+  if (!record) {
+    throw Error("there is no batch at " + batch);
+  }
+  try_append(folder.activity(), variable("SLURM_JOB_ID").value_or("") + '\n');
+  EventLoop loop;
+  Agent agent(loop, folder, *record, signals);
+  loop.run();
+  try_append(folder.activity(), variable("SLURM_JOB_ID").value_or("") + '\n');
+  return 0;
+}
+
+}  // namespace sweepq

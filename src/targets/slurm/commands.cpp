@@ -1,0 +1,271 @@
+#include "targets/slurm/commands.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace sweepq {
+namespace {
+
+/// Job names and paths may hold anything that is likely.
+constexpr char separator = '\x1f';
+
+template <class Words>
+bool is_one_of(std::string_view word, const Words& words) {
+  return std::ranges::find(words, word) != std::end(words);
+}
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> pieces) {
+  return std::ranges::any_of(pieces, [&](std::string_view piece) { return text.find(piece) != std::string_view::npos; });
+}
+
+bool would_mislead(std::string_view name) {
+  constexpr std::array says_where{"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT"};
+  constexpr std::array others{"SBATCH_ARRAY_INX",     "SBATCH_WAIT",          "SBATCH_OUTPUT",
+                              "SBATCH_ERROR",         "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                              "GPU_DEVICE_ORDINAL",   "SWEEPQ_TOKEN"};
+  const bool is_slurms = name.starts_with("SLURM") || name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") ||
+                         name.starts_with("SINFO_") || name.starts_with("SACCT_");
+  return is_slurms ? !is_one_of(name, says_where) : is_one_of(name, others);
+}
+
+std::string format_option(std::initializer_list<std::string_view> fields) {
+  std::vector<std::string> columns;
+  for (const std::string_view field : fields) {
+    columns.push_back(fmt::format("{}:0{}", field, separator));  // Width 0 neither pads nor cuts.
+  }
+  return "--Format=" + join(columns, ",");
+}
+
+template <class Number>
+Number number_in(std::string_view text) {
+  // sinfo writes `64+` where the nodes of one line differ.
+  const std::string_view digits = trim(text).substr(0, trim(text).find('+'));
+  return static_cast<Number>(parse_integer(digits).value_or(0));
+}
+
+std::vector<std::pair<std::string, int>> gpus_in(std::string_view gres) {
+  static const RE2 entry(R"((?:^|,)(?:gres[:/])?gpu:(?:([^:,(]+):)?(\d+))");
+  std::vector<std::pair<std::string, int>> gpus;
+  re2::StringPiece rest(gres.data(), gres.size());
+  for (std::pair<std::string, int> found; RE2::FindAndConsume(&rest, entry, &found.first, &found.second);) {
+    gpus.push_back(found);
+  }
+  return gpus;
+}
+
+}  // namespace
+
+SlurmAccess::SlurmAccess(const Variables& submitters, const SlurmRules& rules)
+    : variables(submitters), clusters(option_value(rules.options, "clusters", 'M')) {
+  for (const std::string& entry : submitters.entries()) {
+    if (const std::string name = entry.substr(0, entry.find('=')); would_mislead(name)) {
+      variables.unset(name);
+    }
+  }
+}
+
+Finished SlurmAccess::run(std::vector<std::string> argv, Duration time_limit) const {
+  if (clusters) {
+    argv.insert(argv.begin() + 1, "--clusters=" + *clusters);
+  }
+  try {
+    return run_command({.argv = std::move(argv), .variables = variables}, time_limit);
+  } catch (const Error& error) {
+    return {.exit_code = 127, .errors = error.what()};
+  }
+}
+
+std::string JobRow::full_id() const {
+  return task ? fmt::format("{}_{}", id, *task) : id;
+}
+
+bool JobRow::runs(const Path& path) const {
+  // Slurm keeps the path as it was spelled, with the script's arguments after it.
+  const std::string normal = Path(script).lexically_normal();
+  return normal == path.native() || normal.starts_with(path.native() + ' ');
+}
+
+bool JobRow::has_ended() const {
+  constexpr std::array final_states{"BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
+                                    "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
+  return is_one_of(state, final_states);
+}
+
+bool JobRow::is_running() const {
+  constexpr std::array states{"RUNNING", "COMPLETING", "SIGNALING", "STAGE_OUT", "STOPPED", "SUSPENDED"};
+  return is_one_of(state, states);
+}
+
+Listing list_jobs(const SlurmAccess& slurm) {
+  const Finished squeue = slurm.run(
+      {"squeue", "--noheader", "--all", "--array", "--states=all", fmt::format("--user={}", ::getuid()),
+       format_option({"ArrayJobID", "ArrayTaskID", "State", "exit_code", "RestartCnt", "Reason", "Name", "Command"})});
+  if (!squeue.succeeded()) {
+    return {.problem = complaint_in(squeue)};
+  }
+  return {parse_squeue(squeue.output)};
+}
+
+std::vector<JobRow> parse_squeue(std::string_view output) {
+  std::vector<JobRow> jobs;
+  for (const std::string_view line : split(output, '\n')) {
+    std::vector<std::string_view> fields = split(line, separator);
+    if (fields.size() < 6 || !parse_integer(trim(fields[0]))) {
+      continue;
+    }
+    fields.resize(8);  // A line break in a name must not make its job look gone.
+    const std::optional<std::int64_t> task = parse_integer(trim(fields[1]));
+    jobs.push_back({.id = std::string(trim(fields[0])),
+                    .task = task ? std::optional(static_cast<int>(*task)) : std::nullopt,
+                    .state = std::string(trim(fields[2])),
+                    .exit_code = exit_code_of(number_in<int>(fields[3])),
+                    .requeues = number_in<int>(fields[4]),
+                    .reason = std::string(trim(fields[5])),
+                    .name = std::string(fields[6]),
+                    .script = std::string(trim(fields[7]))});
+  }
+  return jobs;
+}
+
+std::vector<JobRow> look_up_ended_jobs(const SlurmAccess& slurm, std::span<const std::string> ids) {
+  // By id, since sacct otherwise looks no further back than midnight.
+  const Finished sacct = slurm.run({"sacct", "--noheader", "--parsable2", "--allocations",
+                                    "--format=JobID,State,ExitCode", "--jobs=" + join(ids, ",")}, 30s);
+  return parse_sacct(sacct.output);
+}
+
+std::vector<JobRow> parse_sacct(std::string_view output) {
+  static const RE2 row(R"((\d+)(?:_\d+)?\|([A-Z_]+)[^|]*\|(\d+):(\d+))");
+  std::vector<JobRow> jobs;
+  for (const std::string_view line : split(output, '\n')) {
+    JobRow job;
+    int status = 0;
+    int signal = 0;
+    if (RE2::FullMatch(std::string(line), row, &job.id, &job.state, &status, &signal)) {
+      job.exit_code = signal == 0 ? status : 128 + signal;
+      jobs.push_back(std::move(job));
+    }
+  }
+  return jobs;
+}
+
+SubmitAnswer parse_sbatch(std::string_view output) {
+  using enum SubmitAnswer::Kind;
+  static const RE2 accepted_line(R"((?m)Submitted batch job (\d+)|^(\d+)(?:;\S+)?$)");
+  std::string id;
+  std::string bare_id;
+  if (RE2::PartialMatch(std::string(output), accepted_line, &id, &bare_id)) {
+    return {accepted, id + bare_id};
+  }
+  const std::string text = complaint_in({.exit_code = 1, .errors = std::string(output)});
+  const std::string lower = to_lower(output);
+  if (contains_any(lower, {"timed out", "unable to contact", "zero bytes", "standby", "connection", "communication",
+                           "unexpected message", "authentication", "transport endpoint", "i/o error"})) {
+    return {unconfirmed, text};
+  }
+  // One sentence stands for every limit. The name of the limit, on the line before, tells which.
+  const bool is_about_this_job = contains_any(lower, {"perjob", "pernode", "qosmin"});
+  if (!is_about_this_job && contains_any(lower, {"maxsubmit", "submitjob", "submit limit", "queue full", "temporarily"})) {
+    return {at_limit, text};
+  }
+  return {trim(output).empty() ? unconfirmed : rejected, text};
+}
+
+std::vector<NodeKind> ClusterFacts::nodes_in(const std::optional<std::string>& partitions) const {
+  std::vector<NodeKind> chosen;
+  std::ranges::copy_if(nodes, std::back_inserter(chosen), [&](const NodeKind& node) {
+    return partitions ? is_one_of(node.partition, split(*partitions, ',')) : node.is_default;
+  });
+  return chosen;
+}
+
+ClusterFacts read_cluster_facts(const SlurmAccess& slurm) {
+  ClusterFacts facts;
+  const Finished config = slurm.run({"scontrol", "show", "config"});
+  if (!config.succeeded()) {
+    facts.problem = complaint_in(config);
+    return facts;
+  }
+  RE2::PartialMatch(config.output, R"(MaxArraySize\s*=\s*(\d+))", &facts.largest_array);
+  int most_tasks = facts.largest_array;
+  RE2::PartialMatch(config.output, R"(max_array_tasks=(\d+))", &most_tasks);
+  facts.largest_array = std::max(std::min(facts.largest_array, most_tasks), 1);
+  const Finished sinfo = slurm.run({"sinfo", "--noheader", "--all", "--exact",
+                                    format_option({"Partition", "CPUs", "Memory", "Gres", "Time", "DefaultTime"})});
+  facts.nodes = parse_sinfo(sinfo.output);
+  return facts;
+}
+
+std::vector<NodeKind> parse_sinfo(std::string_view output) {
+  std::vector<NodeKind> nodes;
+  for (const std::string_view line : split(output, '\n')) {
+    const auto fields = split(line, separator);
+    if (fields.size() < 6) {
+      continue;
+    }
+    const std::string_view partition = trim(fields[0]);
+    nodes.push_back({.partition = std::string(partition.substr(0, partition.find('*'))),
+                     .is_default = partition.ends_with('*'),
+                     .cpus = number_in<int>(fields[1]),
+                     .memory_mib = number_in<std::int64_t>(fields[2]),
+                     .gpus = gpus_in(trim(fields[3])),
+                     .longest_time = parse_slurm_time(trim(fields[4])),
+                     .default_time = parse_slurm_time(trim(fields[5]))});
+  }
+  return nodes;
+}
+
+std::optional<Duration> parse_slurm_time(std::string_view text) {
+  const std::size_t dash = text.find('-');
+  const bool has_days = dash != std::string_view::npos;
+  const auto fields = split(text.substr(has_days ? dash + 1 : 0), ':');
+  constexpr std::array<Duration, 3> units{1h, 1min, 1s};
+  std::size_t unit = has_days || fields.size() == 3 ? 0 : 1;
+  Duration total = 24h * (has_days ? number_in<int>(text.substr(0, dash)) : 0);
+  for (const std::string_view field : fields) {
+    const std::optional<std::int64_t> count = parse_integer(field);
+    if (!count || *count > INT32_MAX || unit == units.size()) {
+      return std::nullopt;
+    }
+    total += units[unit++] * *count;
+  }
+  return total > 0ms ? std::optional(total) : std::nullopt;
+}
+
+std::optional<std::string> option_value(std::span<const std::string> options, std::string_view name, char letter) {
+  const std::string long_form = fmt::format("--{}", name);
+  const std::string short_form{'-', letter};
+  std::optional<std::string> value;
+  for (auto option = options.begin(); option != options.end(); ++option) {
+    if ((*option == long_form || *option == short_form) && option + 1 != options.end()) {
+      value = *++option;
+    } else if (option->starts_with(long_form + '=')) {
+      value = option->substr(long_form.size() + 1);
+    } else if (option->starts_with(short_form)) {
+      value = trim(std::string_view(*option).substr(short_form.size()));
+    }
+  }
+  return value;
+}
+
+std::string complaint_in(const Finished& finished) {
+  constexpr std::size_t most_lines = 3;
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(finished.errors.empty() ? finished.output : finished.errors, '\n')) {
+    if (!trim(line).empty() && lines.size() < most_lines) {
+      lines.emplace_back(trim(line));
+    }
+  }
+  return lines.empty() ? "Slurm gave no answer" : join(lines, "; ");
+}
+
+}  // namespace sweepq

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/child.h"
+#include "base/clock.h"
+#include "base/variables.h"
+#include "spec/slurm_rules.h"
+
+// Slurm's own commands, and what they print. Those that run one block, for up to a minute or two.
+
+namespace sweepq {
+
+/// How to reach one cluster.
+struct SlurmAccess {
+  /// Leaves out what would make Slurm's commands act otherwise than we ask, and the variables of a
+  /// job that we may be running in, which the jobs that we submit would take for their own.
+  SlurmAccess(const Variables& submitters, const SlurmRules& rules);
+
+  Finished run(std::vector<std::string> argv, Duration time_limit = 2min) const;
+
+  Variables variables;
+  /// `--clusters`, if the target's options have it.
+  std::optional<std::string> clusters;
+};
+
+/// One job, or one task of an array.
+struct JobRow {
+  /// The whole array's, for a task.
+  std::string id;
+  std::optional<int> task;
+  std::string state;
+  /// As a shell would give it.
+  std::optional<int> exit_code;
+  int requeues = 0;
+  std::string reason;
+  std::string name;
+  std::string script;
+
+  /// `123`, or `123_4`.
+  std::string full_id() const;
+  bool runs(const Path& path) const;
+
+  /// A state that we do not know counts as one that the job will leave.
+  bool has_ended() const;
+  bool is_running() const;
+};
+
+struct Listing {
+  std::vector<JobRow> jobs;
+  /// If there is one, nothing is known: a failed query never means that a job is gone.
+  std::string problem;
+};
+
+/// All of this user's jobs, with those that have ended lately.
+Listing list_jobs(const SlurmAccess& slurm);
+std::vector<JobRow> parse_squeue(std::string_view output);
+
+/// From accounting. Empty where there is none.
+std::vector<JobRow> look_up_ended_jobs(const SlurmAccess& slurm, std::span<const std::string> ids);
+std::vector<JobRow> parse_sacct(std::string_view output);
+
+struct SubmitAnswer {
+  enum class Kind : std::uint8_t {
+    accepted,
+    /// The site allows no more jobs for now.
+    at_limit,
+    /// It will never be accepted as it is.
+    rejected,
+    /// The job may or may not be in the queue.
+    unconfirmed,
+  };
+
+  Kind kind = Kind::unconfirmed;
+  /// The job's id, or else what went wrong.
+  std::string text;
+};
+
+/// Judges by what sbatch printed alone, since a new controller has nothing else of it.
+SubmitAnswer parse_sbatch(std::string_view output);
+
+struct NodeKind {
+  std::string partition;
+  bool is_default = false;
+  int cpus = 0;
+  std::int64_t memory_mib = 0;
+  /// The count of each type. The type is empty where the site names none.
+  std::vector<std::pair<std::string, int>> gpus;
+  std::optional<Duration> longest_time;
+  std::optional<Duration> default_time;
+};
+
+struct ClusterFacts {
+  int largest_array = 1001;
+  std::vector<NodeKind> nodes;
+  /// If there is one, the rest is Slurm's defaults.
+  std::string problem;
+
+  /// Those of a partition, or of any in a list, or else of the default one.
+  std::vector<NodeKind> nodes_in(const std::optional<std::string>& partitions) const;
+};
+
+ClusterFacts read_cluster_facts(const SlurmAccess& slurm);
+std::vector<NodeKind> parse_sinfo(std::string_view output);
+
+/// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`. Nothing for `infinite` and its like.
+std::optional<Duration> parse_slurm_time(std::string_view text);
+
+/// The value that the last of `options` gives `--name` or `-letter`.
+std::optional<std::string> option_value(std::span<const std::string> options, std::string_view name, char letter);
+
+/// What a failed command said, on one line.
+std::string complaint_in(const Finished& finished);
+
+}  // namespace sweepq

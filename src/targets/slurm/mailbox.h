@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "attempt/log_reader.h"
+#include "base/gpu.h"
+#include "base/outcome.h"
+#include "targets/slurm/batch.h"
+
+// The controller and the agent in a packed allocation talk through two files in the batch's folder.
+// Each is a line of JSON for each message, has one writer, and only grows, so a new controller can
+// read the whole conversation again.
+//
+//   errands  the controller's: an Errand to run, or an Errand with no work, which asks to stop it
+//   replies  the agent's
+
+namespace sweepq {
+
+struct AgentReply {
+  enum class Kind : std::uint8_t { hello, ended, refused, closing };
+
+  Kind kind = Kind::hello;
+  // With `hello`.
+  HostReading reading;
+  TimePoint ends_at;
+  Duration lifetime{};
+  // With `ended` and `refused`.
+  AttemptId attempt;
+  std::optional<Outcome> outcome;
+  std::string reason;
+};
+
+Path replies_of(const BatchFolder& folder);
+
+std::string encode_agent_reply(const AgentReply& reply);
+std::string encode_stop_errand(AttemptId attempt);
+
+/// The messages that have been added since the last call.
+std::vector<AgentReply> read_replies(LogReader& replies);
+std::vector<Errand> read_errands(LogReader& errands);
+
+/// Appends all of the lines, or throws and appends none.
+void post_lines(const Path& file, const std::string& lines);
+
+/// How long to wait before reading a mailbox again: next to nothing while it is busy.
+Duration mailbox_period(Duration since_last_message);
+
+}  // namespace sweepq

@@ -1,0 +1,133 @@
+#include "targets/slurm/node.h"
+
+#include <unistd.h>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "supervisor/job.h"
+#include "supervisor/staging.h"
+#include "supervisor/supervisor.h"
+#include "targets/slurm/batch.h"
+#include "targets/this_machine.h"
+
+namespace sweepq {
+namespace {
+
+int number_from_slurm(const char* name) {
+  return static_cast<int>(parse_integer(variable(name).value_or("")).value_or(0));
+}
+
+/// The job's variables are ours: the submitter's as sbatch passed them on, with Slurm's own.
+Job this_job(const BatchFolder& folder) {
+  const std::string errands = read_file(folder.errands());
+  const auto index = static_cast<std::size_t>(number_from_slurm("SLURM_ARRAY_TASK_ID"));
+  const std::optional<Errand> errand = decode_errand(split(errands, '\n').at(index));
+  if (!errand) {
+    throw Error(folder.errands().string() + " is damaged");
+  }
+  const std::shared_ptr<Work> work = read_published_work(folder.workspace(), errand->work, "/proc/self/environ");
+  Job job = job_of(*errand, work);
+  // Slurm names the GPUs that it grants, but leaves a job without any free to see them all.
+  work->may_see_gpus = work->may_see_gpus && job.resources.gpus == 0 && !variable("CUDA_VISIBLE_DEVICES");
+  return job;
+}
+
+Bindings bindings_on_this_node(const Job& job) {
+  Bindings bindings = bindings_of(job);
+  bindings.is_requeued = number_from_slurm("SLURM_RESTART_COUNT") > 0;
+  bindings.nodes = job.resources.nodes;
+  for (const char* name : {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES"}) {
+    if (const std::optional<std::string> list = variable(name); list && bindings.host_gpu_ids.empty()) {
+      const auto ids = split(*list, ',');
+      bindings.host_gpu_ids.assign(ids.begin(), ids.end());
+    }
+  }
+  return bindings;
+}
+
+/// Has srun start a `slurm-rank` on each node, in place of the command.
+void spread_over_nodes(AttemptRequest& request, const BatchFolder& folder, const Bindings& bindings) {
+  request.argv = {"srun", fmt::format("--nodes={}", bindings.nodes), fmt::format("--ntasks={}", bindings.nodes),
+                  "--ntasks-per-node=1", "--kill-on-bad-exit=1", "--export=ALL", "--unbuffered"};
+  if (const std::optional<std::string> cpus = variable("SLURM_CPUS_PER_TASK")) {
+    request.argv.push_back("--cpus-per-task=" + *cpus);  // srun 22.05 does not inherit it.
+  }
+  request.argv.insert(request.argv.end(), {fs::read_symlink("/proc/self/exe"), "slurm-rank", folder.path(),
+                                           bindings.master_addr, std::to_string(bindings.port)});
+  request.workdir = folder.workspace().root();
+  request.stage.clear();
+  request.variables.clear();
+  // srun answers TERM by killing its tasks. This one it passes on, and each node then ends its part.
+  request.signal = warning_signal;
+  request.grace += 2s;
+}
+
+void clean_up_copies(const AttemptRequest& request) {
+  for (const CopyRequest& copy : request.stage) {
+    if (copy.cleanup) {
+      clean_up_copy(copy.to);
+    }
+  }
+}
+
+}  // namespace
+
+int run_slurm_job(const std::string& batch) {
+  const SignalQueue signals = become_supervisor();
+  const BatchFolder folder(batch);
+  const std::string id = variable("SLURM_ARRAY_JOB_ID").value_or(variable("SLURM_JOB_ID").value_or(""));
+  try_append(folder.activity(), id + '\n');
+
+  const Job job = this_job(folder);
+  Bindings bindings = bindings_on_this_node(job);
+  bindings.port = find_free_port();
+  if (bindings.nodes > 1) {
+    bindings.master_addr = this_host();
+  }
+  AttemptRequest request = make_request(job, bindings);
+  request.requeues = number_from_slurm("SLURM_RESTART_COUNT");
+  request.time_limit = folder.read_record().value_or(BatchRecord{}).time_limit;
+  if (bindings.nodes > 1) {
+    spread_over_nodes(request, folder, bindings);
+  }
+
+  const Report report = supervise_alone(request, signals);
+  clean_up_copies(request);
+  try_append(folder.activity(), id + '\n');
+  if (!report.outcome) {
+    throw Error(report.message.empty() ? "another job has this attempt" : report.message);
+  }
+  return report.outcome->exit_code.value_or(1);
+}
+
+int run_slurm_rank(const std::string& batch, const std::string& master_addr, const std::string& port) {
+  const SignalQueue signals = become_supervisor();
+  const Job job = this_job(BatchFolder(batch));
+  Bindings bindings = bindings_on_this_node(job);
+  bindings.node_rank = number_from_slurm("SLURM_NODEID");
+  bindings.master_addr = master_addr;
+  bindings.port = static_cast<int>(parse_integer(port).value_or(0));
+  AttemptRequest request = make_request(job, bindings);
+  request.timeout = request.stall = request.time_limit = std::nullopt;  // The first node keeps those.
+  const std::string nodes = std::to_string(bindings.nodes);
+  const std::string rank = std::to_string(bindings.node_rank);
+  request.variables.insert(request.variables.begin(),
+                           {{"MASTER_ADDR", master_addr}, {"NNODES", nodes}, {"WORLD_SIZE", nodes}, {"NODE_RANK", rank}, {"RANK", rank}});
+
+  const AttemptFolder folder(job.work->workspace.attempt_dir(job.attempt));
+  Interruptions interruptions(signals, folder);
+  Outcome outcome{.cause = Cause::stop};
+  if (const auto copies = stage_inputs(request.stage, {.pause = [&](Duration time) { return !interruptions.wait(time); },
+                                                       .tell = [](const std::string& line) { fmt::print(stderr, "sweepq: {}\n", line); }})) {
+    const pid_t leader = spawn(command_of(request), {.output = STDOUT_FILENO, .errors = STDERR_FILENO});
+    outcome = watch_job(leader, request, folder, interruptions);
+  }
+  clean_up_copies(request);
+  // After a signal, a bad exit would have srun kill the nodes that are still saving their state.
+  return outcome.cause == Cause::exit ? outcome.exit_code.value_or(1) : 0;
+}
+
+}  // namespace sweepq

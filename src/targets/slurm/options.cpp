@@ -1,0 +1,108 @@
+#include "targets/slurm/options.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace sweepq {
+namespace {
+
+std::chrono::minutes whole_minutes(Duration time) {
+  return std::chrono::ceil<std::chrono::minutes>(time);
+}
+
+std::optional<Duration> time_limit_of(const SlurmRules& rules, const Resources& resources, const ClusterFacts& facts) {
+  if (resources.time) {
+    return resources.time;
+  }
+  if (const std::optional<std::string> option = option_value(rules.options, "time", 't')) {
+    return parse_slurm_time(*option);
+  }
+  const std::vector<NodeKind> nodes = facts.nodes_in(partition_of(rules));
+  if (nodes.empty()) {
+    return std::nullopt;
+  }
+  return nodes.front().default_time ? nodes.front().default_time : nodes.front().longest_time;
+}
+
+}  // namespace
+
+std::optional<std::string> partition_of(const SlurmRules& rules) {
+  const std::optional<std::string> option = option_value(rules.options, "partition", 'p');
+  return option ? option : rules.partition;
+}
+
+std::optional<std::string> choose_gpu_type(const SlurmRules& rules, const Resources& resources, const ClusterFacts& facts) {
+  const std::vector<NodeKind> nodes = facts.nodes_in(partition_of(rules));
+  for (const std::string& wanted : resources.gpu_types) {
+    for (const NodeKind& node : nodes) {
+      for (const auto& [type, count] : node.gpus) {
+        if (to_lower(type) == to_lower(wanted) && count >= resources.gpus) {
+          return type;
+        }
+      }
+    }
+  }
+  return resources.gpu_types.empty() ? std::nullopt : std::optional(resources.gpu_types.front());
+}
+
+std::vector<std::string> sbatch_options(const SlurmRules& rules, const Resources& resources, const ClusterFacts& facts) {
+  std::vector<std::string> options;
+  if (rules.partition) {
+    options.push_back("--partition=" + *rules.partition);
+  }
+  if (rules.account) {
+    options.push_back("--account=" + *rules.account);
+  }
+  options.insert(options.end(), rules.options.begin(), rules.options.end());
+  // The last of two wins, so a step's own wishes come after the target's.
+  if (resources.gpus > 0) {
+    const std::optional<std::string> type = choose_gpu_type(rules, resources, facts);
+    options.push_back(fmt::format("--gres=gpu:{}{}", type ? *type + ':' : "", std::lround(std::ceil(resources.gpus))));
+  }
+  if (resources.names_cpus) {
+    options.push_back(fmt::format("--cpus-per-task={}", std::max(resources.cpus, 1)));
+  }
+  if (resources.memory_mib > 0) {
+    options.push_back(fmt::format("--mem={}M", resources.memory_mib));
+  }
+  if (resources.time) {
+    options.push_back(fmt::format("--time={}", whole_minutes(*resources.time).count()));
+  }
+  if (resources.nodes > 1) {
+    options.push_back(fmt::format("--nodes={}", resources.nodes));
+    options.emplace_back("--ntasks-per-node=1");
+  }
+  return options;
+}
+
+Duration warning_margin(std::optional<Duration> allocation, Duration grace) {
+  const Duration wanted = grace + 10s;
+  return allocation ? std::min(wanted, *allocation / 4) : wanted;
+}
+
+TimeWarning plan_time_warning(const SlurmRules& rules, const Resources& resources, const Limits& limits, const ClusterFacts& facts) {
+  const std::optional<Duration> limit = time_limit_of(rules, resources, facts);
+  const Duration margin = warning_margin(limit, limits.grace);
+  // Slurm's warning may come a minute early, which a short job cannot spare. A long one is better
+  // off with Slurm's, which follows the limit if somebody extends it.
+  if (limit && *limit < 10min) {
+    return {.after = *limit - margin};
+  }
+  constexpr std::int64_t most_seconds = 65535;
+  const std::int64_t seconds = std::chrono::ceil<std::chrono::seconds>(margin).count();
+  return {.option = fmt::format("--signal=B:USR2@{}", std::min(seconds, most_seconds))};
+}
+
+std::string output_option(const Path& path) {
+  std::string option = "--output=";
+  for (const char c : path.native()) {
+    option.append(c == '%' ? 2 : 1, c);
+  }
+  return option;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,339 @@
+#include "targets/slurm/pack_target.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "attempt/folder.h"
+#include "base/error.h"
+#include "targets/slurm/endings.h"
+#include "targets/slurm/options.h"
+
+namespace sweepq {
+namespace {
+
+constexpr int default_slots = 8;
+constexpr Duration default_time = 1h;
+constexpr Duration pause_after_refusal = 10s;
+
+/// How many such trials fit on the node.
+int slots_on(const NodeKind& node, const Resources& trial, const std::optional<std::string>& type) {
+  double slots = static_cast<double>(node.cpus) / std::max(trial.cpus, 1);
+  if (trial.memory_mib > 0) {
+    slots = std::min(slots, static_cast<double>(node.memory_mib) / static_cast<double>(trial.memory_mib));
+  }
+  if (trial.gpus > 0) {
+    int gpus = 0;
+    for (const auto& [its_type, count] : node.gpus) {
+      gpus += !type || its_type == type ? count : 0;
+    }
+    slots = std::min(slots, trial.gpus < 1 ? gpus * std::floor(1 / trial.gpus) : gpus / trial.gpus);
+  }
+  return static_cast<int>(slots);
+}
+
+Duration allocation_time(const Job& job, const std::vector<NodeKind>& nodes) {
+  const Step& step = job.work->step();
+  const SlurmRules& rules = step.slurm.value();
+  if (rules.pack->time) {
+    return *rules.pack->time;
+  }
+  Duration time = parse_slurm_time(option_value(rules.options, "time", 't').value_or("")).value_or(default_time);
+  if (!nodes.empty() && nodes.front().longest_time) {
+    time = std::min(time, *nodes.front().longest_time);
+  }
+  const std::optional<Duration> needed = longest_run_of(step, job.resources);
+  return needed ? std::max(time, *needed + warning_margin(std::nullopt, step.limits.grace) + 1min) : time;
+}
+
+}  // namespace
+
+AllocationPlan plan_allocation(const Job& job, int trials, const ClusterFacts& facts) {
+  const SlurmRules& rules = job.work->step().slurm.value();
+  const Resources& trial = job.resources;
+  const std::vector<NodeKind> nodes = facts.nodes_in(partition_of(rules));
+  int most_on_a_node = 1;
+  for (const NodeKind& node : nodes) {
+    most_on_a_node = std::max(most_on_a_node, slots_on(node, trial, choose_gpu_type(rules, trial, facts)));
+  }
+  const int slots = std::clamp(trials, 1, rules.pack->slots.value_or(std::min(most_on_a_node, default_slots)));
+  const double gpus = trial.gpus > 0 && trial.gpus < 1 ? std::ceil(slots / std::floor(1 / trial.gpus)) : trial.gpus * slots;
+  return {{.gpus = gpus,
+           .gpu_types = trial.gpu_types,
+           .cpus = std::max(trial.cpus, 1) * slots,
+           .memory_mib = trial.memory_mib * slots,
+           .time = allocation_time(job, nodes),
+           .names_cpus = true},
+          slots};
+}
+
+PackTarget::PackTarget(EventLoop& loop, std::string name, const Work& work, TargetListener& listener)
+    : loop_(loop),
+      name_(std::move(name)),
+      workspace_(work.workspace),
+      listener_(listener),
+      rules_(work.step().slurm.value().pack.value()),
+      cluster_(loop, workspace_, SlurmAccess(work.variables, work.step().slurm.value()), *this),
+      timer_(loop, [this] { tick(); }) {
+  for (const auto& [folder, record] : BatchFolder::inherited_by(name_, workspace_)) {
+    inherit(folder, record);
+  }
+  timer_.set(0ms);
+}
+
+/// Reads the whole conversation, to find the errands that have had no reply.
+void PackTarget::inherit(const BatchFolder& folder, const BatchRecord& record) {
+  Allocation& allocation = allocations_.try_emplace(folder.token(), Allocation{folder, LogReader(replies_of(folder))}).first->second;
+  std::map<AttemptId, int> unanswered;
+  for (const AgentReply& reply : read_replies(allocation.replies)) {
+    --unanswered[reply.attempt];
+    allocation.is_closed = allocation.is_closed || reply.kind == AgentReply::Kind::closing;
+    if (reply.kind == AgentReply::Kind::hello) {
+      allocation.hello = reply;
+    }
+  }
+  LogReader errands(folder.errands());
+  for (const Errand& errand : read_errands(errands)) {
+    if (!errand.work.empty() && ++unanswered[errand.attempt] > 0) {
+      allocation.attempts[errand.attempt] = errand.placement;
+    }
+  }
+  cluster_.follow(folder, record, {0});
+}
+
+void PackTarget::launch(const Job& job) {
+  Allocation& allocation = allocations_.at(job.placement.host);
+  allocation.attempts[job.attempt] = job.placement;
+  allocation.unsent.push_back(job);
+  demand_.reset();
+  timer_.set(0ms);
+}
+
+std::optional<Placement> PackTarget::adopt(const Job& job) {
+  if (const Allocation* allocation = allocation_of(job.attempt)) {
+    return allocation->attempts.at(job.attempt);
+  }
+  const AttemptFolder folder(workspace_.attempt_dir(job.attempt));
+  const std::optional<Outcome> outcome = folder.read_exit();
+  if (!outcome) {
+    return std::nullopt;
+  }
+  loop_.post([this, attempt = job.attempt, outcome] { listener_.ended(attempt, *outcome); });
+  return Placement{};
+}
+
+void PackTarget::stop(AttemptId attempt) {
+  if (Allocation* allocation = allocation_of(attempt)) {
+    allocation->to_stop.push_back(attempt);
+    timer_.set(0ms);
+  }
+}
+
+void PackTarget::want_hosts(const Job& job, int trials) {
+  rules_ = job.work->step().slurm.value().pack.value();
+  if (denial_ && denial_->first.job.work == job.work && denial_->first.job.resources == job.resources &&
+      denial_->first.age.elapsed() < 1min) {
+    loop_.post([this, trial = job.attempt.trial, reason = denial_->second] { listener_.host_denied(trial, reason); });
+    return;
+  }
+  // Of several kinds of trial, one for which nothing has been asked goes first.
+  if (!demand_ || slots_coming(demand_->job.resources) > 0 || demand_->job.resources == job.resources) {
+    demand_ = {job, trials};
+  }
+  timer_.set_unless_pending(0ms);
+}
+
+void PackTarget::tidy_up() {
+  if (!listener_.has_trials_for(name_)) {
+    demand_.reset();
+    for (auto& [token, allocation] : allocations_) {
+      if (allocation.attempts.empty()) {
+        release(allocation);
+      }
+    }
+  }
+}
+
+bool PackTarget::is_busy() const {
+  return cluster_.problem().empty() &&
+         std::ranges::any_of(allocations_, [](const auto& entry) { return entry.second.is_released; });
+}
+
+void PackTarget::job_seen(const Slot& slot, const JobRow& row) {
+  Allocation& allocation = allocations_.at(slot.batch);
+  
+  // A requeued agent would read its old errands again.
+  if (row.requeues > 0) {
+    release(allocation);
+  }
+}
+
+void PackTarget::job_gone(const Slot& slot, const JobRow& row) {
+  Allocation& allocation = allocations_.at(slot.batch);
+  read_mailbox(allocation);
+  close(allocation);
+  if (!allocation.hello && row.state == "FAILED" && allocation.demand) {
+    const Outcome outcome = outcome_of_supervised(AttemptFolder(allocation.folder.path()), row, false, allocation.folder.output());
+    denial_.emplace(Demand{allocation.demand->job}, outcome.detail);
+  }
+  const auto gone = allocations_.extract(slot.batch);
+  for (const auto& [attempt, placement] : gone.mapped().attempts) {
+    const AttemptFolder folder(workspace_.attempt_dir(attempt));
+    if (!folder.read_claim()) {
+      listener_.refused(attempt, "its allocation ended first", 0ms);
+      continue;
+    }
+    // What Slurm says of the whole allocation is no verdict on a trial in it.
+    const Outcome lost{.cause = Cause::loss, .started = folder.read_claim()->taken, .ended = wall_time(),
+                       .detail = "its allocation, Slurm job " + row.id + ", ended"};
+    const Outcome outcome = folder.read_exit().value_or(lost);
+    try {
+      folder.write_exit(outcome);
+    } catch (const SystemError& error) {
+      notice(error.what());
+    }
+    listener_.ended(attempt, outcome);
+  }
+  cluster_.release(slot);
+  unpublish_if_unused(workspace_);
+  listener_.host_left(slot.batch);  // Again, so that what is still wanted is asked for again.
+}
+
+void PackTarget::batch_not_submitted(const std::string& batch, const SubmitAnswer& answer) {
+  const auto forgotten = allocations_.extract(batch);
+  const std::optional<Demand>& demand = forgotten.mapped().demand;
+  if (answer.kind == SubmitAnswer::Kind::rejected && demand) {
+    denial_.emplace(Demand{demand->job}, answer.text);
+  } else if (answer.kind == SubmitAnswer::Kind::at_limit) {
+    since_refusal_.emplace();
+    notice("Slurm takes no more jobs for now: " + answer.text);
+  }
+  demand_.reset();
+  listener_.host_left(batch);
+}
+
+void PackTarget::cluster_changed() {
+  timer_.set(0ms);
+  listener_.became_quiet();
+}
+
+int PackTarget::slots_coming(const Resources& trial) const {
+  int slots = 0;
+  for (const auto& [token, allocation] : allocations_) {
+    const bool suits = !allocation.demand || allocation.demand->job.resources == trial;
+    if (!allocation.hello && !allocation.is_closed && suits) {
+      slots += allocation.demand ? allocation.demand->trials : 1;
+    }
+  }
+  return slots;
+}
+
+void PackTarget::allocate() {
+  const auto open = std::ranges::count_if(allocations_, [](const auto& entry) { return !entry.second.is_released; });
+  if (!demand_ || open >= rules_.allocations || !cluster_.can_submit() ||
+      (since_refusal_ && since_refusal_->elapsed() < pause_after_refusal)) {
+    return;
+  }
+  const Job job = demand_->job;
+  const SlurmRules& rules = job.work->step().slurm.value();
+  const int unserved = demand_->trials - slots_coming(job.resources);
+  cluster_.set_access(SlurmAccess(job.work->variables, rules));
+  const std::optional<ClusterFacts> facts = cluster_.facts();
+  if (unserved <= 0 || open >= rules.max_queued || !facts) {
+    return;
+  }
+  const AllocationPlan plan = plan_allocation(job, unserved, *facts);
+  const BatchFolder folder = BatchFolder::fresh(workspace_);
+  const Duration time = plan.resources.time.value();
+  const BatchRecord record{.target = name_,
+                           .made = wall_time(),
+                           .script = folder.script(),
+                           .time_limit = time - warning_margin(time, job.work->step().limits.grace),
+                           .longest_idle = rules_.idle + 30s,  // In case no controller releases it.
+                           .gpu_type = choose_gpu_type(rules, plan.resources, *facts).value_or("")};
+  std::vector<std::string> options = sbatch_options(rules, plan.resources, *facts);
+  options.insert(options.end(), {"--nodes=1", "--ntasks=1", "--no-requeue"});
+  allocations_.try_emplace(folder.token(), Allocation{folder, LogReader(replies_of(folder)), Demand{job, plan.slots}});
+  cluster_.submit(folder, record, [work = job.work, options](const BatchFolder& batch) {
+    return prepare_own_script("slurm-agent", *work, options, batch);
+  });
+}
+
+void PackTarget::tick() {
+  for (auto& [token, allocation] : allocations_) {
+    read_mailbox(allocation);
+    send_errands(allocation);
+    // One that has yet to start is idle only if nothing waits for it.
+    if (!allocation.attempts.empty() || (!allocation.hello && listener_.has_trials_for(name_))) {
+      allocation.since_used.restart();
+    } else if (allocation.is_closed || allocation.since_used.elapsed() > rules_.idle) {
+      release(allocation);
+    }
+  }
+  allocate();
+  if (!allocations_.empty() || demand_) {
+    const bool awaits_start = std::ranges::any_of(allocations_, [](const auto& entry) { return !entry.second.hello; });
+    timer_.set_unless_pending(std::min<Duration>(mailbox_period(since_message_.elapsed()), awaits_start ? 100ms : 1s));
+  }
+}
+
+void PackTarget::send_errands(Allocation& allocation) {
+  if (allocation.unsent.empty() && allocation.to_stop.empty()) {
+    return;
+  }
+  const std::vector<Job> jobs = std::exchange(allocation.unsent, {});
+  try {
+    std::string lines;
+    for (const Job& job : jobs) {
+      publish_work(*job.work);
+      lines += encode_errand(job) + '\n';
+    }
+    for (const AttemptId attempt : allocation.to_stop) {
+      lines += encode_stop_errand(attempt) + '\n';
+    }
+    post_lines(allocation.folder.errands(), lines);
+    allocation.to_stop.clear();
+    since_message_.restart();
+  } catch (const SystemError& error) {
+    for (const Job& job : jobs) {
+      allocation.attempts.erase(job.attempt);
+      listener_.refused(job.attempt, error.what(), 1s);
+    }
+  }
+}
+
+void PackTarget::read_mailbox(Allocation& allocation) {
+  for (const AgentReply& reply : read_replies(allocation.replies)) {
+    since_message_.restart();
+    allocation.since_used.restart();
+    if (reply.kind == AgentReply::Kind::hello) {
+      allocation.hello = reply;
+    } else if (reply.kind == AgentReply::Kind::closing) {
+      close(allocation);
+    } else if (allocation.attempts.erase(reply.attempt) > 0) {
+      reply.outcome ? listener_.ended(reply.attempt, *reply.outcome) : listener_.refused(reply.attempt, reply.reason, 1s);
+    }
+  }
+  if (const auto& hello = allocation.hello; hello && !allocation.is_closed && !std::exchange(allocation.has_joined, true)) {
+    listener_.host_joined({allocation.folder.token(), name_, hello->reading, hello->ends_at, hello->lifetime});
+  }
+}
+
+void PackTarget::close(Allocation& allocation) {
+  if (!std::exchange(allocation.is_closed, true)) {
+    listener_.host_left(allocation.folder.token());
+  }
+}
+
+void PackTarget::release(Allocation& allocation) {
+  if (!std::exchange(allocation.is_released, true)) {
+    close(allocation);
+    cluster_.cancel({allocation.folder.token(), 0});
+  }
+}
+
+PackTarget::Allocation* PackTarget::allocation_of(AttemptId attempt) {
+  const auto found = std::ranges::find_if(allocations_, [&](const auto& entry) { return entry.second.attempts.contains(attempt); });
+  return found == allocations_.end() ? nullptr : &found->second;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "attempt/log_reader.h"
+#include "targets/slurm/cluster.h"
+#include "targets/slurm/mailbox.h"
+#include "targets/target.h"
+
+namespace sweepq {
+
+/// The resources of one allocation for trials like this one, when `trials` of them are waiting.
+struct AllocationPlan {
+  Resources resources;
+  int slots = 1;
+};
+AllocationPlan plan_allocation(const Job& job, int trials, const ClusterFacts& facts);
+
+/// Asks Slurm for a few allocations, and makes each a host on which many trials run.
+class PackTarget final : public Target, private ClusterListener {
+ public:
+  /// `work` is the first that wants the target, and says how to reach the cluster.
+  PackTarget(EventLoop& loop, std::string name, const Work& work, TargetListener& listener);
+
+  void launch(const Job& job) override;
+  std::optional<Placement> adopt(const Job& job) override;
+  void stop(AttemptId attempt) override;
+  void want_hosts(const Job& job, int trials) override;
+  void tidy_up() override;
+  bool is_busy() const override;
+
+ private:
+  struct Demand {
+    Job job;
+    int trials = 0;
+    Stopwatch age;
+  };
+
+  struct Allocation {
+    BatchFolder folder;
+    LogReader replies;
+    /// What it was asked for. Not known of an earlier controller's.
+    std::optional<Demand> demand;
+    std::optional<AgentReply> hello;
+    bool has_joined = false;
+    /// It takes no more trials.
+    bool is_closed = false;
+    bool is_released = false;
+    std::map<AttemptId, Placement> attempts;
+    std::vector<Job> unsent;
+    std::vector<AttemptId> to_stop;
+    Stopwatch since_used;
+  };
+
+  void job_seen(const Slot& slot, const JobRow& row) override;
+  void job_gone(const Slot& slot, const JobRow& row) override;
+  void batch_not_submitted(const std::string& batch, const SubmitAnswer& answer) override;
+  void cluster_changed() override;
+  void notice(const std::string& text) override { listener_.notice(text); }
+
+  void inherit(const BatchFolder& folder, const BatchRecord& record);
+  int slots_coming(const Resources& trial) const;
+  void allocate();
+  void tick();
+  void send_errands(Allocation& allocation);
+  void read_mailbox(Allocation& allocation);
+  void close(Allocation& allocation);
+  void release(Allocation& allocation);
+  Allocation* allocation_of(AttemptId attempt);
+
+  EventLoop& loop_;
+  std::string name_;
+  Workspace workspace_;
+  TargetListener& listener_;
+  PackRules rules_;
+  std::map<std::string, Allocation> allocations_;
+  std::optional<Demand> demand_;
+  /// Why Slurm will not, or cannot, run an allocation for such trials.
+  std::optional<std::pair<Demand, std::string>> denial_;
+  std::optional<Stopwatch> since_refusal_;
+  Stopwatch since_message_;
+  Cluster cluster_;
+  Timer timer_;
+};
+
+}  // namespace sweepq

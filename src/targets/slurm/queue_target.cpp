@@ -1,0 +1,368 @@
+#include "targets/slurm/queue_target.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "attempt/folder.h"
+#include "base/error.h"
+#include "targets/slurm/endings.h"
+#include "targets/slurm/options.h"
+#include "targets/slurm/script.h"
+
+namespace sweepq {
+namespace {
+
+/// Launches come in bursts, and each burst should make one array.
+constexpr Duration gathering_time = 50ms;
+
+/// While we have jobs pending anyway, there is no hurry to add a few more.
+constexpr Duration topping_up_time = 15s;
+
+/// NFS may remember for a minute that a file was absent.
+constexpr Duration exit_record_grace = 70s;
+
+const SlurmRules& rules_of(const Job& job) {
+  return job.work->step().slurm.value();
+}
+
+bool share_an_array(const Job& one, const Job& other) {
+  Resources resources = other.resources;
+  resources.pools = one.resources.pools;  // Slurm does not hear of those.
+  return one.work == other.work && one.resources == resources;
+}
+
+}  // namespace
+
+QueueTarget::QueueTarget(EventLoop& loop, std::string name, const Work& work, TargetListener& listener)
+    : loop_(loop),
+      name_(std::move(name)),
+      workspace_(work.workspace),
+      listener_(listener),
+      cluster_(loop, workspace_, SlurmAccess(work.variables, work.step().slurm.value()), *this),
+      submit_timer_(loop, [this] { submit_next(); }),
+      watch_timer_(loop, [this] { watch_running(); }) {
+  for (const auto& [folder, record] : BatchFolder::inherited_by(name_, workspace_)) {
+    const auto shared = std::make_shared<const BatchRecord>(record);
+    for (int index = 0; index < std::ssize(record.attempts); ++index) {
+      inherited_[record.attempts[static_cast<std::size_t>(index)]] = {{folder.token(), index}, shared};
+    }
+  }
+  // Adoption is over by then, and what nobody has adopted had been seen through already.
+  loop_.post([this] {
+    for (const auto& [attempt, origin] : std::exchange(inherited_, {})) {
+      const auto sibling = by_slot_.lower_bound({origin.first.batch, 0});
+      if (sibling == by_slot_.end() || sibling->first.batch != origin.first.batch) {
+        workspace_.move_to_trash(BatchFolder::named(origin.first.batch, workspace_).path());
+      }
+    }
+  });
+}
+
+void QueueTarget::launch(const Job& job) {
+  if (entries_.try_emplace(job.attempt, Entry{job}).second) {
+    unsubmitted_.push_back(job.attempt);
+    submit_timer_.set(gathering_time);
+  }
+}
+
+std::optional<Placement> QueueTarget::adopt(const Job& job) {
+  const auto origin = inherited_.find(job.attempt);
+  if (origin == inherited_.end()) {
+    const std::optional<Outcome> outcome = AttemptFolder(workspace_.attempt_dir(job.attempt)).read_exit();
+    if (!outcome) {
+      return std::nullopt;
+    }
+    loop_.post([this, attempt = job.attempt, outcome] { listener_.ended(attempt, *outcome); });
+    return Placement{};
+  }
+  const auto& [slot, record] = origin->second;
+  Entry& entry = entries_[job.attempt] = {job};
+  if (!record->is_supervised) {
+    entry.watch.emplace(job, script_job_of(job));
+  }
+  assign(entry, slot);
+  cluster_.follow(BatchFolder::named(slot.batch, workspace_), *record, {slot.index});
+  return Placement{};
+}
+
+void QueueTarget::stop(AttemptId attempt) {
+  const auto found = entries_.find(attempt);
+  if (found == entries_.end()) {
+    return;
+  }
+  Entry& entry = found->second;
+  entry.is_stopping = true;
+  if (entry.slot) {
+    ask_to_end(entry);
+  } else {
+    withdraw(attempt);
+  }
+}
+
+void QueueTarget::withdraw(AttemptId attempt) {
+  loop_.post([this, attempt] {
+    if (const auto found = entries_.find(attempt); found != entries_.end() && !found->second.slot) {
+      hand_back(attempt);
+    }
+  });
+}
+
+std::string QueueTarget::why_waiting(AttemptId attempt) const {
+  const auto found = entries_.find(attempt);
+  if (found == entries_.end()) {
+    return {};
+  }
+  const JobRow& row = found->second.row;
+  if (!cluster_.problem().empty()) {
+    return "Slurm cannot be reached: " + cluster_.problem();
+  }
+  if (row.id.empty()) {
+    return obstacle_.empty() ? "it is about to be submitted" : "Slurm takes no more jobs for now: " + obstacle_;
+  }
+  const bool has_reason = !row.reason.empty() && row.reason != "None";
+  return fmt::format("Slurm job {} is pending{}", row.full_id(), has_reason ? " (" + row.reason + ")" : "");
+}
+
+void QueueTarget::tidy_up() {
+  if (entries_.empty()) {
+    unpublish_if_unused(workspace_);
+  }
+}
+
+void QueueTarget::job_seen(const Slot& slot, const JobRow& row) {
+  Entry& entry = entries_.at(by_slot_.at(slot));
+  const bool is_news = entry.row.id.empty() || entry.row.is_running() != row.is_running();
+  if (entry.row.id.empty() && slot.index == 0) {
+    obstacle_.clear();
+    limit_pause_ = 0ms;
+  }
+  entry.row = row;
+  if (entry.watch) {
+    entry.watch->note(entry.job, row);
+    watch_timer_.set_unless_pending(200ms);
+  }
+  if (is_news) {
+    listener_.moved(entry.job.attempt, {.job = row.full_id()}, row.is_running());
+  }
+}
+
+void QueueTarget::job_gone(const Slot& slot, const JobRow& row) {
+  Entry& entry = entries_.at(by_slot_.at(slot));
+  entry.row = row;
+  entry.has_left_queue = true;
+  conclude(entry.job.attempt, Stopwatch());
+}
+
+void QueueTarget::batch_not_submitted(const std::string& batch, const SubmitAnswer& answer) {
+  std::vector<AttemptId> attempts;
+  for (auto slot = by_slot_.lower_bound({batch, 0}); slot != by_slot_.end() && slot->first.batch == batch;) {
+    attempts.push_back(slot->second);
+    entries_.at(slot->second).slot.reset();
+    slot = by_slot_.erase(slot);
+  }
+  unsubmitted_.insert(unsubmitted_.begin(), attempts.begin(), attempts.end());
+  const bool is_too_large = attempts.size() > 1 && answer.text.find("job array") != std::string::npos;
+  if (answer.kind == SubmitAnswer::Kind::at_limit || is_too_large) {
+    // The limit may have room for fewer. If not even for one, only time will help.
+    largest_accepted_ = std::max(static_cast<int>(attempts.size()) / 2, 1);
+    limit_pause_ = attempts.size() > 1 ? 0ms : std::clamp<Duration>(limit_pause_ * 2, 2s, 1min);
+  }
+  const bool is_final = answer.kind == SubmitAnswer::Kind::rejected && !is_too_large;
+  if (answer.kind == SubmitAnswer::Kind::at_limit) {
+    obstacle_ = answer.text;
+    notice("Slurm takes no more jobs for now, so the rest wait: " + answer.text);
+  }
+  for (const AttemptId attempt : attempts) {
+    if (entries_.at(attempt).is_stopping) {
+      hand_back(attempt);
+    } else if (is_final) {
+      finish(attempt, {.started = wall_time(), .ended = wall_time(), .detail = answer.text});
+    }
+  }
+}
+
+void QueueTarget::cluster_changed() {
+  submit_timer_.set_unless_pending(0ms);
+  listener_.became_quiet();
+}
+
+void QueueTarget::submit_next() {
+  std::erase_if(unsubmitted_, [this](AttemptId attempt) { return !entries_.contains(attempt) || entries_.at(attempt).slot; });
+  if (unsubmitted_.empty() || !cluster_.can_submit()) {
+    return;
+  }
+  Entry& first = entries_.at(unsubmitted_.front());
+  cluster_.set_access(SlurmAccess(first.job.work->variables, rules_of(first.job)));
+  const std::optional<ClusterFacts> facts = cluster_.facts();
+  if (!facts) {
+    return;
+  }
+  const bool is_script = runs_script(first.job.work->step());
+  const int most = std::min(facts->largest_array, largest_accepted_);
+  const auto pending = std::ranges::count_if(entries_, [&](const auto& other) {
+    return other.second.row.state == "PENDING" && share_an_array(first.job, other.second.job);
+  });
+  const bool only_tops_up = !is_script && pending > std::ssize(unsubmitted_) && std::ssize(unsubmitted_) < most &&
+                            since_submission_.elapsed() > 1s;
+  const Duration wait = std::max(limit_pause_, only_tops_up ? topping_up_time : 0ms) - since_submission_.elapsed();
+  if (wait > 0ms) {
+    submit_timer_.set(std::min<Duration>(wait, 1s));
+  } else if (is_script) {
+    submit_script(first, *facts);
+  } else {
+    submit_array(most, *facts);
+  }
+}
+
+void QueueTarget::submit_array(int most, const ClusterFacts& facts) {
+  const Job first = entries_.at(unsubmitted_.front()).job;
+  const BatchFolder folder = BatchFolder::fresh(workspace_);
+  const TimeWarning warning = plan_time_warning(rules_of(first), first.resources, first.work->step().limits, facts);
+  BatchRecord record{.target = name_, .made = wall_time(), .script = folder.script(), .time_limit = warning.after};
+  std::string errands;
+  for (const AttemptId attempt : unsubmitted_) {
+    Entry& entry = entries_.at(attempt);
+    if (std::ssize(record.attempts) < most && !entry.slot && share_an_array(first, entry.job)) {
+      assign(entry, {folder.token(), static_cast<int>(record.attempts.size())});
+      record.attempts.push_back(attempt);
+      errands += encode_errand(entry.job) + '\n';
+    }
+  }
+  std::vector<std::string> options = sbatch_options(rules_of(first), first.resources, facts);
+  if (warning.option) {
+    options.push_back(*warning.option);
+  }
+  if (record.is_array()) {
+    options.push_back(fmt::format("--array=0-{}", record.attempts.size() - 1));
+  }
+  since_submission_.restart();
+  largest_accepted_ = most < facts.largest_array && obstacle_.empty() ? most * 2 : most;
+  cluster_.submit(folder, record, [work = first.work, errands, options](const BatchFolder& batch) {
+    publish_work(*work);
+    replace_file(batch.errands(), errands);
+    return prepare_own_script("slurm-job", *work, options, batch);
+  });
+}
+
+void QueueTarget::submit_script(Entry& entry, const ClusterFacts& facts) {
+  const ScriptJob script = script_job_of(entry.job);
+  const std::vector<JobRow>* jobs = script.has_own_life ? cluster_.recent_jobs() : nullptr;
+  if (script.has_own_life && jobs == nullptr) {
+    return;
+  }
+  const BatchFolder folder = BatchFolder::fresh(workspace_);
+  const BatchRecord record{.target = name_,
+                           .made = wall_time(),
+                           .script = script_path(script, folder),
+                           .attempts = {entry.job.attempt},
+                           .is_supervised = false};
+  entry.watch.emplace(entry.job, script);
+  assign(entry, {folder.token(), 0});
+  since_submission_.restart();
+  const auto is_taken = [this](const std::string& id) { return cluster_.is_following(id); };
+  if (const std::optional<JobRow> own = jobs == nullptr ? std::nullopt : find_own_job(script, *jobs, is_taken)) {
+    cluster_.adopt(folder, record, own->id);
+    return;
+  }
+  cluster_.submit(folder, record, [job = entry.job, script, facts](const BatchFolder& batch) {
+    return prepare_script(job, script, facts, batch);
+  });
+}
+
+void QueueTarget::assign(Entry& entry, const Slot& slot) {
+  entry.slot = slot;
+  by_slot_[slot] = entry.job.attempt;
+}
+
+void QueueTarget::ask_to_end(Entry& entry) {
+  const Slot& slot = entry.slot.value();
+  const int signal = entry.job.work->step().limits.signal;
+  const AttemptFolder folder(workspace_.attempt_dir(entry.job.attempt));
+  // scancel sends TERM and soon KILL, so a job that is running is first asked in its own way.
+  if (entry.watch && entry.row.is_running() && signal != SIGTERM) {
+    cluster_.cancel(slot, signal);
+  } else if (!entry.watch && path_exists(folder.claim_file()) && (entry.row.is_running() || entry.row.requeues == 0)) {
+    try {
+      folder.request_stop();
+    } catch (const SystemError&) {
+      cluster_.cancel(slot);
+    }
+  } else {
+    cluster_.cancel(slot);
+    return;
+  }
+  entry.since_asked_to_end = entry.since_asked_to_end.value_or(Stopwatch());
+  watch_timer_.set_unless_pending(200ms);
+}
+
+void QueueTarget::watch_running() {
+  bool has_more_to_watch = false;
+  for (auto& [attempt, entry] : entries_) {
+    if (entry.has_left_queue || !entry.slot) {
+      continue;
+    }
+    if (entry.watch && entry.watch->has_passed_a_limit()) {
+      ask_to_end(entry);
+    }
+    const Duration grace = entry.job.work->step().limits.grace + (entry.watch ? 0s : 5s);
+    if (entry.since_asked_to_end && entry.since_asked_to_end->elapsed() > grace) {
+      entry.since_asked_to_end.reset();
+      cluster_.cancel(*entry.slot);
+    }
+    has_more_to_watch = has_more_to_watch || entry.since_asked_to_end || (entry.watch && entry.row.is_running());
+  }
+  if (has_more_to_watch) {
+    watch_timer_.set(1s);
+  }
+}
+
+void QueueTarget::conclude(AttemptId attempt, Stopwatch since_gone) {
+  const Entry& entry = entries_.at(attempt);
+  const AttemptFolder folder(workspace_.attempt_dir(attempt));
+  const Path output = BatchFolder::named(entry.slot.value().batch, workspace_).output();
+  const auto judge = [job = entry.job, row = entry.row, watch = entry.watch, stopped = entry.is_stopping, folder, output,
+                      since_gone]() -> std::optional<Outcome> {
+    try {
+      const bool expects_record = !watch && !stopped && row.state != "CANCELLED";
+      if (expects_record && !folder.latest_run().read_exit() && is_on_network_disk(folder.path().parent_path()) &&
+          since_gone.elapsed() < exit_record_grace) {
+        return std::nullopt;
+      }
+      const Outcome outcome = watch ? watch->conclude(job, row, stopped) : outcome_of_supervised(folder, row, stopped, output);
+      // Once the batch's folder has gone, this is all that a new controller has to go by.
+      make_one_folder(folder.path());
+      folder.write_exit(outcome);
+      return outcome;
+    } catch (const SystemError&) {
+      return std::nullopt;
+    }
+  };
+  loop_.in_background(judge, [this, attempt, since_gone](const std::optional<Outcome>& outcome) {
+    if (outcome) {
+      finish(attempt, *outcome);
+      return;
+    }
+    auto& retry = entries_.at(attempt).retry;
+    retry = std::make_unique<Timer>(loop_, [=, this] { conclude(attempt, since_gone); });
+    retry->set(1s);
+  });
+}
+
+void QueueTarget::finish(AttemptId attempt, const Outcome& outcome) {
+  const auto finished = entries_.extract(attempt);
+  if (const std::optional<Slot>& slot = finished.mapped().slot) {
+    by_slot_.erase(*slot);
+    cluster_.release(*slot);
+    limit_pause_ = std::min<Duration>(limit_pause_, 2s);  // The site's limit has room again.
+  }
+  listener_.ended(attempt, outcome);
+}
+
+void QueueTarget::hand_back(AttemptId attempt) {
+  entries_.erase(attempt);
+  listener_.refused(attempt, "", 0ms);
+}
+
+}  // namespace sweepq

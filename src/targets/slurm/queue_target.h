@@ -1,0 +1,88 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "spec/script_job.h"
+#include "targets/slurm/cluster.h"
+#include "targets/slurm/script_watch.h"
+#include "targets/target.h"
+
+namespace sweepq {
+
+/// Runs each attempt as a Slurm job: a task of an array under a supervisor, or the user's own script.
+class QueueTarget final : public Target, private ClusterListener {
+ public:
+  /// `work` is the first that wants the target, and says how to reach the cluster.
+  QueueTarget(EventLoop& loop, std::string name, const Work& work, TargetListener& listener);
+
+  void launch(const Job& job) override;
+  std::optional<Placement> adopt(const Job& job) override;
+  void stop(AttemptId attempt) override;
+  void withdraw(AttemptId attempt) override;
+  std::string why_waiting(AttemptId attempt) const override;
+  void tidy_up() override;
+  bool is_busy() const override { return cluster_.is_cancelling(); }
+
+ private:
+  struct Entry {
+    Job job;
+    std::optional<Slot> slot;
+    /// As it was last seen.
+    JobRow row;
+    bool is_stopping = false;
+    bool has_left_queue = false;
+    /// For a user's script.
+    std::optional<ScriptWatch> watch;
+    /// When to cancel it, if it has not ended by then on being asked.
+    std::optional<Stopwatch> since_asked_to_end;
+    /// For reading its exit record again.
+    std::unique_ptr<Timer> retry;
+  };
+
+  void job_seen(const Slot& slot, const JobRow& row) override;
+  void job_gone(const Slot& slot, const JobRow& row) override;
+  void batch_not_submitted(const std::string& batch, const SubmitAnswer& answer) override;
+  void cluster_changed() override;
+  void notice(const std::string& text) override { listener_.notice(text); }
+
+  
+  void submit_next();
+  void submit_array(int most, const ClusterFacts& facts);
+  void submit_script(Entry& entry, const ClusterFacts& facts);
+  
+  void assign(Entry& entry, const Slot& slot);
+
+  void ask_to_end(Entry& entry);
+  void watch_running();
+  void conclude(AttemptId attempt, Stopwatch since_gone);
+  void finish(AttemptId attempt, const Outcome& outcome);
+  void hand_back(AttemptId attempt);
+
+  EventLoop& loop_;
+  std::string name_;
+  Workspace workspace_;
+  TargetListener& listener_;
+  std::map<AttemptId, Entry> entries_;
+  /// In the order of their launches.
+  std::list<AttemptId> unsubmitted_;
+  std::map<Slot, AttemptId> by_slot_;
+  /// What earlier controllers submitted, until their attempts have been adopted.
+  std::map<AttemptId, std::pair<Slot, std::shared_ptr<const BatchRecord>>> inherited_;
+
+  /// After a site's limit was met, we try smaller arrays, and wait in between.
+  int largest_accepted_ = INT32_MAX;
+  Duration limit_pause_{};
+  Stopwatch since_submission_;
+  std::string obstacle_;
+
+  Cluster cluster_;
+  Timer submit_timer_;
+  Timer watch_timer_;
+};
+
+}  // namespace sweepq

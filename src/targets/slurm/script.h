@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/child.h"
+#include "spec/script_job.h"
+#include "targets/slurm/batch.h"
+#include "targets/slurm/commands.h"
+#include "targets/work.h"
+
+// Jobs as plain sbatch scripts, which run with no supervisor.
+
+namespace sweepq {
+
+/// A script that runs a `command` trial with nothing of sweepq's, for `sweepq build`.
+std::string standalone_script(const Job& job);
+
+/// The job's own script, with its newest checkpoint.
+ScriptJob script_job_of(const Job& job);
+
+/// The folder and variables that it is submitted with, and that its conditions are tested with.
+ChildCommand setting_of(const Job& job, const ScriptJob& script);
+
+/// Where sbatch is given the script.
+Path script_path(const ScriptJob& script, const BatchFolder& folder);
+
+/// Writes the script and makes the folders that it needs. Returns the command that submits it.
+ChildCommand prepare_script(const Job& job, const ScriptJob& script, const ClusterFacts& facts, const BatchFolder& folder);
+
+/// Makes the attempt's log a link to where the script's output goes, if that is elsewhere.
+void link_log(const Job& job, const ScriptJob& script, const JobRow& row);
+
+/// The live job that is this script's, among those that `is_taken` does not rule out.
+std::optional<JobRow> find_own_job(const ScriptJob& script, const std::vector<JobRow>& jobs,
+                                   const std::function<bool(const std::string& id)>& is_taken);
+
+bool is_done(const Job& job, const ScriptJob& script, const Path& log);
+
+}  // namespace sweepq

@@ -1,0 +1,62 @@
+#include "targets/slurm/script_watch.h"
+
+#include "attempt/folder.h"
+#include "base/units.h"
+#include "targets/slurm/endings.h"
+#include "targets/slurm/script.h"
+
+namespace sweepq {
+
+ScriptWatch::ScriptWatch(const Job& job, ScriptJob script)
+    : script_(std::move(script)),
+      log_(AttemptFolder(job.work->workspace.attempt_dir(job.attempt)).log()),
+      timeout_(job.work->step().limits.timeout) {}
+
+void ScriptWatch::note(const Job& job, const JobRow& row) {
+  if (row.state != "RUNNING") {
+    running_.reset();
+  } else if (!running_) {
+    running_.emplace();
+    silent_.restart();
+    started_ = started_.value_or(wall_time());
+    link_log(job, script_, row);
+  }
+}
+
+bool ScriptWatch::has_passed_a_limit() {
+  if (!running_ || cause_) {
+    return false;
+  }
+  // A job with a life of its own may load data for an hour before its first line.
+  const std::int64_t bytes = size_of_file(log_);
+  if (std::exchange(bytes_, bytes) != bytes || (bytes == 0 && script_.has_own_life)) {
+    silent_.restart();
+  }
+  if (timeout_ && running_->elapsed() >= *timeout_) {
+    cause_ = Cause::timeout;
+  } else if (script_.stall && silent_.elapsed() >= *script_.stall) {
+    cause_ = Cause::stall;
+  }
+  return cause_.has_value();
+}
+
+Outcome ScriptWatch::conclude(const Job& job, const JobRow& row, bool stopped) const {
+  link_log(job, script_, row);
+  Outcome outcome = outcome_by_slurm(row, stopped);
+  outcome.started = started_.value_or(outcome.ended);
+  if (cause_ && !stopped) {
+    outcome.cause = *cause_;
+    outcome.detail = *cause_ == Cause::stall ? "no output for " + format_duration(script_.stall.value_or(0ms)) : "";
+  } else if (outcome.cause == Cause::stop && !stopped && script_.has_own_life && !script_.done_when.empty()) {
+    outcome.cause = Cause::preemption;  // Its users cancel a job to have it submitted afresh.
+  } else if (!row.has_ended() && !stopped && script_.done_when.empty()) {
+    // It may well have finished, so to run it again for free could do its work twice.
+    outcome.cause = Cause::exit;
+    outcome.detail += "; give `done_when`, so that sweepq can tell without Slurm";
+  }
+  outcome.done = script_.done_when.empty() ? outcome.cause == Cause::exit && outcome.exit_code == 0
+                                           : is_done(job, script_, log_);
+  return outcome;
+}
+
+}  // namespace sweepq

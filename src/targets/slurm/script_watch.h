@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/outcome.h"
+#include "spec/script_job.h"
+#include "targets/slurm/commands.h"
+#include "targets/work.h"
+
+namespace sweepq {
+
+/// Does for a user's own script, from outside and by its log alone, what a supervisor would do.
+class ScriptWatch {
+ public:
+  ScriptWatch(const Job& job, ScriptJob script);
+
+  void note(const Job& job, const JobRow& row);
+
+  /// Whether it has just passed its `timeout` or its `stall`.
+  bool has_passed_a_limit();
+
+  /// It may take a minute, since it tests the done conditions.
+  Outcome conclude(const Job& job, const JobRow& row, bool stopped) const;
+
+ private:
+  ScriptJob script_;
+  Path log_;
+  std::optional<Duration> timeout_;
+  std::optional<TimePoint> started_;
+  std::optional<Stopwatch> running_;
+  Stopwatch silent_;
+  std::int64_t bytes_ = 0;
+  /// Why we ended it.
+  std::optional<Cause> cause_;
+};
+
+}  // namespace sweepq
