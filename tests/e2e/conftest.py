@@ -1,4 +1,6 @@
 import pytest
+
+from gates import Gates
 from harness import BINARY, Project
 
 
@@ -12,3 +14,8 @@ def project(tmp_path):
     project = Project(tmp_path.resolve())
     yield project
     project.close()
+
+
+@pytest.fixture
+def gates(project):
+    return Gates(project)
