@@ -131,6 +131,14 @@ class Project:
         }
         return sorted(pid for pid in ours | supervisors if is_alive(pid))
 
+    def _remove_sockets(self):
+        """A killed controller's socket stays until its workspace has another owner."""
+        for file in self.base.glob("**/owners/owner.*"):
+            with contextlib.suppress(OSError, ValueError):
+                socket = Path(json.loads(file.read_text())["socket"])
+                if socket.parent == Path(f"/tmp/sweepq-{os.geteuid()}"):
+                    socket.unlink()
+
     def close(self):
         def kill_all():
             pids = self.processes()
@@ -140,6 +148,7 @@ class Project:
             return not pids
 
         wait_until(kill_all, "the project's processes to end")
+        self._remove_sockets()
         for client in self._clients:
             client.wait()
             for stream in (client.stdin, client.stdout, client.stderr):
