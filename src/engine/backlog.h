@@ -25,6 +25,8 @@ struct Waiter {
   /// About `start_when`.
   std::optional<Question> question;
   std::optional<TimePoint> cleared_at;
+  /// And for nothing else.
+  bool waits_for_measurement = false;
 };
 
 /// The engine's window on one experiment's waiting trials. The rest of them stay in the store.

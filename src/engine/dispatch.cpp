@@ -114,11 +114,13 @@ class Pass {
     Offer offer = state_.capacity.offer(ticket, expected_run, now_);
     waiter->shortage = offer.shortage;
     if (offer.shortage) {
+      waiter->waits_for_measurement = false;
       pass_over(contender, ticket, std::move(offer));
     } else if (is_confirmed(contender, *waiter, offer.booking)) {
       launch(waiter->ticket, std::move(offer.booking));
       return contender.experiment->backlog.erase(waiter);
     } else {
+      is_one_about_to_start_ = true;
       save(std::move(offer.booking));
     }
     return std::next(waiter);
@@ -135,8 +137,8 @@ class Pass {
       watch_gpus_of(ticket.terms->target);
     }
     // Fair turns alone would hand each freed GPU to a narrow trial, as soon as its experiment had
-    // fallen below its part.
-    if (offer.withholds && !state_.saver) {
+    // fallen below its part. But a saver must not take the place of one that is about to start.
+    if (offer.withholds && !state_.saver && !is_one_about_to_start_) {
       state_.saver = {ticket.experiment, ticket.trial};
     }
     if (!offer.booking.host.empty() || !offer.booking.pools.empty()) {
@@ -147,7 +149,10 @@ class Pass {
   /// A trial that fits starts only on recent word that its GPUs are free and its condition holds.
   bool is_confirmed(Contender& contender, Waiter& waiter, const Booking& booking) {
     bool confirmed = true;
-    if (waiter.cleared_at && has_passed(clearance_life, *waiter.cleared_at, now_)) {
+    // A yes outlives the measurement that it waits for, or two slow answers could each find the
+    // other stale for ever.
+    const Duration life = waiter.waits_for_measurement ? answer_time : clearance_life;
+    if (waiter.cleared_at && has_passed(life, *waiter.cleared_at, now_)) {
       ask_about_start(contender, waiter);
       confirmed = false;
     }
@@ -155,7 +160,7 @@ class Pass {
       Host& host = state_.capacity.hosts().at(booking.host);
       if (!host.is_fresh(booking.share.gpus, now_)) {
         measure(host);
-        confirmed = false;
+        waiter.waits_for_measurement = std::exchange(confirmed, false);
       }
     }
     return confirmed;
@@ -173,6 +178,7 @@ class Pass {
     state_.add_live(ticket, std::move(booking), now_).serial = serial;
     state_.actions.emplace_back(RecordLaunch{ticket, placement, now_, state});
     state_.actions.emplace_back(Launch{serial, ticket, placement});
+    state_.wake_by(now_ + answer_time);
   }
 
   void ask_about_start(Contender& contender, Waiter& waiter) {
@@ -219,6 +225,7 @@ class Pass {
   double total_weight_ = 0;
   std::optional<TrialId> served_first_;
   std::vector<Booking> saved_;
+  bool is_one_about_to_start_ = false;
 };
 
 }  // namespace

@@ -59,7 +59,9 @@ GpuShare share_wanted(const Gpu& gpu, const GpuWish& wish) {
   if (wish.to_itself || (resources.gpus >= 1 && resources.gpu_memory_mib == 0)) {
     return whole_gpu;
   }
-  const GpuShare by_fraction = resources.gpus < 1 ? std::llround(resources.gpus * whole_gpu) : 0;
+  // Rounded down, so that six sixths fit.
+  const GpuShare by_fraction =
+      resources.gpus < 1 ? static_cast<GpuShare>(resources.gpus * whole_gpu) : 0;
   const GpuShare by_size =
       resources.gpu_memory_mib > 0 ? share_of(resources.gpu_memory_mib, gpu) : 0;
   return std::max({by_fraction, by_size, GpuShare{1}});
