@@ -21,7 +21,8 @@ class AttemptFolder {
  public:
   /// A job that Slurm has requeued keeps its attempt and its log. Each new run of it has its own
   /// `claim.N` and `exit.N`.
-  explicit AttemptFolder(Path path, int requeues = 0) : path_(std::move(path)), requeues_(requeues) {}
+  explicit AttemptFolder(Path path, int requeues = 0)
+      : path_(std::move(path)), requeues_(requeues) {}
 
   /// The latest run that has claimed the folder.
   AttemptFolder latest_run() const;

@@ -31,6 +31,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     app_.allow_extras();
     add_common_flags(app_);
     add_starting_verbs();
+    add_script_verbs();
     add_reading_verbs();
     add_changing_verbs();
   }
@@ -50,7 +51,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     } catch (const CLI::ParseError& error) {
       throw Error(error.what(), "see `" + invoked_as() + " --help`");
     }
-    refuse_extras(has_command);
+    refuse_extras(without_filters(app_.remaining(/*recurse=*/true)), has_command);
     if (app_.get_subcommands().empty()) {
       fmt::print(stderr, "{}", app_.help());
       return ExitStatus::bad_input;
@@ -105,7 +106,20 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     verb.add_flag("--takeover", common_.take_over, "Take the workspace from a host that is gone");
   }
 
-  void add_spec_flags(CLI::App& verb) {
+  /// These say how to read the file, and which of its trials are meant.
+  void add_reading_flags(CLI::App& verb) {
+    ForeignFlags& foreign = run_.foreign;
+    add_repeated(verb, "--only", "NAME=VALUES", run_.spec.only,
+                 "Just the trials with these values; after the file, NAME=VALUES alone will do");
+    add_text(verb, "--from", "FORMAT", foreign.from,
+             "autoexperiment or sweepq (default: go by the file's content)");
+    add_repeated(verb, "-f,--fix", "KEY=VALUE", foreign.fixes,
+                 "autoexperiment: set a top-level key");
+    add_text(verb, "--filter-cmd", "COMMAND", foreign.filter_command,
+             "autoexperiment: just the jobs for which this exits with 0");
+  }
+
+  CLI::App& add_spec_flags(CLI::App& verb) {
     SpecFlags& spec = run_.spec;
     add_text(verb, "file", "FILE", spec.file, "The experiment; or give a command after --");
     add_repeated(verb, "-p,--param", "NAME=VALUES", spec.params,
@@ -114,10 +128,11 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_text(verb, "--seeds", "N", spec.seeds, "Run each point with the seeds 0 to N-1");
     add_text(verb, "--search", "METHOD", spec.search, "grid or random");
     add_text(verb, "--trials", "N", spec.trials, "How many points to try");
-    add_repeated(verb, "--only", "NAME=VALUES", spec.only, "Just the trials with these values");
+    add_reading_flags(verb);
     add_text(verb, "--name", "NAME", spec.name, "The experiment's name");
     add_text(verb, "--gpus", "N", spec.gpus, "For each trial; 0.5 shares one");
-    add_text(verb, "-j,--jobs", "N", spec.jobs, "Run N at once, whatever the core count");
+    add_text(verb, "-j,--jobs,--max-jobs", "N", spec.jobs,
+             "Run N at once, whatever the core count");
     add_text(verb, "--target", "NAME", spec.target, "Where to run (default: local)");
     add_text(verb, "--priority", "WEIGHT", spec.priority, "Against other experiments (default: 1)");
     add_repeated(verb, "--metric", "NAME[=REGEX]", spec.metrics,
@@ -129,22 +144,44 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
              "Fail an attempt after this long, such as 20m");
     add_text(verb, "--max-failures", "N", spec.max_failures,
              "Stop launching after N failed trials");
+    add_count(verb, "--max-start-attempts", run_.foreign.max_start_attempts,
+              "autoexperiment: skip a job whose start condition has failed N times");
     verb.add_flag("--force", run_.force, "Run finished trials again, from empty folders");
     verb.add_flag("--detach", run_.detach, "Return at once, and leave the trials running");
     add_takeover(verb);
+    return verb;
   }
 
   void add_starting_verbs() {
-    add_spec_flags(add_verb("run", "Run what is missing, follow it, and print a ranked table",
-                            R"(  sweepq run sweep.yaml
+    CLI::App& run =
+        add_spec_flags(add_verb("run", "Run what is missing, follow it, and print a ranked table",
+                                R"(  sweepq run sweep.yaml
   sweepq run --gpus 1 -p lr=0.1,0.01 -p momentum=0.9,0.99 --maximize accuracy -- python train.py
   sweepq run -p lr=log_uniform:1e-5:1e-1 --search random --trials 20 -- python train.py
   sweepq run -j 8 --rows jobs.csv -- ./convert {input} {trial_dir}/out)",
-                            [this] { return run_verb(common_, run_); }));
+                                [this] { return run_verb(common_, run_); }));
+    run.alias("build-and-run");
+    run.add_flag("--dry", run_.dry, "autoexperiment: name the jobs that could start now, and stop");
     add_spec_flags(add_verb("plan", "Show the trials and their commands, and change nothing",
                             R"(  sweepq plan sweep.yaml
   sweepq plan -p fold=1..5 --json -- python train.py)",
                             [this] { return plan_verb(common_, run_); }));
+  }
+
+  void add_script_verbs() {
+    CLI::App& build =
+        add_verb("build", "Write the sbatch scripts, and submit nothing",
+                 "  sweepq build sweep.yaml --target cluster\n  sweepq build config.yaml",
+                 [this] { return build_verb(common_, run_); });
+    add_text(add_spec_flags(build), "--output", "DIR", run_.output,
+             "Where the scripts go (default: sbatch)");
+
+    CLI::App& each = add_verb("for-each", "Run a command for each job of an autoexperiment config",
+                              "  sweepq for-each config.yaml 'tail -1 {output_file}' mode=train",
+                              [this] { return for_each_verb(common_, run_, each_command_); });
+    add_text(each, "config", "FILE", run_.spec.file, "The config")->required();
+    each.add_option("command", each_command_, "A line for bash, with {variables}")->required();
+    add_reading_flags(each);
   }
 
   void add_reading_verbs() {
@@ -175,6 +212,10 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
              [this] { return why_verb(common_, logs_.trial); })
         .add_option("trial", logs_.trial, "The start of its id")
         ->required();
+
+    add_verb("doctor", "Check each target, and say what to mend", "  sweepq doctor\n  sweepq doctor cluster",
+             [this] { return doctor_verb(common_, select_); })
+        .add_option("target", select_.names, "Default: all");
 
     add_verb("gpus", "List this machine's GPUs, and who holds them", "  sweepq gpus",
              [this] { return gpus_verb(common_); });
@@ -243,14 +284,23 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     return chosen.empty() ? "sweepq" : "sweepq " + chosen.front()->get_name();
   }
 
-  void refuse_extras(bool has_command) const {
+  /// Moves each `name=a,b` that follows the file to `--only`.
+  std::vector<std::string> without_filters(std::vector<std::string> words) {
+    const auto is_filter = [this](const std::string& word) {
+      return run_.spec.file && !word.starts_with('-') && word.find('=') != std::string::npos;
+    };
+    std::ranges::copy_if(words, std::back_inserter(run_.spec.only), is_filter);
+    std::erase_if(words, is_filter);
+    return words;
+  }
+
+  void refuse_extras(const std::vector<std::string>& extras, bool has_command) const {
     const auto chosen = app_.get_subcommands();
     const CLI::App& app = chosen.empty() ? app_ : *chosen.front();
     const bool takes_command = app.get_option_no_throw("--param") != nullptr;
     if (has_command && !takes_command) {
       throw Error(fmt::format("`{}` takes no command after --", invoked_as()), "remove it");
     }
-    const std::vector<std::string> extras = app_.remaining(/*recurse=*/true);
     if (extras.empty()) {
       return;
     }
@@ -282,6 +332,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   std::map<const CLI::App*, std::function<ExitStatus()>> actions_;
   CommonOptions common_;
   RunOptions run_;
+  std::string each_command_;
   SelectOptions select_;
   LogsOptions logs_;
   ResultsOptions results_;

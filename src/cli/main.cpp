@@ -1,6 +1,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,12 +10,14 @@
 #include "cli/terminal.h"
 #include "controller/controller.h"
 #include "supervisor/supervisor.h"
+#include "targets/slurm/agent.h"
+#include "targets/slurm/node.h"
 
 namespace sweepq {
 namespace {
 
 /// sweepq starts its own background processes by running itself with one of these verbs.
-bool run_internal_verb(std::span<const std::string> arguments) {
+std::optional<int> run_internal_verb(std::span<const std::string> arguments) {
   const auto is = [&](std::string_view verb, std::size_t operands) {
     if (arguments.size() <= operands || arguments[0] != verb) {
       return false;
@@ -24,12 +27,22 @@ bool run_internal_verb(std::span<const std::string> arguments) {
   };
   if (is("supervise", 0)) {
     serve_as_supervisor(Fd(STDIN_FILENO));
-  } else if (is("controller", 1)) {
-    run_controller(Workspace(arguments[1]), Fd(STDIN_FILENO), arguments.back() == "--takeover");
-  } else {
-    return false;
+    return 0;
   }
-  return true;
+  if (is("controller", 1)) {
+    run_controller(Workspace(arguments[1]), Fd(STDIN_FILENO), arguments.back() == "--takeover");
+    return 0;
+  }
+  if (is("slurm-job", 1)) {
+    return run_slurm_job(arguments[1]);
+  }
+  if (is("slurm-rank", 3)) {
+    return run_slurm_rank(arguments[1], arguments[2], arguments[3]);
+  }
+  if (is("slurm-agent", 1)) {
+    return run_slurm_agent(arguments[1]);
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -39,8 +52,8 @@ int main(int argc, char** argv) {
   using namespace sweepq;
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    if (run_internal_verb(arguments)) {
-      return 0;
+    if (const std::optional<int> status = run_internal_verb(arguments)) {
+      return *status;
     }
     const ExitStatus status = run_command_line(arguments);
     finish_output();

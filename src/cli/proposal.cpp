@@ -6,10 +6,13 @@
 
 #include "base/child.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/terminal.h"
 #include "controller/catalog.h"
 #include "engine/feasibility.h"
 #include "formats/reader.h"
+#include "targets/slurm/checks.h"
+#include "targets/slurm/options.h"
 #include "targets/this_machine.h"
 
 namespace sweepq {
@@ -47,7 +50,8 @@ Definition Proposal::read_definition(const RunOptions& options, const Surroundin
   return std::move(reading.definition);
 }
 
-void Proposal::require_launchable() const {
+void Proposal::require_launchable() {
+  asks_cluster_ = true;
   if (obstacle_) {
     throw Error(*obstacle_);
   }
@@ -79,10 +83,41 @@ void Proposal::require_runnable(const PlannedTrial& trial) {
   }
   if (resources != last_checked_) {
     require_pools(resources.pools, config_.pools, step.resources_position);
-    if (!step.slurm) {
+    if (step.slurm) {
+      require_fit_in_cluster(resources);
+    } else {
       require_fit(resources, terms_, host(resources.gpus > 0), step.resources_position);
     }
     last_checked_ = std::move(resources);
+  }
+}
+
+void Proposal::require_fit_in_cluster(const Resources& resources) {
+  const Step& step = work_->step();
+  const SlurmRules& rules = step.slurm.value();
+  const std::optional<Duration> needed = longest_run_of(step, resources);
+  if (const auto time = rules.pack ? rules.pack->time : std::nullopt;
+      time && needed && *needed >= *time - warning_margin(time, step.limits.grace)) {
+    throw Error(step.resources_position,
+                fmt::format("a trial may take {} and can never start: the target's allocations "
+                            "last {}, less {} for trials to end in",
+                            format_duration(*needed), format_duration(*time),
+                            format_duration(warning_margin(time, step.limits.grace))),
+                "raise the target's `pack: {time: ...}`");
+  }
+  // A script has options of its own, which we would be asking without.
+  constexpr std::size_t most_questions = 3;
+  if (!asks_cluster_ || runs_script(step) || asked_of_cluster_.size() == most_questions ||
+      std::ranges::count(asked_of_cluster_, resources) > 0) {
+    return;
+  }
+  asked_of_cluster_.push_back(resources);
+  if (const std::optional<std::string> rejection =
+          find_rejection(rules, resources, work_->variables)) {
+    throw Error(
+        step.resources_position.source.empty() ? step.target_position : step.resources_position,
+        fmt::format("the target '{}' would not take such a trial: {}", step.target, *rejection),
+        "check the resources, or see `sweepq doctor`");
   }
 }
 

@@ -26,7 +26,7 @@ class Proposal {
   void require_runnable(const PlannedTrial& trial);
 
   /// Throws if the target's programs are missing, or the reader saw why the whole cannot run.
-  void require_launchable() const;
+  void require_launchable();
 
   /// The trial's first attempt, with stand-ins for what is known only at its launch.
   Invocation preview(const PlannedTrial& trial) const;
@@ -37,6 +37,7 @@ class Proposal {
  private:
   Definition read_definition(const RunOptions& options, const Surroundings& surroundings);
   const HostDescription& host(bool with_gpus);
+  void require_fit_in_cluster(const Resources& resources);
   void require_paths(const Invocation& invocation) const;
 
   Config config_;
@@ -48,6 +49,9 @@ class Proposal {
   HostDescription host_;
   bool has_read_gpus_ = false;
   std::optional<Resources> last_checked_;
+  /// Only `run` troubles Slurm with questions.
+  bool asks_cluster_ = false;
+  std::vector<Resources> asked_of_cluster_;
   int previews_left_ = 1000;
 };
 

@@ -77,6 +77,7 @@ ExitStatus stop_verb(const CommonOptions& common, const SelectOptions& options);
 ExitStatus retry_verb(const CommonOptions& common, const SelectOptions& options);
 ExitStatus resume_verb(const CommonOptions& common, const SelectOptions& options);
 ExitStatus clean_verb(const CommonOptions& common, const SelectOptions& options);
+ExitStatus doctor_verb(const CommonOptions& common, const SelectOptions& options);
 ExitStatus gpus_verb(const CommonOptions& common);
 
 }  // namespace sweepq

@@ -31,6 +31,7 @@ Setbacks count_setbacks(const TrialReply& trial) {
     if (!attempt.outcome) {
       continue;
     }
+    setbacks.preemptions += attempt.outcome->requeues;
     switch (attempt.outcome->cause) {
       case Cause::exit:
         setbacks.failures += attempt.outcome->exit_code == 0 ? 0 : 1;
@@ -91,23 +92,25 @@ std::string reason_of(const TrialReply& trial, bool has_controller) {
       trial.attempts.empty() ? std::nullopt : trial.attempts.back().outcome;
   switch (row.state) {
     case TrialState::waiting:
-      return reason_for_waiting(trial, has_controller);
     case TrialState::queued:
-      return trial.waiting_for;
+      return reason_for_waiting(trial, has_controller);
     case TrialState::running:
       return fmt::format("attempt {} is under way", row.attempts);
     case TrialState::succeeded:
       if (trial.was_reused) {
         return "its result is reused, since the same command had already run with these values";
       }
-      return last && last->done ? "done_when holds" : "its command exited with 0";
+      if (!last) {
+        return row.note;
+      }
+      return last->done ? "done_when holds" : "its command exited with 0";
     case TrialState::stopped:
       if (trial.experiments.empty()) {
         return "it was removed from its experiment";
       }
       return row.note.empty() ? "it was asked to stop" : row.note;
     default:
-      return (last ? describe(*last) : "") + (row.note.empty() ? "" : "; " + row.note);
+      return !last ? row.note : describe(*last) + (row.note.empty() ? "" : "; " + row.note);
   }
 }
 
@@ -121,8 +124,9 @@ std::string describe_code(const std::string& code, const Workspace& workspace) {
 }
 
 std::string describe_attempt(const AttemptRow& attempt) {
-  const std::string place =
-      attempt.placement.gpus.empty() ? "" : " on " + describe_place(attempt.placement);
+  const std::string place = attempt.placement.gpus.empty() && attempt.placement.job.empty()
+                                ? ""
+                                : " on " + describe_place(attempt.placement);
   if (!attempt.outcome) {
     return fmt::format("launched{} {} ago", place,
                        format_duration(std::max(wall_time() - attempt.launched, 0ms)));
@@ -160,7 +164,7 @@ void print_explanation(const TrialReply& trial, const std::string& reason,
   for (const AttemptRow& attempt : trial.attempts) {
     print_fact(fmt::format("attempt {}", attempt.number), describe_attempt(attempt));
   }
-  if (trial.attempts.size() > 1) {
+  if (trial.attempts.size() > 1 || (last.outcome && last.outcome->requeues > 0)) {
     print_fact("in all", describe_setbacks(count_setbacks(trial)));
   }
   print_fact("log", shown_path(folder.log()));
@@ -182,6 +186,7 @@ void print_as_json(const TrialReply& trial, const std::string& reason, const Wor
          {"cause", outcome ? Json(outcome->cause) : Json()},
          {"exit_code", outcome ? outcome->exit_code : std::nullopt},
          {"gpus", gpu_indices(attempt.placement)},
+         {"job", attempt.placement.job},
          {"code", attempt.code},
          {"note", attempt.note},
          {"log",

@@ -36,6 +36,9 @@ std::string describe_command(const std::vector<std::string>& argv) {
 }
 
 std::string describe_place(const Placement& placement) {
+  if (!placement.job.empty()) {
+    return "job " + placement.job;
+  }
   return placement.gpus.empty() ? "CPU" : "GPU " + join(gpu_indices(placement), ",");
 }
 

@@ -151,6 +151,9 @@ void collect_ended_attempts(Books& books) {
     const Sighting sighting = look_at(AttemptFolder(books.workspace.attempt_dir(attempt)));
     const SharedTicket ticket = books.catalog.ticket(db, trial);
     const Assignment& assignment = assignment_of(*ticket);
+    if (assignment.work->step().slurm) {
+      continue;  // Only Slurm can say whether its job has ended for good.
+    }
     RecordVerdict record{
         .ticket = ticket, .verdict = {.history = ticket->history}, .at = wall_time()};
     if (sighting.state != Sighting::State::unclaimed) {

@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "controller/code_version.h"
 #include "store/queries.h"
+#include "targets/target_set.h"
 #include "targets/this_machine.h"
 
 namespace sweepq {
@@ -42,12 +43,12 @@ const Assignment& assignment_of(const Ticket& ticket) {
 
 Terms terms_of(const Work& work, const Definition& definition) {
   const Step& step = work.step();
-  return {.target = step.target,
+  return {.target = target_key(step),
           .limits = step.limits,
           .has_start_condition = step.has_start_condition(),
           .has_done_condition = step.has_done_condition(),
-          .ignores_cpu_count = definition.ignores_cpu_count,
-          .visible_gpus = visible_gpus(work.variables)};
+          .ignores_cpu_count = definition.ignores_cpu_count && !step.slurm,
+          .visible_gpus = step.slurm ? std::nullopt : visible_gpus(work.variables)};
 }
 
 std::vector<MetricFinder> finders_for(std::span<const MetricSpec> metrics) {
@@ -78,6 +79,8 @@ std::shared_ptr<const Assignment> Catalog::assignment(Database& db, DefinitionId
   auto work = std::make_shared<Work>(
       workspace_, decoded, Variables::decode(is_readable ? read_file(environment_file) : ""));
   work->environment_file = environment_file;
+  work->token = row.token;
+  work->document = row.document;
   if (!row.snapshot.empty()) {
     work->frozen_folder = workspace_.root() / row.snapshot;
   }
@@ -91,7 +94,7 @@ SharedTicket Catalog::ticket(Database& db, HeldTrial held) {
   const std::shared_ptr<const Assignment> assigned = assignment(db, held.definition);
   Ticket& ticket = held.ticket;
   ticket.resources = resources_of(assigned->work->step(), decode_params(ticket.params));
-  ticket.longest_run = assigned->limits.timeout;
+  ticket.longest_run = longest_run_of(assigned->work->step(), ticket.resources);
   ticket.terms = assigned;
   return std::make_shared<const Ticket>(std::move(ticket));
 }

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "store/queries.h"
 #include "store/tickets.h"
 #include "store/upkeep.h"
-#include "supervisor/conditions.h"
+#include "targets/readiness.h"
 #include "targets/this_machine.h"
 
 namespace sweepq {
@@ -50,7 +48,7 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
       metrics_(loop, workspace),
       code_(loop,
             [this](AttemptId attempt, const std::string& code) { correct_code(attempt, code); }),
-      local_(loop, workspace, *this),
+      targets_(loop, workspace, *this),
       wake_timer_(loop, [this] { step(); }) {
   Books books{workspace, ownership.open_store()};
   Inheritance inherited = read_inheritance(books);
@@ -59,24 +57,25 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
   for (const SharedTicket& ticket : inherited.tickets) {
     adopt(ticket);
   }
-  local_.tidy_up();
+  targets_.tidy_up();
   apply({.changes = std::move(inherited.changes), .experiments = std::move(inherited.experiments)});
   ledger_->flush();
 }
 
 void Scheduler::adopt(const SharedTicket& ticket) {
-  const std::optional<Placement> placement =
-      target_named(ticket->terms->target).adopt(job_of(*ticket));
+  const std::optional<Placement> placement = open_target(*ticket).adopt(job_of(*ticket));
   if (placement) {
     tell(AttemptAdopted{ticket, *placement});
-    act(RecordLaunch{ticket, *placement, wall_time()});
+    if (!placement->host.empty()) {
+      act(RecordLaunch{ticket, *placement, wall_time()});
+    }
   } else {
     act(RecordVerdict{.ticket = ticket, .verdict = {.history = ticket->history}});
   }
 }
 
 void Scheduler::configure(const Config& config, const Variables& variables) {
-  local_.set_variables(variables);
+  targets_.local().set_variables(variables);
   tell(PoolsSet{config.pools});
   tell(HostSet{{.name = local_name,
                 .target = local_name,
@@ -95,7 +94,7 @@ bool Scheduler::is_busy() const {
 }
 
 bool Scheduler::is_tidying() const {
-  return local_.is_busy();
+  return targets_.is_busy();
 }
 
 std::string Scheduler::trouble() const {
@@ -105,11 +104,10 @@ std::string Scheduler::trouble() const {
 
 std::vector<LiveView> Scheduler::live_attempts() const {
   std::vector<LiveView> views;
-  for (const auto& [trial, since] : running_since_) {
-    const LiveAttempt& live = engine_.state().live.at(trial);
-    const Ticket& ticket = *live.ticket;
-    views.push_back({ticket.attempt(), name_of(ticket), ticket.params, live.booking.placement(),
-                     since, metrics_.latest(ticket.attempt())});
+  for (const auto& [trial, launch] : running_) {
+    const Ticket& ticket = *launch.ticket;
+    views.push_back({ticket.attempt(), name_of(ticket), ticket.params, launch.placement, launch.at,
+                     metrics_.latest(ticket.attempt())});
   }
   return views;
 }
@@ -122,19 +120,71 @@ Metrics Scheduler::live_metrics(TrialId trial) const {
 
 std::string Scheduler::why_waiting(const ExperimentRow& experiment,
                                    std::optional<TrialId> trial) const {
-  if (!is_awake_ || experiment.counts[TrialState::waiting] == 0) {
+  if (!is_awake_) {
     return {};
   }
-  return engine_.why_waiting(experiment.settings.experiment, trial);
+  // A trial that the engine has launched may still be waiting, in a queue or for room in one.
+  for (const auto& [id, live] : engine_.state().live) {
+    const Ticket& ticket = *live.ticket;
+    if (ticket.experiment == experiment.settings.experiment && trial.value_or(id) == id &&
+        !running_.contains(id)) {
+      return target_of(ticket).why_waiting(ticket.attempt());
+    }
+  }
+  return experiment.counts[TrialState::waiting] == 0
+             ? ""
+             : engine_.why_waiting(experiment.settings.experiment, trial);
 }
 
-void Scheduler::refused(AttemptId attempt, const std::string& reason, Duration pause) {
-  metrics_.forget(attempt);
-  tell(LaunchRefused{engine_.state().live.at(attempt.trial).serial, attempt, reason, pause});
+void Scheduler::moved(AttemptId attempt, const Placement& placement, bool is_running) {
+  if (const LiveAttempt* live = find_live(attempt)) {
+    act(RecordLaunch{live->ticket, placement, wall_time(),
+                     is_running ? TrialState::running : TrialState::queued});
+  }
+}
+
+bool Scheduler::has_trials_for(const std::string& target) const {
+  return std::ranges::any_of(engine_.state().experiments, [&](const auto& entry) {
+    const std::list<Waiter>& waiters = entry.second.backlog.waiters();
+    return !waiters.empty() && waiters.front().ticket->terms->target == target;
+  });
+}
+
+void Scheduler::host_joined(const LeasedHost& host) {
+  tell(HostSet{{.name = host.name,
+                .target = host.target,
+                .reading = host.reading,
+                .is_shared = false,
+                .ends_at = host.ends_at,
+                .lifetime = host.lifetime}});
   step();
 }
 
+void Scheduler::host_left(const std::string& host) {
+  tell(HostGone{host});
+  wake_timer_.set(0ms);
+}
+
+void Scheduler::host_denied(TrialId trial, const std::string& reason) {
+  tell(HostDenied{trial, reason});
+  notice(reason);
+  step();
+}
+
+void Scheduler::refused(AttemptId attempt, const std::string& reason, Duration pause) {
+  if (const LiveAttempt* live = find_live(attempt)) {
+    metrics_.forget(attempt);
+    tell(LaunchRefused{live->serial, attempt, reason, pause});
+    step();
+  }
+}
+
 void Scheduler::ended(AttemptId attempt, const Outcome& outcome) {
+  const LiveAttempt* live = find_live(attempt);
+  if (live == nullptr) {
+    return;
+  }
+  metrics_.follow(*live->ticket);  // A job may have come and gone between two looks at its queue.
   metrics_.finish(attempt, [this, attempt, outcome](const Metrics& metrics) {
     tell(AttemptEnded{attempt, outcome, metrics});
     step();
@@ -162,7 +212,7 @@ void Scheduler::apply(LedgerUpdate update) {
     const auto active_before = std::ranges::count_if(experiments_, &ExperimentRow::is_active);
     experiments_ = std::move(*update.experiments);
     if (std::ranges::count_if(experiments_, &ExperimentRow::is_active) < active_before) {
-      local_.tidy_up();
+      targets_.tidy_up();
     }
   }
   for (const ExperimentRow& experiment : experiments_) {
@@ -172,6 +222,9 @@ void Scheduler::apply(LedgerUpdate update) {
   }
   // A lane's news is older than a fetch in the same batch, or newer. Told last, it is never lost.
   for (TicketsFetched& fetched : update.fetched) {
+    for (const SharedTicket& ticket : fetched.tickets) {
+      open_target(*ticket);
+    }
     tell(std::move(fetched));
   }
   for (const LaneFilled& lane : update.changes.lanes) {
@@ -219,8 +272,12 @@ void Scheduler::act(const FetchTickets& action) {
 }
 
 void Scheduler::act(const RecordLaunch& action) {
-  running_since_[action.ticket->trial] = action.at;
-  metrics_.follow(*action.ticket);
+  if (action.state == TrialState::running) {
+    running_[action.ticket->trial] = action;
+    metrics_.follow(*action.ticket);
+  } else {
+    running_.erase(action.ticket->trial);
+  }
   ledger_->record(
       [action, code = code_.version_at_launch(action.ticket)](
           Books& books, LedgerUpdate& /*update*/) { record_launch(*books.db, action, code); });
@@ -228,7 +285,7 @@ void Scheduler::act(const RecordLaunch& action) {
 
 void Scheduler::act(const RecordVerdict& action) {
   const Ticket& ticket = *action.ticket;
-  running_since_.erase(ticket.trial);
+  running_.erase(ticket.trial);
   ledger_->record([action](Books& books, LedgerUpdate& update) {
     record_verdict(*books.db, action, assignment_of(*action.ticket).metrics_key, update.changes);
   });
@@ -250,7 +307,7 @@ void Scheduler::act(const HaltExperiment& action) {
 }
 
 void Scheduler::act(const MeasureHost& action) {
-  target_named(action.target).measure(action.host, [this, action](HostReading reading) {
+  targets_.at(action.target).measure(action.host, [this, action](HostReading reading) {
     tell(HostMeasured{action.serial, action.host, std::move(reading)});
     step();
     on_change_();
@@ -258,23 +315,29 @@ void Scheduler::act(const MeasureHost& action) {
 }
 
 void Scheduler::act(const TestCondition& action) {
-  const auto test = [job = job_of(*action.ticket)] {
-    const AttemptRequest request = make_request(job, bindings_of(job));
-    return request.start_when && condition_holds(*request.start_when, request);
-  };
-  loop_.in_background(test, [this, action](bool holds) {
-    tell(ConditionTested{action.serial, action.ticket->trial, holds});
+  const auto test = [job = job_of(*action.ticket)] { return test_readiness(job); };
+  loop_.in_background(test, [this, action](const Readiness& readiness) {
+    tell(ConditionTested{action.serial, action.ticket->trial, readiness.may_start,
+                         readiness.is_done, readiness.check_interval});
     step();
   });
 }
 
 void Scheduler::act(const Launch& action) {
-  target_named(action.ticket->terms->target).launch(job_of(*action.ticket, action.placement));
+  target_of(*action.ticket).launch(job_of(*action.ticket, action.placement));
   tell(LaunchAccepted{action.serial, action.ticket->attempt()});
 }
 
 void Scheduler::act(const Stop& action) {
-  target_named(action.ticket->terms->target).stop(action.ticket->attempt());
+  target_of(*action.ticket).stop(action.ticket->attempt());
+}
+
+void Scheduler::act(const Withdraw& action) {
+  target_of(*action.ticket).withdraw(action.ticket->attempt());
+}
+
+void Scheduler::act(const WantHosts& action) {
+  target_of(*action.ticket).want_hosts(job_of(*action.ticket), action.trials);
 }
 
 void Scheduler::correct_code(AttemptId attempt, const std::string& code) {
@@ -283,11 +346,21 @@ void Scheduler::correct_code(AttemptId attempt, const std::string& code) {
   });
 }
 
-Target& Scheduler::target_named(const std::string& name) {
-  if (name != local_name) {
-    throw Error(fmt::format("there is no target '{}'", name));
+Target& Scheduler::open_target(const Ticket& ticket) {
+  const Work& work = *assignment_of(ticket).work;
+  if (const std::optional<SlurmRules>& slurm = work.step().slurm; slurm && slurm->pack) {
+    tell(ElasticTargetSet{ticket.terms->target});
+  } else if (slurm) {
+    tell(QueueSet{ticket.terms->target, slurm->max_queued});
   }
-  return local_;
+  return targets_.target_for(work);
+}
+
+const LiveAttempt* Scheduler::find_live(AttemptId attempt) const {
+  const auto live = engine_.state().live.find(attempt.trial);
+  const bool is_current =
+      live != engine_.state().live.end() && live->second.ticket->attempt() == attempt;
+  return is_current ? &live->second : nullptr;
 }
 
 }  // namespace sweepq

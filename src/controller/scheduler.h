@@ -14,7 +14,7 @@
 #include "engine/engine.h"
 #include "spec/config.h"
 #include "store/ownership.h"
-#include "targets/local.h"
+#include "targets/target_set.h"
 
 namespace sweepq {
 
@@ -51,6 +51,11 @@ class Scheduler final : private TargetListener {
   std::string why_waiting(const ExperimentRow& experiment, std::optional<TrialId> trial) const;
 
  private:
+  void moved(AttemptId attempt, const Placement& placement, bool is_running) override;
+  bool has_trials_for(const std::string& target) const override;
+  void host_joined(const LeasedHost& host) override;
+  void host_left(const std::string& host) override;
+  void host_denied(TrialId trial, const std::string& reason) override;
   void refused(AttemptId attempt, const std::string& reason, Duration pause) override;
   void ended(AttemptId attempt, const Outcome& outcome) override;
   void notice(const std::string& text) override;
@@ -71,9 +76,14 @@ class Scheduler final : private TargetListener {
   void act(const TestCondition& action);
   void act(const Launch& action);
   void act(const Stop& action);
+  void act(const Withdraw& action);
+  void act(const WantHosts& action);
 
   void correct_code(AttemptId attempt, const std::string& code);
-  Target& target_named(const std::string& name);
+  /// Also tells the engine of the target, as the ticket's experiment saw it.
+  Target& open_target(const Ticket& ticket);
+  Target& target_of(const Ticket& ticket) const { return targets_.at(ticket.terms->target); }
+  const LiveAttempt* find_live(AttemptId attempt) const;
 
   EventLoop& loop_;
   const Ownership& ownership_;
@@ -83,11 +93,11 @@ class Scheduler final : private TargetListener {
   bool should_flush_ = false;
   std::optional<std::string> store_trouble_;
   std::vector<ExperimentRow> experiments_;
-  std::map<TrialId, TimePoint> running_since_;
+  std::map<TrialId, RecordLaunch> running_;
   Newsfeed news_;
   MetricFollower metrics_;
   CodeWatch code_;
-  LocalTarget local_;
+  TargetSet targets_;
   Timer wake_timer_;
   std::optional<Ledger> ledger_;
 };

@@ -85,7 +85,7 @@ void Service::handle(const TrialRequest& request, const Responder& respond) {
     return [this, respond, reply = answer(books, request)]() mutable {
       reply.row.metrics.update(scheduler_.live_metrics(reply.row.trial));
       for (const ExperimentRow& experiment : scheduler_.experiments()) {
-        if (reply.row.state == TrialState::waiting && !reply.due && reply.waiting_for.empty() &&
+        if (is_pending(reply.row.state) && !reply.due && reply.waiting_for.empty() &&
             contains(reply.experiments, experiment.name)) {
           reply.waiting_for = scheduler_.why_waiting(experiment, reply.row.trial);
         }

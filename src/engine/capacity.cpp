@@ -38,7 +38,8 @@ Offer offer_on(const Host& host, const Ticket& ticket, Duration longest_seen, Ti
   const Resources& wanted = ticket.resources;
   Offer offer{.booking = {.pools = wanted.pools, .host = description.name}};
   // A mere guess must never keep a trial off a host that is new.
-  const Duration expected_run = ticket.longest_run.value_or(std::min(longest_seen, description.lifetime / 2));
+  const Duration expected_run =
+      ticket.longest_run.value_or(std::min(longest_seen, description.lifetime / 2));
   if (description.ends_at && now + expected_run >= *description.ends_at) {
     return {.shortage = Shortage{Kind::time, expected_run.count()}};
   }

@@ -137,10 +137,13 @@ class Pass {
     if (ticket.resources.gpus > 0) {
       watch_gpus_of(ticket.terms->target);
     }
-    if (state_.elastic_targets.contains(ticket.terms->target) && offer.shortage->kind != Shortage::Kind::pool) {
+    if (state_.elastic_targets.contains(ticket.terms->target) &&
+        offer.shortage->kind != Shortage::Kind::pool) {
       const ExperimentState& experiment = *contender.experiment;
-      const int room = experiment.settings.max_parallel.value_or(INT_MAX) - experiment.live_attempts;
-      state_.actions.emplace_back(WantHosts{shared, std::min(experiment.backlog.waiters_in(ticket.lane), room)});
+      const int room =
+          experiment.settings.max_parallel.value_or(INT_MAX) - experiment.live_attempts;
+      state_.actions.emplace_back(
+          WantHosts{shared, std::min(experiment.backlog.waiters_in(ticket.lane), room)});
     }
     // Fair turns alone would hand each freed GPU to a narrow trial, as soon as its experiment had
     // fallen below its part. But a saver must not take the place of one that is about to start.
@@ -179,7 +182,7 @@ class Pass {
 
   void launch(const SharedTicket& ticket, Booking booking) {
     const Placement placement = booking.placement();
-    
+
     const Serial serial = next(state_.last_serial);
     state_.add_live(ticket, std::move(booking), now_).serial = serial;
     if (!placement.host.empty()) {

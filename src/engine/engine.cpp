@@ -103,7 +103,9 @@ void Engine::on(const HostDenied& event) {
     Backlog& backlog = experiment.backlog;
     if (const auto waiter = backlog.find(event.trial); waiter != backlog.waiters().end()) {
       ++experiment.settings.failures;
-      hand_back(waiter->ticket, {.state = TrialState::failed, .history = waiter->ticket->history, .note = event.reason});
+      hand_back(
+          waiter->ticket,
+          {.state = TrialState::failed, .history = waiter->ticket->history, .note = event.reason});
       backlog.erase(waiter);
     }
   }

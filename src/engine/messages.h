@@ -125,9 +125,10 @@ struct PauseSet {
   std::optional<std::string> reason;
 };
 
-using Event = std::variant<PoolsSet, QueueSet, ElasticTargetSet, HostDenied, HostSet, HostGone, HostMeasured, ExperimentSet,
-                           LaneFilled, TicketsFetched, Recalled, ConditionTested, AttemptAdopted,
-                           LaunchAccepted, LaunchRefused, AttemptEnded, PauseSet>;
+using Event =
+    std::variant<PoolsSet, QueueSet, ElasticTargetSet, HostDenied, HostSet, HostGone, HostMeasured,
+                 ExperimentSet, LaneFilled, TicketsFetched, Recalled, ConditionTested,
+                 AttemptAdopted, LaunchAccepted, LaunchRefused, AttemptEnded, PauseSet>;
 
 // Actions for the store
 

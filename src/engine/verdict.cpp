@@ -83,7 +83,8 @@ Verdict defer(const Ticket& ticket, std::optional<Duration> interval) {
   // Soon at first, and rarely for a wait of hours.
   const Duration growing = std::min<Duration>(1s + 100ms * verdict.history.deferrals++, 30s);
   verdict.delay = std::min(interval.value_or(growing), longest_delay);
-  if (const auto most = ticket.terms->limits.max_deferrals; most && verdict.history.deferrals >= *most) {
+  if (const auto most = ticket.terms->limits.max_deferrals;
+      most && verdict.history.deferrals >= *most) {
     verdict.state = TrialState::skipped;
     verdict.note = fmt::format("its start condition said no {}", count_of(*most, "time"));
   }

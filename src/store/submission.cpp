@@ -148,7 +148,8 @@ class Intake {
   /// A removed point that is running may finish, but one that waits in a queue stops waiting.
   void cancel_removed_from_queue() {
     for (const TrialId trial : db_.column<TrialId>(
-             "SELECT id FROM trials WHERE held = 1 AND experiment = ? AND state = 'queued'", experiment_)) {
+             "SELECT id FROM trials WHERE held = 1 AND experiment = ? AND state = 'queued'",
+             experiment_)) {
       if (!is_wanted(db_, trial)) {
         recall(db_, trial, afterwards::stop, changes_);
       }

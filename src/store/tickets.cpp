@@ -129,8 +129,8 @@ std::vector<HeldTrial> held_trials(Database& db) {
 void record_launch(Database& db, const RecordLaunch& launch, const std::string& code) {
   const AttemptId attempt = launch.ticket->attempt();
   db.run(R"(INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, NULL, NULL)
-            ON CONFLICT DO UPDATE SET placement = ?4)", attempt.trial,
-         attempt.number, launch.at, to_text(launch.placement), code);
+            ON CONFLICT DO UPDATE SET placement = ?4)",
+         attempt.trial, attempt.number, launch.at, to_text(launch.placement), code);
   const TrialState state = launch.state;
   if (db.run("UPDATE trials SET state = ?, note = NULL WHERE id = ? AND held = 1 AND attempts = ?",
              state, attempt.trial, attempt.number - 1) > 0) {

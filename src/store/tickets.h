@@ -29,8 +29,6 @@ std::vector<HeldTrial> held_trials(Database& db);
 /// Again when a queued attempt starts, or goes back to its queue.
 void record_launch(Database& db, const RecordLaunch& launch, const std::string& code);
 
-
-
 void record_code(Database& db, AttemptId attempt, const std::string& code);
 
 /// Ends the hold. `metrics_key` says what the attempt's log was searched for.

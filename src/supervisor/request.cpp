@@ -5,7 +5,8 @@
 namespace sweepq {
 namespace {
 
-constexpr auto condition_kinds = name_values<Condition::Kind>("log", "file", "command", "prints_one");
+constexpr auto condition_kinds =
+    name_values<Condition::Kind>("log", "file", "command", "prints_one");
 constexpr auto report_kinds =
     name_values<Report::Kind>("ended", "gpus_taken", "refused", "taken_by_another", "trouble");
 
@@ -14,9 +15,9 @@ constexpr auto report_kinds =
 SWEEPQ_JSON_NAMES(Condition::Kind, condition_kinds)
 SWEEPQ_JSON_FIELDS(Condition, kind, text)
 SWEEPQ_JSON_FIELDS(CopyRequest, from, to, cleanup)
-SWEEPQ_JSON_FIELDS(AttemptRequest, workspace, attempt, placement, requeues, claims_gpus, command, argv, workdir,
-                   environment_file, variables, stage, done_when, timeout, stall, time_limit,
-                   signal, grace)
+SWEEPQ_JSON_FIELDS(AttemptRequest, workspace, attempt, placement, requeues, claims_gpus, command,
+                   argv, workdir, environment_file, variables, stage, done_when, timeout, stall,
+                   time_limit, signal, grace)
 SWEEPQ_JSON_NAMES(Report::Kind, report_kinds)
 SWEEPQ_JSON_FIELDS(Report, kind, outcome, message)
 

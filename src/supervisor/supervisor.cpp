@@ -142,8 +142,8 @@ class Supervision {
           outcome.cause = Cause::full_disk;
         }
         if (controller_ != nullptr) {
- controller_->send(encode(Report{.kind = Report::Kind::trouble, .message = error.what()}));
-}
+          controller_->send(encode(Report{.kind = Report::Kind::trouble, .message = error.what()}));
+        }
         std::this_thread::sleep_for(500ms);
       }
     }

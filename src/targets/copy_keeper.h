@@ -11,8 +11,8 @@
 namespace sweepq {
 
 /// Deletes the staged copies marked `cleanup` when their last user has ended. A copy lingers a
-/// moment first, since the next trial often wants the same one. Each is noted in the folder `notes`, so
-/// that the next controller finishes the job after a crash.
+/// moment first, since the next trial often wants the same one. Each is noted in the folder
+/// `notes`, so that the next controller finishes the job after a crash.
 class CopyKeeper {
  public:
   CopyKeeper(EventLoop& loop, Path notes, Task on_quiet);

@@ -17,7 +17,8 @@ constexpr Duration pause_after_trouble = 1s;
 
 }  // namespace
 
-LocalTarget::LocalTarget(EventLoop& loop, Workspace workspace, const Path& notes, TargetListener& listener)
+LocalTarget::LocalTarget(EventLoop& loop, Workspace workspace, const Path& notes,
+                         TargetListener& listener)
     : loop_(loop),
       workspace_(std::move(workspace)),
       listener_(listener),
@@ -35,7 +36,7 @@ void LocalTarget::launch(const Job& job) {
     });
   }
   if (!job.placement.gpus.empty() && !job.time_left) {
- stray_period_ = 2s;
+    stray_period_ = 2s;
     stray_timer_.set_unless_pending(stray_period_);
   }
 }
@@ -78,7 +79,8 @@ void LocalTarget::stop(AttemptId attempt) {
   }
 }
 
-void LocalTarget::measure(const std::string& /*host*/, const std::function<void(HostReading)>& done) {
+void LocalTarget::measure(const std::string& /*host*/,
+                          const std::function<void(HostReading)>& done) {
   loop_.in_background([variables = variables_,
                        workspace = workspace_] { return read_this_machine(variables, workspace); },
                       done);

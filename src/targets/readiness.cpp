@@ -15,7 +15,8 @@ Readiness test_readiness(const Job& job) {
   if (script.has_own_life && is_done(job, script, log)) {
     return {.is_done = true};
   }
-  return {.may_start = !script.start_when || condition_holds(*script.start_when, setting_of(job, script), log),
+  return {.may_start = !script.start_when ||
+                       condition_holds(*script.start_when, setting_of(job, script), log),
           .check_interval = script.check_interval};
 }
 

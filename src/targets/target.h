@@ -68,7 +68,8 @@ class Target {
   virtual std::string why_waiting(AttemptId /*attempt*/) const { return {}; }
 
   /// For a target whose hosts others use too.
-  virtual void measure(const std::string& /*host*/, const std::function<void(HostReading)>& /*done*/) {}
+  virtual void measure(const std::string& /*host*/,
+                       const std::function<void(HostReading)>& /*done*/) {}
 
   /// For one that gets hosts on demand: this many trials like `job` have no room.
   virtual void want_hosts(const Job& /*job*/, int /*trials*/) {}

@@ -57,7 +57,8 @@ Bindings bindings_of(const Job& job);
 Bindings with_checkpoint(const Job& job, Bindings bindings);
 
 /// SWEEPQ_TRIAL and its like.
-std::vector<std::pair<std::string, std::string>> variables_of(const Job& job, const Bindings& bindings);
+std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
+                                                              const Bindings& bindings);
 
 /// Looks for the trial's newest checkpoint, and fills in every placeholder and variable.
 AttemptRequest make_request(const Job& job, const Bindings& bindings);

@@ -20,7 +20,8 @@ namespace {
 /// that Slurm gave them.
 std::vector<Gpu> granted_gpus(const Variables& variables, const std::string& type) {
   HostReading seen;
-  const std::vector<std::string> names = visible_gpus(variables).value_or(std::vector<std::string>{});
+  const std::vector<std::string> names =
+      visible_gpus(variables).value_or(std::vector<std::string>{});
   std::vector<Gpu> granted;
   for (const std::string& name : names) {
     if (name.empty()) {
@@ -29,7 +30,8 @@ std::vector<Gpu> granted_gpus(const Variables& variables, const std::string& typ
     if (granted.empty()) {
       query_gpus(variables, seen);
     }
-    const auto known = std::ranges::find_if(seen.gpus, [&](const Gpu& gpu) { return gpu.index == name || gpu.uuid == name; });
+    const auto known = std::ranges::find_if(
+        seen.gpus, [&](const Gpu& gpu) { return gpu.index == name || gpu.uuid == name; });
     Gpu gpu = known == seen.gpus.end() ? Gpu{.uuid = name, .index = name} : *known;
     gpu.name = trim(gpu.name + ' ' + type);
     gpu.used_mib.reset();
@@ -40,22 +42,26 @@ std::vector<Gpu> granted_gpus(const Variables& variables, const std::string& typ
 
 class Agent final : private TargetListener {
  public:
-  Agent(EventLoop& loop, const BatchFolder& folder, const BatchRecord& record, const SignalQueue& signals)
+  Agent(EventLoop& loop, const BatchFolder& folder, const BatchRecord& record,
+        const SignalQueue& signals)
       : loop_(loop),
         folder_(folder),
         lifetime_(record.time_limit.value_or(0ms)),
         longest_idle_(record.longest_idle),
         errands_(folder.errands()),
         local_(loop, folder.workspace(), folder.path(), *this),
-        signals_(loop, signals.descriptor(), [this, &signals] {
-          signals.take();
-          close();
-        }),
+        signals_(loop, signals.descriptor(),
+                 [this, &signals] {
+                   signals.take();
+                   close();
+                 }),
         timer_(loop, [this] { tick(); }) {
     const Variables variables = Variables::current();
     HostReading reading = read_cpus_and_memory(variables);
     reading.gpus = granted_gpus(variables, record.gpu_type);
-    reply({.reading = reading, .ends_at = wall_time() + lifetime_ - age_.elapsed(), .lifetime = lifetime_});
+    reply({.reading = reading,
+           .ends_at = wall_time() + lifetime_ - age_.elapsed(),
+           .lifetime = lifetime_});
   }
 
  private:
@@ -83,7 +89,8 @@ class Agent final : private TargetListener {
       since_message_.restart();
       take(errand);
     }
-    if (age_.elapsed() >= lifetime_ || (running_.empty() && since_message_.elapsed() > longest_idle_)) {
+    if (age_.elapsed() >= lifetime_ ||
+        (running_.empty() && since_message_.elapsed() > longest_idle_)) {
       close();
     }
     try {
@@ -116,7 +123,8 @@ class Agent final : private TargetListener {
       std::shared_ptr<const Work>& work = works_[errand.work];
       if (!work) {
         const Workspace workspace = folder_.workspace();
-        const auto read = read_published_work(workspace, errand.work, workspace.environments() / errand.work);
+        const auto read =
+            read_published_work(workspace, errand.work, workspace.environments() / errand.work);
         read->may_see_gpus = variable("CUDA_VISIBLE_DEVICES") || has_nvidia_smi(read->variables);
         work = read;
       }

@@ -16,7 +16,8 @@
 namespace sweepq {
 
 SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement)
-SWEEPQ_JSON_FIELDS(BatchRecord, target, made, script, attempts, is_supervised, time_limit, longest_idle, gpu_type)
+SWEEPQ_JSON_FIELDS(BatchRecord, target, made, script, attempts, is_supervised, time_limit,
+                   longest_idle, gpu_type)
 
 namespace {
 
@@ -28,7 +29,8 @@ Path published_in(const Workspace& workspace) {
   return workspace.slurm() / "published";
 }
 
-Path publish(const Workspace& workspace, const std::string& name, mode_t mode, const std::function<std::string()>& content) {
+Path publish(const Workspace& workspace, const std::string& name, mode_t mode,
+             const std::function<std::string()>& content) {
   Path file = published_in(workspace) / name;
   if (size_of_file(file) == 0) {
     make_one_folder(published_in(workspace));
@@ -48,11 +50,13 @@ BatchFolder BatchFolder::named(const std::string& token, const Workspace& worksp
   return BatchFolder(batches_of(workspace) / token);
 }
 
-std::vector<std::pair<BatchFolder, BatchRecord>> BatchFolder::inherited_by(const std::string& target, const Workspace& workspace) {
+std::vector<std::pair<BatchFolder, BatchRecord>> BatchFolder::inherited_by(
+    const std::string& target, const Workspace& workspace) {
   std::vector<std::pair<BatchFolder, BatchRecord>> batches;
   for (const std::string& token : list_folder(batches_of(workspace))) {
     const BatchFolder folder = named(token, workspace);
-    if (const std::optional<BatchRecord> record = folder.read_record(); record && record->target == target) {
+    if (const std::optional<BatchRecord> record = folder.read_record();
+        record && record->target == target) {
       batches.emplace_back(folder, *record);
     }
   }
@@ -117,13 +121,16 @@ std::optional<Errand> decode_errand(std::string_view line) {
 
 void publish_work(const Work& work) {
   publish(work.workspace, work.token, ordinary_file, [&] {
-    return to_text({{"document", work.document}, {"frozen_folder", work.frozen_folder.value_or("").native()}});
+    return to_text(
+        {{"document", work.document}, {"frozen_folder", work.frozen_folder.value_or("").native()}});
   });
 }
 
-std::shared_ptr<Work> read_published_work(const Workspace& workspace, const std::string& token, const Path& environment_file) {
+std::shared_ptr<Work> read_published_work(const Workspace& workspace, const std::string& token,
+                                          const Path& environment_file) {
   const Json published = Json::parse(read_file(published_in(workspace) / token));
-  auto work = std::make_shared<Work>(workspace, decode_definition(published.at("document").get<std::string>()),
+  auto work = std::make_shared<Work>(workspace,
+                                     decode_definition(published.at("document").get<std::string>()),
                                      Variables::decode(read_file(environment_file)));
   work->token = token;
   work->environment_file = environment_file;
@@ -136,22 +143,29 @@ std::shared_ptr<Work> read_published_work(const Workspace& workspace, const std:
 Job job_of(const Errand& errand, std::shared_ptr<const Work> work) {
   Params params = decode_params(errand.params);
   Resources resources = resources_of(work->step(), params);
-  return {std::move(work), errand.attempt, std::move(params), std::move(resources), errand.placement};
+  return {std::move(work), errand.attempt, std::move(params), std::move(resources),
+          errand.placement};
 }
 
-ChildCommand prepare_own_script(std::string_view verb, const Work& work, const std::vector<std::string>& options, const BatchFolder& folder) {
+ChildCommand prepare_own_script(std::string_view verb, const Work& work,
+                                const std::vector<std::string>& options,
+                                const BatchFolder& folder) {
   constexpr const char* self = "/proc/self/exe";
   constexpr mode_t executable = 0777;
   static const std::string name = "sweepq-" + to_hex(hash_bytes(read_file(self)));
   const Path program = publish(work.workspace, name, executable, [] { return read_file(self); });
-  replace_file(folder.script(), fmt::format("#!/bin/sh\nexec {} {} {}\n", shell_quote(program.native()), verb, shell_quote(folder.path().native())));
+  replace_file(folder.script(),
+               fmt::format("#!/bin/sh\nexec {} {} {}\n", shell_quote(program.native()), verb,
+                           shell_quote(folder.path().native())));
 
   // The name comes first, so that the user's options may override it.
-  ChildCommand command{.argv = {"sbatch", "--job-name=" + work.experiment.name},
-                       .variables = SlurmAccess(work.variables, work.step().slurm.value()).variables,
-                       .workdir = work.folder};
+  ChildCommand command{
+      .argv = {"sbatch", "--job-name=" + work.experiment.name},
+      .variables = SlurmAccess(work.variables, work.step().slurm.value()).variables,
+      .workdir = work.folder};
   command.argv.insert(command.argv.end(), options.begin(), options.end());
-  command.argv.insert(command.argv.end(), {output_option(folder.output()), "--open-mode=append", folder.script()});
+  command.argv.insert(command.argv.end(),
+                      {output_option(folder.output()), "--open-mode=append", folder.script()});
   return command;
 }
 

@@ -60,7 +60,8 @@ class BatchFolder {
   static BatchFolder named(const std::string& token, const Workspace& workspace);
 
   /// A target's batches, oldest first.
-  static std::vector<std::pair<BatchFolder, BatchRecord>> inherited_by(const std::string& target, const Workspace& workspace);
+  static std::vector<std::pair<BatchFolder, BatchRecord>> inherited_by(const std::string& target,
+                                                                       const Workspace& workspace);
 
   const Path& path() const { return path_; }
   std::string token() const { return path_.filename(); }
@@ -78,8 +79,6 @@ class BatchFolder {
 
   /// Returns the pid of sbatch, which the caller reaps.
   pid_t start_submitting(const ChildCommand& command) const;
-
-  
 
   bool has_begun_submitting() const;
 
@@ -100,14 +99,16 @@ std::optional<Errand> decode_errand(std::string_view line);
 void publish_work(const Work& work);
 
 /// On such a node. `environment_file` holds the trials' variables.
-std::shared_ptr<Work> read_published_work(const Workspace& workspace, const std::string& token, const Path& environment_file);
+std::shared_ptr<Work> read_published_work(const Workspace& workspace, const std::string& token,
+                                          const Path& environment_file);
 
 Job job_of(const Errand& errand, std::shared_ptr<const Work> work);
 
 /// Writes a script that runs `sweepq VERB FOLDER`, and returns the command that submits it. The
 /// script uses a copy of this very program in the workspace: the nodes may not see where it is
 /// installed, and jobs may wait through an upgrade.
-ChildCommand prepare_own_script(std::string_view verb, const Work& work, const std::vector<std::string>& options, const BatchFolder& folder);
+ChildCommand prepare_own_script(std::string_view verb, const Work& work,
+                                const std::vector<std::string>& options, const BatchFolder& folder);
 
 /// Deletes the published work and programs, if no batch is left to need them.
 void unpublish_if_unused(const Workspace& workspace);

@@ -30,7 +30,9 @@ bool may_come_back(const JobRow& row) {
 /// The row that speaks for a job. A user's script may itself be an array, which lives while any of
 /// its tasks does, and has failed if any has.
 const JobRow* row_for(const std::vector<const JobRow*>& rows) {
-  const auto weight = [](const JobRow* row) { return std::tuple(row->is_running(), !row->has_ended(), row->state != "COMPLETED"); };
+  const auto weight = [](const JobRow* row) {
+    return std::tuple(row->is_running(), !row->has_ended(), row->state != "COMPLETED");
+  };
   return rows.empty() ? nullptr : *std::ranges::max_element(rows, {}, weight);
 }
 
@@ -47,7 +49,8 @@ std::map<std::string, std::vector<const JobRow*>> by_job(const std::vector<JobRo
 
 }  // namespace
 
-Cluster::Cluster(EventLoop& loop, Workspace workspace, SlurmAccess access, ClusterListener& listener)
+Cluster::Cluster(EventLoop& loop, Workspace workspace, SlurmAccess access,
+                 ClusterListener& listener)
     : loop_(loop),
       workspace_(std::move(workspace)),
       access_(std::move(access)),
@@ -71,7 +74,9 @@ const std::optional<ClusterFacts>& Cluster::facts() {
 }
 
 bool Cluster::can_submit() const {
-  return problem_.empty() && std::ranges::all_of(batches_, [](const auto& entry) { return entry.second.phase == Phase::accepted; });
+  return problem_.empty() && std::ranges::all_of(batches_, [](const auto& entry) {
+           return entry.second.phase == Phase::accepted;
+         });
 }
 
 void Cluster::submit(const BatchFolder& folder, const BatchRecord& record, Preparation prepare) {
@@ -123,12 +128,14 @@ void Cluster::adopt(const BatchFolder& folder, const BatchRecord& record, const 
   follow(folder, record, {0});
 }
 
-void Cluster::follow(const BatchFolder& folder, const BatchRecord& record, const std::set<int>& indices) {
+void Cluster::follow(const BatchFolder& folder, const BatchRecord& record,
+                     const std::set<int>& indices) {
   add(folder, record, indices).phase = Phase::submitting;
   submission_timer_.set(0ms);
 }
 
-Cluster::Batch& Cluster::add(const BatchFolder& folder, const BatchRecord& record, const std::set<int>& indices) {
+Cluster::Batch& Cluster::add(const BatchFolder& folder, const BatchRecord& record,
+                             const std::set<int>& indices) {
   Batch& batch = batches_.try_emplace(folder.token(), Batch{folder, record}).first->second;
   for (const int index : indices) {
     batch.members.try_emplace(index);
@@ -163,7 +170,8 @@ const std::vector<JobRow>* Cluster::recent_jobs() {
 }
 
 bool Cluster::is_following(const std::string& id) const {
-  return std::ranges::any_of(batches_, [&](const auto& entry) { return entry.second.answer.text == id; });
+  return std::ranges::any_of(batches_,
+                             [&](const auto& entry) { return entry.second.answer.text == id; });
 }
 
 bool Cluster::is_cancelling() const {
@@ -181,7 +189,8 @@ void Cluster::check_submissions() {
   for (const std::string& token : submitting) {
     Batch& batch = batches_.at(token);
     if (!batch.folder.has_begun_submitting()) {
-      give_up(token, {SubmitAnswer::Kind::unconfirmed, "the controller ended before submitting it"});
+      give_up(token,
+              {SubmitAnswer::Kind::unconfirmed, "the controller ended before submitting it"});
     } else if (std::optional<SubmitAnswer> answer = batch.folder.read_answer()) {
       take_answer(batch, std::move(*answer));
     }
@@ -279,11 +288,13 @@ void Cluster::look() {
 }
 
 void Cluster::take_look(std::int64_t number, Look look) {
-  const bool has_scripts = std::ranges::any_of(batches_, [](const auto& entry) { return !entry.second.record.is_supervised; });
+  const bool has_scripts = std::ranges::any_of(
+      batches_, [](const auto& entry) { return !entry.second.record.is_supervised; });
   problem_ = look.listing.problem;
   pace_.slacken(has_scripts || !problem_.empty() ? longest_interval_for_scripts : longest_interval);
   if (!problem_.empty()) {
-    listener_.notice("the Slurm queue cannot be seen, so its jobs are left as they are: " + problem_);
+    listener_.notice("the Slurm queue cannot be seen, so its jobs are left as they are: " +
+                     problem_);
     return;
   }
   if (facts_ && !facts_->problem.empty()) {
@@ -317,7 +328,8 @@ void Cluster::settle_unconfirmed(Batch& batch) {
   // By its script, which nobody can override as they can a job's name. A user's own script may have
   // been submitted before, so of those only a live job counts.
   const auto found = std::ranges::find_if(jobs_, [&](const JobRow& job) {
-    return job.runs(batch.record.script) && (is_inside(batch.record.script, batch.folder.path()) || !job.has_ended());
+    return job.runs(batch.record.script) &&
+           (is_inside(batch.record.script, batch.folder.path()) || !job.has_ended());
   });
   // A job that has run and been forgotten by Slurm has still left its id behind.
   const std::string activity = read_if_exists(batch.folder.activity(), 64).value_or("");
@@ -353,7 +365,8 @@ void Cluster::report_on(Batch& batch, const RowsById& rows, const RowsById& acco
     }
     const bool looks_gone = listed == nullptr || listed->has_ended();
     // Accounting lags by some seconds.
-    const bool is_doubtful = may_come_back(row) || (!batch.record.is_supervised && !row.has_ended());
+    const bool is_doubtful =
+        may_come_back(row) || (!batch.record.is_supervised && !row.has_ended());
     member.doubts = looks_gone && is_doubtful ? member.doubts + 1 : 0;
     member.is_gone = looks_gone && (!is_doubtful || member.doubts > 2);
     if (std::exchange(member.state, row.state) != row.state || member.doubts > 0) {
@@ -411,7 +424,8 @@ void Cluster::send_cancellations() {
     for (const std::vector<std::string>& call : calls) {
       // It also fails for a job that has just ended, which is no failure to us.
       const Finished scancel = access.run(call);
-      if (!scancel.succeeded() && parse_sbatch(scancel.errors).kind == SubmitAnswer::Kind::unconfirmed) {
+      if (!scancel.succeeded() &&
+          parse_sbatch(scancel.errors).kind == SubmitAnswer::Kind::unconfirmed) {
         return complaint_in(scancel);
       }
     }
@@ -432,7 +446,8 @@ void Cluster::send_cancellations() {
   });
 }
 
-std::vector<std::string> Cluster::take_known_ids(std::set<Slot>& slots, std::set<Slot>& taken) const {
+std::vector<std::string> Cluster::take_known_ids(std::set<Slot>& slots,
+                                                 std::set<Slot>& taken) const {
   std::map<std::string, std::vector<int>> by_batch;
   std::erase_if(slots, [&](const Slot& slot) {
     const auto batch = batches_.find(slot.batch);
@@ -447,7 +462,8 @@ std::vector<std::string> Cluster::take_known_ids(std::set<Slot>& slots, std::set
   for (const auto& [token, indices] : by_batch) {
     const Batch& batch = batches_.at(token);
     const bool is_whole = indices.size() >= batch.members.size();
-    ids.push_back(is_whole ? batch.answer.text : fmt::format("{}_[{}]", batch.answer.text, fmt::join(indices, ",")));
+    ids.push_back(is_whole ? batch.answer.text
+                           : fmt::format("{}_[{}]", batch.answer.text, fmt::join(indices, ",")));
   }
   return ids;
 }

@@ -24,16 +24,18 @@ bool is_one_of(std::string_view word, const Words& words) {
 }
 
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> pieces) {
-  return std::ranges::any_of(pieces, [&](std::string_view piece) { return text.find(piece) != std::string_view::npos; });
+  return std::ranges::any_of(
+      pieces, [&](std::string_view piece) { return text.find(piece) != std::string_view::npos; });
 }
 
 bool would_mislead(std::string_view name) {
   constexpr std::array says_where{"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT"};
-  constexpr std::array others{"SBATCH_ARRAY_INX",     "SBATCH_WAIT",          "SBATCH_OUTPUT",
-                              "SBATCH_ERROR",         "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                              "GPU_DEVICE_ORDINAL",   "SWEEPQ_TOKEN"};
-  const bool is_slurms = name.starts_with("SLURM") || name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") ||
-                         name.starts_with("SINFO_") || name.starts_with("SACCT_");
+  constexpr std::array others{"SBATCH_ARRAY_INX",   "SBATCH_WAIT",          "SBATCH_OUTPUT",
+                              "SBATCH_ERROR",       "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                              "GPU_DEVICE_ORDINAL", "SWEEPQ_TOKEN"};
+  const bool is_slurms = name.starts_with("SLURM") || name.starts_with("SQUEUE_") ||
+                         name.starts_with("SCANCEL_") || name.starts_with("SINFO_") ||
+                         name.starts_with("SACCT_");
   return is_slurms ? !is_one_of(name, says_where) : is_one_of(name, others);
 }
 
@@ -56,7 +58,8 @@ std::vector<std::pair<std::string, int>> gpus_in(std::string_view gres) {
   static const RE2 entry(R"((?:^|,)(?:gres[:/])?gpu:(?:([^:,(]+):)?(\d+))");
   std::vector<std::pair<std::string, int>> gpus;
   re2::StringPiece rest(gres.data(), gres.size());
-  for (std::pair<std::string, int> found; RE2::FindAndConsume(&rest, entry, &found.first, &found.second);) {
+  for (std::pair<std::string, int> found;
+       RE2::FindAndConsume(&rest, entry, &found.first, &found.second);) {
     gpus.push_back(found);
   }
   return gpus;
@@ -101,14 +104,17 @@ bool JobRow::has_ended() const {
 }
 
 bool JobRow::is_running() const {
-  constexpr std::array states{"RUNNING", "COMPLETING", "SIGNALING", "STAGE_OUT", "STOPPED", "SUSPENDED"};
+  constexpr std::array states{"RUNNING",   "COMPLETING", "SIGNALING",
+                              "STAGE_OUT", "STOPPED",    "SUSPENDED"};
   return is_one_of(state, states);
 }
 
 Listing list_jobs(const SlurmAccess& slurm) {
-  const Finished squeue = slurm.run(
-      {"squeue", "--noheader", "--all", "--array", "--states=all", fmt::format("--user={}", ::getuid()),
-       format_option({"ArrayJobID", "ArrayTaskID", "State", "exit_code", "RestartCnt", "Reason", "Name", "Command"})});
+  const Finished squeue =
+      slurm.run({"squeue", "--noheader", "--all", "--array", "--states=all",
+                 fmt::format("--user={}", ::getuid()),
+                 format_option({"ArrayJobID", "ArrayTaskID", "State", "exit_code", "RestartCnt",
+                                "Reason", "Name", "Command"})});
   if (!squeue.succeeded()) {
     return {.problem = complaint_in(squeue)};
   }
@@ -139,7 +145,8 @@ std::vector<JobRow> parse_squeue(std::string_view output) {
 std::vector<JobRow> look_up_ended_jobs(const SlurmAccess& slurm, std::span<const std::string> ids) {
   // By id, since sacct otherwise looks no further back than midnight.
   const Finished sacct = slurm.run({"sacct", "--noheader", "--parsable2", "--allocations",
-                                    "--format=JobID,State,ExitCode", "--jobs=" + join(ids, ",")}, 30s);
+                                    "--format=JobID,State,ExitCode", "--jobs=" + join(ids, ",")},
+                                   30s);
   return parse_sacct(sacct.output);
 }
 
@@ -168,13 +175,15 @@ SubmitAnswer parse_sbatch(std::string_view output) {
   }
   const std::string text = complaint_in({.exit_code = 1, .errors = std::string(output)});
   const std::string lower = to_lower(output);
-  if (contains_any(lower, {"timed out", "unable to contact", "zero bytes", "standby", "connection", "communication",
-                           "unexpected message", "authentication", "transport endpoint", "i/o error"})) {
+  if (contains_any(lower, {"timed out", "unable to contact", "zero bytes", "standby", "connection",
+                           "communication", "unexpected message", "authentication",
+                           "transport endpoint", "i/o error"})) {
     return {unconfirmed, text};
   }
   // One sentence stands for every limit. The name of the limit, on the line before, tells which.
   const bool is_about_this_job = contains_any(lower, {"perjob", "pernode", "qosmin"});
-  if (!is_about_this_job && contains_any(lower, {"maxsubmit", "submitjob", "submit limit", "queue full", "temporarily"})) {
+  if (!is_about_this_job && contains_any(lower, {"maxsubmit", "submitjob", "submit limit",
+                                                 "queue full", "temporarily"})) {
     return {at_limit, text};
   }
   return {trim(output).empty() ? unconfirmed : rejected, text};
@@ -199,8 +208,9 @@ ClusterFacts read_cluster_facts(const SlurmAccess& slurm) {
   int most_tasks = facts.largest_array;
   RE2::PartialMatch(config.output, R"(max_array_tasks=(\d+))", &most_tasks);
   facts.largest_array = std::max(std::min(facts.largest_array, most_tasks), 1);
-  const Finished sinfo = slurm.run({"sinfo", "--noheader", "--all", "--exact",
-                                    format_option({"Partition", "CPUs", "Memory", "Gres", "Time", "DefaultTime"})});
+  const Finished sinfo =
+      slurm.run({"sinfo", "--noheader", "--all", "--exact",
+                 format_option({"Partition", "CPUs", "Memory", "Gres", "Time", "DefaultTime"})});
   facts.nodes = parse_sinfo(sinfo.output);
   return facts;
 }
@@ -241,7 +251,8 @@ std::optional<Duration> parse_slurm_time(std::string_view text) {
   return total > 0ms ? std::optional(total) : std::nullopt;
 }
 
-std::optional<std::string> option_value(std::span<const std::string> options, std::string_view name, char letter) {
+std::optional<std::string> option_value(std::span<const std::string> options, std::string_view name,
+                                        char letter) {
   const std::string long_form = fmt::format("--{}", name);
   const std::string short_form{'-', letter};
   std::optional<std::string> value;
@@ -260,7 +271,8 @@ std::optional<std::string> option_value(std::span<const std::string> options, st
 std::string complaint_in(const Finished& finished) {
   constexpr std::size_t most_lines = 3;
   std::vector<std::string> lines;
-  for (const std::string_view line : split(finished.errors.empty() ? finished.output : finished.errors, '\n')) {
+  for (const std::string_view line :
+       split(finished.errors.empty() ? finished.output : finished.errors, '\n')) {
     if (!trim(line).empty() && lines.size() < most_lines) {
       lines.emplace_back(trim(line));
     }

@@ -112,7 +112,8 @@ std::vector<NodeKind> parse_sinfo(std::string_view output);
 std::optional<Duration> parse_slurm_time(std::string_view text);
 
 /// The value that the last of `options` gives `--name` or `-letter`.
-std::optional<std::string> option_value(std::span<const std::string> options, std::string_view name, char letter);
+std::optional<std::string> option_value(std::span<const std::string> options, std::string_view name,
+                                        char letter);
 
 /// What a failed command said, on one line.
 std::string complaint_in(const Finished& finished);

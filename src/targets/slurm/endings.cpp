@@ -30,8 +30,9 @@ void add_slurms_account(Outcome& recorded, const Outcome& slurms, const JobRow& 
   const bool was_interrupted = recorded.cause == Cause::preemption || recorded.cause == Cause::exit;
   // Slurm signals the job's processes and its supervisor together, so the job may have answered
   // before the supervisor knew.
-  const bool slurm_ended_it = slurms.cause == Cause::time_limit || slurms.cause == Cause::preemption ||
-                              (slurms.cause == Cause::stop && (recorded.cause != Cause::exit || recorded.exit_code != 0));
+  const bool slurm_ended_it =
+      slurms.cause == Cause::time_limit || slurms.cause == Cause::preemption ||
+      (slurms.cause == Cause::stop && (recorded.cause != Cause::exit || recorded.exit_code != 0));
   if (was_interrupted && slurm_ended_it) {
     recorded.cause = slurms.cause;
     recorded.detail = slurms.detail;
@@ -75,7 +76,8 @@ Outcome outcome_by_slurm(const JobRow& row, bool stopped) {
   return outcome;
 }
 
-Outcome outcome_of_supervised(const AttemptFolder& folder, const JobRow& row, bool stopped, const Path& slurm_output) {
+Outcome outcome_of_supervised(const AttemptFolder& folder, const JobRow& row, bool stopped,
+                              const Path& slurm_output) {
   const AttemptFolder run = folder.latest_run();
   const std::optional<Claim> claim = run.read_claim();
   const std::optional<Outcome> recorded = run.read_exit();
@@ -86,7 +88,10 @@ Outcome outcome_of_supervised(const AttemptFolder& folder, const JobRow& row, bo
   } else if (claim) {
     outcome.started = claim->taken;
     if (outcome.cause == Cause::exit && row.state != "OUT_OF_MEMORY") {
-      outcome = {.cause = Cause::loss, .started = claim->taken, .ended = outcome.ended, .detail = "its supervisor died"};
+      outcome = {.cause = Cause::loss,
+                 .started = claim->taken,
+                 .ended = outcome.ended,
+                 .detail = "its supervisor died"};
     }
   } else if (outcome.cause == Cause::exit) {
     // Even a job that Slurm calls complete has not run its trial.
@@ -95,7 +100,8 @@ Outcome outcome_of_supervised(const AttemptFolder& folder, const JobRow& row, bo
     if (clues.empty()) {
       clues.emplace_back("check that the nodes can see the workspace");
     }
-    outcome.detail = fmt::format("Slurm job {} never started the trial ({}): {}", row.full_id(), row.reason, join(clues, " "));
+    outcome.detail = fmt::format("Slurm job {} never started the trial ({}): {}", row.full_id(),
+                                 row.reason, join(clues, " "));
   }
   outcome.requeues = std::max(row.requeues, run.requeues());
   outcome.started -= time_in_earlier_runs(run);
@@ -104,9 +110,12 @@ Outcome outcome_of_supervised(const AttemptFolder& folder, const JobRow& row, bo
 
 bool is_on_network_disk(const Path& folder) {
   constexpr long zfs = 0x2fc12fc1;
-  constexpr std::array<long, 6> local_kinds{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC, zfs};
-  struct statfs disk {};
-  return ::statfs(folder.c_str(), &disk) != 0 || std::ranges::find(local_kinds, disk.f_type) == local_kinds.end();
+  constexpr std::array<long, 6> local_kinds{EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC,
+                                            BTRFS_SUPER_MAGIC,     TMPFS_MAGIC,
+                                            OVERLAYFS_SUPER_MAGIC, zfs};
+  struct statfs disk{};
+  return ::statfs(folder.c_str(), &disk) != 0 ||
+         std::ranges::find(local_kinds, disk.f_type) == local_kinds.end();
 }
 
 }  // namespace sweepq

@@ -13,7 +13,8 @@ Outcome outcome_by_slurm(const JobRow& row, bool stopped);
 
 /// How a supervised job ended, from its exit records and from Slurm's account, which knows better
 /// why a signal came. `slurm_output` explains a job that never got as far as its supervisor.
-Outcome outcome_of_supervised(const AttemptFolder& folder, const JobRow& row, bool stopped, const Path& slurm_output);
+Outcome outcome_of_supervised(const AttemptFolder& folder, const JobRow& row, bool stopped,
+                              const Path& slurm_output);
 
 /// Whether another node's writes may take a while to show in this folder.
 bool is_on_network_disk(const Path& folder);

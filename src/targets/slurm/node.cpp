@@ -28,10 +28,12 @@ Job this_job(const BatchFolder& folder) {
   if (!errand) {
     throw Error(folder.errands().string() + " is damaged");
   }
-  const std::shared_ptr<Work> work = read_published_work(folder.workspace(), errand->work, "/proc/self/environ");
+  const std::shared_ptr<Work> work =
+      read_published_work(folder.workspace(), errand->work, "/proc/self/environ");
   Job job = job_of(*errand, work);
   // Slurm names the GPUs that it grants, but leaves a job without any free to see them all.
-  work->may_see_gpus = work->may_see_gpus && job.resources.gpus == 0 && !variable("CUDA_VISIBLE_DEVICES");
+  work->may_see_gpus =
+      work->may_see_gpus && job.resources.gpus == 0 && !variable("CUDA_VISIBLE_DEVICES");
   return job;
 }
 
@@ -40,7 +42,8 @@ Bindings bindings_on_this_node(const Job& job) {
   bindings.is_requeued = number_from_slurm("SLURM_RESTART_COUNT") > 0;
   bindings.nodes = job.resources.nodes;
   for (const char* name : {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES"}) {
-    if (const std::optional<std::string> list = variable(name); list && bindings.host_gpu_ids.empty()) {
+    if (const std::optional<std::string> list = variable(name);
+        list && bindings.host_gpu_ids.empty()) {
       const auto ids = split(*list, ',');
       bindings.host_gpu_ids.assign(ids.begin(), ids.end());
     }
@@ -49,18 +52,26 @@ Bindings bindings_on_this_node(const Job& job) {
 }
 
 /// Has srun start a `slurm-rank` on each node, in place of the command.
-void spread_over_nodes(AttemptRequest& request, const BatchFolder& folder, const Bindings& bindings) {
-  request.argv = {"srun", fmt::format("--nodes={}", bindings.nodes), fmt::format("--ntasks={}", bindings.nodes),
-                  "--ntasks-per-node=1", "--kill-on-bad-exit=1", "--export=ALL", "--unbuffered"};
+void spread_over_nodes(AttemptRequest& request, const BatchFolder& folder,
+                       const Bindings& bindings) {
+  request.argv = {"srun",
+                  fmt::format("--nodes={}", bindings.nodes),
+                  fmt::format("--ntasks={}", bindings.nodes),
+                  "--ntasks-per-node=1",
+                  "--kill-on-bad-exit=1",
+                  "--export=ALL",
+                  "--unbuffered"};
   if (const std::optional<std::string> cpus = variable("SLURM_CPUS_PER_TASK")) {
     request.argv.push_back("--cpus-per-task=" + *cpus);  // srun 22.05 does not inherit it.
   }
-  request.argv.insert(request.argv.end(), {fs::read_symlink("/proc/self/exe"), "slurm-rank", folder.path(),
-                                           bindings.master_addr, std::to_string(bindings.port)});
+  request.argv.insert(request.argv.end(),
+                      {fs::read_symlink("/proc/self/exe"), "slurm-rank", folder.path(),
+                       bindings.master_addr, std::to_string(bindings.port)});
   request.workdir = folder.workspace().root();
   request.stage.clear();
   request.variables.clear();
-  // srun answers TERM by killing its tasks. This one it passes on, and each node then ends its part.
+  // srun answers TERM by killing its tasks. This one it passes on, and each node then ends its
+  // part.
   request.signal = warning_signal;
   request.grace += 2s;
 }
@@ -78,7 +89,8 @@ void clean_up_copies(const AttemptRequest& request) {
 int run_slurm_job(const std::string& batch) {
   const SignalQueue signals = become_supervisor();
   const BatchFolder folder(batch);
-  const std::string id = variable("SLURM_ARRAY_JOB_ID").value_or(variable("SLURM_JOB_ID").value_or(""));
+  const std::string id =
+      variable("SLURM_ARRAY_JOB_ID").value_or(variable("SLURM_JOB_ID").value_or(""));
   try_append(folder.activity(), id + '\n');
 
   const Job job = this_job(folder);
@@ -103,7 +115,8 @@ int run_slurm_job(const std::string& batch) {
   return report.outcome->exit_code.value_or(1);
 }
 
-int run_slurm_rank(const std::string& batch, const std::string& master_addr, const std::string& port) {
+int run_slurm_rank(const std::string& batch, const std::string& master_addr,
+                   const std::string& port) {
   const SignalQueue signals = become_supervisor();
   const Job job = this_job(BatchFolder(batch));
   Bindings bindings = bindings_on_this_node(job);
@@ -111,18 +124,25 @@ int run_slurm_rank(const std::string& batch, const std::string& master_addr, con
   bindings.master_addr = master_addr;
   bindings.port = static_cast<int>(parse_integer(port).value_or(0));
   AttemptRequest request = make_request(job, bindings);
-  request.timeout = request.stall = request.time_limit = std::nullopt;  // The first node keeps those.
+  request.timeout = request.stall = request.time_limit =
+      std::nullopt;  // The first node keeps those.
   const std::string nodes = std::to_string(bindings.nodes);
   const std::string rank = std::to_string(bindings.node_rank);
-  request.variables.insert(request.variables.begin(),
-                           {{"MASTER_ADDR", master_addr}, {"NNODES", nodes}, {"WORLD_SIZE", nodes}, {"NODE_RANK", rank}, {"RANK", rank}});
+  request.variables.insert(request.variables.begin(), {{"MASTER_ADDR", master_addr},
+                                                       {"NNODES", nodes},
+                                                       {"WORLD_SIZE", nodes},
+                                                       {"NODE_RANK", rank},
+                                                       {"RANK", rank}});
 
   const AttemptFolder folder(job.work->workspace.attempt_dir(job.attempt));
   Interruptions interruptions(signals, folder);
   Outcome outcome{.cause = Cause::stop};
-  if (const auto copies = stage_inputs(request.stage, {.pause = [&](Duration time) { return !interruptions.wait(time); },
-                                                       .tell = [](const std::string& line) { fmt::print(stderr, "sweepq: {}\n", line); }})) {
-    const pid_t leader = spawn(command_of(request), {.output = STDOUT_FILENO, .errors = STDERR_FILENO});
+  if (const auto copies = stage_inputs(
+          request.stage,
+          {.pause = [&](Duration time) { return !interruptions.wait(time); },
+           .tell = [](const std::string& line) { fmt::print(stderr, "sweepq: {}\n", line); }})) {
+    const pid_t leader =
+        spawn(command_of(request), {.output = STDOUT_FILENO, .errors = STDERR_FILENO});
     outcome = watch_job(leader, request, folder, interruptions);
   }
   clean_up_copies(request);

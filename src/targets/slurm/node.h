@@ -10,6 +10,7 @@ namespace sweepq {
 int run_slurm_job(const std::string& batch);
 
 /// `sweepq slurm-rank FOLDER HOST PORT`: runs one node's part of a trial that has several.
-int run_slurm_rank(const std::string& batch, const std::string& master_addr, const std::string& port);
+int run_slurm_rank(const std::string& batch, const std::string& master_addr,
+                   const std::string& port);
 
 }  // namespace sweepq

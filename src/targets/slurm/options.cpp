@@ -14,7 +14,8 @@ std::chrono::minutes whole_minutes(Duration time) {
   return std::chrono::ceil<std::chrono::minutes>(time);
 }
 
-std::optional<Duration> time_limit_of(const SlurmRules& rules, const Resources& resources, const ClusterFacts& facts) {
+std::optional<Duration> time_limit_of(const SlurmRules& rules, const Resources& resources,
+                                      const ClusterFacts& facts) {
   if (resources.time) {
     return resources.time;
   }
@@ -35,7 +36,8 @@ std::optional<std::string> partition_of(const SlurmRules& rules) {
   return option ? option : rules.partition;
 }
 
-std::optional<std::string> choose_gpu_type(const SlurmRules& rules, const Resources& resources, const ClusterFacts& facts) {
+std::optional<std::string> choose_gpu_type(const SlurmRules& rules, const Resources& resources,
+                                           const ClusterFacts& facts) {
   const std::vector<NodeKind> nodes = facts.nodes_in(partition_of(rules));
   for (const std::string& wanted : resources.gpu_types) {
     for (const NodeKind& node : nodes) {
@@ -49,7 +51,8 @@ std::optional<std::string> choose_gpu_type(const SlurmRules& rules, const Resour
   return resources.gpu_types.empty() ? std::nullopt : std::optional(resources.gpu_types.front());
 }
 
-std::vector<std::string> sbatch_options(const SlurmRules& rules, const Resources& resources, const ClusterFacts& facts) {
+std::vector<std::string> sbatch_options(const SlurmRules& rules, const Resources& resources,
+                                        const ClusterFacts& facts) {
   std::vector<std::string> options;
   if (rules.partition) {
     options.push_back("--partition=" + *rules.partition);
@@ -61,7 +64,8 @@ std::vector<std::string> sbatch_options(const SlurmRules& rules, const Resources
   // The last of two wins, so a step's own wishes come after the target's.
   if (resources.gpus > 0) {
     const std::optional<std::string> type = choose_gpu_type(rules, resources, facts);
-    options.push_back(fmt::format("--gres=gpu:{}{}", type ? *type + ':' : "", std::lround(std::ceil(resources.gpus))));
+    options.push_back(fmt::format("--gres=gpu:{}{}", type ? *type + ':' : "",
+                                  std::lround(std::ceil(resources.gpus))));
   }
   if (resources.names_cpus) {
     options.push_back(fmt::format("--cpus-per-task={}", std::max(resources.cpus, 1)));
@@ -84,7 +88,8 @@ Duration warning_margin(std::optional<Duration> allocation, Duration grace) {
   return allocation ? std::min(wanted, *allocation / 4) : wanted;
 }
 
-TimeWarning plan_time_warning(const SlurmRules& rules, const Resources& resources, const Limits& limits, const ClusterFacts& facts) {
+TimeWarning plan_time_warning(const SlurmRules& rules, const Resources& resources,
+                              const Limits& limits, const ClusterFacts& facts) {
   const std::optional<Duration> limit = time_limit_of(rules, resources, facts);
   const Duration margin = warning_margin(limit, limits.grace);
   // Slurm's warning may come a minute early, which a short job cannot spare. A long one is better

@@ -12,10 +12,12 @@
 namespace sweepq {
 
 /// sbatch's options for a target and for these resources. Only what was asked for is in them.
-std::vector<std::string> sbatch_options(const SlurmRules& rules, const Resources& resources, const ClusterFacts& facts);
+std::vector<std::string> sbatch_options(const SlurmRules& rules, const Resources& resources,
+                                        const ClusterFacts& facts);
 
 /// Of several types that would do, the first that the partition has.
-std::optional<std::string> choose_gpu_type(const SlurmRules& rules, const Resources& resources, const ClusterFacts& facts);
+std::optional<std::string> choose_gpu_type(const SlurmRules& rules, const Resources& resources,
+                                           const ClusterFacts& facts);
 
 std::optional<std::string> partition_of(const SlurmRules& rules);
 
@@ -30,7 +32,8 @@ struct TimeWarning {
   std::optional<std::string> option;
 };
 
-TimeWarning plan_time_warning(const SlurmRules& rules, const Resources& resources, const Limits& limits, const ClusterFacts& facts);
+TimeWarning plan_time_warning(const SlurmRules& rules, const Resources& resources,
+                              const Limits& limits, const ClusterFacts& facts);
 
 /// `path` as sbatch's `--output`, in which `%` is special.
 std::string output_option(const Path& path);

@@ -27,7 +27,9 @@ class Pace {
   }
 
   /// Times are from any fixed start.
-  Duration next_look() const { return std::max(last_look_ + interval_, paid_until_ - ((burst - 1) * cost)); }
+  Duration next_look() const {
+    return std::max(last_look_ + interval_, paid_until_ - ((burst - 1) * cost));
+  }
 
  private:
   static constexpr Duration shortest = 400ms;

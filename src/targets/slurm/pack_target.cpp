@@ -19,7 +19,8 @@ constexpr Duration pause_after_refusal = 10s;
 int slots_on(const NodeKind& node, const Resources& trial, const std::optional<std::string>& type) {
   double slots = static_cast<double>(node.cpus) / std::max(trial.cpus, 1);
   if (trial.memory_mib > 0) {
-    slots = std::min(slots, static_cast<double>(node.memory_mib) / static_cast<double>(trial.memory_mib));
+    slots = std::min(slots,
+                     static_cast<double>(node.memory_mib) / static_cast<double>(trial.memory_mib));
   }
   if (trial.gpus > 0) {
     int gpus = 0;
@@ -37,12 +38,14 @@ Duration allocation_time(const Job& job, const std::vector<NodeKind>& nodes) {
   if (rules.pack->time) {
     return *rules.pack->time;
   }
-  Duration time = parse_slurm_time(option_value(rules.options, "time", 't').value_or("")).value_or(default_time);
+  Duration time = parse_slurm_time(option_value(rules.options, "time", 't').value_or(""))
+                      .value_or(default_time);
   if (!nodes.empty() && nodes.front().longest_time) {
     time = std::min(time, *nodes.front().longest_time);
   }
   const std::optional<Duration> needed = longest_run_of(step, job.resources);
-  return needed ? std::max(time, *needed + warning_margin(std::nullopt, step.limits.grace) + 1min) : time;
+  return needed ? std::max(time, *needed + warning_margin(std::nullopt, step.limits.grace) + 1min)
+                : time;
 }
 
 }  // namespace
@@ -53,10 +56,14 @@ AllocationPlan plan_allocation(const Job& job, int trials, const ClusterFacts& f
   const std::vector<NodeKind> nodes = facts.nodes_in(partition_of(rules));
   int most_on_a_node = 1;
   for (const NodeKind& node : nodes) {
-    most_on_a_node = std::max(most_on_a_node, slots_on(node, trial, choose_gpu_type(rules, trial, facts)));
+    most_on_a_node =
+        std::max(most_on_a_node, slots_on(node, trial, choose_gpu_type(rules, trial, facts)));
   }
-  const int slots = std::clamp(trials, 1, rules.pack->slots.value_or(std::min(most_on_a_node, default_slots)));
-  const double gpus = trial.gpus > 0 && trial.gpus < 1 ? std::ceil(slots / std::floor(1 / trial.gpus)) : trial.gpus * slots;
+  const int slots =
+      std::clamp(trials, 1, rules.pack->slots.value_or(std::min(most_on_a_node, default_slots)));
+  const double gpus = trial.gpus > 0 && trial.gpus < 1
+                          ? std::ceil(slots / std::floor(1 / trial.gpus))
+                          : trial.gpus * slots;
   return {{.gpus = gpus,
            .gpu_types = trial.gpu_types,
            .cpus = std::max(trial.cpus, 1) * slots,
@@ -66,7 +73,8 @@ AllocationPlan plan_allocation(const Job& job, int trials, const ClusterFacts& f
           slots};
 }
 
-PackTarget::PackTarget(EventLoop& loop, std::string name, const Work& work, TargetListener& listener)
+PackTarget::PackTarget(EventLoop& loop, std::string name, const Work& work,
+                       TargetListener& listener)
     : loop_(loop),
       name_(std::move(name)),
       workspace_(work.workspace),
@@ -82,7 +90,9 @@ PackTarget::PackTarget(EventLoop& loop, std::string name, const Work& work, Targ
 
 /// Reads the whole conversation, to find the errands that have had no reply.
 void PackTarget::inherit(const BatchFolder& folder, const BatchRecord& record) {
-  Allocation& allocation = allocations_.try_emplace(folder.token(), Allocation{folder, LogReader(replies_of(folder))}).first->second;
+  Allocation& allocation =
+      allocations_.try_emplace(folder.token(), Allocation{folder, LogReader(replies_of(folder))})
+          .first->second;
   std::map<AttemptId, int> unanswered;
   for (const AgentReply& reply : read_replies(allocation.replies)) {
     --unanswered[reply.attempt];
@@ -130,13 +140,16 @@ void PackTarget::stop(AttemptId attempt) {
 
 void PackTarget::want_hosts(const Job& job, int trials) {
   rules_ = job.work->step().slurm.value().pack.value();
-  if (denial_ && denial_->first.job.work == job.work && denial_->first.job.resources == job.resources &&
-      denial_->first.age.elapsed() < 1min) {
-    loop_.post([this, trial = job.attempt.trial, reason = denial_->second] { listener_.host_denied(trial, reason); });
+  if (denial_ && denial_->first.job.work == job.work &&
+      denial_->first.job.resources == job.resources && denial_->first.age.elapsed() < 1min) {
+    loop_.post([this, trial = job.attempt.trial, reason = denial_->second] {
+      listener_.host_denied(trial, reason);
+    });
     return;
   }
   // Of several kinds of trial, one for which nothing has been asked goes first.
-  if (!demand_ || slots_coming(demand_->job.resources) > 0 || demand_->job.resources == job.resources) {
+  if (!demand_ || slots_coming(demand_->job.resources) > 0 ||
+      demand_->job.resources == job.resources) {
     demand_ = {job, trials};
   }
   timer_.set_unless_pending(0ms);
@@ -154,13 +167,14 @@ void PackTarget::tidy_up() {
 }
 
 bool PackTarget::is_busy() const {
-  return cluster_.problem().empty() &&
-         std::ranges::any_of(allocations_, [](const auto& entry) { return entry.second.is_released; });
+  return cluster_.problem().empty() && std::ranges::any_of(allocations_, [](const auto& entry) {
+           return entry.second.is_released;
+         });
 }
 
 void PackTarget::job_seen(const Slot& slot, const JobRow& row) {
   Allocation& allocation = allocations_.at(slot.batch);
-  
+
   // A requeued agent would read its old errands again.
   if (row.requeues > 0) {
     release(allocation);
@@ -172,7 +186,8 @@ void PackTarget::job_gone(const Slot& slot, const JobRow& row) {
   read_mailbox(allocation);
   close(allocation);
   if (!allocation.hello && row.state == "FAILED" && allocation.demand) {
-    const Outcome outcome = outcome_of_supervised(AttemptFolder(allocation.folder.path()), row, false, allocation.folder.output());
+    const Outcome outcome = outcome_of_supervised(AttemptFolder(allocation.folder.path()), row,
+                                                  false, allocation.folder.output());
     denial_.emplace(Demand{allocation.demand->job}, outcome.detail);
   }
   const auto gone = allocations_.extract(slot.batch);
@@ -183,7 +198,9 @@ void PackTarget::job_gone(const Slot& slot, const JobRow& row) {
       continue;
     }
     // What Slurm says of the whole allocation is no verdict on a trial in it.
-    const Outcome lost{.cause = Cause::loss, .started = folder.read_claim()->taken, .ended = wall_time(),
+    const Outcome lost{.cause = Cause::loss,
+                       .started = folder.read_claim()->taken,
+                       .ended = wall_time(),
                        .detail = "its allocation, Slurm job " + row.id + ", ended"};
     const Outcome outcome = folder.read_exit().value_or(lost);
     try {
@@ -228,7 +245,8 @@ int PackTarget::slots_coming(const Resources& trial) const {
 }
 
 void PackTarget::allocate() {
-  const auto open = std::ranges::count_if(allocations_, [](const auto& entry) { return !entry.second.is_released; });
+  const auto open = std::ranges::count_if(
+      allocations_, [](const auto& entry) { return !entry.second.is_released; });
   if (!demand_ || open >= rules_.allocations || !cluster_.can_submit() ||
       (since_refusal_ && since_refusal_->elapsed() < pause_after_refusal)) {
     return;
@@ -252,7 +270,8 @@ void PackTarget::allocate() {
                            .gpu_type = choose_gpu_type(rules, plan.resources, *facts).value_or("")};
   std::vector<std::string> options = sbatch_options(rules, plan.resources, *facts);
   options.insert(options.end(), {"--nodes=1", "--ntasks=1", "--no-requeue"});
-  allocations_.try_emplace(folder.token(), Allocation{folder, LogReader(replies_of(folder)), Demand{job, plan.slots}});
+  allocations_.try_emplace(
+      folder.token(), Allocation{folder, LogReader(replies_of(folder)), Demand{job, plan.slots}});
   cluster_.submit(folder, record, [work = job.work, options](const BatchFolder& batch) {
     return prepare_own_script("slurm-agent", *work, options, batch);
   });
@@ -271,8 +290,10 @@ void PackTarget::tick() {
   }
   allocate();
   if (!allocations_.empty() || demand_) {
-    const bool awaits_start = std::ranges::any_of(allocations_, [](const auto& entry) { return !entry.second.hello; });
-    timer_.set_unless_pending(std::min<Duration>(mailbox_period(since_message_.elapsed()), awaits_start ? 100ms : 1s));
+    const bool awaits_start =
+        std::ranges::any_of(allocations_, [](const auto& entry) { return !entry.second.hello; });
+    timer_.set_unless_pending(
+        std::min<Duration>(mailbox_period(since_message_.elapsed()), awaits_start ? 100ms : 1s));
   }
 }
 
@@ -310,11 +331,14 @@ void PackTarget::read_mailbox(Allocation& allocation) {
     } else if (reply.kind == AgentReply::Kind::closing) {
       close(allocation);
     } else if (allocation.attempts.erase(reply.attempt) > 0) {
-      reply.outcome ? listener_.ended(reply.attempt, *reply.outcome) : listener_.refused(reply.attempt, reply.reason, 1s);
+      reply.outcome ? listener_.ended(reply.attempt, *reply.outcome)
+                    : listener_.refused(reply.attempt, reply.reason, 1s);
     }
   }
-  if (const auto& hello = allocation.hello; hello && !allocation.is_closed && !std::exchange(allocation.has_joined, true)) {
-    listener_.host_joined({allocation.folder.token(), name_, hello->reading, hello->ends_at, hello->lifetime});
+  if (const auto& hello = allocation.hello;
+      hello && !allocation.is_closed && !std::exchange(allocation.has_joined, true)) {
+    listener_.host_joined(
+        {allocation.folder.token(), name_, hello->reading, hello->ends_at, hello->lifetime});
   }
 }
 
@@ -332,7 +356,8 @@ void PackTarget::release(Allocation& allocation) {
 }
 
 PackTarget::Allocation* PackTarget::allocation_of(AttemptId attempt) {
-  const auto found = std::ranges::find_if(allocations_, [&](const auto& entry) { return entry.second.attempts.contains(attempt); });
+  const auto found = std::ranges::find_if(
+      allocations_, [&](const auto& entry) { return entry.second.attempts.contains(attempt); });
   return found == allocations_.end() ? nullptr : &found->second;
 }
 

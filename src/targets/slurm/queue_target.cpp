@@ -35,7 +35,8 @@ bool share_an_array(const Job& one, const Job& other) {
 
 }  // namespace
 
-QueueTarget::QueueTarget(EventLoop& loop, std::string name, const Work& work, TargetListener& listener)
+QueueTarget::QueueTarget(EventLoop& loop, std::string name, const Work& work,
+                         TargetListener& listener)
     : loop_(loop),
       name_(std::move(name)),
       workspace_(work.workspace),
@@ -46,7 +47,8 @@ QueueTarget::QueueTarget(EventLoop& loop, std::string name, const Work& work, Ta
   for (const auto& [folder, record] : BatchFolder::inherited_by(name_, workspace_)) {
     const auto shared = std::make_shared<const BatchRecord>(record);
     for (int index = 0; index < std::ssize(record.attempts); ++index) {
-      inherited_[record.attempts[static_cast<std::size_t>(index)]] = {{folder.token(), index}, shared};
+      inherited_[record.attempts[static_cast<std::size_t>(index)]] = {{folder.token(), index},
+                                                                      shared};
     }
   }
   // Adoption is over by then, and what nobody has adopted had been seen through already.
@@ -70,7 +72,8 @@ void QueueTarget::launch(const Job& job) {
 std::optional<Placement> QueueTarget::adopt(const Job& job) {
   const auto origin = inherited_.find(job.attempt);
   if (origin == inherited_.end()) {
-    const std::optional<Outcome> outcome = AttemptFolder(workspace_.attempt_dir(job.attempt)).read_exit();
+    const std::optional<Outcome> outcome =
+        AttemptFolder(workspace_.attempt_dir(job.attempt)).read_exit();
     if (!outcome) {
       return std::nullopt;
     }
@@ -119,10 +122,12 @@ std::string QueueTarget::why_waiting(AttemptId attempt) const {
     return "Slurm cannot be reached: " + cluster_.problem();
   }
   if (row.id.empty()) {
-    return obstacle_.empty() ? "it is about to be submitted" : "Slurm takes no more jobs for now: " + obstacle_;
+    return obstacle_.empty() ? "it is about to be submitted"
+                             : "Slurm takes no more jobs for now: " + obstacle_;
   }
   const bool has_reason = !row.reason.empty() && row.reason != "None";
-  return fmt::format("Slurm job {} is pending{}", row.full_id(), has_reason ? " (" + row.reason + ")" : "");
+  return fmt::format("Slurm job {} is pending{}", row.full_id(),
+                     has_reason ? " (" + row.reason + ")" : "");
 }
 
 void QueueTarget::tidy_up() {
@@ -157,13 +162,15 @@ void QueueTarget::job_gone(const Slot& slot, const JobRow& row) {
 
 void QueueTarget::batch_not_submitted(const std::string& batch, const SubmitAnswer& answer) {
   std::vector<AttemptId> attempts;
-  for (auto slot = by_slot_.lower_bound({batch, 0}); slot != by_slot_.end() && slot->first.batch == batch;) {
+  for (auto slot = by_slot_.lower_bound({batch, 0});
+       slot != by_slot_.end() && slot->first.batch == batch;) {
     attempts.push_back(slot->second);
     entries_.at(slot->second).slot.reset();
     slot = by_slot_.erase(slot);
   }
   unsubmitted_.insert(unsubmitted_.begin(), attempts.begin(), attempts.end());
-  const bool is_too_large = attempts.size() > 1 && answer.text.find("job array") != std::string::npos;
+  const bool is_too_large =
+      attempts.size() > 1 && answer.text.find("job array") != std::string::npos;
   if (answer.kind == SubmitAnswer::Kind::at_limit || is_too_large) {
     // The limit may have room for fewer. If not even for one, only time will help.
     largest_accepted_ = std::max(static_cast<int>(attempts.size()) / 2, 1);
@@ -189,7 +196,9 @@ void QueueTarget::cluster_changed() {
 }
 
 void QueueTarget::submit_next() {
-  std::erase_if(unsubmitted_, [this](AttemptId attempt) { return !entries_.contains(attempt) || entries_.at(attempt).slot; });
+  std::erase_if(unsubmitted_, [this](AttemptId attempt) {
+    return !entries_.contains(attempt) || entries_.at(attempt).slot;
+  });
   if (unsubmitted_.empty() || !cluster_.can_submit()) {
     return;
   }
@@ -204,9 +213,10 @@ void QueueTarget::submit_next() {
   const auto pending = std::ranges::count_if(entries_, [&](const auto& other) {
     return other.second.row.state == "PENDING" && share_an_array(first.job, other.second.job);
   });
-  const bool only_tops_up = !is_script && pending > std::ssize(unsubmitted_) && std::ssize(unsubmitted_) < most &&
-                            since_submission_.elapsed() > 1s;
-  const Duration wait = std::max(limit_pause_, only_tops_up ? topping_up_time : 0ms) - since_submission_.elapsed();
+  const bool only_tops_up = !is_script && pending > std::ssize(unsubmitted_) &&
+                            std::ssize(unsubmitted_) < most && since_submission_.elapsed() > 1s;
+  const Duration wait =
+      std::max(limit_pause_, only_tops_up ? topping_up_time : 0ms) - since_submission_.elapsed();
   if (wait > 0ms) {
     submit_timer_.set(std::min<Duration>(wait, 1s));
   } else if (is_script) {
@@ -219,8 +229,10 @@ void QueueTarget::submit_next() {
 void QueueTarget::submit_array(int most, const ClusterFacts& facts) {
   const Job first = entries_.at(unsubmitted_.front()).job;
   const BatchFolder folder = BatchFolder::fresh(workspace_);
-  const TimeWarning warning = plan_time_warning(rules_of(first), first.resources, first.work->step().limits, facts);
-  BatchRecord record{.target = name_, .made = wall_time(), .script = folder.script(), .time_limit = warning.after};
+  const TimeWarning warning =
+      plan_time_warning(rules_of(first), first.resources, first.work->step().limits, facts);
+  BatchRecord record{
+      .target = name_, .made = wall_time(), .script = folder.script(), .time_limit = warning.after};
   std::string errands;
   for (const AttemptId attempt : unsubmitted_) {
     Entry& entry = entries_.at(attempt);
@@ -262,7 +274,8 @@ void QueueTarget::submit_script(Entry& entry, const ClusterFacts& facts) {
   assign(entry, {folder.token(), 0});
   since_submission_.restart();
   const auto is_taken = [this](const std::string& id) { return cluster_.is_following(id); };
-  if (const std::optional<JobRow> own = jobs == nullptr ? std::nullopt : find_own_job(script, *jobs, is_taken)) {
+  if (const std::optional<JobRow> own =
+          jobs == nullptr ? std::nullopt : find_own_job(script, *jobs, is_taken)) {
     cluster_.adopt(folder, record, own->id);
     return;
   }
@@ -283,7 +296,8 @@ void QueueTarget::ask_to_end(Entry& entry) {
   // scancel sends TERM and soon KILL, so a job that is running is first asked in its own way.
   if (entry.watch && entry.row.is_running() && signal != SIGTERM) {
     cluster_.cancel(slot, signal);
-  } else if (!entry.watch && path_exists(folder.claim_file()) && (entry.row.is_running() || entry.row.requeues == 0)) {
+  } else if (!entry.watch && path_exists(folder.claim_file()) &&
+             (entry.row.is_running() || entry.row.requeues == 0)) {
     try {
       folder.request_stop();
     } catch (const SystemError&) {
@@ -311,7 +325,8 @@ void QueueTarget::watch_running() {
       entry.since_asked_to_end.reset();
       cluster_.cancel(*entry.slot);
     }
-    has_more_to_watch = has_more_to_watch || entry.since_asked_to_end || (entry.watch && entry.row.is_running());
+    has_more_to_watch =
+        has_more_to_watch || entry.since_asked_to_end || (entry.watch && entry.row.is_running());
   }
   if (has_more_to_watch) {
     watch_timer_.set(1s);
@@ -322,15 +337,18 @@ void QueueTarget::conclude(AttemptId attempt, Stopwatch since_gone) {
   const Entry& entry = entries_.at(attempt);
   const AttemptFolder folder(workspace_.attempt_dir(attempt));
   const Path output = BatchFolder::named(entry.slot.value().batch, workspace_).output();
-  const auto judge = [job = entry.job, row = entry.row, watch = entry.watch, stopped = entry.is_stopping, folder, output,
+  const auto judge = [job = entry.job, row = entry.row, watch = entry.watch,
+                      stopped = entry.is_stopping, folder, output,
                       since_gone]() -> std::optional<Outcome> {
     try {
       const bool expects_record = !watch && !stopped && row.state != "CANCELLED";
-      if (expects_record && !folder.latest_run().read_exit() && is_on_network_disk(folder.path().parent_path()) &&
+      if (expects_record && !folder.latest_run().read_exit() &&
+          is_on_network_disk(folder.path().parent_path()) &&
           since_gone.elapsed() < exit_record_grace) {
         return std::nullopt;
       }
-      const Outcome outcome = watch ? watch->conclude(job, row, stopped) : outcome_of_supervised(folder, row, stopped, output);
+      const Outcome outcome = watch ? watch->conclude(job, row, stopped)
+                                    : outcome_of_supervised(folder, row, stopped, output);
       // Once the batch's folder has gone, this is all that a new controller has to go by.
       make_one_folder(folder.path());
       folder.write_exit(outcome);

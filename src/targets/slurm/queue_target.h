@@ -14,7 +14,8 @@
 
 namespace sweepq {
 
-/// Runs each attempt as a Slurm job: a task of an array under a supervisor, or the user's own script.
+/// Runs each attempt as a Slurm job: a task of an array under a supervisor, or the user's own
+/// script.
 class QueueTarget final : public Target, private ClusterListener {
  public:
   /// `work` is the first that wants the target, and says how to reach the cluster.
@@ -50,11 +51,10 @@ class QueueTarget final : public Target, private ClusterListener {
   void cluster_changed() override;
   void notice(const std::string& text) override { listener_.notice(text); }
 
-  
   void submit_next();
   void submit_array(int most, const ClusterFacts& facts);
   void submit_script(Entry& entry, const ClusterFacts& facts);
-  
+
   void assign(Entry& entry, const Slot& slot);
 
   void ask_to_end(Entry& entry);

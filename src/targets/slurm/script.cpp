@@ -38,11 +38,15 @@ std::vector<std::string> directives_of(const std::string& text) {
 }
 
 /// Fills in sbatch's `%j` and its like.
-std::string expand_output_pattern(std::string_view pattern, const JobRow& row, const std::string& user) {
-  const std::map<char, std::string> values{{'%', "%"}, {'j', row.id}, {'J', row.id}, {'A', row.id}, {'x', row.name}, {'u', user}, {'t', "0"}, {'n', "0"}};
+std::string expand_output_pattern(std::string_view pattern, const JobRow& row,
+                                  const std::string& user) {
+  const std::map<char, std::string> values{{'%', "%"},    {'j', row.id},   {'J', row.id},
+                                           {'A', row.id}, {'x', row.name}, {'u', user},
+                                           {'t', "0"},    {'n', "0"}};
   std::string path;
   while (!pattern.empty()) {
-    const auto value = pattern.size() > 1 && pattern[0] == '%' ? values.find(pattern[1]) : values.end();
+    const auto value =
+        pattern.size() > 1 && pattern[0] == '%' ? values.find(pattern[1]) : values.end();
     path += value == values.end() ? pattern.substr(0, 1) : value->second;
     pattern.remove_prefix(value == values.end() ? 1 : 2);
   }
@@ -72,7 +76,8 @@ Bindings stand_in_bindings(const Job& job) {
   bindings.nodes = job.resources.nodes;
   // The node is not known yet, so a port is only likely to be free there.
   constexpr std::uint64_t first_port = 12000;
-  bindings.port = static_cast<int>(first_port + (static_cast<std::uint64_t>(job.attempt.trial) % 20000));
+  bindings.port =
+      static_cast<int>(first_port + (static_cast<std::uint64_t>(job.attempt.trial) % 20000));
   for (int gpu = 0; gpu < job.resources.gpus; ++gpu) {
     bindings.host_gpu_ids.push_back(std::to_string(gpu));
   }
@@ -96,7 +101,8 @@ std::string standalone_script(const Job& job) {
   std::string script = "#!/bin/bash\n";
   for (const std::string& option : options) {
     const std::size_t value_start = option.starts_with('-') ? option.find('=') + 1 : 0;
-    script += fmt::format("#SBATCH {}{}\n", option.substr(0, value_start), quote_for_directive(option.substr(value_start)));
+    script += fmt::format("#SBATCH {}{}\n", option.substr(0, value_start),
+                          quote_for_directive(option.substr(value_start)));
   }
   script += "\nset -e\n";
   for (const auto& [name, value] : request.variables) {
@@ -112,20 +118,25 @@ std::string standalone_script(const Job& job) {
   std::string ranks = "export NODE_RANK=$SLURM_NODEID RANK=$SLURM_NODEID\ncase $NODE_RANK in\n";
   for (Bindings rank = bindings; rank.node_rank < rank.nodes; ++rank.node_rank) {
     rank.master_addr = master;
-    ranks += fmt::format("  {}) set -- {} ;;\n", rank.node_rank, shell_join(make_request(job, rank).argv));
+    ranks += fmt::format("  {}) set -- {} ;;\n", rank.node_rank,
+                         shell_join(make_request(job, rank).argv));
   }
   ranks += fmt::format("esac\nexec \"${{@//{}/$MASTER_ADDR}}\"", master);
-  return script + fmt::format("export MASTER_ADDR=$HOSTNAME NNODES={0} WORLD_SIZE={0}\n"
-                              "exec srun --kill-on-bad-exit=1 bash -c {1}\n", job.resources.nodes, shell_quote(ranks));
+  return script + fmt::format(
+                      "export MASTER_ADDR=$HOSTNAME NNODES={0} WORLD_SIZE={0}\n"
+                      "exec srun --kill-on-bad-exit=1 bash -c {1}\n",
+                      job.resources.nodes, shell_quote(ranks));
 }
 
 ScriptJob script_job_of(const Job& job) {
-  return render_script_job(job.work->step(), job.params, with_checkpoint(job, stand_in_bindings(job)));
+  return render_script_job(job.work->step(), job.params,
+                           with_checkpoint(job, stand_in_bindings(job)));
 }
 
 ChildCommand setting_of(const Job& job, const ScriptJob& script) {
-  ChildCommand command{.variables = SlurmAccess(job.work->variables, job.work->step().slurm.value()).variables,
-                       .workdir = script.workdir};
+  ChildCommand command{
+      .variables = SlurmAccess(job.work->variables, job.work->step().slurm.value()).variables,
+      .workdir = script.workdir};
   for (const auto& variables : {variables_of(job, stand_in_bindings(job)), script.env}) {
     for (const auto& [name, value] : variables) {
       if (is_ours_to_set(name)) {
@@ -141,7 +152,8 @@ Path script_path(const ScriptJob& script, const BatchFolder& folder) {
   return script.file.value_or(folder.script());
 }
 
-ChildCommand prepare_script(const Job& job, const ScriptJob& script, const ClusterFacts& facts, const BatchFolder& folder) {
+ChildCommand prepare_script(const Job& job, const ScriptJob& script, const ClusterFacts& facts,
+                            const BatchFolder& folder) {
   const AttemptFolder attempt = folder_of(job);
   const Path file = script_path(script, folder);
   make_one_folder(job.work->workspace.trial_dir(job.attempt.trial));
@@ -164,7 +176,8 @@ ChildCommand prepare_script(const Job& job, const ScriptJob& script, const Clust
   std::vector<std::string> options = sbatch_options(rules, job.resources, facts);
   if (script.submit) {
     // The user's line calls sbatch itself, so the target's options reach it through a function.
-    const std::string wrapper = fmt::format("sbatch() {{ command sbatch {} \"$@\"; }}\n", shell_join(options));
+    const std::string wrapper =
+        fmt::format("sbatch() {{ command sbatch {} \"$@\"; }}\n", shell_join(options));
     command.argv = {"bash", "-c", (options.empty() ? "" : wrapper) + *script.submit};
     return command;
   }
@@ -186,7 +199,8 @@ ChildCommand prepare_script(const Job& job, const ScriptJob& script, const Clust
 void link_log(const Job& job, const ScriptJob& script, const JobRow& row) {
   std::optional<Path> log = script.log;
   if (const auto output = option_value(directives_of(script.text), "output", 'o'); output && !log) {
-    log = script.workdir / expand_output_pattern(*output, row, job.work->variables.get("USER").value_or(""));
+    log = script.workdir /
+          expand_output_pattern(*output, row, job.work->variables.get("USER").value_or(""));
   }
   std::error_code already_there;
   if (log) {
@@ -198,10 +212,13 @@ void link_log(const Job& job, const ScriptJob& script, const JobRow& row) {
 std::optional<JobRow> find_own_job(const ScriptJob& script, const std::vector<JobRow>& jobs,
                                    const std::function<bool(const std::string& id)>& is_taken) {
   const auto find_live = [&](const auto& is_it) -> std::optional<JobRow> {
-    const auto found = std::ranges::find_if(jobs, [&](const JobRow& job) { return !job.has_ended() && is_it(job) && !is_taken(job.id); });
+    const auto found = std::ranges::find_if(jobs, [&](const JobRow& job) {
+      return !job.has_ended() && is_it(job) && !is_taken(job.id);
+    });
     return found == jobs.end() ? std::nullopt : std::optional(*found);
   };
-  if (auto job = find_live([&](const JobRow& row) { return script.file && row.runs(*script.file); })) {
+  if (auto job =
+          find_live([&](const JobRow& row) { return script.file && row.runs(*script.file); })) {
     return job;
   }
   // A job with the name but another script in this project is a sibling: training and evaluation
@@ -221,7 +238,9 @@ std::optional<JobRow> find_own_job(const ScriptJob& script, const std::vector<Jo
 
 bool is_done(const Job& job, const ScriptJob& script, const Path& log) {
   const ChildCommand setting = setting_of(job, script);
-  return std::ranges::any_of(script.done_when, [&](const Condition& condition) { return condition_holds(condition, setting, log); });
+  return std::ranges::any_of(script.done_when, [&](const Condition& condition) {
+    return condition_holds(condition, setting, log);
+  });
 }
 
 }  // namespace sweepq

@@ -27,7 +27,8 @@ ChildCommand setting_of(const Job& job, const ScriptJob& script);
 Path script_path(const ScriptJob& script, const BatchFolder& folder);
 
 /// Writes the script and makes the folders that it needs. Returns the command that submits it.
-ChildCommand prepare_script(const Job& job, const ScriptJob& script, const ClusterFacts& facts, const BatchFolder& folder);
+ChildCommand prepare_script(const Job& job, const ScriptJob& script, const ClusterFacts& facts,
+                            const BatchFolder& folder);
 
 /// Makes the attempt's log a link to where the script's output goes, if that is elsewhere.
 void link_log(const Job& job, const ScriptJob& script, const JobRow& row);

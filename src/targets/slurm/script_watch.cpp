@@ -46,8 +46,11 @@ Outcome ScriptWatch::conclude(const Job& job, const JobRow& row, bool stopped) c
   outcome.started = started_.value_or(outcome.ended);
   if (cause_ && !stopped) {
     outcome.cause = *cause_;
-    outcome.detail = *cause_ == Cause::stall ? "no output for " + format_duration(script_.stall.value_or(0ms)) : "";
-  } else if (outcome.cause == Cause::stop && !stopped && script_.has_own_life && !script_.done_when.empty()) {
+    outcome.detail = *cause_ == Cause::stall
+                         ? "no output for " + format_duration(script_.stall.value_or(0ms))
+                         : "";
+  } else if (outcome.cause == Cause::stop && !stopped && script_.has_own_life &&
+             !script_.done_when.empty()) {
     outcome.cause = Cause::preemption;  // Its users cancel a job to have it submitted afresh.
   } else if (!row.has_ended() && !stopped && script_.done_when.empty()) {
     // It may well have finished, so to run it again for free could do its work twice.

@@ -1,0 +1,91 @@
+#include "targets/slurm/checks.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "targets/slurm/commands.h"
+#include "targets/slurm/options.h"
+
+namespace sweepq {
+namespace {
+
+Finding check_partition(const SlurmRules& rules, const ClusterFacts& facts) {
+  const std::optional<std::string> partition = partition_of(rules);
+  const std::vector<NodeKind> nodes = facts.nodes_in(partition);
+  if (nodes.empty()) {
+    std::set<std::string> known;
+    std::ranges::transform(facts.nodes, std::inserter(known, known.end()), &NodeKind::partition);
+    return {false,
+            fmt::format("{}; {}",
+                        partition ? "there is no partition '" + *partition + "'"
+                                  : "there is no default partition, so set `partition`",
+                        suggest(partition.value_or(""), std::vector(known.begin(), known.end())))};
+  }
+  std::set<std::string> types;
+  for (const NodeKind& node : nodes) {
+    for (const auto& [type, count] : node.gpus) {
+      types.insert(type.empty() ? "unnamed" : type);
+    }
+  }
+  return {true,
+          fmt::format("the partition {} has {}", nodes.front().partition,
+                      types.empty()
+                          ? "no GPUs"
+                          : "GPUs of type " + join(std::vector(types.begin(), types.end()), ", "))};
+}
+
+}  // namespace
+
+std::vector<Finding> check_cluster(const SlurmRules& rules, const Variables& variables) {
+  for (const char* program : {"sbatch", "squeue", "scancel", "scontrol", "sinfo"}) {
+    if (!find_program({.argv = {program}, .variables = variables})) {
+      return {{false,
+               fmt::format("{} is not on PATH; run sweepq on a login node, or load Slurm's module",
+                           program)}};
+    }
+  }
+  const SlurmAccess slurm(variables, rules);
+  const ClusterFacts facts = read_cluster_facts(slurm);
+  if (!facts.problem.empty()) {
+    return {{false, fmt::format("Slurm does not answer: {}; try `scontrol ping`", facts.problem)}};
+  }
+  std::vector<Finding> findings{
+      {true, fmt::format("Slurm answers, and takes arrays of up to {}", facts.largest_array)},
+      check_partition(rules, facts)};
+  if (const std::optional<std::string> rejection = find_rejection(rules, {}, variables)) {
+    findings.push_back({false, *rejection + "; check the target's partition, account and options"});
+  } else {
+    findings.push_back({true, "sbatch does not object to the target's options"});
+  }
+  const bool has_accounting = slurm.run({"sacct", "--noheader", "--jobs=1"}, 30s).succeeded();
+  findings.push_back(
+      {true, has_accounting ? "sacct works" : "sacct does not work, and is not needed"});
+  return findings;
+}
+
+std::optional<std::string> find_rejection(const SlurmRules& rules, const Resources& resources,
+                                          const Variables& variables) {
+  Resources asked = resources;
+  if (asked.gpu_types.size() > 1) {
+    asked.gpu_types.clear();  // Which of them is chosen depends on the cluster.
+  }
+  std::vector<std::string> argv = sbatch_options(rules, asked, {});
+  argv.insert(argv.begin(), {"sbatch", "--test-only"});
+  argv.emplace_back("--wrap=true");
+  const Finished test = SlurmAccess(variables, rules).run(argv, 3s);
+  if (!test.exit_code || test.succeeded()) {
+    return std::nullopt;
+  }
+  // A test also fails while the nodes that would suit are down, though a job would just wait.
+  const SubmitAnswer answer = parse_sbatch(test.errors);
+  const bool may_pass = answer.text.find("Required node not available") != std::string::npos ||
+                        answer.text.find("nodes are busy") != std::string::npos ||
+                        answer.text.find("partition not available") != std::string::npos;
+  return answer.kind == SubmitAnswer::Kind::rejected && !may_pass ? std::optional(answer.text)
+                                                                  : std::nullopt;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/variables.h"
+#include "spec/resources.h"
+#include "spec/slurm_rules.h"
+
+namespace sweepq {
+
+/// One thing that `doctor` has looked at.
+struct Finding {
+  bool is_fine = true;
+  /// What was seen, and if that is not fine, what to do.
+  std::string text;
+};
+
+std::vector<Finding> check_cluster(const SlurmRules& rules, const Variables& variables);
+
+/// Why Slurm would never take a job with these resources. It submits nothing, and gives nothing if
+/// Slurm does not answer soon.
+std::optional<std::string> find_rejection(const SlurmRules& rules, const Resources& resources,
+                                          const Variables& variables);
+
+}  // namespace sweepq

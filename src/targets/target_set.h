@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/event_loop.h"
+#include "targets/local.h"
+#include "targets/target.h"
+
+namespace sweepq {
+
+/// The name under which a step's target is known. A cluster that was packed when one experiment was
+/// submitted, and not for the next, is two targets.
+std::string target_key(const Step& step);
+
+/// The targets that a controller has had work for. A new kind of target is added here.
+class TargetSet {
+ public:
+  TargetSet(EventLoop& loop, const Workspace& workspace, TargetListener& listener);
+
+  LocalTarget& local() { return *local_; }
+
+  /// Made at the first call.
+  Target& target_for(const Work& work);
+
+  /// One that has been made.
+  Target& at(const std::string& key) const { return *targets_.at(key); }
+
+  void tidy_up();
+  bool is_busy() const;
+
+ private:
+  EventLoop& loop_;
+  TargetListener& listener_;
+  std::map<std::string, std::unique_ptr<Target>> targets_;
+  LocalTarget* local_;
+};
+
+}  // namespace sweepq
