@@ -152,16 +152,21 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     return verb;
   }
 
-  void add_starting_verbs() {
-    CLI::App& run =
-        add_spec_flags(add_verb("run", "Run what is missing, follow it, and print a ranked table",
-                                R"(  sweepq run sweep.yaml
+  CLI::App& add_run_verb(const std::string& name) {
+    CLI::App& verb = add_verb(name, "Run what is missing, follow it, and print a ranked table",
+                              R"(  sweepq run sweep.yaml
   sweepq run --gpus 1 -p lr=0.1,0.01 -p momentum=0.9,0.99 --maximize accuracy -- python train.py
   sweepq run -p lr=log_uniform:1e-5:1e-1 --search random --trials 20 -- python train.py
   sweepq run -j 8 --rows jobs.csv -- ./convert {input} {trial_dir}/out)",
-                                [this] { return run_verb(common_, run_); }));
-    run.alias("build-and-run");
-    run.add_flag("--dry", run_.dry, "autoexperiment: name the jobs that could start now, and stop");
+                              [this] { return run_verb(common_, run_); });
+    add_spec_flags(verb).add_flag("--dry", run_.dry,
+                                  "autoexperiment: name the jobs that could start now, and stop");
+    return verb;
+  }
+
+  void add_starting_verbs() {
+    add_run_verb("run");
+    add_run_verb("build-and-run").group("");  // autoexperiment's name for it, kept out of the help.
     add_spec_flags(add_verb("plan", "Show the trials and their commands, and change nothing",
                             R"(  sweepq plan sweep.yaml
   sweepq plan -p fold=1..5 --json -- python train.py)",
@@ -213,7 +218,8 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
         .add_option("trial", logs_.trial, "The start of its id")
         ->required();
 
-    add_verb("doctor", "Check each target, and say what to mend", "  sweepq doctor\n  sweepq doctor cluster",
+    add_verb("doctor", "Check each target, and say what to mend",
+             "  sweepq doctor\n  sweepq doctor cluster",
              [this] { return doctor_verb(common_, select_); })
         .add_option("target", select_.names, "Default: all");
 

@@ -51,8 +51,8 @@ class PlanPrinter {
 
   void print_trial(const PlannedTrial& trial, std::optional<TrialState> state) {
     const bool is_done = state && is_success(*state);
-    ++total_;
-    done_ += is_done ? 1 : 0;
+    total_ += trial.is_repeat ? 0 : 1;
+    done_ += is_done && !trial.is_repeat ? 1 : 0;
     const std::vector<std::string> command = proposal_.preview(trial).command;
     if (common_.json) {
       std::vector<std::string> words;
@@ -62,7 +62,8 @@ class PlanPrinter {
                              to_json_text(trial.params), join(words, ","), is_done));
       return;
     }
-    const std::string_view word = is_done ? "done" : "to run";
+    const std::string_view to_do = trial.is_repeat ? "repeat" : "to run";
+    const std::string_view word = is_done ? "done" : to_do;
     print_line(
         fmt::format("{}  {}  {}", paint(short_name(trial.id), Style::dim, stdout),
                     paint(fmt::format("{:<6}", word), is_done ? Style::good : Style::plain, stdout),
@@ -87,19 +88,23 @@ ExitStatus plan_verb(const CommonOptions& common, const RunOptions& options) {
   // A first pass, so that a bad trial is reported before half a plan has been printed. One that
   // does not fit here is only a warning: a plan is often read on another machine than it is for.
   std::optional<std::string> obstacle;
-  for_each_trial(step, [&](const PlannedTrial& trial) {
-    resources_of(step, trial.params);
+  const auto note_obstacle = [&obstacle](const auto& check) {
     try {
       if (!obstacle) {
-        proposal.require_runnable(trial);
+        check();
       }
     } catch (const Error& error) {
       obstacle = error.what();
     }
+  };
+  for_each_trial(step, [&](const PlannedTrial& trial) {
+    resources_of(step, trial.params);
+    note_obstacle([&] { proposal.require_runnable(trial); });
   });
+  note_obstacle([&] { proposal.require_launchable(); });
 
   PlanPrinter printer(common, options, proposal);
-  for_each_trial(step, [&](const PlannedTrial& trial) { printer.add(trial); });
+  for_each_entry(step, [&](const PlannedTrial& trial) { printer.add(trial); });
   printer.finish();
   if (obstacle) {
     warn("`run` would refuse this here: " + *obstacle);

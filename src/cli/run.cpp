@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "cli/dry_run.h"
 #include "cli/follow.h"
 #include "cli/logout.h"
 #include "cli/proposal.h"
@@ -43,6 +44,9 @@ void announce(const std::string& name, const Receipt& receipt) {
 ExitStatus run_verb(const CommonOptions& common, const RunOptions& options) {
   const Surroundings surroundings = find_surroundings(common);
   Proposal proposal(options, surroundings);
+  if (options.dry) {
+    return dry_run(common, proposal);
+  }
   proposal.require_launchable();
   const Work& work = *proposal.work();
   Followed followed{.experiments = {work.experiment.name}};

@@ -1,1 +1,1 @@
-sweepq_layer(formats USES spec)
+sweepq_layer(formats USES spec LIBRARIES deps::re2)

@@ -51,9 +51,23 @@ std::uint32_t take_number_below(std::string_view& encoded, std::size_t limit) {
 
 }  // namespace
 
-void JobList::add(TrialId id, const Params& params, const std::vector<std::string>& pieces,
-                  const ScriptJob& job) {
-  Row row{.id = id, .settings = Numbers(setting_count, number_of(""))};
+JobList::Content JobList::store(const Params& params, const std::vector<std::string>& pieces) {
+  Content content;
+  content.params.reserve(params.size() * numbers_per_param);
+  for (const Param& param : params) {
+    content.params.insert(content.params.end(),
+                          {number_of(param.name), number_of(param.value.text),
+                           param.value.kind == Value::Kind::boolean ? 1U : 0U});
+  }
+  content.pieces.reserve(pieces.size());
+  for (const std::string& piece : pieces) {
+    content.pieces.push_back(number_of(piece));
+  }
+  return content;
+}
+
+void JobList::add(TrialId id, Content content, const ScriptJob& job) {
+  Row row{id, Numbers(setting_count, number_of("")), std::move(content)};
   row.settings[file] = number_of(job.file.value().native());
   row.settings[log] = number_of(job.log.value().native());
   row.settings[submit] = number_of(job.submit.value());
@@ -65,21 +79,11 @@ void JobList::add(TrialId id, const Params& params, const std::vector<std::strin
   }
   row.settings[start_command] = number_of(job.start_when ? job.start_when->text : "");
   row.settings[interval_ms] = number_of(std::to_string(job.check_interval.value().count()));
-
-  row.params.reserve(params.size() * numbers_per_param);
-  for (const Param& param : params) {
-    row.params.insert(row.params.end(), {number_of(param.name), number_of(param.value.text),
-                                         param.value.kind == Value::Kind::boolean ? 1U : 0U});
-  }
-  row.pieces.reserve(pieces.size());
-  for (const std::string& piece : pieces) {
-    row.pieces.push_back(number_of(piece));
-  }
   add_row(std::move(row));
 }
 
 Params JobList::params(std::size_t index) const {
-  const Numbers& numbers = rows_[index].params;
+  const Numbers& numbers = rows_[index].content.params;
   Params params;
   params.reserve(numbers.size() / numbers_per_param);
   for (std::size_t i = 0; i < numbers.size(); i += numbers_per_param) {
@@ -102,7 +106,7 @@ ScriptJob JobList::script(std::size_t index) const {
                 .stall = interval,
                 .has_own_life = true,
                 .name = text(name)};
-  for (const std::uint32_t piece : row.pieces) {
+  for (const std::uint32_t piece : row.content.pieces) {
     job.text += texts_[piece];
   }
   if (!text(job_id_pattern).empty()) {
@@ -150,7 +154,7 @@ std::string JobList::encode() const {
   }
   for (const Row& row : rows_) {
     write_number(encoded, static_cast<std::uint64_t>(row.id));
-    for (const Numbers* numbers : {&row.settings, &row.params, &row.pieces}) {
+    for (const Numbers* numbers : {&row.settings, &row.content.params, &row.content.pieces}) {
       write_number(encoded, numbers->size());
       for (const std::uint32_t number : *numbers) {
         write_number(encoded, number);
@@ -173,12 +177,12 @@ void JobList::decode(std::string_view encoded) {
   }
   while (!encoded.empty()) {
     Row row{.id = TrialId{take_number(encoded)}};
-    for (Numbers* numbers : {&row.settings, &row.params, &row.pieces}) {
+    for (Numbers* numbers : {&row.settings, &row.content.params, &row.content.pieces}) {
       numbers->resize(take_number_below(encoded, encoded.size()));
       std::ranges::generate(*numbers, [&] { return take_number_below(encoded, texts_.size()); });
     }
     require_intact(row.settings.size() == setting_count &&
-                   row.params.size() % numbers_per_param == 0);
+                   row.content.params.size() % numbers_per_param == 0);
     add_row(std::move(row));
   }
 }

@@ -19,15 +19,27 @@ namespace sweepq {
 /// differ in a few words, so every distinct piece of text is kept once.
 class JobList {
  public:
+  /// Each stands for a piece of text that the list keeps.
+  using Numbers = std::vector<std::uint32_t>;
+
+  /// The bulk of a job.
+  struct Content {
+    /// For each, its name, its value, and whether that is a boolean.
+    Numbers params;
+    Numbers pieces;
+  };
+
   JobList() = default;
   JobList(const JobList&) = delete;
   JobList& operator=(const JobList&) = delete;
   ~JobList() = default;
 
-  /// The script is the `pieces` in a row. Of `job`, `file`, `log`, `submit` and `check_interval`
-  /// must be set, with paths from the definition's folder; `text`, `workdir` and `env` are unused.
-  void add(TrialId id, const Params& params, const std::vector<std::string>& pieces,
-           const ScriptJob& job);
+  /// The script is the `pieces` in a row.
+  Content store(const Params& params, const std::vector<std::string>& pieces);
+
+  /// Of `job`, `file`, `log`, `submit` and `check_interval` must be set, with paths from the
+  /// definition's folder. Its `text`, `workdir` and `env` are unused.
+  void add(TrialId id, Content content, const ScriptJob& job);
 
   std::size_t size() const { return rows_.size(); }
   TrialId id(std::size_t index) const { return rows_[index].id; }
@@ -48,15 +60,10 @@ class JobList {
   std::optional<int> max_deferrals;
 
  private:
-  using Numbers = std::vector<std::uint32_t>;
-
-  /// Its numbers are places in `texts_`.
   struct Row {
     TrialId id{};
     Numbers settings;
-    /// For each, its name, its value, and whether that is a boolean.
-    Numbers params;
-    Numbers pieces;
+    Content content;
   };
 
   std::uint32_t number_of(std::string_view text);

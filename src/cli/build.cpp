@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+
+#include "base/utf8.h"
+#include "cli/proposal.h"
+#include "cli/result_views.h"
+#include "cli/terminal.h"
+#include "targets/slurm/script.h"
+
+namespace sweepq {
+namespace {
+
+ScriptJob script_of(const Proposal& proposal, const PlannedTrial& trial) {
+  const Step& step = proposal.work()->step();
+  const Job job{proposal.work(), {trial.id, 1}, trial.params, resources_of(step, trial.params)};
+  return runs_script(step) ? script_job_of(job) : ScriptJob{.text = standalone_script(job)};
+}
+
+void require_buildable(const Step& step, const RunOptions& options) {
+  if (!step.slurm) {
+    throw Error(step.target_position, "`build` writes sbatch scripts, so it needs a Slurm target",
+                "name one with --target");
+  }
+  if (step.jobs && options.output) {
+    throw Error("--output does not apply, since this file says where its scripts go",
+                "change that with --fix sbatch_script=...");
+  }
+  // So that a bad trial is reported before half the scripts have been written.
+  for_each_trial(step, [](const PlannedTrial& /*checked*/) {});
+}
+
+}  // namespace
+
+ExitStatus build_verb(const CommonOptions& common, const RunOptions& options) {
+  const Proposal proposal(options, find_surroundings(common));
+  const Step& step = proposal.work()->step();
+  require_buildable(step, options);
+
+  const Path folder = fs::absolute(options.output.value_or("sbatch")).lexically_normal();
+  JsonArrayPrinter array;
+  for_each_entry(step, [&](const PlannedTrial& trial) {
+    const ScriptJob script = script_of(proposal, trial);
+    const Path file = script.file.value_or(folder / (to_string(trial.id) + ".sbatch"));
+    if (common.json) {
+      array.add(json_string(shown_path(file)));
+    } else {
+      print_line(fmt::format("Building '{}'...", printable(shown_path(file))));
+    }
+    make_folders(file.parent_path());
+    if (script.log) {
+      make_folders(script.log->parent_path());
+    }
+    replace_file(file, script.text);
+  });
+  if (common.json) {
+    array.finish();
+  }
+  return ExitStatus::ok;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,46 @@
+#include "cli/dry_run.h"
+
+#include <fmt/format.h>
+
+#include "base/utf8.h"
+#include "cli/result_views.h"
+#include "cli/terminal.h"
+#include "supervisor/conditions.h"
+#include "targets/slurm/script.h"
+
+namespace sweepq {
+
+ExitStatus dry_run(const CommonOptions& common, const Proposal& proposal) {
+  const Work& work = *proposal.work();
+  if (!work.step().jobs) {
+    throw Error("--dry applies only to an autoexperiment config", "use `sweepq plan`");
+  }
+  int done = 0;
+  int waiting = 0;
+  int ready = 0;
+  JsonArrayPrinter array;
+  for_each_trial(work.step(), [&](const PlannedTrial& trial) {
+    const Job job{proposal.work(), {trial.id, 1}, trial.params};
+    const ScriptJob script = script_job_of(job);
+    const Path& log = script.log.value();
+    if (is_done(job, script, log)) {
+      ++done;
+    } else if (script.start_when &&
+               !condition_holds(*script.start_when, setting_of(job, script), log)) {
+      ++waiting;
+    } else {
+      ++ready;
+      const Value* given = find_value(trial.params, "name");
+      const std::string name = given != nullptr ? given->text : shown_path(script.file.value());
+      common.json ? array.add(json_string(name)) : print_line(printable(name));
+    }
+  });
+  if (common.json) {
+    array.finish();
+  }
+  say(fmt::format("{}: {} ready to start, {} waiting for a start condition, {} already done",
+                  work.experiment.name, ready, waiting, done));
+  return ExitStatus::ok;
+}
+
+}  // namespace sweepq
