@@ -11,6 +11,7 @@ declare -A packages=(
   [apt:digits]="python3 python3-sklearn"
   [apt:unit]="libgtest-dev libgmock-dev"
   [apt:e2e]="python3-venv git procps util-linux"
+  [apt:slurm]="iproute2 munge slurm-client slurmctld slurmd"
   [apt:format]="python3-venv clang-format-22"
   [apt:lint]="clang-tidy-22 clang-tools-22 shellcheck"
   [apt:bench]="python3 parallel task-spooler"
@@ -23,6 +24,7 @@ declare -A packages=(
   [conda:format]="python=3.11 clang-format=22"
   [conda:lint]="clangxx=22 clang-tools=22 shellcheck"
   [conda:bench]="python=3.11 parallel" # conda-forge has no task-spooler.
+  [conda:slurm]="python=3.11" # conda-forge has no Slurm, so those tests skip.
   [conda:fuzz]="clangxx=22 compiler-rt=22 llvm-tools=22"
 )
 
@@ -134,6 +136,13 @@ need() {
     rm -rf build/{release,debug,sanitize,fuzz,lint}/CMake{Cache.txt,Files} "$venv"
   fi
   echo "$source" >build/packages-from
+}
+
+# Only root can start the tests' own Slurm, and a machine that has a real one must keep it.
+need_slurm() {
+  if ((EUID == 0)) && ! has sbatch; then
+    need slurm
+  fi
 }
 
 # Installs tools/requirements-NAME.txt into the venv, unless it is there already.

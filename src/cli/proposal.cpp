@@ -50,8 +50,7 @@ Definition Proposal::read_definition(const RunOptions& options, const Surroundin
   return std::move(reading.definition);
 }
 
-void Proposal::require_launchable() {
-  asks_cluster_ = true;
+void Proposal::require_launchable() const {
   if (obstacle_) {
     throw Error(*obstacle_);
   }

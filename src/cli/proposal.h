@@ -26,7 +26,10 @@ class Proposal {
   void require_runnable(const PlannedTrial& trial);
 
   /// Throws if the target's programs are missing, or the reader saw why the whole cannot run.
-  void require_launchable();
+  void require_launchable() const;
+
+  /// Has `require_runnable` ask Slurm too, which `plan` does not trouble it with.
+  void consult_cluster() { asks_cluster_ = true; }
 
   /// The trial's first attempt, with stand-ins for what is known only at its launch.
   Invocation preview(const PlannedTrial& trial) const;
@@ -49,7 +52,6 @@ class Proposal {
   HostDescription host_;
   bool has_read_gpus_ = false;
   std::optional<Resources> last_checked_;
-  /// Only `run` troubles Slurm with questions.
   bool asks_cluster_ = false;
   std::vector<Resources> asked_of_cluster_;
   int previews_left_ = 1000;

@@ -48,6 +48,7 @@ ExitStatus run_verb(const CommonOptions& common, const RunOptions& options) {
     return dry_run(common, proposal);
   }
   proposal.require_launchable();
+  proposal.consult_cluster();
   const Work& work = *proposal.work();
   Followed followed{.experiments = {work.experiment.name}};
   for_each_trial(work.step(), [&](const PlannedTrial& trial) {

@@ -1,7 +1,12 @@
+from contextlib import ExitStack
+from functools import cache
+
 import pytest
 
 from gates import Gates
 from harness import BINARY, Project
+from slurm_cluster import SlurmCluster, why_unavailable
+from slurm_site import Site
 
 
 def pytest_sessionstart():
@@ -19,3 +24,22 @@ def project(tmp_path):
 @pytest.fixture
 def gates(project):
     return Gates(project)
+
+
+@pytest.fixture(scope="session")
+def start_cluster():
+    """Starts a cluster for each set of Slurm settings that a test asks for, once."""
+    if reason := why_unavailable():
+        pytest.skip(reason)
+    with ExitStack() as clusters:
+        yield cache(lambda **settings: clusters.enter_context(SlurmCluster(**settings)))
+
+
+@pytest.fixture
+def site(request, start_cluster, project):
+    """Mark a test with `slurm(SETTING="value")` for a cluster that is set up otherwise."""
+    marker = request.node.get_closest_marker("slurm")
+    cluster = start_cluster(**(marker.kwargs if marker else {}))
+    yield Site(project, cluster)
+    project.close()
+    cluster.empty_queue()

@@ -150,7 +150,7 @@ Job job_of(const Errand& errand, std::shared_ptr<const Work> work) {
 ChildCommand prepare_own_script(std::string_view verb, const Work& work,
                                 const std::vector<std::string>& options,
                                 const BatchFolder& folder) {
-  constexpr const char* self = "/proc/self/exe";
+  static constexpr const char* self = "/proc/self/exe";
   constexpr mode_t executable = 0777;
   static const std::string name = "sweepq-" + to_hex(hash_bytes(read_file(self)));
   const Path program = publish(work.workspace, name, executable, [] { return read_file(self); });

@@ -1,0 +1,182 @@
+"""A real two-node Slurm in a network namespace of its own, for tests and benchmarks."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+_PROGRAMS = ("ip", "nsenter", "munged", "slurmctld", "slurmd", "sbatch")
+_SEARCH_PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
+
+# The scheduler is told to hurry, and the nodes to believe the hardware that they are said to have.
+_CONFIG = """\
+ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort=16817
+SlurmUser=root
+AuthInfo=socket={folder}/munge.sock
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/%n
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/%n.pid
+SlurmctldLogFile={folder}/slurmctld.log
+SlurmdLogFile={folder}/%n.log
+ProctrackType=proctrack/linuxproc
+MailProg=/bin/true
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=100
+SlurmdParameters=config_overrides
+ReturnToService=2
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1,\
+default_queue_depth=1000
+GresTypes=gpu
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=16818 CPUs=8 RealMemory=4000 \
+Gres=gpu:a100:2
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=16819 CPUs=8 RealMemory=4000 \
+Gres=gpu:t4:2
+PartitionName=main Nodes=ALL Default=YES State=UP
+PartitionName=closed Nodes=ALL State=DOWN
+PartitionName=low Nodes=ALL PriorityTier=0 PreemptMode=CANCEL State=UP
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+"""
+_DEFAULTS = {"KillWait": "5", "MessageTimeout": "4", "MaxJobCount": "50000"}
+
+
+def why_unavailable() -> str | None:
+    missing = [name for name in _PROGRAMS if not shutil.which(name, path=_SEARCH_PATH)]
+    if missing:
+        return f"a real Slurm needs {', '.join(missing)}"
+    probe = subprocess.run(["unshare", "--net", "true"], capture_output=True, check=False)
+    return "a real Slurm needs root, to make a network namespace" if probe.returncode else None
+
+
+def _wait_for(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + 90
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.05)
+
+
+class SlurmCluster:
+    """Commands reach it with `launcher` in front of them and `env` among their variables."""
+
+    def __init__(self, **settings: str) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="slurm-", dir="/tmp"))  # Short, for sockets.
+        self._namespace = f"sweepq-{self.folder.name}"
+        self._settings = {**_DEFAULTS, **settings}
+        self.launcher = ["nsenter", f"--net=/run/netns/{self._namespace}"]
+        self.env = {"SLURM_CONF": str(self.folder / "slurm.conf")}
+
+    def __enter__(self) -> "SlurmCluster":
+        try:
+            self._make_network()
+            self._write_files()
+            munge = {"key": "munge.key", "pid": "munge.pid", "log": "munge.log", "seed": "seed"}
+            files = [f"--{kind}-file={self.folder / name}" for kind, name in munge.items()]
+            self.run("munged", f"--socket={self.folder / 'munge.sock'}", *files)
+            self.run("slurmctld")
+            self.run("slurmd", "-N", "n1")
+            self.run("slurmd", "-N", "n2")
+            self._wait_for_idle_nodes()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        def kill_all() -> bool:
+            pids = self._ip("netns", "pids", self._namespace, check=False).split()
+            for pid in pids:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
+            return not pids
+
+        _wait_for(kill_all, "the cluster's processes to end")
+        self._ip("netns", "del", self._namespace, check=False)
+        shutil.rmtree(self.folder)
+
+    def run(self, *command: str, check: bool = True, cwd: Path | None = None) -> str:
+        finished = subprocess.run(
+            [*self.launcher, *command],
+            env={**self.env, "PATH": _SEARCH_PATH},
+            cwd=cwd or self.folder,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if check and finished.returncode:
+            raise RuntimeError(f"{' '.join(command)}: {finished.stderr}")
+        return finished.stdout
+
+    def jobs(self, fields: str = "%i", states: str | None = None) -> list[str]:
+        """A line for each live job or task, or for each in these states."""
+        chosen = [f"--states={states}"] if states else []
+        return self.run("squeue", "--noheader", "--array", f"--format={fields}", *chosen).splitlines()
+
+    def signal_controller(self, number: int) -> None:
+        os.kill(int((self.folder / "slurmctld.pid").read_text()), number)
+
+    def stop_controller(self) -> None:
+        status = Path("/proc", (self.folder / "slurmctld.pid").read_text().strip(), "cmdline")
+        self.signal_controller(signal.SIGKILL)
+
+        def has_gone() -> bool:
+            with contextlib.suppress(OSError):
+                return not status.read_bytes()
+            return True
+
+        _wait_for(has_gone, "slurmctld to end")
+
+    def start_controller(self) -> None:
+        self.run("slurmctld")
+        _wait_for(lambda: "UP" in self.run("scontrol", "ping", check=False), "slurmctld")
+
+    def empty_queue(self) -> None:
+        def is_empty() -> bool:
+            self.run("scancel", "--user=root", "--signal=KILL", "--full", check=False)
+            self.run("scancel", "--user=root", check=False)
+            return not self.jobs()
+
+        _wait_for(is_empty, "the queue to empty")
+
+    def _ip(self, *arguments: str, check: bool = True) -> str:
+        command = ["ip", *arguments]
+        env = {"PATH": _SEARCH_PATH}
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=check).stdout
+
+    def _make_network(self) -> None:
+        self._ip("netns", "add", self._namespace)
+        self._ip("-n", self._namespace, "link", "set", "lo", "up")
+        # With no second address, the resolver thinks that there is no network at all.
+        self._ip("-n", self._namespace, "addr", "add", "127.0.0.2/8", "dev", "lo")
+
+    def _write_files(self) -> None:
+        self.folder.chmod(0o755)
+        for name in ("state", "n1", "n2", "dev"):
+            (self.folder / name).mkdir()
+        key = self.folder / "munge.key"
+        key.touch(0o600)
+        key.write_bytes(os.urandom(128))
+        for index in range(4):
+            os.mknod(self.folder / f"dev/gpu{index}", 0o020666, os.makedev(1, 3))
+        (self.folder / "gres.conf").write_text(
+            f"NodeName=n1 Name=gpu Type=a100 File={self.folder}/dev/gpu[0-1]\n"
+            f"NodeName=n2 Name=gpu Type=t4 File={self.folder}/dev/gpu[2-3]\n"
+        )
+        settings = "".join(f"{name}={value}\n" for name, value in self._settings.items())
+        (self.folder / "slurm.conf").write_text(_CONFIG.format(folder=self.folder) + settings)
+
+    def _wait_for_idle_nodes(self) -> None:
+        def states() -> list[str]:
+            return self.run("sinfo", "-hN", "-p", "main", "-o", "%T", check=False).split()
+
+        _wait_for(lambda: states() == ["idle", "idle"], "the nodes")
