@@ -11,6 +11,7 @@
 #include "controller/catalog.h"
 #include "engine/feasibility.h"
 #include "formats/reader.h"
+#include "spec/script_job.h"
 #include "targets/slurm/checks.h"
 #include "targets/slurm/options.h"
 #include "targets/this_machine.h"
