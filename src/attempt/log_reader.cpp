@@ -11,18 +11,23 @@ namespace {
 
 constexpr std::size_t longest_line = 1U << 20U;
 
-/// Removes control sequences: ESC, `[`, parameters, and a letter.
+/// Removes control sequences: ESC, `[`, parameters, and a letter. `tput sgr0` also has ESC `(B`.
 void drop_colours(std::string& text) {
-  constexpr std::string_view introducer = "\x1b[";
-  std::size_t start = text.find(introducer);
+  constexpr char escape = '\x1b';
+  std::size_t start = text.find(escape);
   if (start == std::string::npos) {
     return;
   }
   std::string plain;
   std::string_view rest = text;
-  for (; start != std::string::npos; start = rest.find(introducer)) {
+  for (; start != std::string::npos; start = rest.find(escape)) {
     plain += rest.substr(0, start);
-    const std::size_t last = rest.find_first_not_of("0123456789;:?", start + introducer.size());
+    rest.remove_prefix(start + 1);
+    if (!rest.starts_with('[') && !rest.starts_with('(')) {
+      plain += escape;
+      continue;
+    }
+    const std::size_t last = rest.find_first_not_of("0123456789;:?", 1);
     if (last == std::string::npos) {
       rest = {};
     } else {
@@ -30,6 +35,20 @@ void drop_colours(std::string& text) {
     }
   }
   text = plain.append(rest);
+}
+
+/// How much of a part of an endless line to take, so as to keep each name with its whole value: up
+/// to a separator, or else to a blank after a number.
+std::size_t length_to_cut(std::string_view text) {
+  if (const std::size_t separator = text.find_last_of(",;\t"); separator != std::string::npos) {
+    return separator + 1;
+  }
+  for (std::size_t length = text.size(); length >= 2; --length) {
+    if (text[length - 1] == ' ' && text[length - 2] >= '0' && text[length - 2] <= '9') {
+      return length;
+    }
+  }
+  return 0;
 }
 
 }  // namespace
@@ -59,9 +78,7 @@ void LogReader::read(bool is_complete, const Sink& sink) {
     if (line_end != std::string::npos) {
       pass_on(before + line_end + 1, sink);
     } else if (pending_.size() > longest_line) {
-      // Cut after a separator if there is one nearby, which keeps a name with its value.
-      const std::size_t separator = chunk.find_last_of(",;\t");
-      pass_on(separator == std::string::npos ? before : before + separator + 1, sink);
+      pass_on(before + length_to_cut(chunk), sink);
     }
   }
   if (is_complete && !pending_.empty()) {
