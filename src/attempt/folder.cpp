@@ -61,6 +61,8 @@ Sighting look_at(const AttemptFolder& folder) {
     sighting.state = elsewhere;
   } else if (claim && is_running_here(claim->supervisor)) {
     sighting.state = supervised;
+  } else if (read_if_exists(folder.claim_file()) != text) {
+    return look_at(folder);  // It gave up its claim, or added to it, just before it went.
   }
   // Read last: a supervisor that was dead above had already written all that it would.
   if (const std::optional<Outcome> outcome = folder.read_exit()) {
