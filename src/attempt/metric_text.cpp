@@ -187,6 +187,10 @@ std::shared_ptr<const re2::RE2> compile_line_pattern(const std::string& pattern)
 }
 
 void scan_json_metrics(std::string_view text, const MetricSink& sink) {
+  // Parsing the pieces of an endless line would take far more memory than they do.
+  if (!trim(text).ends_with('}')) {
+    return;
+  }
   constexpr int deepest = 4;
   const std::optional<Json> json = parse_json(quote_non_finite(text));
   if (json && json->is_object()) {
