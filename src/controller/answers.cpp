@@ -155,6 +155,10 @@ void collect_ended_attempts(Books& books) {
         .ticket = ticket, .verdict = {.history = ticket->history}, .at = wall_time()};
     if (sighting.state != Sighting::State::unclaimed) {
       record_launch(db, {ticket, sighting.claim.placement, sighting.claim.taken}, assignment.code);
+      if (sighting.state == Sighting::State::orphaned && find_survivors(sighting.claim).empty()) {
+        // It stays held: judging the loss may take `done_when`, and a reader runs nothing.
+        record_state(db, attempt, TrialState::waiting);
+      }
       if (sighting.state != Sighting::State::ended) {
         continue;
       }
