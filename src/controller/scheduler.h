@@ -34,8 +34,8 @@ class Scheduler final : private TargetListener {
   void wake();
   bool is_awake() const { return is_awake_; }
 
-  /// Whether there are trials to see through.
-  bool has_work() const { return is_awake_ && !engine_.is_idle(); }
+  /// Whether there are trials to see through. A record that waits for the disk may call for more.
+  bool has_work() const { return is_awake_ && (!engine_.is_idle() || store_trouble_); }
 
   /// Whether something short is under way that should be finished before leaving.
   bool is_busy() const;
