@@ -6,8 +6,8 @@ namespace sweepq {
 namespace {
 
 constexpr auto condition_kinds = name_values<Condition::Kind>("log", "file", "command");
-constexpr auto report_kinds =
-    name_values<Report::Kind>("ended", "gpus_taken", "refused", "taken_by_another", "trouble");
+constexpr auto report_kinds = name_values<Report::Kind>("ended", "gpus_taken", "refused",
+                                                        "taken_by_another", "trouble", "notice");
 
 }  // namespace
 

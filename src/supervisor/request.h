@@ -54,7 +54,7 @@ AttemptRequest decode_request(std::string_view line);
 /// The job's arguments, variables and folder.
 ChildCommand command_of(const AttemptRequest& request);
 
-/// A supervisor's answer. All but `trouble` are the last word on the request.
+/// A supervisor's answer. All but `trouble` and `notice` are the last word on the request.
 struct Report {
   enum class Kind : std::uint8_t {
     ended,
@@ -66,6 +66,8 @@ struct Report {
     taken_by_another,
     /// The job has ended, but its exit record cannot be written yet.
     trouble,
+    /// Something else that the user should know, such as that staging waits for room.
+    notice,
   };
 
   Kind kind = Kind::ended;

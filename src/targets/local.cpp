@@ -28,6 +28,8 @@ LocalTarget::LocalTarget(EventLoop& loop, Workspace workspace, TargetListener& l
 
 void LocalTarget::launch(const Job& job) {
   try {
+    // An earlier launch under this number may have been called off before it began.
+    AttemptFolder(workspace_.attempt_dir(job.attempt)).withdraw_stop();
     hand_to_supervisor(add(job));
   } catch (const Error& error) {
     loop_.post([this, attempt = job.attempt, reason = std::string(error.what())] {
@@ -41,10 +43,8 @@ void LocalTarget::launch(const Job& job) {
 }
 
 std::optional<Placement> LocalTarget::adopt(const Job& job) {
-  const AttemptFolder folder(workspace_.attempt_dir(job.attempt));
-  const Sighting sighting = look_at(folder);
+  const Sighting sighting = look_at(AttemptFolder(workspace_.attempt_dir(job.attempt)));
   if (sighting.state == Sighting::State::unclaimed) {
-    folder.withdraw_stop();
     return std::nullopt;
   }
   Job placed = job;
@@ -84,6 +84,15 @@ void LocalTarget::measure(const std::string& /*host*/, std::function<void(HostRe
                       std::move(done));
 }
 
+std::string LocalTarget::trouble() const {
+  for (const auto& [attempt, running] : running_) {
+    if (!running.trouble.empty()) {
+      return running.trouble;
+    }
+  }
+  return {};
+}
+
 LocalTarget::Running& LocalTarget::add(const Job& job) {
   Bindings bindings = bindings_of(job);
   bindings.port = unused_port();
@@ -118,8 +127,12 @@ void LocalTarget::on_report(AttemptId attempt, const std::optional<Report>& repo
     refuse(attempt, "another workspace took its GPUs first", 0ms);
   } else if (report->kind == Report::Kind::refused) {
     refuse(attempt, report->message, pause_after_trouble);
-  } else {
+  } else if (report->kind == Report::Kind::notice) {
     listener_.notice(report->message);
+  } else {
+    running_.at(attempt).trouble = report->message;
+    listener_.notice("trial " + short_name(attempt.trial) +
+                     " has ended, and its result is kept until it can be written");
   }
 }
 
@@ -169,7 +182,6 @@ void LocalTarget::look_at_folder(AttemptId attempt, Running& running) {
 }
 
 void LocalTarget::refuse(AttemptId attempt, const std::string& reason, Duration pause) {
-  AttemptFolder(workspace_.attempt_dir(attempt)).withdraw_stop();
   forget(attempt);
   listener_.refused(attempt, reason, pause);
 }

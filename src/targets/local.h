@@ -31,6 +31,9 @@ class LocalTarget final : public Target {
   void tidy_up() override { copies_.delete_unused(); }
   bool is_busy() const override { return copies_.is_busy(); }
 
+  /// Why some attempt's exit record cannot be written, if that is so.
+  std::string trouble() const;
+
  private:
   struct Running {
     AttemptRequest request;
@@ -38,6 +41,7 @@ class LocalTarget final : public Target {
     /// Zero while the supervisor is not ours, and we have only the attempt's folder to go by.
     pid_t supervisor = 0;
     std::optional<Stopwatch> since_stop;
+    std::string trouble;
   };
 
   Running& add(const Job& job);

@@ -39,7 +39,7 @@ std::list<SupervisorPool::Member>::iterator SupervisorPool::start_member() {
 
 void SupervisorPool::on_line(Member& member, const std::string& line) {
   const Report report = decode_report(line);
-  if (report.kind == Report::Kind::trouble) {
+  if (report.kind == Report::Kind::trouble || report.kind == Report::Kind::notice) {
     member.listener(report);
     return;
   }
