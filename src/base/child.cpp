@@ -120,7 +120,13 @@ bool read_either(Capture& first, Capture& second, Duration patience) {
 
 ChildCommand self_command(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), "sweepq");
-  return {.argv = std::move(arguments), .workdir = "/", .program = "/proc/self/exe"};
+  ChildCommand command{.argv = std::move(arguments), .workdir = "/", .program = "/proc/self/exe"};
+  // It gets none of the user's variables but this one, on which all our processes must agree.
+  constexpr const char* claims = "SWEEPQ_CLAIMS_DIR";
+  if (const std::optional<std::string> folder = variable(claims)) {
+    command.variables.set(claims, fs::absolute(*folder).native());
+  }
+  return command;
 }
 
 std::optional<Path> find_program(const ChildCommand& command) {
