@@ -119,6 +119,9 @@ std::optional<std::int64_t> parse_size(std::string_view text) {
 }
 
 std::string format_duration(Duration duration) {
+  if (duration > 0ms && duration < 100ms) {
+    return fmt::format("{}ms", duration.count());
+  }
   if (duration < 10s) {
     return fmt::format("{:g}s", std::round(to_seconds(duration) * 10) / 10);
   }

@@ -41,6 +41,15 @@ bool can_ask_user() {
 
 }  // namespace
 
+void Follower::skip_old_news() {
+  const ProgressReply so_far = client_.ask(ProgressRequest{});
+  for (const News& news : so_far.news) {
+    warn(news.notice);  // With no experiment named, there are only notices.
+  }
+  start_ = so_far.cursor;
+  start_.changes = -1;  // So that the first answer comes at once.
+}
+
 ExitStatus Follower::follow(const Followed& followed) {
   try {
     const Ending ending = watch(followed);
@@ -57,7 +66,7 @@ ExitStatus Follower::follow(const Followed& followed) {
 }
 
 ExitStatus Follower::leave_running(const Followed& followed) {
-  say("the trials go on in the background; see `sweepq status`, `sweepq wait` and `sweepq stop`");
+  say("the trials go on in the background; see `sweepq status`, `wait` and `stop`");
   if (common_.json) {
     print_results(results_of(followed), Format::json, surroundings_.workspace);
   }
@@ -65,13 +74,17 @@ ExitStatus Follower::leave_running(const Followed& followed) {
 }
 
 Follower::Ending Follower::watch(const Followed& followed) {
-  ProgressDisplay display(join(followed.experiments, ", "), surroundings_.workspace);
+  ProgressDisplay display(followed.experiments, followed.already_done, surroundings_.workspace);
   // The experiment's own counters will do for as long as it has no trials but ours.
-  ProgressRequest request{.experiments = followed.experiments,
-                          .patience = display.refresh_period()};
+  ProgressRequest request{
+      .experiments = followed.experiments, .cursor = start_, .patience = display.refresh_period()};
+  const std::unordered_set<TrialId> ours(followed.trials.begin(), followed.trials.end());
+  const auto is_about_others = [&](const News& news) {
+    return news.outcome && !ours.empty() && !ours.contains(news.attempt.trial);
+  };
   bool is_stopping = false;
   while (true) {
-    const std::optional<ProgressReply> progress = client_.ask(request, interrupts_.descriptor());
+    std::optional<ProgressReply> progress = client_.ask(request, interrupts_.descriptor());
     if (interrupts_.take()) {
       display.clear();
       if (is_stopping || !followed.is_ours || (can_ask_user() && !user_wants_to_stop())) {
@@ -84,6 +97,7 @@ Follower::Ending Follower::watch(const Followed& followed) {
       request.trials = followed.trials;
     } else if (progress) {
       request.cursor = progress->cursor;
+      std::erase_if(progress->news, is_about_others);
       display.show(*progress);
       if (progress->is_finished) {
         return is_stopping ? Ending::stopped : Ending::finished;

@@ -19,6 +19,8 @@ struct Followed {
   std::vector<TrialId> trials;
   /// Whether this command set the trials going, so that an interrupt may stop them.
   bool is_ours = true;
+  /// How many of the trials are known to have ended before this command.
+  std::int64_t already_done = 0;
 };
 
 /// The verbs that wait for trials all end this way.
@@ -27,6 +29,9 @@ class Follower {
   /// From here on, SIGINT waits for `follow`.
   Follower(const CommonOptions& common, const Surroundings& surroundings, Client& client)
       : common_(common), surroundings_(surroundings), client_(client) {}
+
+  /// For a command that is about to run trials again: their earlier ends are not news.
+  void skip_old_news();
 
   /// Shows progress until the trials have ended, and then their results.
   ExitStatus follow(const Followed& followed);
@@ -45,6 +50,7 @@ class Follower {
   const CommonOptions& common_;
   const Surroundings& surroundings_;
   Client& client_;
+  Cursor start_;
   SignalQueue interrupts_{SIGINT};
 };
 

@@ -30,25 +30,41 @@ std::string fraction_done(const Counts& counts) {
   return fmt::format("{}/{}", counts.total() - counts.pending(), counts.total());
 }
 
-std::string attempt_line(const LiveView& live, std::size_t width) {
+bool ends_a_trial(const News& news) {
+  return news.outcome && !is_pending(news.state);
+}
+
+std::string attempt_line(const LiveView& live, bool with_experiment, std::size_t place_width,
+                         std::size_t width) {
+  const Duration age = std::max(wall_time() - live.since, 0ms);
   const std::string start = fmt::format(
-      "  {:<7} {} {:>6}  ", describe_place(live.placement), short_name(live.attempt.trial),
-      format_duration(
-          std::chrono::floor<std::chrono::seconds>(std::max(wall_time() - live.since, 0ms))));
+      "  {:<{}}  {} {:>6}  {}", describe_place(live.placement), place_width,
+      short_name(live.attempt.trial),
+      format_duration(std::chrono::floor<std::chrono::seconds>(age)),
+      with_experiment ? "(" + shorten(printable(live.experiment), width / 4) + ") " : "");
   const std::string metrics = shorten(printable(describe_metrics(live.metrics)), width / 2);
-  const std::size_t room = width - std::min(width, start.size() + display_width(metrics) + 2);
+  const std::size_t room =
+      width - std::min(width, display_width(start) + display_width(metrics) + 2);
   return shorten(start + shorten(printable(describe_params(live.params)), room) + "  " + metrics,
                  width);
 }
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(std::string title, Workspace workspace)
-    : title_(std::move(title)), workspace_(std::move(workspace)), is_live_(is_terminal(stderr)) {}
+ProgressDisplay::ProgressDisplay(std::vector<std::string> experiments, std::int64_t already_done,
+                                 Workspace workspace)
+    : experiments_(std::move(experiments)),
+      ended_(already_done),
+      workspace_(std::move(workspace)),
+      is_live_(is_terminal(stderr)) {}
 
 void ProgressDisplay::show(const ProgressReply& progress) {
+  // The counts may lag behind the news, and the news leaves out some of a burst of successes.
+  const Counts& counts = progress.counts;
+  const std::int64_t untold = std::ranges::count_if(progress.news, ends_a_trial);
+  ended_ = std::max(ended_, counts.total() - counts.pending() - untold);
   for (const News& news : progress.news) {
-    tell(news, progress.counts);
+    tell(news, counts.total());
   }
   tell_obstacles(progress);
   if (is_live_ && !progress.is_finished) {
@@ -62,13 +78,18 @@ void ProgressDisplay::clear() {
   }
 }
 
-void ProgressDisplay::tell(const News& news, const Counts& counts) {
+bool ProgressDisplay::is_followed(const LiveView& live) const {
+  return std::ranges::find(experiments_, live.experiment) != experiments_.end();
+}
+
+void ProgressDisplay::tell(const News& news, std::int64_t total) {
   if (!news.outcome) {
     clear();
     warn(news.notice);
     return;
   }
-  const std::string prefix = is_live_ ? "" : fmt::format("[{}] ", fraction_done(counts));
+  ended_ = std::min(ended_ + (ends_a_trial(news) ? 1 : 0), total);
+  const std::string prefix = is_live_ ? "" : fmt::format("[{}/{}] ", ended_, total);
   const Duration time = news.outcome->ended - news.outcome->started;
   if (is_success(news.state)) {
     time_of_successes_ += time;
@@ -90,10 +111,11 @@ void ProgressDisplay::tell_failure(const News& news, const std::string& prefix) 
   const std::string what =
       is_final ? "failed" : fmt::format("attempt {} ended", news.attempt.number);
   clear();
-  emit(fmt::format("{}{} {}: {}{}  {}\n", prefix, short_name(news.attempt.trial),
+  const std::string params = printable(describe_params(news.params));
+  emit(fmt::format("{}{} {}: {}{}{}\n", prefix, short_name(news.attempt.trial),
                    paint(what, is_final ? Style::bad : Style::caution, stderr),
                    printable(describe(outcome)), news.note.empty() ? "" : "; " + news.note,
-                   printable(describe_params(news.params))));
+                   params.empty() ? "" : "  " + params));
   if (!is_final && (outcome.exit_code == 0 || outcome.cause != Cause::exit)) {
     return;
   }
@@ -111,8 +133,11 @@ void ProgressDisplay::tell_obstacles(const ProgressReply& progress) {
     clear();
     warn("nothing new is launched for now: " + progress.trouble);
   }
-  const bool is_stuck = progress.counts[TrialState::running] == 0 && progress.trouble.empty();
-  if (!is_live_ && is_stuck && !progress.waiting_for.empty() && progress.running.empty() &&
+  const bool is_stuck = progress.counts[TrialState::running] == 0 && progress.trouble.empty() &&
+                        std::ranges::none_of(progress.running, [&](const LiveView& live) {
+                          return is_followed(live);
+                        });
+  if (!is_live_ && is_stuck && !progress.waiting_for.empty() &&
       std::exchange(last_obstacle_, progress.waiting_for) != progress.waiting_for) {
     say("the next trial waits: " + progress.waiting_for);
   }
@@ -127,11 +152,14 @@ std::string ProgressDisplay::time_left(const ProgressReply& progress) const {
   Duration work = each * progress.counts.pending();
   Duration longest_rest{};
   for (const LiveView& live : progress.running) {
+    if (!is_followed(live)) {
+      continue;
+    }
     const Duration done = std::clamp(wall_time() - live.since, 0ms, each);
     work -= done;
     longest_rest = std::max(longest_rest, each - done);
   }
-  const Duration left = std::max(work / at_once, longest_rest);
+  const Duration left = std::max({work / at_once, longest_rest, Duration(1s)});
   return fmt::format("about {} left",
                      format_duration(std::chrono::ceil<std::chrono::seconds>(left)));
 }
@@ -141,9 +169,10 @@ std::string ProgressDisplay::summary_line(const ProgressReply& progress, std::si
   constexpr std::size_t bar_width = 16;
   Counts notable = progress.counts;
   notable[TrialState::succeeded] = 0;
-  const std::string title = shorten(printable(title_), width / 4);
-  const std::string facts = fmt::format("{}  {}  {}", fraction_done(progress.counts),
-                                        describe_counts(notable), time_left(progress));
+  const std::string title = shorten(printable(join(experiments_, ", ")), width / 4);
+  const std::string facts =
+      fmt::format("{}  {}  {}", fraction_done(progress.counts),
+                  notable.total() > 0 ? describe_counts(notable) : "", time_left(progress));
   if (width < narrowest_with_bar) {
     return shorten(facts, width);
   }
@@ -162,8 +191,13 @@ void ProgressDisplay::draw(const ProgressReply& progress) {
     return std::tuple(live.placement.gpus.empty(), place.size(), place, live.since);
   });
   const std::size_t shown = std::min(running.size(), std::max<std::size_t>(size.rows, 6) - 5);
+  std::size_t place_width = 0;
+  for (const LiveView& live : running) {
+    place_width = std::max(place_width, describe_place(live.placement).size());
+  }
   for (const LiveView& live : std::span(running).first(shown)) {
-    lines.push_back(attempt_line(live, width));
+    const bool with_experiment = experiments_.size() > 1 || !is_followed(live);
+    lines.push_back(attempt_line(live, with_experiment, place_width, width));
   }
   if (shown < running.size()) {
     lines.push_back(fmt::format("  and {} more", running.size() - shown));

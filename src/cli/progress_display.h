@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,9 @@ namespace sweepq {
 /// above it. Elsewhere it is a plain line for each thing that happens.
 class ProgressDisplay {
  public:
-  ProgressDisplay(std::string title, Workspace workspace);
+  /// At least `already_done` of the trials ended before the first news.
+  ProgressDisplay(std::vector<std::string> experiments, std::int64_t already_done,
+                  Workspace workspace);
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay() { clear(); }
@@ -28,14 +31,17 @@ class ProgressDisplay {
   Duration refresh_period() const { return is_live_ ? 1s : 30s; }
 
  private:
-  void tell(const News& news, const Counts& counts);
+  bool is_followed(const LiveView& live) const;
+  void tell(const News& news, std::int64_t total);
   void tell_failure(const News& news, const std::string& prefix);
   void tell_obstacles(const ProgressReply& progress);
   std::string time_left(const ProgressReply& progress) const;
   std::string summary_line(const ProgressReply& progress, std::size_t width) const;
   void draw(const ProgressReply& progress);
 
-  std::string title_;
+  std::vector<std::string> experiments_;
+  /// How many trials had ended as of the last news that was told.
+  std::int64_t ended_;
   Workspace workspace_;
   bool is_live_;
   std::size_t lines_drawn_ = 0;

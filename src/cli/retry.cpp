@@ -9,6 +9,7 @@ ExitStatus retry_verb(const CommonOptions& common, const SelectOptions& options)
   surroundings.require_workspace();
   Client client(surroundings.workspace, common.take_over);
   Follower follower(common, surroundings, client);
+  follower.skip_old_news();
   const EditReply reply =
       client.ask(RetryRequest{surroundings.caller(), options.names, options.stopped_too});
   if (reply.trials == 0) {

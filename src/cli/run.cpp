@@ -57,7 +57,9 @@ ExitStatus run_verb(const CommonOptions& common, const RunOptions& options) {
   client.connect();  // It starts up while git is being asked.
   const SubmitRequest request{surroundings.caller(), freeze(proposal), options.force};
   Follower follower(common, surroundings, client);
+  follower.skip_old_news();
   const Receipt receipt = client.ask(request);
+  followed.already_done = receipt.finished;
 
   announce(work.experiment.name, receipt);
   if (receipt.finished < receipt.asked) {

@@ -59,7 +59,7 @@ void remark_on(const ResultSet& set, Remarks& remarks) {
           first_with([](const TrialRow& row) { return row.state == TrialState::failed; });
       failed != set.results.end()) {
     remarks.lines.push_back(
-        fmt::format("`sweepq why {}` explains a failure, and `sweepq retry {}` runs them again",
+        fmt::format("`sweepq why {}` explains a failure, and `sweepq retry {}` reruns what failed",
                     short_name(failed->row.trial), shell_quote(name)));
   }
   if (!set.layout.snapshot.empty()) {

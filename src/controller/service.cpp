@@ -130,7 +130,18 @@ void Service::handle(const ResumeRequest& request, const Responder& respond) {
 
 void Service::handle(const StopRequest& request, const Responder& respond) {
   const auto edit = [this, request, respond](Books& books, Changes& changes) -> Task {
-    EditResult result = stop(*books.db, select(*books.db, request.names), changes);
+    EditResult result;
+    try {
+      result = stop(*books.db, select(*books.db, request.names), changes);
+    } catch (const StoreError& error) {
+      if (changes.recalls.empty()) {
+        throw;
+      }
+      // The recalls go out all the same, since it may be those trials that fill the disk.
+      const std::string message =
+          "the running trials are being stopped, but those that wait need another `sweepq stop`: ";
+      return [respond, line = encode_error(message + error.what())] { respond(line); };
+    }
     Task reply = reply_to(respond, EditReply{.trials = result.trials});
     if (!request.wait) {
       return reply;
@@ -201,13 +212,10 @@ Variables Service::meet(const Caller& caller) {
 }
 
 void Service::report_progress(const ProgressRequest& request, const Responder& respond) {
-  const bool is_ours = request.cursor.controller == ::getpid();
-  ProgressReply reply{
-      .cursor = {::getpid(), changes_, scheduler_.news().cursor()},
-      .is_awake = scheduler_.is_awake(),
-      .running = scheduler_.live_attempts(),
-      .news = scheduler_.news().since(is_ours ? request.cursor.news : 0, request.experiments),
-      .trouble = scheduler_.trouble()};
+  ProgressReply reply{.cursor = {::getpid(), changes_},
+                      .is_awake = scheduler_.is_awake(),
+                      .running = scheduler_.live_attempts(),
+                      .trouble = scheduler_.trouble()};
   std::vector<ExperimentId> followed;
   for (const ExperimentRow& experiment : scheduler_.experiments()) {
     if (contains(request.experiments, experiment.name)) {
@@ -218,7 +226,12 @@ void Service::report_progress(const ProgressRequest& request, const Responder& r
       }
     }
   }
-  const auto send = [this, respond](ProgressReply& counted) {
+  const std::int64_t heard = request.cursor.controller == ::getpid() ? request.cursor.news : 0;
+  const auto send = [this, respond, heard,
+                     experiments = request.experiments](ProgressReply& counted) {
+    // Read last, so that no trial is counted as ended before its news.
+    counted.news = scheduler_.news().since(heard, experiments);
+    counted.cursor.news = scheduler_.news().cursor();
     counted.is_finished = counted.counts.pending() == 0 && !scheduler_.is_tidying();
     respond(encode_reply(counted));
   };
