@@ -33,6 +33,23 @@ void require_listed_gpus(const HostDescription& host, const SourcePosition& wher
   }
 }
 
+void require_venv(const Path& folder, const SourcePosition& where) {
+  if (!path_exists(folder / "bin/activate")) {
+    throw Error(where, fmt::format("there is no venv at {}", folder.native()),
+                path_exists(folder / "conda-meta")
+                    ? "that is a conda environment, so give it as `conda`"
+                    : "name the folder that holds bin/activate, or make it with `python3 -m venv`");
+  }
+}
+
+void require_conda_folder(const Path& folder, const SourcePosition& where) {
+  if (!path_exists(folder / "conda-meta")) {
+    throw Error(where, fmt::format("there is no conda environment at {}", folder.native()),
+                path_exists(folder / "pyvenv.cfg") ? "that is a venv, so give it as `venv`"
+                                                   : "`conda env list` shows those that exist");
+  }
+}
+
 }  // namespace
 
 Proposal::Proposal(const RunOptions& options, const Surroundings& surroundings)
@@ -110,21 +127,33 @@ void Proposal::require_paths(const Invocation& invocation) const {
   if (invocation.start_when) {
     return;
   }
-  const SourcePosition where{definition_.file};
+  const Recipe& recipe = work_->step().recipe;
   const auto is_made_later = [&](const Path& path) {
     const auto lies_in = [&](const Path& folder) { return is_inside(path, folder); };
     return lies_in(work_->workspace.root()) ||
            std::ranges::any_of(invocation.stage, lies_in, &StagedInput::to);
   };
   if (!is_made_later(invocation.workdir) && !fs::is_directory(invocation.workdir)) {
-    throw Error(where, fmt::format("the workdir {} is not a folder", invocation.workdir.native()),
+    throw Error(recipe.workdir ? recipe.workdir->where : SourcePosition{definition_.file},
+                fmt::format("the workdir {} is not a folder", invocation.workdir.native()),
                 "create it, or correct `workdir`");
   }
-  for (const StagedInput& input : invocation.stage) {
-    if (!path_exists(input.from)) {
-      throw Error(where, fmt::format("there is nothing to stage at {}", input.from.native()),
-                  "correct `from`");
+  for (std::size_t index = 0; index < invocation.stage.size(); ++index) {
+    if (const Path& from = invocation.stage[index].from; !path_exists(from)) {
+      throw Error(recipe.stage[index].from.where,
+                  fmt::format("there is nothing to stage at {}", from.native()), "correct `from`");
     }
+  }
+  const Prelude& prelude = invocation.prelude;
+  if (!prelude.setup.empty()) {
+    return;  // It may make the environment, or mount its disk.
+  }
+  if (prelude.venv && !is_made_later(*prelude.venv)) {
+    require_venv(*prelude.venv, recipe.environment.venv.value().where);
+  }
+  // Only the tool knows where a named environment lies.
+  if (prelude.conda && prelude.conda->starts_with('/') && !is_made_later(*prelude.conda)) {
+    require_conda_folder(*prelude.conda, recipe.environment.conda.value().where);
   }
 }
 

@@ -159,6 +159,7 @@ Invocation render_invocation(const Step& step, const Params& params, const Bindi
   const Command& command = command_for(recipe, bindings);
   const Path& start = bindings.frozen_folder ? *bindings.frozen_folder : bindings.folder;
   Invocation invocation{.command = renderer.command(command),
+                        .prelude = renderer.prelude(recipe.environment),
                         .workdir = recipe.workdir ? renderer.path(*recipe.workdir, start) : start,
                         .start_when = renderer.condition(recipe.start_when),
                         .done_when = renderer.condition(recipe.done_when),
@@ -170,9 +171,9 @@ Invocation render_invocation(const Step& step, const Params& params, const Bindi
   if (!recipe.environment.needs_shell()) {
     invocation.argv = invocation.command;
   } else if (command.script) {
-    invocation.argv = script_after(renderer.prelude(recipe.environment), invocation.command.back());
+    invocation.argv = script_after(invocation.prelude, invocation.command.back());
   } else {
-    invocation.argv = program_after(renderer.prelude(recipe.environment), invocation.command);
+    invocation.argv = program_after(invocation.prelude, invocation.command);
   }
   for (const auto& [name, value] : recipe.environment.variables) {
     invocation.env.emplace_back(name, renderer.text(value));

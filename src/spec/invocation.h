@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/ids.h"
 #include "spec/experiment.h"
+#include "spec/prelude.h"
 #include "spec/value.h"
 
 namespace sweepq {
@@ -46,6 +47,8 @@ struct Invocation {
   std::vector<std::string> command;
   /// What is executed: `command`, inside a shell if there is a `venv`, `conda` or `setup`.
   std::vector<std::string> argv;
+  /// What that shell does first.
+  Prelude prelude;
   Path workdir;
   /// The step's `env`, in order.
   std::vector<std::pair<std::string, std::string>> env;
