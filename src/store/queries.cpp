@@ -180,7 +180,9 @@ TrialRecord read_trial(Database& db, TrialId trial) {
     add_results(db, row);
   }
   record.was_reused =
-      !record.experiments.empty() && is_success(row.state) && ran_under != row.definition;
+      is_success(row.state) &&
+      db.query("SELECT 1 FROM members WHERE trial = ? AND definition IS NOT ?", trial, ran_under)
+          .next();
   return record;
 }
 
