@@ -164,13 +164,18 @@ dev_t disk_of(const Path& folder) {
   return status.st_dev;
 }
 
+struct Obstacle {
+  std::string what;
+  bool is_lack_of_room = false;
+};
+
 /// Makes the copies that go to one disk. Returns what they wait for, if they must.
-std::optional<std::string> try_to_make(dev_t disk, const std::vector<const Copy*>& copies,
-                                       const StagingHooks& hooks) {
+std::optional<Obstacle> try_to_make(dev_t disk, const std::vector<const Copy*>& copies,
+                                    const StagingHooks& hooks) {
   // One at a time for each disk, so that two copies do not count on the same room.
   const Fd turn = open_file(runtime_folder() / fmt::format("staging-{}", disk), O_RDWR | O_CREAT);
   if (!try_lock(turn, LockKind::exclusive)) {
-    return "another copy to the same disk";
+    return Obstacle{"another copy to the same disk"};
   }
   std::vector<std::pair<const Copy*, Fd>> missing;
   std::int64_t needed = 0;
@@ -180,7 +185,7 @@ std::optional<std::string> try_to_make(dev_t disk, const std::vector<const Copy*
     }
     Fd marker = copy->lock(LockKind::exclusive);
     if (!marker) {
-      return "other users of " + copy->destination().string();
+      return Obstacle{"other users of " + copy->destination().string()};
     }
     discard(copy->destination());
     needed += copy->bytes();
@@ -194,7 +199,7 @@ std::optional<std::string> try_to_make(dev_t disk, const std::vector<const Copy*
                 "choose another `to`");
   }
   if (std::cmp_greater(needed, space.available)) {
-    return room;
+    return Obstacle{room, true};
   }
   try {
     for (const auto& [copy, marker] : missing) {
@@ -204,7 +209,7 @@ std::optional<std::string> try_to_make(dev_t disk, const std::vector<const Copy*
     if (!error.is_out_of_space()) {
       throw;
     }
-    return room;
+    return Obstacle{room, true};
   }
   return std::nullopt;
 }
@@ -226,8 +231,12 @@ std::vector<Fd> lock_or_make(const std::vector<Copy>& copies, const StagingHooks
     }
     locks.clear();
     const auto obstacle = try_to_make(missing.begin()->first, missing.begin()->second, hooks);
-    if (obstacle && std::exchange(last_obstacle, *obstacle) != *obstacle) {
-      hooks.tell("staging waits for " + *obstacle);
+    if (obstacle && std::exchange(last_obstacle, obstacle->what) != obstacle->what) {
+      const std::string message = "staging waits for " + obstacle->what;
+      hooks.tell(message);
+      if (obstacle->is_lack_of_room && hooks.warn) {
+        hooks.warn(message);
+      }
     }
     if (!hooks.pause(obstacle ? 200ms : 0ms)) {
       throw Interrupted();

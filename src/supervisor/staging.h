@@ -21,6 +21,8 @@ struct StagingHooks {
   /// Waits for that long, which may be zero. Returns false if the attempt is to end.
   std::function<bool(Duration)> pause;
   std::function<void(const std::string&)> tell;
+  /// If set, it also hears of a wait for room, which may last until the user makes some.
+  std::function<void(const std::string&)> warn;
 };
 
 /// Makes the copies that are missing, once there is room for them all. They stay while the returned
