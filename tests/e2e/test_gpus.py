@@ -1,6 +1,7 @@
 """Which GPUs a trial gets, and how they are shared with others."""
 
 import pytest
+
 from fake_gpus import FakeGpus, uuid_of
 from gates import trial_with, wait_for_reason
 from harness import wait_until
