@@ -8,6 +8,7 @@
 #include "attempt/folder.h"
 #include "attempt/gpu_claims.h"
 #include "base/error.h"
+#include "base/file_lock.h"
 #include "base/hash.h"
 #include "base/socket.h"
 #include "base/workspace.h"
@@ -42,7 +43,10 @@ class Supervision {
   Report run() {
     try {
       make_one_folder(folder_.path());
-      if (!folder_.take(claim_)) {
+      // Looked for first, since on a full disk even a claim that would lose cannot be drafted.
+      const bool is_ours = !path_exists(folder_.claim_file()) && folder_.take(claim_);
+      claim_file_ = open_if_exists(folder_.claim_file());
+      if (!is_ours) {
         return follow_earlier_claim();
       }
     } catch (const Error& error) {
@@ -85,8 +89,13 @@ class Supervision {
     pid_t leader = 0;
     try {
       copies = stage_inputs(
-          request_.stage, {.pause = [this](Duration time) { return !interruptions_.wait(time); },
-                           .tell = [this](const std::string& line) { folder_.add_to_log(line); }});
+          request_.stage,
+          {.pause = [this](Duration time) { return !interruptions_.wait(time); },
+           .tell = [this](const std::string& line) { folder_.add_to_log(line); },
+           .warn =
+               [this](const std::string& line) {
+                 controller_.send(encode(Report{.kind = Report::Kind::notice, .message = line}));
+               }});
       if (!copies || folder_.stop_is_requested()) {
         return {.cause = interruptions_.cause().value_or(Cause::stop)};
       }
@@ -134,7 +143,8 @@ class Supervision {
     outcome.done = request_.done_when && condition_holds(*request_.done_when, request_);
     const bool has_failed = outcome.cause == Cause::exit && outcome.exit_code != 0;
     outcome.ran_out_of_gpu_memory = has_failed && shows_gpu_out_of_memory(folder_.log());
-    while (path_exists(folder_.path())) {
+    // If the workspace was deleted and made again, the folder at our path is another attempt's.
+    while (is_same_file(claim_file_, folder_.claim_file())) {
       try {
         folder_.write_exit(outcome);
         break;
@@ -156,6 +166,7 @@ class Supervision {
   Interruptions interruptions_;
   LineSocket& controller_;
   TimePoint started_ = claim_.taken;
+  Fd claim_file_;
   Fd log_;
   std::optional<GpuClaim> gpus_;
 };
@@ -168,6 +179,9 @@ void serve_as_supervisor(Fd socket) {
   const ProcessIdentity self = this_process();
   LineSocket controller(std::move(socket));
   while (const std::optional<std::string> line = controller.read_line()) {
+    while (signals.take()) {
+      // A signal that came too late for the last attempt must not end this one.
+    }
     const AttemptRequest request = decode_request(*line);
     controller.send(encode(Supervision(request, self, signals, controller).run()));
   }
