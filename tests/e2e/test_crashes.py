@@ -175,6 +175,7 @@ def crash_the_machine(project):
     [job] = start_gated(project)
     kill(project.controller_pid())
     kill(parent_of(job))
+    os.killpg(job, signal.SIGKILL)
     kill(*project.processes())
     project.write("go", "")
     [claim] = project.workspace.glob("attempts/*/claim")
@@ -184,7 +185,7 @@ def crash_the_machine(project):
 def test_a_trial_whose_processes_are_all_gone_does_not_show_as_running(project):
     crash_the_machine(project)
 
-    assert project.counts() == {"waiting": 1}
+    wait_until(lambda: project.counts() == {"waiting": 1}, "the trial to show as waiting")
     assert "`sweepq resume`" in why(project)["reason"]
     assert scores(project.json("resume")) == {1: (1, 2)}
 

@@ -122,6 +122,7 @@ def test_the_job_of_a_killed_supervisor_is_ended_even_on_a_full_disk(project, di
 def test_a_workspace_that_cannot_be_written_is_read_but_takes_no_work(project, disk, fault, cause):
     project.write("go", "")
     project.sweepq("run", gated_spec(project, 2))
+    wait_until(lambda: not project.processes(), "the controller to close its files")
     fault(disk)
 
     assert project.counts() == {"succeeded": 2}
@@ -162,7 +163,7 @@ def test_a_job_from_a_deleted_workspace_does_not_report_to_its_successor(project
 
     assert project.counts() == {"running": 1}
     project.write(f"go{new}", "")
-    assert scores(project.json("resume")) == first_time_scores(1)
+    assert scores(project.json("wait")) == first_time_scores(1)
 
 
 def test_a_long_path_with_spaces_and_accents(project):
