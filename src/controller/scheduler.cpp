@@ -22,6 +22,8 @@ struct Inheritance {
 
 Inheritance read_inheritance(Books& books) {
   Database& db = *books.db;
+  // Or a trial that starts afresh would be adopted with its old exit record.
+  move_discarded_to_trash(db, books.workspace);
   Inheritance found{.experiments = list_experiments(db)};
   for (const ExperimentRow& experiment : found.experiments) {
     found.changes.asked_for.push_back(experiment.settings.experiment);
@@ -100,7 +102,7 @@ bool Scheduler::is_tidying() const {
 
 std::string Scheduler::trouble() const {
   const auto& paused = engine_.state().paused_targets;
-  return store_trouble_.value_or(paused.empty() ? "" : paused.begin()->second.reason);
+  return store_trouble_.value_or(paused.empty() ? local_.trouble() : paused.begin()->second.reason);
 }
 
 std::vector<LiveView> Scheduler::live_attempts() const {
@@ -246,7 +248,8 @@ void Scheduler::act(const RecordVerdict& action) {
 }
 
 void Scheduler::act(const HaltExperiment& action) {
-  ledger_->record([action](Books& books, LedgerUpdate& /*update*/) { halt(*books.db, action); });
+  ledger_->record(
+      [action](Books& books, LedgerUpdate& update) { halt(*books.db, action, update.changes); });
 }
 
 void Scheduler::act(const MeasureHost& action) {

@@ -117,10 +117,14 @@ EditResult retry(Database& db, const Selection& selection, bool stopped_too, Cha
       stopped_too);
   for (const TrialId trial : trials) {
     // It may be under way for another experiment.
-    const auto state_if_held =
-        db.value<TrialState>("SELECT state FROM trials WHERE id = ? AND held = 1", trial);
+    std::optional<TrialState> state_if_held;
+    std::string asked;
+    db.query("SELECT state, afterwards FROM trials WHERE id = ? AND held = 1", trial)
+        .next(state_if_held, asked);
     if (!state_if_held) {
       renew(db, trial);
+    } else if (asked == afterwards::stop) {
+      recall(db, trial, afterwards::again, changes);
     }
     db.run(R"(UPDATE members INDEXED BY members_by_trial SET state = ?, due = 0, note = NULL
               WHERE trial = ? AND (experiment IN chosen_experiments OR trial IN chosen_trials))",
@@ -143,8 +147,10 @@ EditResult clean(Database& db, const Selection& selection) {
   const std::vector<TrialId> trials = db.column<TrialId>(R"(
       SELECT id FROM trials
       WHERE id IN chosen_trials
-         OR (NOT EXISTS (SELECT 1 FROM members
-                         WHERE trial = trials.id AND members.experiment NOT IN chosen_experiments)
+         OR (held = 0
+             AND NOT EXISTS (SELECT 1 FROM members
+                             WHERE trial = trials.id
+                               AND members.experiment NOT IN chosen_experiments)
              AND (? OR experiment IN chosen_experiments
                   OR EXISTS (SELECT 1 FROM members WHERE trial = trials.id))))",
                                                          selection.is_everything);

@@ -176,7 +176,7 @@ void record_verdict(Database& db, const RecordVerdict& record, std::uint64_t met
   // experiment that had given up on it.
   const bool is_put_off = record.outcome || !verdict.note.empty();
   db.run(R"(UPDATE members
-            SET held = 0, due = ?1,
+            SET held = 0, due = ?1, note = iif(state = 'stopped', note, NULL),
                 state = iif(state IN ('waiting', 'queued', 'running') OR ?2 = 'succeeded', ?2, state)
             WHERE trial = ?3)",
          is_put_off ? record.at + verdict.delay : TimePoint{}, verdict.state, ticket.trial);
@@ -192,8 +192,9 @@ void record_metrics(Database& db, const TrialRow& trial) {
          to_text(trial.metrics), trial.metrics_key, trial.trial, trial.attempts);
 }
 
-void halt(Database& db, const HaltExperiment& halt) {
-  // The count is zero again if the experiment has been asked for since the engine decided.
+void halt(Database& db, const HaltExperiment& halt, Changes& changes) {
+  // The count is lower than the engine's if the experiment has been asked for since it decided, or
+  // if `--force` has discarded a failure.
   if (db.query("SELECT 1 FROM experiments WHERE id = ? AND failures >= max_failures",
                halt.experiment)
           .next()) {
@@ -202,6 +203,9 @@ void halt(Database& db, const HaltExperiment& halt) {
         fmt::format("{} failed, and max_failures was reached", count_of(halt.failures, "trial")),
         halt.experiment);
     stop_unwanted(db);
+  } else {
+    changes.asked_for.push_back(halt.experiment);
+    announce_lanes(db, halt.experiment, changes);
   }
 }
 
