@@ -127,6 +127,7 @@ std::unique_ptr<Database> open_store(const Path& file) {
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA temp_store = MEMORY;
+    PRAGMA secure_delete = OFF;  -- Debian turns it on. No secret is stored.
     PRAGMA cache_size = -65536;
     PRAGMA journal_size_limit = 8388608;
   )sql");

@@ -44,15 +44,18 @@ class Intake {
 
   Receipt take(const Experiment& experiment) {
     add_definition(experiment);
-    if (!experiment.only_adds) {
-      remove_members();
+    if (experiment.only_adds) {
+      position_ = db_.value<std::int64_t>("SELECT max(position) FROM members WHERE experiment = ?",
+                                          experiment_)
+                      .value_or(0);
+    } else {
+      recall_held();
+      has_old_members_ = true;
     }
-    position_ = db_.value<std::int64_t>("SELECT max(position) FROM members WHERE experiment = ?",
-                                        experiment_)
-                    .value_or(0);
     for (const Step& step : experiment.steps) {
       for_each_trial(step, [&](const PlannedTrial& trial) { add_member(step, trial); });
     }
+    remove_old_members();
     db_.run(R"(UPDATE definitions SET asked = ?, finished = ?, finished_with_other_code = ?
                WHERE id = ?)",
             receipt_.asked, receipt_.finished, receipt_.finished_with_other_code, definition_);
@@ -78,8 +81,13 @@ class Intake {
             definition_, experiment.priority, step.max_parallel, step.max_failures, experiment_);
   }
 
-  void remove_members() {
-    db_.run("DELETE FROM members WHERE experiment = ?", experiment_);
+  void remove_old_members() {
+    if (std::exchange(has_old_members_, false)) {
+      db_.run("DELETE FROM members WHERE experiment = ? AND position > ?", experiment_, position_);
+    }
+  }
+
+  void recall_held() {
     for (const TrialId trial : db_.column<TrialId>(
              "SELECT id FROM trials WHERE held = 1 AND experiment = ? AND afterwards IS NULL",
              experiment_)) {
@@ -100,14 +108,25 @@ class Intake {
         state = ask_for_known(trial.id, state);
       }
     }
-    db_.run(
-        R"(INSERT INTO members (experiment, position, trial, definition, lane, state, held, params)
+    const LaneId lane = lane_of(step.target, resources_of(step, trial.params));
+    const std::string params = encode_params(trial.params);
+    const auto write = [&](const char* sql) {
+      return db_.run(sql, experiment_, position_ + 1, trial.id, definition_, lane, state, held,
+                     params) > 0;
+    };
+    // Most often the trials come in the same order again. Rewriting them in place spares the index
+    // by trial, whose order is random.
+    if (!has_old_members_ || !write(R"(UPDATE members
+                  SET definition = ?4, lane = ?5, state = ?6, held = ?7, params = ?8, due = 0
+                  WHERE experiment = ?1 AND position = ?2 AND trial = ?3)")) {
+      remove_old_members();
+      write(R"(INSERT INTO members (experiment, position, trial, definition, lane, state, held,
+                                    params)
                VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
                ON CONFLICT (trial, experiment) DO UPDATE
-               SET definition = ?4, lane = ?5, state = ?6, held = ?7, params = ?8, due = 0)",
-        experiment_, ++position_, trial.id, definition_,
-        lane_of(step.target, resources_of(step, trial.params)), state, held,
-        encode_params(trial.params));
+               SET definition = ?4, lane = ?5, state = ?6, held = ?7, params = ?8, due = 0)");
+    }
+    ++position_;
   }
 
   void ask_for_held(TrialId trial, std::string_view asked_meanwhile) {
@@ -161,6 +180,8 @@ class Intake {
   Changes& changes_;
   DefinitionId definition_{};
   std::int64_t position_ = 0;
+  /// Those after `position_` are of the definition that is being replaced.
+  bool has_old_members_ = false;
   Receipt receipt_;
 };
 
