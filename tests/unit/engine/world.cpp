@@ -212,6 +212,11 @@ void World::carry_out(const Action& action) {
     check_decision(launch);
     send_to_store(action);
   };
+  const auto record_verdict = [&](const RecordVerdict& verdict) {
+    promise(verdict.outcome.has_value() == hosts_.runs().contains(verdict.ticket->attempt()),
+            "a ticket is handed back unused only if it is");
+    send_to_store(action);
+  };
   const auto launch = [this](const Launch& asked) {
     note("the engine launches", asked.ticket->attempt());
     send_unreliably([this, asked] { receive(asked); });
@@ -221,7 +226,7 @@ void World::carry_out(const Action& action) {
         [this, attempt = asked.ticket->attempt()] { end(attempt, {.cause = Cause::stop}); });
   };
   const auto other = [&](const auto& /*specific*/) { send_to_store(action); };
-  std::visit(Overloaded{measure, test, record_launch, launch, stop, other}, action);
+  std::visit(Overloaded{measure, test, record_launch, record_verdict, launch, stop, other}, action);
 }
 
 void World::receive(const Launch& launch) {
