@@ -106,7 +106,7 @@ void DecimalCommas::decide(char delimiter, std::optional<char> mark,
           {source_, first->line},
           in_quotes(first->cell) + " under " + in_quotes(columns_[i]) + " is read as " +
               (rewrites ? with_decimal_point(first->cell).value_or("") : "text, not as a number"),
-          "set `decimal` under `rows` to \",\" or \".\" to say which is meant"));
+          R"(set `decimal` under `rows` to "," or "." to say which is meant)"));
     }
   }
   for (const Evidence& column : evidence_) {

@@ -292,8 +292,8 @@ class Parser {
     } else if (rest_.starts_with('{')) {
       advice = "name a parameter without braces";
     }
-    return OperandFault(
-        "expected " + wanted + (rest_.empty() ? " at the end" : " at " + in_quotes(rest_)), advice);
+    return {"expected " + wanted + (rest_.empty() ? " at the end" : " at " + in_quotes(rest_)),
+            advice};
   }
 
   std::string_view rest_;

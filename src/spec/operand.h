@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -40,7 +41,7 @@ struct Operand {
 
 /// A fault in a computation, which the expression around it gives a position.
 struct OperandFault : Error {
-  using Error::Error;
+  OperandFault(std::string_view problem, std::string_view advice) : Error(problem, advice) {}
 };
 
 /// Throws if `size` is more than a computed value may have.

@@ -116,16 +116,15 @@ Operand as_number(const Operand& operand) {
                                     : operand;
 }
 
-template <double (*rounding)(double)>
+template <double (*Round)(double)>
 Operand whole(Arguments arguments) {
   const Operand number = as_number(arguments[0]);
-  return number.is_whole() ? Operand::of_integer(number.integer)
-                           : to_whole(rounding(real_of(number)));
+  return number.is_whole() ? Operand::of_integer(number.integer) : to_whole(Round(real_of(number)));
 }
 
-template <double (*function)(double)>
+template <double (*Compute)(double)>
 Operand real(Arguments arguments) {
-  return Operand::of_real(function(real_of(arguments[0])));
+  return Operand::of_real(Compute(real_of(arguments[0])));
 }
 
 Operand to_float(Arguments arguments) {

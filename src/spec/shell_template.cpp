@@ -61,7 +61,7 @@ std::optional<std::string> quote_in_context(const Words& words, const ShellPlace
   if (place.context == Context::bare) {
     return as_bare_words(words, place);
   }
-  const std::string text = join(words, " ");
+  std::string text = join(words, " ");
   switch (place.context) {
     case Context::single_quotes: {
       const std::string quoted = in_single_quotes(text);

@@ -47,10 +47,10 @@ class Bash : public testing::Test {
   /// A stand-in that knows only one way to ask for its hook, and one environment.
   void install_conda(const std::string& name, const std::string& hook_arguments,
                      const std::string& environment) const {
-    const Path tool =
-        folder.write("bin/" + name, "#!/bin/sh\n[ \"$*\" = '" + hook_arguments + "' ] && echo '" +
-                                        name + "() { [ \"$*\" = \"activate " + environment +
-                                        "\" ] && export BY=" + name + "; }'\n");
+    const std::string hook = name + R"(() { [ "$1" = activate ] && [ "$2" = )" + environment +
+                             " ] && export BY=" + name + "; }";
+    const Path tool = folder.write("bin/" + name, "#!/bin/sh\n[ \"$*\" = '" + hook_arguments +
+                                                      "' ] && echo " + shell_quote(hook));
     fs::permissions(tool, fs::perms::owner_all);
   }
 
