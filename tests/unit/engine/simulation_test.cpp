@@ -52,7 +52,7 @@ class Scenario {
             .clock_jump = sometimes(0.04),
             .lost_message = sometimes(0.1),
             .doubled_message = sometimes(0.2),
-            .late_message = sometimes(0.1),
+            .late_message = sometimes(0.3),
             .refusal = sometimes(0.2),
             .mishap = sometimes(0.2),
             .latency = up_to(300ms),

@@ -185,7 +185,11 @@ void World::send_unreliably(const Step& arrival, Duration work_time) {
     return;
   }
   for (int copies = happens(faults_.doubled_message) ? 2 : 1; copies > 0; --copies) {
-    const Duration longest = happens(faults_.late_message) ? 2 * answer_time : faults_.latency;
+    Duration longest = faults_.latency;
+    if (happens(faults_.late_message)) {
+      // Either while the next attempt runs, or after the question has been put again.
+      longest = happens(0.7) ? Duration(4s) : 2 * answer_time;
+    }
     plan_for_controller(now_ + work_time + up_to(longest), arrival);
   }
 }
