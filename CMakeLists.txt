@@ -18,6 +18,8 @@ endforeach()
 if(SWEEPQ_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  # bench/dispatch.py compiles this itself. It is here for the linter.
+  add_executable(spawn_loop EXCLUDE_FROM_ALL bench/spawn_loop.cpp)
 endif()
 
 if(SWEEPQ_FUZZ AND EXISTS ${PROJECT_SOURCE_DIR}/tests/fuzz/CMakeLists.txt)

@@ -4,7 +4,7 @@ namespace sweepq {
 
 /// Joins lambdas into one visitor for `std::visit`.
 template <class... Cases>
-struct Overloaded : Cases... {
+struct Overloaded : Cases... {  // NOLINT(misc-multiple-inheritance): that is its purpose.
   using Cases::operator()...;
 };
 

@@ -28,7 +28,7 @@ class Rows {
  public:
   template <class... Values>
   explicit Rows(sqlite3_stmt* statement, const Values&... values) : statement_(statement) {
-    [[maybe_unused]] int index = 0;
+    [[maybe_unused]] int index = 0;  // NOLINT(*-const-correctness): only if the pack is empty.
     (bind(++index, values), ...);
   }
   Rows(const Rows&) = delete;
@@ -41,7 +41,7 @@ class Rows {
     if (!step()) {
       return false;
     }
-    [[maybe_unused]] int index = 0;
+    [[maybe_unused]] int index = 0;  // NOLINT(*-const-correctness): only if the pack is empty.
     (read(index++, columns), ...);
     return true;
   }
