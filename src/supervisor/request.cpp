@@ -7,8 +7,8 @@ namespace {
 
 constexpr auto condition_kinds =
     name_values<Condition::Kind>("log", "file", "command", "prints_one");
-constexpr auto report_kinds =
-    name_values<Report::Kind>("ended", "gpus_taken", "refused", "taken_by_another", "trouble");
+constexpr auto report_kinds = name_values<Report::Kind>("ended", "gpus_taken", "refused",
+                                                        "taken_by_another", "trouble", "notice");
 
 }  // namespace
 

@@ -19,7 +19,7 @@ class TargetSet {
  public:
   TargetSet(EventLoop& loop, const Workspace& workspace, TargetListener& listener);
 
-  LocalTarget& local() { return *local_; }
+  LocalTarget& local() const { return *local_; }
 
   /// Made at the first call.
   Target& target_for(const Work& work);

@@ -185,7 +185,11 @@ void World::send_unreliably(const Step& arrival, Duration work_time) {
     return;
   }
   for (int copies = happens(faults_.doubled_message) ? 2 : 1; copies > 0; --copies) {
-    const Duration longest = happens(faults_.late_message) ? 2 * answer_time : faults_.latency;
+    Duration longest = faults_.latency;
+    if (happens(faults_.late_message)) {
+      // Either while the next attempt runs, or after the question has been put again.
+      longest = happens(0.7) ? Duration(4s) : 2 * answer_time;
+    }
     plan_for_controller(now_ + work_time + up_to(longest), arrival);
   }
 }
@@ -212,6 +216,11 @@ void World::carry_out(const Action& action) {
     check_decision(launch);
     send_to_store(action);
   };
+  const auto record_verdict = [&](const RecordVerdict& verdict) {
+    promise(verdict.outcome.has_value() == hosts_.runs().contains(verdict.ticket->attempt()),
+            "a ticket is handed back unused only if it is");
+    send_to_store(action);
+  };
   const auto launch = [this](const Launch& asked) {
     note("the engine launches", asked.ticket->attempt());
     send_unreliably([this, asked] { receive(asked); });
@@ -221,7 +230,7 @@ void World::carry_out(const Action& action) {
         [this, attempt = asked.ticket->attempt()] { end(attempt, {.cause = Cause::stop}); });
   };
   const auto other = [&](const auto& /*specific*/) { send_to_store(action); };
-  std::visit(Overloaded{measure, test, record_launch, launch, stop, other}, action);
+  std::visit(Overloaded{measure, test, record_launch, record_verdict, launch, stop, other}, action);
 }
 
 void World::receive(const Launch& launch) {
