@@ -12,8 +12,7 @@ ExitStatus resume_verb(const CommonOptions& common, const SelectOptions& options
   const EditReply reply = client.ask(ResumeRequest{surroundings.caller()});
   if (reply.experiments.empty()) {
     say("nothing is pending; `sweepq retry --stopped` runs what has failed or was stopped");
-    print(common.json ? "[]\n" : "");
-    return ExitStatus::ok;
+    return wait_verb(common, {});
   }
   say("going on with " + join(reply.experiments, ", "));
   const Followed followed{reply.experiments};

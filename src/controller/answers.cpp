@@ -157,11 +157,13 @@ void collect_ended_attempts(Books& books) {
     RecordVerdict record{
         .ticket = ticket, .verdict = {.history = ticket->history}, .at = wall_time()};
     if (sighting.state != Sighting::State::unclaimed) {
-      record_launch(db, {ticket, sighting.claim.placement, sighting.claim.taken}, assignment.code);
-      if (sighting.state == Sighting::State::orphaned && find_survivors(sighting.claim).empty()) {
-        // It stays held: judging the loss may take `done_when`, and a reader runs nothing.
-        record_state(db, attempt, TrialState::waiting);
-      }
+      // A lost one stays held: judging it may take `done_when`, and a reader runs nothing.
+      const bool is_lost =
+          sighting.state == Sighting::State::orphaned && find_survivors(sighting.claim).empty();
+      record_launch(db,
+                    {ticket, sighting.claim.placement, sighting.claim.taken,
+                     is_lost ? TrialState::waiting : TrialState::running},
+                    assignment.code);
       if (sighting.state != Sighting::State::ended) {
         continue;
       }

@@ -101,7 +101,8 @@ bool Scheduler::is_tidying() const {
 
 std::string Scheduler::trouble() const {
   const auto& paused = engine_.state().paused_targets;
-  return store_trouble_.value_or(paused.empty() ? targets_.local().trouble() : paused.begin()->second.reason);
+  return store_trouble_.value_or(paused.empty() ? targets_.local().trouble()
+                                                : paused.begin()->second.reason);
 }
 
 std::vector<LiveView> Scheduler::live_attempts() const {

@@ -20,16 +20,6 @@ Task reply_to(const Responder& respond, const Reply& reply) {
   return [respond, line = encode_reply(reply)] { respond(line); };
 }
 
-std::vector<std::string> names_of_active(Database& db) {
-  std::vector<std::string> names;
-  for (const ExperimentRow& experiment : list_experiments(db)) {
-    if (experiment.is_active()) {
-      names.push_back(experiment.name);
-    }
-  }
-  return names;
-}
-
 bool contains(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
@@ -40,7 +30,13 @@ Service::Service(EventLoop& loop, Workspace workspace, const Ownership& ownershi
     : loop_(loop),
       workspace_(std::move(workspace)),
       on_change_(std::move(on_change)),
-      scheduler_(loop, workspace_, ownership, [this] { announce_change(); }) {}
+      scheduler_(loop, workspace_, ownership, [this] { announce_change(); }) {
+  for (const ExperimentRow& experiment : scheduler_.experiments()) {
+    if (experiment.is_active()) {
+      interrupted_.push_back(experiment.name);
+    }
+  }
+}
 
 void Service::serve(const Request& request, const Responder& respond) {
   std::visit([&](const auto& specific) { handle(specific, respond); }, request);
@@ -120,9 +116,16 @@ void Service::handle(const ResumeRequest& request, const Responder& respond) {
   const Variables variables = meet(request.caller);
   const auto edit = [this, variables, respond](Books& books, Changes& /*changes*/) -> Task {
     books.catalog.restore_environments(*books.db, variables);
-    return [this, respond, names = names_of_active(*books.db)] {
+    return [this, respond] {
+      EditReply reply;
+      for (const ExperimentRow& experiment : scheduler_.experiments()) {
+        if (experiment.is_active() || contains(interrupted_, experiment.name)) {
+          reply.experiments.push_back(experiment.name);
+        }
+      }
+      interrupted_.clear();
       scheduler_.wake();
-      respond(encode_reply(EditReply{.experiments = names}));
+      respond(encode_reply(reply));
     };
   };
   scheduler_.ledger().edit(edit, failure_to(respond));

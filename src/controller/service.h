@@ -59,6 +59,9 @@ class Service {
   std::int64_t changes_ = 1;
   std::list<Parked> parked_;
   bool is_emptying_trash_ = false;
+  /// The experiments that were pending when the last controller went. `resume` reports on them even
+  /// if their last trials have ended since.
+  std::vector<std::string> interrupted_;
   Scheduler scheduler_;
 };
 

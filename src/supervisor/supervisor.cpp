@@ -92,9 +92,7 @@ class Supervision {
           {.pause = [this](Duration time) { return !interruptions_.wait(time); },
            .tell = [this](const std::string& line) { folder_.add_to_log(line); },
            .warn =
-               [this](const std::string& line) {
-                 controller_.send(encode(Report{.kind = Report::Kind::notice, .message = line}));
-               }});
+               [this](const std::string& line) { tell_controller(Report::Kind::notice, line); }});
       if (!copies || folder_.stop_is_requested()) {
         return {.cause = interruptions_.cause().value_or(Cause::stop)};
       }
@@ -151,13 +149,17 @@ class Supervision {
         if (has_failed && error.is_out_of_space()) {
           outcome.cause = Cause::full_disk;
         }
-        if (controller_ != nullptr) {
-          controller_->send(encode(Report{.kind = Report::Kind::trouble, .message = error.what()}));
-        }
+        tell_controller(Report::Kind::trouble, error.what());
         std::this_thread::sleep_for(500ms);
       }
     }
     return {.outcome = outcome};
+  }
+
+  void tell_controller(Report::Kind kind, const std::string& message) {
+    if (controller_ != nullptr) {
+      controller_->send(encode(Report{.kind = kind, .message = message}));
+    }
   }
 
   const AttemptRequest& request_;

@@ -251,11 +251,17 @@ void QueueTarget::submit_array(int most, const ClusterFacts& facts) {
   }
   since_submission_.restart();
   largest_accepted_ = most < facts.largest_array && obstacle_.empty() ? most * 2 : most;
-  cluster_.submit(folder, record, [work = first.work, errands, options](const BatchFolder& batch) {
-    publish_work(*work);
-    replace_file(batch.errands(), errands);
-    return prepare_own_script("slurm-job", *work, options, batch);
-  });
+  cluster_.submit(
+      folder, record,
+      [work = first.work, attempts = record.attempts, errands, options](const BatchFolder& batch) {
+        // An earlier launch under the same number may have been called off before it began.
+        for (const AttemptId attempt : attempts) {
+          AttemptFolder(work->workspace.attempt_dir(attempt)).withdraw_stop();
+        }
+        publish_work(*work);
+        replace_file(batch.errands(), errands);
+        return prepare_own_script("slurm-job", *work, options, batch);
+      });
 }
 
 void QueueTarget::submit_script(Entry& entry, const ClusterFacts& facts) {
