@@ -58,26 +58,12 @@ done_when: {file: done}
 }
 
 TEST(Experiment, RefusesWhatThisVersionCannotDo) {
-  for (const char* keys : {"template: job.sh",
-                           "container: {image: x}",
-                           "pip_packages: [x]",
-                           "conda_packages: [x]",
-                           "python_version: 3.12",
-                           "prune: {method: asha}",
-                           "steps: {}",
-                           "needs: a",
-                           "inputs: [a]",
-                           "reuse: false",
-                           "for_each: a",
-                           "policy: fifo",
-                           "mounts: []",
-                           "resources: {nodes: 2}",
-                           "resources: {gpu_memory: auto}",
-                           "search: {method: tpe, trials: 5}",
-                           "search: sobol",
-                           "search: {trials: 5, time_limit: 1h}",
-                           "target: [a, b]",
-                           "env: {P: '{progress}'}"}) {
+  for (const char* keys :
+       {"container: {image: x}", "pip_packages: [x]", "conda_packages: [x]", "python_version: 3.12",
+        "prune: {method: asha}", "steps: {}", "needs: a", "inputs: [a]", "reuse: false",
+        "for_each: a", "policy: fifo", "mounts: []", "resources: {gpu_memory: auto}",
+        "search: {method: tpe, trials: 5}", "search: sobol", "search: {trials: 5, time_limit: 1h}",
+        "target: [a, b]", "env: {P: '{progress}'}"}) {
     EXPECT_THAT(error_with(keys), StartsWith("s.yaml:2: this version of sweepq does not support"));
   }
 }
@@ -178,8 +164,11 @@ resources:
                                                    .gpu_types = {"h100", "a100"},
                                                    .cpus = 2,
                                                    .memory_mib = 954,
-                                                   .pools = {{"license", 2}}}));
-  EXPECT_EQ(resources_of(step, params_of({"n=0", "type=a100"})), Resources{.memory_mib = 954});
+                                                   .pools = {{"license", 2}},
+                                                   .time = 62s,
+                                                   .names_cpus = true}));
+  EXPECT_EQ(resources_of(step, params_of({"n=0", "type=a100"})),
+            (Resources{.memory_mib = 954, .time = 60s, .names_cpus = true}));
   EXPECT_EQ(render_invocation(step, params, first_attempt()).time_limit, 62s);
 }
 
@@ -245,7 +234,7 @@ TEST_F(Project, FlagsAreLaidOverTheFile) {
   EXPECT_THAT(step.space.names, ElementsAre("a", "b", "c"));
   EXPECT_EQ(step.space.size(), 2U);
   EXPECT_EQ(step.metrics, (std::vector<MetricSpec>{{"f1"}, {"t", "took (\\d+)"}, {"loss"}}));
-  EXPECT_EQ(resources_of(step, {}), (Resources{.gpus = 0.5, .cpus = 2}));
+  EXPECT_EQ(resources_of(step, {}), (Resources{.gpus = 0.5, .cpus = 2, .names_cpus = true}));
   EXPECT_EQ(step.resources_position.source, "--gpus");
   EXPECT_EQ(step.search.trials, 4U);
   EXPECT_EQ(step.max_parallel, 9);
