@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -16,6 +17,22 @@
 namespace sweepq {
 namespace {
 
+/// If one of them were free, the next file that we opened would be taken for that stream.
+void occupy_standard_streams() {
+  int spare = 0;
+  while ((spare = ::open("/dev/null", O_RDWR)) >= 0 && spare <= STDERR_FILENO) {
+  }
+  ::close(spare);
+}
+
+/// The socket that our parent gave us as standard input, under a number that is safe to close.
+Fd take_parents_socket() {
+  Fd socket(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
+  ::close(STDIN_FILENO);
+  occupy_standard_streams();
+  return socket;
+}
+
 /// sweepq starts its own background processes by running itself with one of these verbs.
 std::optional<int> run_internal_verb(std::span<const std::string> arguments) {
   const auto is = [&](std::string_view verb, std::size_t operands) {
@@ -26,11 +43,12 @@ std::optional<int> run_internal_verb(std::span<const std::string> arguments) {
     return true;
   };
   if (is("supervise", 0)) {
-    serve_as_supervisor(Fd(STDIN_FILENO));
+    serve_as_supervisor(take_parents_socket());
     return 0;
   }
   if (is("controller", 1)) {
-    run_controller(Workspace(arguments[1]), Fd(STDIN_FILENO), arguments.back() == "--takeover");
+    run_controller(Workspace(arguments[1]), take_parents_socket(),
+                   arguments.back() == "--takeover");
     return 0;
   }
   if (is("slurm-job", 1)) {
@@ -50,6 +68,7 @@ std::optional<int> run_internal_verb(std::span<const std::string> arguments) {
 
 int main(int argc, char** argv) {
   using namespace sweepq;
+  occupy_standard_streams();
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (const std::optional<int> status = run_internal_verb(arguments)) {

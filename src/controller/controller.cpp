@@ -146,9 +146,10 @@ class Server {
 };
 
 /// Whoever started us may be waiting for their pipes to close.
-void close_inherited_descriptors() {
+void close_inherited_descriptors(const Fd& but) {
   for (const std::string& name : list_folder("/proc/self/fd")) {
-    if (const auto descriptor = parse_integer(name); descriptor > STDERR_FILENO) {
+    if (const auto descriptor = parse_integer(name);
+        descriptor > STDERR_FILENO && descriptor != but.get()) {
       ::close(static_cast<int>(*descriptor));
     }
   }
@@ -174,7 +175,7 @@ void run_controller(const Workspace& workspace, Fd first_client, bool take_over)
   if (::fork() > 0) {
     return;
   }
-  close_inherited_descriptors();
+  close_inherited_descriptors(first_client);
   allow_many_descriptors();
   ::setenv("UV_THREADPOOL_SIZE", "16",
            1);  // A slow condition or deletion must not hold up the rest.

@@ -155,7 +155,7 @@ std::optional<Cause> Interruptions::wait(Duration patience) {
 }
 
 Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFolder& folder,
-                  Interruptions& interruptions) {
+                  Interruptions& interruptions, Fd input) {
   Outcome outcome;
   Children children(leader);
   Limits limits(request, folder);
@@ -181,7 +181,9 @@ Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFold
     any_left = children.reap();
   }
   if (any_left) {
-    end_processes([&] { return children.find_all(); }, ended_by_itself ? SIGTERM : request.signal,
+    const int asked_with = request.ends_with_its_input ? 0 : request.signal;
+    input.close();
+    end_processes([&] { return children.find_all(); }, ended_by_itself ? SIGTERM : asked_with,
                   request.grace, interruptions);
   }
   outcome.exit_code = children.exit_code();

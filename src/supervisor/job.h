@@ -41,9 +41,9 @@ class Interruptions {
 };
 
 /// Watches a child until it and all its descendants have gone, ending them if a limit or an
-/// interruption says so. This process must be their subreaper.
+/// interruption says so. This process must be their subreaper. `input` leads to the child's.
 Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFolder& folder,
-                  Interruptions& interruptions);
+                  Interruptions& interruptions, Fd input = {});
 
 /// Ends what is left of a job whose supervisor has died.
 void end_survivors(const Claim& claim, const AttemptRequest& request, Interruptions& interruptions);

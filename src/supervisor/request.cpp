@@ -17,7 +17,7 @@ SWEEPQ_JSON_FIELDS(Condition, kind, text)
 SWEEPQ_JSON_FIELDS(CopyRequest, from, to, cleanup)
 SWEEPQ_JSON_FIELDS(AttemptRequest, workspace, attempt, placement, requeues, claims_gpus, command,
                    argv, workdir, environment_file, variables, stage, done_when, timeout, stall,
-                   time_limit, signal, grace)
+                   time_limit, signal, grace, ends_with_its_input)
 SWEEPQ_JSON_NAMES(Report::Kind, report_kinds)
 SWEEPQ_JSON_FIELDS(Report, kind, outcome, message)
 

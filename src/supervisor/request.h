@@ -50,6 +50,8 @@ struct AttemptRequest {
   std::optional<Duration> time_limit;
   int signal = SIGTERM;
   Duration grace = 30s;
+  /// The job is asked to end by the closing of its standard input, and gets no signal until KILL.
+  bool ends_with_its_input = false;
 };
 
 std::string encode(const AttemptRequest& request);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <thread>
+#include <tuple>
 
 #include "attempt/folder.h"
 #include "attempt/gpu_claims.h"
@@ -101,14 +102,19 @@ class Supervision {
       folder_.add_to_log(error.what());
       return {.exit_code = could_not_start, .detail = error.what()};
     }
-    return watch_job(leader, request_, folder_, interruptions_);
+    return watch_job(leader, request_, folder_, interruptions_, std::move(input_));
   }
 
   pid_t start_command() {
     ChildCommand command = command_of(request_);
     command.variables.set(token_variable, claim_.token);
     started_ = wall_time();
-    const pid_t leader = spawn(command, {.output = log_.get(), .errors = log_.get()});
+    Fd its_input;
+    if (request_.ends_with_its_input) {
+      std::tie(input_, its_input) = make_socket_pair();
+    }
+    const pid_t leader =
+        spawn(command, {.input = its_input.get(), .output = log_.get(), .errors = log_.get()});
     if (const std::optional<ProcessStatus> status = status_of(leader)) {
       try_append(folder_.claim_file(), session_line(*status));
       if (gpus_) {
@@ -170,6 +176,7 @@ class Supervision {
   LineSocket* controller_;  // Null in a Slurm job.
   TimePoint started_ = claim_.taken;
   Fd claim_file_;
+  Fd input_;
   Fd log_;
   std::optional<GpuClaim> gpus_;
 };

@@ -103,7 +103,7 @@ def test_a_failed_node_costs_no_retry(site, project):
     try:
         site.started(2)
     finally:
-        site.cluster.run("scontrol", "update", f"NodeName={node}", "State=RESUME")
+        site.cluster.run("scontrol", "update", f"NodeName={node}", "State=RESUME", check=False)
     site.open()
 
     assert run.wait(60) == 0
@@ -257,3 +257,14 @@ def test_stop_after_a_crash_cancels_the_jobs_and_submits_nothing(site, project):
 
     assert project.counts() == {"stopped": 3}
     assert (site.cluster.jobs(), len(site.calls("sbatch"))) == ([], 1)
+
+
+def test_sbatchs_answer_is_heard_after_the_client_that_started_the_controller_has_left(site, project):
+    site.intercept("sbatch", 'real "$@" && test -f /proc/$$/fd/1 && touch $base/heard; exit')
+    site.intercept("sinfo", "until [ -e $base/project/left ]; do sleep 0.05; done")
+    site.spec("true")
+
+    project.sweepq("run", "exp.yaml", "--detach")
+    project.write("left", "")
+
+    wait_until((project.base / "heard").exists, "sbatch to print into its file")

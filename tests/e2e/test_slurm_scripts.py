@@ -144,3 +144,12 @@ def test_max_jobs_caps_the_jobs_in_the_queue(site, project):
     site.open()
 
     assert run.wait(60) == 0
+
+
+def test_a_quick_job_whose_sbatch_gave_no_answer_is_not_submitted_again(site, project):
+    site.intercept("sbatch", 'real --wait "$@" > /dev/null; exit 1')
+    autoexperiment(project, "echo DONE", "termination_str: DONE")
+
+    project.sweepq("run", "config.yaml")
+
+    assert (len(site.calls("sbatch")), project.lines("started")) == (1, ["1"])

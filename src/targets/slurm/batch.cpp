@@ -16,8 +16,8 @@
 namespace sweepq {
 
 SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement)
-SWEEPQ_JSON_FIELDS(BatchRecord, target, made, script, attempts, is_supervised, time_limit,
-                   longest_idle, gpu_type)
+SWEEPQ_JSON_FIELDS(BatchRecord, target, made, script, attempts, earlier_jobs, is_supervised,
+                   time_limit, longest_idle, gpu_type)
 
 namespace {
 

@@ -32,6 +32,8 @@ struct BatchRecord {
   std::string script;
   /// The attempts, in the order of the array's indices. None for an allocation that is packed.
   std::vector<AttemptId> attempts;
+  /// Jobs that had that same script before this batch was made.
+  std::vector<std::string> earlier_jobs;
   /// It is our script, so its task runs under a supervisor.
   bool is_supervised = true;
   /// When a supervisor or an agent has to end its trials, if it keeps the time itself.

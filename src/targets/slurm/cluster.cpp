@@ -325,11 +325,10 @@ void Cluster::take_look(std::int64_t number, Look look) {
 }
 
 void Cluster::settle_unconfirmed(Batch& batch) {
-  // By its script, which nobody can override as they can a job's name. A user's own script may have
-  // been submitted before, so of those only a live job counts.
+  // By its script, which nobody can override as they can a job's name.
   const auto found = std::ranges::find_if(jobs_, [&](const JobRow& job) {
     return job.runs(batch.record.script) &&
-           (is_inside(batch.record.script, batch.folder.path()) || !job.has_ended());
+           std::ranges::count(batch.record.earlier_jobs, job.id) == 0 && !is_following(job.id);
   });
   // A job that has run and been forgotten by Slurm has still left its id behind.
   const std::string activity = read_if_exists(batch.folder.activity(), 64).value_or("");

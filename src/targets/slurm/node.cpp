@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <csignal>
+#include <thread>
+
 #include <fmt/format.h>
 
 #include "base/error.h"
@@ -70,9 +73,10 @@ void spread_over_nodes(AttemptRequest& request, const BatchFolder& folder,
   request.workdir = folder.workspace().root();
   request.stage.clear();
   request.variables.clear();
-  // srun answers TERM by killing its tasks. This one it passes on, and each node then ends its
-  // part.
-  request.signal = warning_signal;
+  // srun answers TERM by killing its tasks, and passes other signals to all of their processes. But
+  // it also passes on the end of its input, at which each node ends its part in the trial's own
+  // way.
+  request.ends_with_its_input = true;
   request.grace += 2s;
 }
 
@@ -118,6 +122,12 @@ int run_slurm_job(const std::string& batch) {
 int run_slurm_rank(const std::string& batch, const std::string& master_addr,
                    const std::string& port) {
   const SignalQueue signals = become_supervisor();
+  std::thread([] {
+    char ignored = 0;
+    while (::read(STDIN_FILENO, &ignored, 1) > 0) {
+    }
+    ::kill(::getpid(), warning_signal);
+  }).detach();
   const Job job = this_job(BatchFolder(batch));
   Bindings bindings = bindings_on_this_node(job);
   bindings.node_rank = number_from_slurm("SLURM_NODEID");

@@ -271,11 +271,16 @@ void QueueTarget::submit_script(Entry& entry, const ClusterFacts& facts) {
     return;
   }
   const BatchFolder folder = BatchFolder::fresh(workspace_);
-  const BatchRecord record{.target = name_,
-                           .made = wall_time(),
-                           .script = script_path(script, folder),
-                           .attempts = {entry.job.attempt},
-                           .is_supervised = false};
+  BatchRecord record{.target = name_,
+                     .made = wall_time(),
+                     .script = script_path(script, folder),
+                     .attempts = {entry.job.attempt},
+                     .is_supervised = false};
+  for (const JobRow& job : jobs == nullptr ? std::span<const JobRow>() : *jobs) {
+    if (job.runs(record.script)) {
+      record.earlier_jobs.push_back(job.id);
+    }
+  }
   entry.watch.emplace(entry.job, script);
   assign(entry, {folder.token(), 0});
   since_submission_.restart();

@@ -123,7 +123,7 @@ std::string standalone_script(const Job& job) {
   }
   ranks += fmt::format("esac\nexec \"${{@//{}/$MASTER_ADDR}}\"", master);
   return script + fmt::format(
-                      "export MASTER_ADDR=$HOSTNAME NNODES={0} WORLD_SIZE={0}\n"
+                      "export MASTER_ADDR=$(hostname) NNODES={0} WORLD_SIZE={0}\n"
                       "exec srun --kill-on-bad-exit=1 bash -c {1}\n",
                       job.resources.nodes, shell_quote(ranks));
 }
@@ -217,23 +217,23 @@ std::optional<JobRow> find_own_job(const ScriptJob& script, const std::vector<Jo
     });
     return found == jobs.end() ? std::nullopt : std::optional(*found);
   };
+  if (!find_live([](const JobRow&) { return true; })) {
+    return std::nullopt;  // Which saves reading the log.
+  }
+  const std::optional<std::string> logged = last_id_in_log(script);
+  if (auto job = find_live([&](const JobRow& row) { return row.id == logged; })) {
+    return job;
+  }
   if (auto job =
           find_live([&](const JobRow& row) { return script.file && row.runs(*script.file); })) {
     return job;
   }
   // A job with the name but another script in this project is a sibling: training and evaluation
   // often share a name.
-  if (auto job = find_live([&](const JobRow& row) {
-        return !script.name.empty() && row.name == script.name &&
-               !(is_inside(row.script, script.workdir) && path_exists(row.script));
-      })) {
-    return job;
-  }
-  if (!find_live([](const JobRow&) { return true; })) {
-    return std::nullopt;  // Which saves reading the log.
-  }
-  const std::optional<std::string> logged = last_id_in_log(script);
-  return find_live([&](const JobRow& row) { return row.id == logged; });
+  return find_live([&](const JobRow& row) {
+    return !script.name.empty() && row.name == script.name &&
+           !(is_inside(row.script, script.workdir) && path_exists(row.script));
+  });
 }
 
 bool is_done(const Job& job, const ScriptJob& script, const Path& log) {
