@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,47 +16,45 @@
 namespace sweepq {
 namespace {
 
-class SpawnSettings {
- public:
-  SpawnSettings(const Path& workdir, Streams streams) {
-    ::posix_spawn_file_actions_init(&actions_);
-    redirect(STDIN_FILENO, streams.input);
-    redirect(STDOUT_FILENO, streams.output);
-    redirect(STDERR_FILENO, streams.errors);
-    if (!workdir.empty()) {
-      ::posix_spawn_file_actions_addchdir_np(&actions_, workdir.c_str());
-    }
-    sigset_t signals;
-    ::posix_spawnattr_init(&attributes_);
-    ::sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes_, &signals);
-    ::sigfillset(&signals);
-    ::posix_spawnattr_setsigdefault(&attributes_, &signals);
-    ::posix_spawnattr_setflags(&attributes_,
-                               POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  }
-  SpawnSettings(const SpawnSettings&) = delete;
-  SpawnSettings& operator=(const SpawnSettings&) = delete;
-  ~SpawnSettings() {
-    ::posix_spawnattr_destroy(&attributes_);
-    ::posix_spawn_file_actions_destroy(&actions_);
-  }
-
-  const posix_spawn_file_actions_t* actions() const { return &actions_; }
-  const posix_spawnattr_t* attributes() const { return &attributes_; }
-
- private:
-  void redirect(int stream, int descriptor) {
-    if (descriptor < 0) {
-      ::posix_spawn_file_actions_addopen(&actions_, stream, "/dev/null", O_RDWR, 0);
-    } else {
-      ::posix_spawn_file_actions_adddup2(&actions_, descriptor, stream);
-    }
-  }
-
-  posix_spawn_file_actions_t actions_{};
-  posix_spawnattr_t attributes_{};
+/// All that a child needs between `vfork` and `exec`, when it shares our memory and so may make
+/// nothing but system calls.
+struct ChildSetup {
+  const char* program = nullptr;
+  char* const* argv = nullptr;
+  char* const* variables = nullptr;
+  const char* workdir = nullptr;
+  std::array<int, 3> streams{};
+  /// Written by a child that fails.
+  volatile int error = 0;
 };
+
+[[noreturn]] void become(ChildSetup& setup) {
+  bool is_ready = ::setsid() >= 0 && (*setup.workdir == '\0' || ::chdir(setup.workdir) == 0);
+  for (int stream = 0; is_ready && stream < std::ssize(setup.streams); ++stream) {
+    is_ready = ::dup2(setup.streams[stream], stream) >= 0;
+  }
+  sigset_t none;
+  ::sigemptyset(&none);
+  if (is_ready && ::pthread_sigmask(SIG_SETMASK, &none, nullptr) == 0) {
+    ::execve(setup.program, setup.argv, setup.variables);
+  }
+  setup.error = errno;
+  ::_exit(127);
+}
+
+/// glibc's posix_spawn costs a system call for each signal, in case it has a handler. We have none.
+[[gnu::noinline]] pid_t start_child(ChildSetup& setup) {
+  const pid_t child = ::vfork();  // NOLINT(*-vfork, *-unsafe-functions): see above.
+  if (child == 0) {
+    become(setup);  // NOLINT(*-Vfork): it only makes system calls.
+  }
+  return child;
+}
+
+int or_null_device(int descriptor) {
+  static const Fd null_device = open_file("/dev/null", O_RDWR);
+  return descriptor >= 0 ? descriptor : null_device.get();
+}
 
 std::vector<char*> as_c_array(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -152,13 +149,21 @@ pid_t spawn(const ChildCommand& command, Streams streams) {
     throw Error("cannot run " + shell_quote(command.argv[0]) + ": it is not on PATH",
                 "install it, or give its path");
   }
-  const SpawnSettings settings(command.workdir, streams);
-  pid_t child = 0;
-  const int error = ::posix_spawn(&child, program->c_str(), settings.actions(),
-                                  settings.attributes(), as_c_array(command.argv).data(),
-                                  as_c_array(command.variables.entries()).data());
+  const std::vector<char*> argv = as_c_array(command.argv);
+  const std::vector<char*> variables = as_c_array(command.variables.entries());
+  ChildSetup setup{program->c_str(),
+                   argv.data(),
+                   variables.data(),
+                   command.workdir.c_str(),
+                   {or_null_device(streams.input), or_null_device(streams.output),
+                    or_null_device(streams.errors)}};
+  const pid_t child = start_child(setup);
+  const int error = child < 0 ? errno : setup.error;
   if (error == 0) {
     return child;
+  }
+  if (child > 0) {
+    reap(child);
   }
   if (!command.workdir.empty() && ::access(command.workdir.c_str(), X_OK) != 0) {
     throw SystemError("enter the folder " + command.workdir.string());

@@ -34,7 +34,7 @@ ChildCommand self_command(std::vector<std::string> arguments);
 
 std::optional<Path> find_program(const ChildCommand& command);
 
-/// Starts the command as the leader of a new session, with default signal handling.
+/// Starts the command as the leader of a new session, with no signal blocked.
 pid_t spawn(const ChildCommand& command, Streams streams);
 
 /// Waits for a child to end, and gives its exit code.

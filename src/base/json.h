@@ -32,6 +32,24 @@ std::optional<Type> parse_as(std::string_view text) {
 }
 
 template <class Field>
+void write_field(Json& json, const char* name, const Field& field) {
+  if (!json.is_object()) {
+    constexpr std::size_t usual_most = 16;  // Growing an object copies all that is in it.
+    json = Json::object();
+    json.get_ref<Json::object_t&>().reserve(usual_most);
+  }
+  json.get_ref<Json::object_t&>().emplace_back(name, field);
+}
+
+/// An absent value is left out.
+template <class Field>
+void write_field(Json& json, const char* name, const std::optional<Field>& field) {
+  if (field) {
+    write_field(json, name, *field);
+  }
+}
+
+template <class Field>
 void read_field(const Json& json, const char* name, Field& field) {
   if (const auto found = json.find(name); found != json.end()) {
     field = found->template get<Field>();
@@ -44,7 +62,7 @@ SWEEPQ_JSON(AttemptId);
 }  // namespace sweepq
 
 // NOLINTBEGIN(bugprone-macro-parentheses,misc-use-internal-linkage)
-#define SWEEPQ_WRITE_FIELD(field) json[#field] = value.field;
+#define SWEEPQ_WRITE_FIELD(field) write_field(json, #field, value.field);
 #define SWEEPQ_READ_FIELD(field) read_field(json, #field, value.field);
 
 /// Converts a struct by its fields' names. Unknown keys are skipped and missing ones keep their

@@ -2,9 +2,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "cli/command_line.h"
@@ -25,6 +27,13 @@ void occupy_standard_streams() {
   ::close(spare);
 }
 
+/// Trials inherit what we ignore, as after `nohup`, and must not be deaf to their `signal`.
+void hear_every_signal() {
+  for (int signal = 1; signal < NSIG; ++signal) {
+    std::ignore = std::signal(signal, SIG_DFL);
+  }
+}
+
 /// The socket that our parent gave us as standard input, under a number that is safe to close.
 Fd take_parents_socket() {
   Fd socket(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
@@ -40,6 +49,7 @@ std::optional<int> run_internal_verb(std::span<const std::string> arguments) {
       return false;
     }
     ::prctl(PR_SET_NAME, "sweepq");  // Else it is named after /proc/self/exe.
+    hear_every_signal();
     return true;
   };
   if (is("supervise", 0)) {
@@ -69,6 +79,7 @@ std::optional<int> run_internal_verb(std::span<const std::string> arguments) {
 int main(int argc, char** argv) {
   using namespace sweepq;
   occupy_standard_streams();
+  std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Ignored, it would hide how our children end.
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (const std::optional<int> status = run_internal_verb(arguments)) {

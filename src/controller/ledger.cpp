@@ -8,7 +8,7 @@
 namespace sweepq {
 namespace {
 
-constexpr Duration batch_time = 50ms;
+constexpr Duration batch_time = 150ms;
 constexpr Duration retry_time = 500ms;
 
 }  // namespace

@@ -292,8 +292,9 @@ void Scheduler::act(const RecordVerdict& action) {
   ledger_->record([action](Books& books, LedgerUpdate& update) {
     record_verdict(*books.db, action, assignment_of(*action.ticket).metrics_key, update.changes);
   });
-  // Somebody may be waiting for the last one.
-  should_flush_ = should_flush_ || engine_.state().live.empty();
+  // Somebody may be waiting for the last one, and a failure is to be shown at once.
+  should_flush_ = should_flush_ || engine_.state().live.empty() ||
+                  (action.outcome && !is_success(action.verdict.state));
   if (action.outcome) {
     news_.add({.attempt = ticket.attempt(),
                .experiment = name_of(ticket),

@@ -106,7 +106,9 @@ void Service::handle(const SubmitRequest& request, const Responder& respond) {
                read_experiment(definition), changes);
     return [this, respond, receipt] {
       scheduler_.wake();
-      respond(encode_reply(receipt));
+      // Behind the first fetch, so that the trials are in the running when the client hears.
+      scheduler_.ledger().read([=](Books& /*books*/) { return reply_to(respond, receipt); },
+                               failure_to(respond));
     };
   };
   scheduler_.ledger().edit(edit, failure_to(respond));
