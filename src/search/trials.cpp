@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "base/units.h"
+#include "search/filters.h"
 #include "search/grid.h"
 #include "search/point_builder.h"
 #include "search/random_sampler.h"
@@ -42,27 +42,6 @@ std::unique_ptr<Sampler> make_sampler(const Step& step, PointBuilder& builder) {
     return std::make_unique<RandomSampler>(step.space, step.search, builder);
   }
   return std::make_unique<GridSampler>(step.space, builder);
-}
-
-/// `--only lr=0.001` also picks `1e-3`, and `--only bias=true` picks `True`.
-bool matches(const Value& value, const std::string& wanted) {
-  const Value other = parse_value(wanted);
-  if (value.kind == Value::Kind::boolean && other.kind == Value::Kind::boolean) {
-    return is_true(value) == is_true(other);
-  }
-  if (parse_integer(value.text) && parse_integer(wanted)) {
-    return parse_integer(value.text) == parse_integer(wanted);
-  }
-  return to_string(value) == wanted || (to_number(value) && to_number(value) == to_number(other));
-}
-
-bool passes(const Params& params, const std::vector<Filter>& filters) {
-  return std::ranges::all_of(filters, [&params](const Filter& filter) {
-    const Value* value = find_value(params, filter.name);
-    return value != nullptr && std::ranges::any_of(filter.values, [value](const std::string& one) {
-             return matches(*value, one);
-           });
-  });
 }
 
 void check_trial_of_row(const Step& step, const Params& params, std::size_t row) {
@@ -118,6 +97,9 @@ void for_each_point(const Step& step, const std::function<void(const PlannedTria
 }  // namespace
 
 void for_each_entry(const Step& step, const std::function<void(const PlannedTrial&)>& visit) {
+  if (step.search.is_adaptive()) {
+    return;
+  }
   if (!step.jobs) {
     for_each_point(step, visit);
     return;
@@ -134,6 +116,29 @@ void for_each_trial(const Step& step, const std::function<void(const PlannedTria
       visit(trial);
     }
   });
+}
+
+std::vector<PlannedTrial> trials_of_point(const Step& step, const Params& point) {
+  std::vector<PlannedTrial> trials;
+  for (std::size_t i = 0; i < std::max<std::size_t>(step.space.seeds.size(), 1); ++i) {
+    Params params = point;
+    if (!step.space.seeds.empty()) {
+      params.push_back({"seed", step.space.seeds[i]});
+    }
+    if (passes(params, step.space.only)) {
+      check_trial(step, params);
+      const TrialId id = trial_id(step, params);
+      trials.push_back({id, std::move(params)});
+    }
+  }
+  return trials;
+}
+
+Params point_of_trial(const Step& step, Params params) {
+  if (!step.space.seeds.empty()) {
+    std::erase_if(params, [](const Param& param) { return param.name == "seed"; });
+  }
+  return params;
 }
 
 }  // namespace sweepq

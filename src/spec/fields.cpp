@@ -169,6 +169,16 @@ Value value_of(const Node& node) {
   return node.quoted ? Value{.text = node.text} : parse_value(node.text);
 }
 
+std::size_t place_of(const Node& node, std::span<const std::string_view> words,
+                     std::string_view noun) {
+  const auto found = std::ranges::find(words, text_of(node));
+  if (found == words.end()) {
+    throw Error(node.where, fmt::format("unknown {} {}", noun, in_quotes(node.text)),
+                suggest(node.text, std::vector<std::string>(words.begin(), words.end())));
+  }
+  return static_cast<std::size_t>(found - words.begin());
+}
+
 bool is_bare_placeholder(const Node& node) {
   return node.is_map() && node.children.size() == 1 && node.children.front().is_empty();
 }

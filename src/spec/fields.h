@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/clock.h"
+#include "base/enum_names.h"
 #include "spec/document.h"
 #include "spec/template.h"
 #include "spec/value.h"
@@ -44,6 +45,15 @@ Duration positive_duration_of(const Node& node);
 std::int64_t mib_of(const Node& node);
 /// A scalar, or lists of them.
 Value value_of(const Node& node);
+
+/// The place of the node's text among `words`. `noun` says what they are.
+std::size_t place_of(const Node& node, std::span<const std::string_view> words,
+                     std::string_view noun);
+
+template <class Enum, std::size_t Count>
+Enum word_of(const Node& node, const EnumNames<Enum, Count>& words, std::string_view noun) {
+  return static_cast<Enum>(place_of(node, words.names, noun));
+}
 
 /// Also takes `{name}` with no quotes around it, which YAML reads as a map.
 Template template_of(const Node& node);

@@ -181,30 +181,18 @@ void check_names(const Space& space) {
   }
 }
 
-Search::Method read_method(const Node& node) {
-  const std::string& name = text_of(node);
-  if (name == "sobol" || name == "tpe" || name == "bayes") {
-    throw unsupported(node.where, "the search method " + in_quotes(name), "use grid or random");
-  }
-  if (name != "grid" && name != "random") {
-    throw Error(node.where, "unknown search method " + in_quotes(name),
-                suggest(name, std::vector<std::string>{"grid", "random"}));
-  }
-  return name == "grid" ? Search::Method::grid : Search::Method::random;
-}
-
 Search read_search_settings(const Node& node) {
   if (node.is_scalar()) {
-    return {.method = read_method(node), .where = node.where};
+    return {.method = word_of(node, search_method_names, "search method"), .where = node.where};
   }
-  check_keys(node, {"method", "trials", "seed"}, {"time_limit"});
+  check_keys(node, {"method", "trials", "seed", "time_limit", "target"});
   Search search{.where = node.where};
   if (const Node* trials = setting(node, "trials")) {
     search.method = Search::Method::random;
     search.trials = integer_of(*trials, 1, static_cast<std::int64_t>(most_trials));
   }
   if (const Node* method = setting(node, "method")) {
-    search.method = read_method(*method);
+    search.method = word_of(*method, search_method_names, "search method");
   }
   if (const Node* seed = setting(node, "seed")) {
     if (search.method == Search::Method::grid) {
@@ -213,7 +201,24 @@ Search read_search_settings(const Node& node) {
     }
     search.seed = static_cast<std::uint64_t>(integer_of(*seed, 0, largest_integer));
   }
+  if (const Node* time_limit = setting(node, "time_limit")) {
+    search.time_limit = positive_duration_of(*time_limit);
+  }
+  if (const Node* target = setting(node, "target")) {
+    search.target = number_of(*target);
+  }
   return search;
+}
+
+void require_an_end(const Search& search) {
+  if (search.trials || (search.is_adaptive() && search.time_limit)) {
+    return;
+  }
+  const std::string_view method = search_method_names.of(search.method);
+  throw Error(search.where,
+              fmt::format("a {} search needs a number of trials{}", method,
+                          search.is_adaptive() ? " or a `time_limit`" : ""),
+              fmt::format("give --trials N, or `search: {{method: {}, trials: N}}`", method));
 }
 
 bool must_be_sampled(const Parameter& parameter) {
@@ -259,11 +264,8 @@ Space read_space(const Node& step, const Definition& definition, std::vector<std
 Search read_search(const Node& step, const Space& space) {
   const Node* node = setting(step, "search");
   Search search = node == nullptr ? Search{.where = space.where} : read_search_settings(*node);
-  if (search.method == Search::Method::random) {
-    if (!search.trials) {
-      throw Error(search.where, "a random search needs a number of trials",
-                  "give --trials N, or `search: {method: random, trials: N}`");
-    }
+  if (search.method != Search::Method::grid) {
+    require_an_end(search);
     return search;
   }
   for (const Parameter* parameter : all_parameters(space.params)) {

@@ -19,7 +19,8 @@ struct ScriptJob {
   std::optional<Path> file;
   /// Where the script's output goes, if that is known without reading its directives.
   std::optional<Path> log;
-  /// A line for bash that submits `file` and prints `Submitted batch job N`, in place of our sbatch.
+  /// A line for bash that submits `file` and prints `Submitted batch job N`, in place of our
+  /// sbatch.
   std::optional<std::string> submit;
   /// Where it is submitted from.
   Path workdir;

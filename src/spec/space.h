@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/clock.h"
+#include "base/enum_names.h"
 #include "base/error.h"
 #include "spec/decimal.h"
 #include "spec/distribution.h"
@@ -90,13 +92,23 @@ std::vector<const Parameter*> all_parameters(const Group& group);
 
 /// How points are picked from the space.
 struct Search {
-  enum class Method : std::uint8_t { grid, random };
+  enum class Method : std::uint8_t { grid, random, sobol, tpe, bayes };
 
   Method method = Method::grid;
-  /// The most points to try. A random search always has it.
+  /// The most points to try. `random` and `sobol` always have it, and an adaptive search has it or
+  /// a time limit.
   std::optional<std::uint64_t> trials;
   std::uint64_t seed = 0;
+  std::optional<Duration> time_limit;
+  /// A value of the objective that ends the search.
+  std::optional<double> target;
   SourcePosition where;
+
+  /// Whether points are picked from the results so far, and so cannot be listed beforehand.
+  bool is_adaptive() const { return method == Method::tpe || method == Method::bayes; }
 };
+
+inline constexpr auto search_method_names =
+    name_values<Search::Method>("grid", "random", "sobol", "tpe", "bayes");
 
 }  // namespace sweepq

@@ -62,7 +62,6 @@ TEST(Experiment, RefusesWhatThisVersionCannotDo) {
        {"container: {image: x}", "pip_packages: [x]", "conda_packages: [x]", "python_version: 3.12",
         "prune: {method: asha}", "steps: {}", "needs: a", "inputs: [a]", "reuse: false",
         "for_each: a", "policy: fifo", "mounts: []", "resources: {gpu_memory: auto}",
-        "search: {method: tpe, trials: 5}", "search: sobol", "search: {trials: 5, time_limit: 1h}",
         "target: [a, b]", "env: {P: '{progress}'}"}) {
     EXPECT_THAT(error_with(keys), StartsWith("s.yaml:2: this version of sweepq does not support"));
   }
