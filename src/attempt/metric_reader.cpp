@@ -1,5 +1,7 @@
 #include "attempt/metric_reader.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -11,14 +13,24 @@ constexpr std::size_t most_names = 1000;
 constexpr std::size_t longest_name = 200;
 constexpr std::size_t largest_summary = 1U << 20U;
 
+MetricSink sink_into(Metrics& metrics) {
+  return [&metrics](std::string_view name, double value) {
+    if (const auto known = metrics.find(name); known != metrics.end()) {
+      known->second = value;
+    } else if (metrics.size() < most_names && name.size() <= longest_name) {
+      metrics.emplace(name, value);
+    }
+  };
+}
+
 }  // namespace
 
 MetricReader::MetricReader(AttemptFolder folder, const Path& trial_dir,
-                           std::vector<MetricFinder> finders, MetricSink on_report)
+                           std::vector<MetricFinder> finders, std::optional<SeriesSpec> series)
     : folder_(std::move(folder)),
       summary_(trial_dir / "metrics.json"),
       finders_(std::move(finders)),
-      on_report_(std::move(on_report)),
+      series_(std::move(series)),
       log_(folder_.log()),
       json_lines_(folder_.metrics_file()) {}
 
@@ -29,15 +41,11 @@ std::int64_t MetricReader::unread_bytes() const {
 void MetricReader::read(bool has_ended) {
   try {
     if (!finders_.empty()) {
-      log_.read(has_ended, [this, sink = sink_into(printed_)](std::string_view lines) {
-        for (const MetricFinder& finder : finders_) {
-          finder.scan(lines, sink);
-        }
-      });
+      log_.read(has_ended, [this](std::string_view lines) { scan_printed(lines); });
     }
-    json_lines_.read(has_ended, [sink = sink_into(reported_)](std::string_view lines) {
+    json_lines_.read(has_ended, [this](std::string_view lines) {
       for (const std::string_view line : split(lines, '\n')) {
-        scan_json_metrics(line, sink);
+        scan_line(reported_, [line](const MetricSink& sink) { scan_json_metrics(line, sink); });
       }
     });
     if (has_ended) {
@@ -49,8 +57,8 @@ void MetricReader::read(bool has_ended) {
 }
 
 Metrics MetricReader::latest() const {
-  Metrics metrics = printed_;
-  metrics.update(reported_);
+  Metrics metrics = printed_.latest;
+  metrics.update(reported_.latest);
   return metrics;
 }
 
@@ -63,7 +71,7 @@ void MetricReader::read_summary() {
   const bool may_be_stale =
       fs::last_write_time(summary_, error) < fs::last_write_time(folder_.claim_file(), error);
   const Metrics reported_here = latest();
-  const MetricSink sink = sink_into(reported_);
+  const MetricSink sink = sink_into(reported_.latest);
   scan_json_metrics(read_file(summary_, largest_summary), [&](std::string_view name, double value) {
     if (!may_be_stale || !reported_here.contains(name)) {
       sink(name, value);
@@ -71,17 +79,52 @@ void MetricReader::read_summary() {
   });
 }
 
-MetricSink MetricReader::sink_into(Metrics& metrics) const {
-  return [this, &metrics](std::string_view name, double value) {
-    if (const auto known = metrics.find(name); known != metrics.end()) {
-      known->second = value;
-    } else if (metrics.size() < most_names && name.size() <= longest_name) {
-      metrics.emplace(name, value);
-    }
-    if (on_report_) {
-      on_report_(name, value);
+std::vector<SeriesPoint> MetricReader::take_series() {
+  Stream& stream = reported_.count > 0 ? reported_ : printed_;
+  std::vector<SeriesPoint> reports = std::move(stream.reports);
+  const std::size_t unheard = stream.count - std::min(stream.count, reports_taken_);
+  reports.erase(reports.begin(),
+                reports.end() - static_cast<std::ptrdiff_t>(std::min(unheard, reports.size())));
+  reports_taken_ += reports.size();
+  printed_.reports.clear();
+  reported_.reports.clear();
+  return reports;
+}
+
+void MetricReader::scan_printed(std::string_view lines) {
+  const auto scan = [this, &lines](const MetricSink& sink) {
+    for (const MetricFinder& finder : finders_) {
+      finder.scan(lines, sink);
     }
   };
+  if (!series_) {
+    scan(sink_into(printed_.latest));
+    return;
+  }
+  for (const std::string_view line : split(lines, '\n')) {
+    lines = line;
+    scan_line(printed_, scan);
+  }
+}
+
+/// A step counts for the value on its line, whichever comes first.
+void MetricReader::scan_line(Stream& stream, const std::function<void(const MetricSink&)>& scan) {
+  std::optional<double> value;
+  scan([&, keep = sink_into(stream.latest)](std::string_view name, double number) {
+    keep(name, number);
+    value = series_ && name == series_->metric ? number : value;
+  });
+  if (value) {
+    SeriesPoint& report = stream.reports.emplace_back(SeriesPoint{.value = *value});
+    // The step may be printed although the value is written, or the other way round.
+    for (const Metrics* source : {&printed_.latest, &reported_.latest, &stream.latest}) {
+      if (const auto step = source->find(series_.value().step.value_or(""));
+          step != source->end()) {
+        report.step = step->second;
+      }
+    }
+    ++stream.count;
+  }
 }
 
 }  // namespace sweepq

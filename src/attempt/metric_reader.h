@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "attempt/folder.h"
@@ -10,14 +13,27 @@
 
 namespace sweepq {
 
+/// One value of a series, with the latest value of the metric that counts its steps.
+struct SeriesPoint {
+  std::optional<double> step;
+  double value = 0;
+};
+
+/// The metric whose every value is wanted.
+struct SeriesSpec {
+  std::string metric;
+  std::optional<std::string> step;
+};
+
 /// Reads one attempt's metrics as they appear: from its log, from $SWEEPQ_METRICS, and at the end
 /// from metrics.json in the trial's folder. Where they disagree, the later of these wins.
 ///
-/// It keeps only the last values. The series stays in those files, and `on_report` sees it go by.
+/// It keeps only the last values, and one series until that is taken. The rest stays in those
+/// files.
 class MetricReader {
  public:
   MetricReader(AttemptFolder folder, const Path& trial_dir, std::vector<MetricFinder> finders,
-               MetricSink on_report = {});
+               std::optional<SeriesSpec> series = std::nullopt);
 
   std::int64_t unread_bytes() const;
 
@@ -26,18 +42,30 @@ class MetricReader {
 
   Metrics latest() const;
 
+  /// The reports since the last call. One that is both printed and written counts once.
+  std::vector<SeriesPoint> take_series();
+
  private:
+  /// The reports from one source.
+  struct Stream {
+    Metrics latest;
+    std::vector<SeriesPoint> reports;
+    std::size_t count = 0;
+  };
+
+  void scan_printed(std::string_view lines);
+  void scan_line(Stream& stream, const std::function<void(const MetricSink&)>& scan);
   void read_summary();
-  MetricSink sink_into(Metrics& metrics) const;
 
   AttemptFolder folder_;
   Path summary_;
   std::vector<MetricFinder> finders_;
-  MetricSink on_report_;
+  std::optional<SeriesSpec> series_;
   LogReader log_;
   LogReader json_lines_;
-  Metrics printed_;
-  Metrics reported_;
+  Stream printed_;
+  Stream reported_;
+  std::size_t reports_taken_ = 0;
 };
 
 }  // namespace sweepq

@@ -31,8 +31,15 @@ void require_buildable(const Step& step, const RunOptions& options) {
 }  // namespace
 
 ExitStatus build_verb(const CommonOptions& common, const RunOptions& options) {
-  const Proposal proposal(options, find_surroundings(common));
+  const std::vector<Proposal> steps = propose(options, find_surroundings(common));
+  const Proposal& proposal = steps.front();
   const Step& step = proposal.work()->step();
+  if (steps.size() > 1 || step.is_deferred()) {
+    throw Error(
+        {proposal.definition().file},
+        "these trials depend on results or inputs, so their scripts cannot be written ahead",
+        "`sweepq plan` shows what is known, and `sweepq run` submits them");
+  }
   require_buildable(step, options);
 
   const Path folder = fs::absolute(options.output.value_or("sbatch")).lexically_normal();

@@ -236,6 +236,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     verb.add_option("experiment", results_.names, "Default: all");
     add_text(verb, "--sort", "NAME[:asc|:desc]", results_.sort,
              "A metric, a parameter, or seconds");
+    add_text(verb, "--step", "NAME", results_.step, "Just this step of a pipeline");
     add_count(verb, "--top", results_.top, "Just the first N");
     add_repeated(verb, "--where", "CONDITION", results_.where,
                  "Such as state=failed or 'loss < 1'");

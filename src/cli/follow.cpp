@@ -142,11 +142,13 @@ std::vector<ResultSet> Follower::results_of(const Followed& followed) {
   const std::unordered_set<TrialId> wanted(followed.trials.begin(), followed.trials.end());
   std::vector<ResultSet> sets;
   for (const std::string& experiment : followed.experiments) {
-    ResultSet& set = sets.emplace_back(fetch_results(client_, experiment));
-    if (!wanted.empty()) {
-      std::erase_if(set.results,
-                    [&](const TrialResult& result) { return !wanted.contains(result.row.trial); });
-    }
+    std::ranges::move(fetch_results(client_, experiment), std::back_inserter(sets));
+  }
+  for (ResultSet& set : sets) {
+    std::erase_if(set.results, [&](const TrialResult& result) {
+      return (!wanted.empty() && !wanted.contains(result.row.trial)) ||
+             (followed.only_current && !result.row.is_current);
+    });
     rank(set);
   }
   return sets;

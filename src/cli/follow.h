@@ -21,6 +21,8 @@ struct Followed {
   bool is_ours = true;
   /// How many of the trials are known to have ended before this command.
   std::int64_t already_done = 0;
+  /// Shows only the results that the latest `run` asked for.
+  bool only_current = false;
 };
 
 /// The verbs that wait for trials all end this way.

@@ -30,6 +30,11 @@ std::string fraction_done(const Counts& counts) {
   return fmt::format("{}/{}", counts.total() - counts.pending(), counts.total());
 }
 
+std::string describe_trial(const std::string& step, const std::string& params) {
+  return std::string(
+      trim(fmt::format("{} {}", step.empty() ? "" : step + ":", describe_params(params))));
+}
+
 bool ends_a_trial(const News& news) {
   return news.outcome && !is_pending(news.state);
 }
@@ -45,8 +50,9 @@ std::string attempt_line(const LiveView& live, bool with_experiment, std::size_t
   const std::string metrics = shorten(printable(describe_metrics(live.metrics)), width / 2);
   const std::size_t room =
       width - std::min(width, display_width(start) + display_width(metrics) + 2);
-  return shorten(start + shorten(printable(describe_params(live.params)), room) + "  " + metrics,
-                 width);
+  return shorten(
+      start + shorten(printable(describe_trial(live.step, live.params)), room) + "  " + metrics,
+      width);
 }
 
 }  // namespace
@@ -101,7 +107,7 @@ void ProgressDisplay::tell(const News& news, std::int64_t total) {
   if (!is_live_) {
     say(trim(fmt::format("{}{} {} in {}  {}  {}", prefix, short_name(news.attempt.trial),
                          trial_state_names.of(news.state), format_duration(time),
-                         describe_params(news.params), describe_metrics(news.metrics))));
+                         describe_trial(news.step, news.params), describe_metrics(news.metrics))));
   }
 }
 
@@ -111,7 +117,7 @@ void ProgressDisplay::tell_failure(const News& news, const std::string& prefix) 
   const std::string what =
       is_final ? "failed" : fmt::format("attempt {} ended", news.attempt.number);
   clear();
-  const std::string params = printable(describe_params(news.params));
+  const std::string params = printable(describe_trial(news.step, news.params));
   emit(fmt::format("{}{} {}: {}{}{}\n", prefix, short_name(news.attempt.trial),
                    paint(what, is_final ? Style::bad : Style::caution, stderr),
                    printable(describe(outcome)), news.note.empty() ? "" : "; " + news.note,

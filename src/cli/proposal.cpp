@@ -9,8 +9,11 @@
 #include "base/units.h"
 #include "cli/terminal.h"
 #include "controller/catalog.h"
+#include "controller/step_files.h"
 #include "engine/feasibility.h"
 #include "formats/reader.h"
+#include "search/adviser.h"
+#include "spec/pipeline.h"
 #include "spec/script_job.h"
 #include "targets/slurm/checks.h"
 #include "targets/slurm/options.h"
@@ -49,23 +52,53 @@ void require_conda_folder(const Path& folder, const SourcePosition& where) {
 
 }  // namespace
 
-Proposal::Proposal(const RunOptions& options, const Surroundings& surroundings)
-    : config_(load_config(surroundings.config_files)),
-      definition_(read_definition(options, surroundings)),
-      work_(
-          std::make_shared<const Work>(surroundings.workspace, definition_, Variables::current())),
-      terms_(terms_of(*work_, definition_)),
-      host_{.rules = config_.local, .reading = read_cpus_and_memory(work_->variables)} {
-  std::ranges::for_each(work_->experiment.warnings, warn);
-}
-
-Definition Proposal::read_definition(const RunOptions& options, const Surroundings& surroundings) {
+std::vector<Proposal> propose(const RunOptions& options, const Surroundings& surroundings) {
+  const Config config = load_config(surroundings.config_files);
   Reading reading = read_any_format(options.spec, options.foreign, fs::current_path(),
                                     surroundings.workspace.project());
   std::ranges::for_each(reading.warnings, warn);
-  obstacle_ = std::move(reading.obstacle);
-  apply_target_defaults(reading.definition, config_);
-  return std::move(reading.definition);
+  std::vector<Proposal> proposals;
+  std::vector<const Step*> steps;
+  for (Definition& part : split_into_steps(std::move(reading.definition))) {
+    apply_target_defaults(part, config);
+    const Proposal& proposal =
+        proposals.emplace_back(std::move(part), config, surroundings.workspace, reading.obstacle);
+    std::ranges::for_each(proposal.work()->experiment.warnings, warn);
+    steps.push_back(&proposal.work()->step());
+  }
+  std::vector<Proposal> ordered;
+  for (const std::size_t place : order_steps(steps)) {
+    ordered.push_back(std::move(proposals[place]));
+  }
+  return ordered;
+}
+
+void warn_of_unused_gpus(std::vector<Proposal>& steps) {
+  if (std::ranges::none_of(steps,
+                           [](const Proposal& one) { return one.work()->step().mentions_gpus; })) {
+    steps.front().warn_of_unused_gpus();
+  }
+}
+
+Proposal::Proposal(Definition definition, Config config, const Workspace& workspace,
+                   std::optional<std::string> obstacle)
+    : config_(std::move(config)),
+      obstacle_(std::move(obstacle)),
+      definition_(std::move(definition)),
+      work_(std::make_shared<const Work>(workspace, definition_, Variables::current())),
+      terms_(terms_of(*work_, definition_)),
+      host_{.rules = config_.local, .reading = read_cpus_and_memory(work_->variables)} {}
+
+void Proposal::for_each_example(const std::function<void(const PlannedTrial&)>& visit) const {
+  constexpr int examples = 10;
+  const Step& step = work_->step();
+  if (!step.search.is_adaptive()) {
+    for_each_trial(step, visit);
+    return;
+  }
+  for (const Params& point : suggest(step, {}, examples)) {
+    std::ranges::for_each(trials_of_point(step, point), visit);
+  }
 }
 
 void Proposal::require_launchable() const {
@@ -90,7 +123,11 @@ void Proposal::require_runnable(const PlannedTrial& trial) {
   if (previews_left_ > 0) {
     --previews_left_;
     const Invocation invocation = preview(trial);
-    require_paths(invocation);
+    // Anything may be missing until an earlier step has made it.
+    if (!step.links || (step.links->needs.empty() && !step.links->for_each)) {
+      require_paths(invocation);
+      StepFiles(work_).require_inputs(trial.params);
+    }
     if (resources.gpus > 0 && std::ranges::count(invocation.env, "CUDA_VISIBLE_DEVICES",
                                                  &std::pair<std::string, std::string>::first) > 0) {
       throw Error(
@@ -138,16 +175,21 @@ void Proposal::require_fit_in_cluster(const Resources& resources) {
   }
 }
 
-Invocation Proposal::preview(const PlannedTrial& trial) const {
+Invocation Proposal::preview(const PlannedTrial& trial, const Params& origin) const {
   const Step& step = work_->step();
-  Bindings bindings = bindings_of({.work = work_, .attempt = {trial.id, 1}});
+  Bindings bindings = bindings_of({.work = work_, .attempt = {trial.id, 1}, .origin = origin});
   const Resources resources = resources_of(step, trial.params);
   bindings.nodes = resources.nodes;
   constexpr int most_shown = 64;
   for (int gpu = 0; gpu < std::min(gpu_count(resources), most_shown); ++gpu) {
     bindings.host_gpu_ids.push_back(std::to_string(gpu));
   }
-  return render_invocation(step, trial.params, bindings);
+  try {
+    return render_invocation(step, trial.params, bindings);
+  } catch (const Error&) {
+    bindings.stand_in = "1";  // Where a number must stand, an open placeholder cannot.
+    return render_invocation(step, trial.params, bindings);
+  }
 }
 
 void Proposal::warn_of_unused_gpus() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -13,14 +14,18 @@
 
 namespace sweepq {
 
-/// What `run` or `plan` was asked for, read and checked, before anything is stored.
+/// One step of what `run` or `plan` was asked for, read and checked, before anything is stored.
 class Proposal {
  public:
-  /// Prints the spec's warnings.
-  Proposal(const RunOptions& options, const Surroundings& surroundings);
+  /// `obstacle` is why the reader would not have this run.
+  Proposal(Definition definition, Config config, const Workspace& workspace,
+           std::optional<std::string> obstacle);
 
   const Definition& definition() const { return definition_; }
   const std::shared_ptr<const Work>& work() const { return work_; }
+
+  /// Visits the step's trials by its own values alone, or some examples if it is adaptive.
+  void for_each_example(const std::function<void(const PlannedTrial&)>& visit) const;
 
   /// Throws if the trial could never start on this machine as it is.
   void require_runnable(const PlannedTrial& trial);
@@ -32,19 +37,17 @@ class Proposal {
   void consult_cluster() { asks_cluster_ = true; }
 
   /// The trial's first attempt, with stand-ins for what is known only at its launch.
-  Invocation preview(const PlannedTrial& trial) const;
+  Invocation preview(const PlannedTrial& trial, const Params& origin = {}) const;
 
   /// If the machine has GPUs and the experiment does not mention them, says so.
   void warn_of_unused_gpus();
 
  private:
-  Definition read_definition(const RunOptions& options, const Surroundings& surroundings);
   const HostDescription& host(bool with_gpus);
   void require_fit_in_cluster(const Resources& resources);
   void require_paths(const Invocation& invocation) const;
 
   Config config_;
-  /// Why the reader would not have this run.
   std::optional<std::string> obstacle_;
   Definition definition_;
   std::shared_ptr<const Work> work_;
@@ -56,5 +59,11 @@ class Proposal {
   std::vector<Resources> asked_of_cluster_;
   int previews_left_ = 1000;
 };
+
+/// Each step after those that it needs. Prints the spec's warnings.
+std::vector<Proposal> propose(const RunOptions& options, const Surroundings& surroundings);
+
+/// If the machine has GPUs and no step mentions them, says so.
+void warn_of_unused_gpus(std::vector<Proposal>& steps);
 
 }  // namespace sweepq

@@ -212,7 +212,7 @@ void print_sheets(std::span<const Set> sets, Format format, MakeSheet make_sheet
   }
   for (const Set& set : sets) {
     if (sets.size() > 1) {
-      const std::string& name = set.layout.experiment;
+      const std::string name = title_of(set.layout);
       print(&set == sets.data() ? "" : "\n");
       print(format == Format::table ? paint(printable(name), Style::bold, stdout) + '\n'
                                     : "## " + markdown_text(name) + "\n\n");
@@ -236,6 +236,10 @@ std::string group_as_json(const ResultGroup& one, const Layout& layout) {
 }
 
 }  // namespace
+
+std::string title_of(const Layout& layout) {
+  return layout.steps > 1 ? layout.experiment + ", step " + layout.step : layout.experiment;
+}
 
 void print_results(std::span<const ResultSet> sets, Format format, const Workspace& workspace) {
   if (format != Format::json) {

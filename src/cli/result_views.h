@@ -10,23 +10,30 @@
 
 namespace sweepq {
 
-/// All of an experiment's trials, in its own order. `source` is a Client or a Reader.
+/// The trials of each of an experiment's steps, in its own order. `source` is a Client or a Reader.
 template <class Source>
-ResultSet fetch_results(Source& source, const std::string& experiment) {
-  ResultSet set;
+std::vector<ResultSet> fetch_results(Source& source, const std::string& experiment) {
+  std::vector<ResultSet> sets(1);
   for (ResultsRequest request{experiment};;) {
     ResultsReply page = source.ask(request);
+    ResultSet& set = sets.back();
     set.layout = std::move(page.layout);
-    if (page.trials.empty()) {
-      return set;
-    }
-    request.after_position = page.trials.back().position;
+    request.after_position = page.trials.empty() ? 0 : page.trials.back().position;
     for (TrialRow& row : page.trials) {
       Params params = decode_params(row.params);
       set.results.push_back({std::move(row), std::move(params)});
     }
+    if (page.trials.empty()) {
+      if (++request.step >= set.layout.steps) {
+        return sets;
+      }
+      sets.emplace_back();
+    }
   }
 }
+
+/// The experiment's name, and in a pipeline the step's too.
+std::string title_of(const Layout& layout);
 
 struct GroupSet {
   Layout layout;

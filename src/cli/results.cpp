@@ -45,6 +45,17 @@ GroupSet grouped(const ResultSet& set, const std::vector<std::string>& by,
   return groups;
 }
 
+void keep_step(std::vector<ResultSet>& sets, const std::string& step) {
+  std::vector<std::string> names;
+  for (const ResultSet& set : sets) {
+    names.push_back(set.layout.step);
+  }
+  std::erase_if(sets, [&](const ResultSet& set) { return set.layout.step != step; });
+  if (sets.empty()) {
+    throw Error({"--step"}, fmt::format("no step is called '{}'", step), suggest(step, names));
+  }
+}
+
 /// The names that any of the experiments has, after checking those in the options against them.
 std::vector<std::string> check_names(const std::vector<ResultSet>& sets,
                                      const ResultsOptions& options) {
@@ -87,7 +98,10 @@ ExitStatus results_verb(const CommonOptions& common, ResultsOptions options) {
 
   std::vector<ResultSet> sets;
   for (const std::string& name : names_of(status)) {
-    sets.push_back(fetch_results(reader, name));
+    std::ranges::move(fetch_results(reader, name), std::back_inserter(sets));
+  }
+  if (options.step) {
+    keep_step(sets, *options.step);
   }
   const std::vector<std::string> known = check_names(sets, options);
   std::vector<GroupSet> group_sets;

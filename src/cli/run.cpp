@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/hash.h"
@@ -23,53 +25,73 @@ DefinitionRow freeze(const Proposal& proposal) {
                                   work.variables, work.workspace)};
 }
 
-void announce(const std::string& name, const Receipt& receipt) {
-  const std::string asked = fmt::format("{}: {}", name, count_of(receipt.asked, "trial"));
-  if (receipt.finished == 0) {
-    say(asked);
-  } else {
-    say(fmt::format("{}, {} already done, {} to run", asked, receipt.finished,
-                    receipt.asked - receipt.finished));
+std::string describe_work(const std::vector<Proposal>& steps, const Receipt& receipt) {
+  if (steps.size() > 1) {
+    std::vector<std::string> names;
+    for (const Proposal& step : steps) {
+      names.push_back(step.work()->step().name);
+    }
+    return fmt::format("{} ({})", count_of(std::ssize(steps), "step"), join(names, ", "));
   }
-  if (receipt.finished_with_other_code > 0) {
-    warn(fmt::format(
-        "{} ran with other code (another git commit or diff); the results are kept unless you "
-        "give --force or change `version`",
-        count_of(receipt.finished_with_other_code, "finished trial")));
+  const Step& step = steps.front().work()->step();
+  if (step.search.is_adaptive()) {
+    return step.search.trials ? fmt::format("a search of {} points", *step.search.trials)
+                              : "a search";
   }
+  if (step.is_deferred()) {
+    return "running what is missing";
+  }
+  const std::string asked = count_of(receipt.asked, "trial");
+  return receipt.finished == 0 ? asked
+                               : fmt::format("{}, {} already done, {} to run", asked,
+                                             receipt.finished, receipt.asked - receipt.finished);
+}
+
+/// Throws unless all of it could run. Returns what to wait for.
+Followed check(std::vector<Proposal>& steps) {
+  const Experiment& first = steps.front().work()->experiment;
+  Followed followed{.experiments = {first.name}, .only_current = first.only_adds};
+  for (Proposal& proposal : steps) {
+    proposal.require_launchable();
+    proposal.consult_cluster();
+    proposal.for_each_example([&](const PlannedTrial& trial) {
+      proposal.require_runnable(trial);
+      if (first.only_adds && !first.step.is_deferred()) {
+        followed.trials.push_back(trial.id);
+      }
+    });
+  }
+  followed.only_current = followed.only_current && followed.trials.empty();
+  return followed;
 }
 
 }  // namespace
 
 ExitStatus run_verb(const CommonOptions& common, const RunOptions& options) {
   const Surroundings surroundings = find_surroundings(common);
-  Proposal proposal(options, surroundings);
+  std::vector<Proposal> steps = propose(options, surroundings);
   if (options.dry) {
-    return dry_run(common, proposal);
+    return dry_run(common, steps.front());
   }
-  proposal.require_launchable();
-  proposal.consult_cluster();
-  const Work& work = *proposal.work();
-  Followed followed{.experiments = {work.experiment.name}};
-  for_each_trial(work.step(), [&](const PlannedTrial& trial) {
-    proposal.require_runnable(trial);
-    if (work.experiment.only_adds) {
-      followed.trials.push_back(trial.id);
-    }
-  });
+  Followed followed = check(steps);
 
   surroundings.workspace.create();
   Client client(surroundings.workspace, common.take_over);
   client.connect();  // It starts up while git is being asked.
-  const SubmitRequest request{surroundings.caller(), freeze(proposal), options.force};
+  SubmitRequest request{.caller = surroundings.caller(), .force = options.force};
+  std::ranges::transform(steps, std::back_inserter(request.definitions), freeze);
   Follower follower(common, surroundings, client);
   follower.skip_old_news();
   const Receipt receipt = client.ask(request);
   followed.already_done = receipt.finished;
 
-  announce(work.experiment.name, receipt);
-  if (receipt.finished < receipt.asked) {
-    proposal.warn_of_unused_gpus();
+  const Work& work = *steps.front().work();
+  say(fmt::format("{}: {}", work.experiment.name, describe_work(steps, receipt)));
+  if (receipt.finished_with_other_code > 0) {
+    warn(other_code_warning(receipt.finished_with_other_code));
+  }
+  if (receipt.finished < receipt.asked || steps.size() > 1 || work.step().is_deferred()) {
+    warn_of_unused_gpus(steps);
     if (const std::optional<std::string> warning = logout_warning("/", work.variables)) {
       warn(*warning);
     }

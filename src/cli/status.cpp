@@ -12,13 +12,21 @@
 namespace sweepq {
 namespace {
 
+std::span<const StepCounts> steps_shown(const ExperimentView& experiment) {
+  return experiment.steps.size() > 1 ? experiment.steps : std::span<const StepCounts>{};
+}
+
 Json status_as_json(const StatusReply& status) {
   Json document{{"controller", nullptr}, {"experiments", Json::array()}};
   if (status.controller) {
     document["controller"] = {{"pid", status.controller->pid}, {"host", status.controller->host}};
   }
   for (const ExperimentView& experiment : status.experiments) {
-    document["experiments"].push_back({{"name", experiment.name}, {"counts", experiment.counts}});
+    Json entry{{"name", experiment.name}, {"counts", experiment.counts}};
+    for (const auto& [name, counts] : steps_shown(experiment)) {
+      entry["steps"].push_back({{"name", name}, {"counts", counts}});
+    }
+    document["experiments"].push_back(std::move(entry));
   }
   if (!status.trouble.empty()) {
     document["trouble"] = status.trouble;
@@ -28,10 +36,16 @@ Json status_as_json(const StatusReply& status) {
 
 Sheet experiments_sheet(const StatusReply& status) {
   Sheet sheet{{"experiment", "done", "trials"}};
-  for (const auto& [name, counts, waiting_for] : status.experiments) {
+  const auto add_row = [&sheet](const std::string& name, const Counts& counts) {
     sheet.rows.push_back({{name},
                           {fmt::format("{}/{}", counts.total() - counts.pending(), counts.total())},
                           {describe_counts(counts)}});
+  };
+  for (const ExperimentView& experiment : status.experiments) {
+    add_row(experiment.name, experiment.counts);
+    for (const auto& [name, counts] : steps_shown(experiment)) {
+      add_row("  " + name, counts);
+    }
   }
   return sheet;
 }
@@ -39,12 +53,13 @@ Sheet experiments_sheet(const StatusReply& status) {
 Sheet running_sheet(const StatusReply& status) {
   Sheet sheet{{"trial", "experiment", "on", "for", "params", "metrics"}};
   for (const LiveView& live : status.running) {
-    sheet.rows.push_back({{short_name(live.attempt.trial), Style::dim},
-                          {live.experiment},
-                          {describe_place(live.placement)},
-                          {format_duration(std::max(wall_time() - live.since, 0ms))},
-                          {shorten(describe_params(live.params), 60)},
-                          {shorten(describe_metrics(live.metrics), 60)}});
+    sheet.rows.push_back(
+        {{short_name(live.attempt.trial), Style::dim},
+         {live.step.empty() ? live.experiment : live.experiment + ", " + live.step},
+         {describe_place(live.placement)},
+         {format_duration(std::max(wall_time() - live.since, 0ms))},
+         {shorten(describe_params(live.params), 60)},
+         {shorten(describe_metrics(live.metrics), 60)}});
   }
   return sheet;
 }

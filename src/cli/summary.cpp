@@ -26,7 +26,7 @@ void remark_on_objective(const ResultSet& set, Remarks& remarks) {
   }
   const std::string& metric = set.layout.objective->metric;
   const auto lacks_it = [&](const TrialResult& result) {
-    return is_success(result.row.state) && !result.row.metrics.contains(metric);
+    return result.row.state == TrialState::succeeded && !result.row.metrics.contains(metric);
   };
   if (const auto first = std::ranges::find_if(set.results, lacks_it); first != set.results.end()) {
     remarks.warnings.push_back(
@@ -43,9 +43,16 @@ void remark_on(const ResultSet& set, Remarks& remarks) {
   for (const TrialResult& result : set.results) {
     ++counts[result.row.state];
   }
-  remarks.all_succeeded = remarks.all_succeeded && counts.successes() == counts.total();
+  remarks.all_succeeded =
+      remarks.all_succeeded && counts.successes() == counts.total() && !set.layout.is_stopped;
   remark_on_objective(set, remarks);
-  remarks.lines.push_back(fmt::format("{}: {}", name, describe_counts(counts)));
+  const auto reused = std::ranges::count_if(set.results, &TrialRow::was_reused, &TrialResult::row);
+  remarks.lines.push_back(
+      fmt::format("{}: {}{}", title_of(set.layout), describe_counts(counts),
+                  set.layout.steps > 1 && reused > 0 ? fmt::format(" ({} reused)", reused) : ""));
+  if (!set.layout.remark.empty()) {
+    remarks.lines.push_back(set.layout.remark);
+  }
   const auto first_with = [&](auto predicate) {
     return std::ranges::find_if(set.results, predicate, &TrialResult::row);
   };
@@ -58,9 +65,18 @@ void remark_on(const ResultSet& set, Remarks& remarks) {
   if (const auto failed =
           first_with([](const TrialRow& row) { return row.state == TrialState::failed; });
       failed != set.results.end()) {
+    if (failed->row.is_withheld) {
+      remarks.warnings.push_back(failed->row.note);  // It never ran, so nothing has been shown yet.
+    }
     remarks.lines.push_back(
         fmt::format("`sweepq why {}` explains a failure, and `sweepq retry {}` reruns what failed",
                     short_name(failed->row.trial), shell_quote(name)));
+  }
+  if (const auto skipped = first_with(
+          [](const TrialRow& row) { return row.state == TrialState::skipped && row.is_withheld; });
+      skipped != set.results.end()) {
+    remarks.lines.push_back(
+        fmt::format("{} was skipped: {}", short_name(skipped->row.trial), skipped->row.note));
   }
   if (!set.layout.snapshot.empty()) {
     remarks.lines.push_back("what the trials wrote beside their code is in " +

@@ -53,6 +53,7 @@ struct LogsOptions {
 
 struct ResultsOptions {
   std::vector<std::string> names;
+  std::optional<std::string> step;
   std::optional<std::string> sort;
   std::optional<std::size_t> top;
   std::vector<std::string> where;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <thread>
 
 #include "cli/follow.h"
@@ -17,8 +18,9 @@ ExitStatus wait_verb(const CommonOptions& common, const SelectOptions& options) 
     if (total_counts(status).pending() == 0) {
       std::vector<ResultSet> sets;
       for (const std::string& name : names_of(status)) {
-        rank(sets.emplace_back(fetch_results(reader, name)));
+        std::ranges::move(fetch_results(reader, name), std::back_inserter(sets));
       }
+      std::ranges::for_each(sets, rank);
       return summarize(std::move(sets), common, surroundings.workspace);
     }
     if (common.take_over || !status.controller || status.controller->host == this_host()) {

@@ -12,6 +12,7 @@
 #include "cli/surroundings.h"
 #include "cli/wording.h"
 #include "controller/client.h"
+#include "engine/lineup.h"
 
 namespace sweepq {
 namespace {
@@ -97,13 +98,19 @@ std::string reason_of(const TrialReply& trial, bool has_controller) {
     case TrialState::running:
       return fmt::format("attempt {} is under way", row.attempts);
     case TrialState::succeeded:
-      if (trial.was_reused) {
-        return "its result is reused, since the same command had already run with these values";
+      if (row.was_reused) {
+        return trial.origin.empty() ? "its result is reused, since the same command had already "
+                                      "run with these values"
+                                    : "its result is reused, since its command, values, version, "
+                                      "inputs and the trials that it needs are unchanged";
       }
       if (!last) {
         return row.note;
       }
-      return last->done ? "done_when holds" : "its command exited with 0";
+      return fmt::format("{}{}", last->done ? "done_when holds" : "its command exited with 0",
+                         trial.change.empty() ? "" : "; it ran anew because " + trial.change);
+    case TrialState::pruned:
+      return row.note;
     case TrialState::stopped:
       if (trial.experiments.empty()) {
         return "it was removed from its experiment";
@@ -151,6 +158,15 @@ void print_explanation(const TrialReply& trial, const std::string& reason,
                          paint(trial_state_names.of(row.state), style_of(row.state), stdout),
                          printable(reason)));
   print_fact("experiment", join(trial.experiments, ", "));
+  print_fact("step", trial.step);
+  for (const Param& part : decode_origin(trial.origin)) {
+    if (part.name.ends_with(".dir") || part.name.starts_with(input_name(""))) {
+      print_fact("needs", fmt::format("{}: {}", part.name, shorten(to_string(part.value), 60)));
+    }
+  }
+  if (row.state != TrialState::succeeded && !row.was_reused) {
+    print_fact("ran anew as", trial.change);
+  }
   print_fact("params", describe_params(row.params));
   print_fact("metrics", describe_metrics(row.metrics));
   if (trial.attempts.empty()) {

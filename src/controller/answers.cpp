@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "attempt/metric_reader.h"
+#include "store/lineups.h"
 #include "store/queries.h"
 #include "store/tickets.h"
 
@@ -13,9 +14,8 @@ namespace {
 
 constexpr int page_size = 5000;
 
-Metrics read_metrics(const Workspace& workspace, AttemptId attempt, const Assignment& assignment) {
-  MetricReader reader(AttemptFolder(workspace.attempt_dir(attempt)),
-                      workspace.trial_dir(attempt.trial), assignment.finders);
+Metrics read_metrics(AttemptId attempt, const Assignment& assignment) {
+  MetricReader reader = assignment.reader_for(attempt);
   reader.read(/*has_ended=*/true);
   return reader.latest();
 }
@@ -37,7 +37,7 @@ bool refresh_metrics(Books& books, TrialRow& row) {
     }
   }
   for (int number = 1; number <= row.attempts; ++number) {
-    row.metrics.update(read_metrics(books.workspace, {row.trial, number}, *assignment));
+    row.metrics.update(read_metrics({row.trial, number}, *assignment));
   }
   return true;
 }
@@ -66,6 +66,16 @@ void refresh_page(Books& books, std::vector<TrialRow>& page) {
   }
 }
 
+std::vector<TrialRow> fresh_page(Books& books, const ExperimentRow& step, std::int64_t after) {
+  std::vector<TrialRow> page = list_trials(*books.db, step.settings.experiment, after, page_size);
+  // Points that earlier flags added are ranked with the latest, so they need its metrics.
+  for (TrialRow& row : page) {
+    row.definition = step.definition;
+  }
+  refresh_page(books, page);
+  return page;
+}
+
 Layout layout_of(const Work& work) {
   const Step& step = work.step();
   Layout layout{.experiment = work.experiment.name,
@@ -84,23 +94,52 @@ Layout layout_of(const Work& work) {
 StatusReply status_of(std::span<const ExperimentRow> experiments) {
   StatusReply reply;
   for (const ExperimentRow& experiment : experiments) {
-    reply.experiments.push_back({experiment.name, experiment.counts});
+    if (reply.experiments.empty() || reply.experiments.back().name != experiment.name) {
+      reply.experiments.push_back({experiment.name});
+    }
+    if (!experiment.is_removed) {
+      reply.experiments.back().counts += experiment.counts;
+      reply.experiments.back().steps.push_back({experiment.step, experiment.counts});
+    }
   }
   return reply;
 }
 
 ResultsReply answer(Books& books, const ResultsRequest& request) {
   Database& db = *books.db;
-  const std::vector<ExperimentRow> experiments = list_experiments(db);
-  const ExperimentRow& experiment = find_experiment(experiments, request.experiment);
-  ResultsReply reply{
-      layout_of(*books.catalog.assignment(db, experiment.definition)->work),
-      list_trials(db, experiment.settings.experiment, request.after_position, page_size)};
-  // Points that earlier flags added are ranked with the latest, so they need its metrics.
-  for (TrialRow& row : reply.trials) {
-    row.definition = experiment.definition;
+  const std::vector<ExperimentRow> steps = steps_of(list_experiments(db), request.experiment);
+  if (request.step >= steps.size()) {
+    throw Error("the experiment changed while it was being read", "try again");
   }
-  refresh_page(books, reply.trials);
+  const ExperimentRow& step = steps[request.step];
+  ResultsReply reply{layout_of(*books.catalog.assignment(db, step.definition)->work),
+                     fresh_page(books, step, request.after_position)};
+  reply.layout.steps = steps.size();
+  reply.layout.remark = step.remark;
+  reply.layout.is_stopped = step.is_stopped;
+  return reply;
+}
+
+void refresh_step(Books& books, const ExperimentRow& step) {
+  for (auto page = fresh_page(books, step, 0); !page.empty();) {
+    page = fresh_page(books, step, page.back().position);
+  }
+}
+
+MembersReply answer(Books& books, const MembersRequest& request) {
+  Database& db = *books.db;
+  MembersReply reply;
+  for (const TrialId trial : request.trials) {
+    if (std::optional<MemberRow> row = find_as_member(db, trial)) {
+      reply.members.push_back(std::move(*row));
+    }
+  }
+  for (const ExperimentRow& row : list_experiments(db)) {
+    if (request.trials.empty() && row.name == request.experiment && row.step == request.step) {
+      reply = {list_members(db, row.settings.experiment, /*former_too=*/true),
+               encode_params(read_basis(db, row.settings.experiment)), Duration(row.time_used_ms)};
+    }
+  }
   return reply;
 }
 
@@ -123,7 +162,8 @@ TrialReply answer(Books& books, const TrialRequest& request) {
   TrialReply reply{.row = std::move(record.row),
                    .attempts = std::move(record.attempts),
                    .due = record.due,
-                   .was_reused = record.was_reused};
+                   .change = record.change,
+                   .origin = record.origin};
   const std::vector<ExperimentRow> experiments = list_experiments(db);
   for (const ExperimentId id : record.experiments) {
     const auto experiment = std::ranges::find(
@@ -131,7 +171,9 @@ TrialReply answer(Books& books, const TrialRequest& request) {
     if (reply.experiments.empty()) {
       reply.row.definition = experiment->definition;
       refresh_metrics(books, reply.row);
-      reply.metrics = books.catalog.assignment(db, experiment->definition)->work->step().metrics;
+      const auto assignment = books.catalog.assignment(db, experiment->definition);
+      reply.metrics = assignment->work->step().metrics;
+      reply.step = assignment->step_shown;
     }
     reply.experiments.push_back(experiment->name);
   }
@@ -169,7 +211,7 @@ void collect_ended_attempts(Books& books) {
       }
       record.verdict = judge(*ticket, sighting.outcome);
       record.outcome = sighting.outcome;
-      record.metrics = read_metrics(books.workspace, attempt, assignment);
+      record.metrics = read_metrics(attempt, assignment);
     }
     record_verdict(db, record, assignment.metrics_key, unheard);
   }

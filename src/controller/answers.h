@@ -22,7 +22,11 @@ StatusReply status_of(std::span<const ExperimentRow> experiments);
 ResultsReply answer(Books& books, const ResultsRequest& request);
 
 StatesReply answer(Books& books, const StatesRequest& request);
+MembersReply answer(Books& books, const MembersRequest& request);
 TrialReply answer(Books& books, const TrialRequest& request);
+
+/// Reads the metrics of a step's finished trials again, where the step now asks for others.
+void refresh_step(Books& books, const ExperimentRow& step);
 
 /// With no controller, records the attempts that have ended since the last one died.
 void collect_ended_attempts(Books& books);

@@ -12,17 +12,21 @@ SWEEPQ_JSON_FIELDS(DefinitionRow, token, document, snapshot, code)
 SWEEPQ_JSON_FIELDS(Receipt, asked, finished, finished_with_other_code)
 
 SWEEPQ_JSON_FIELDS(Caller, environment, config_files)
-SWEEPQ_JSON_FIELDS(LiveView, attempt, experiment, params, placement, since, metrics)
-SWEEPQ_JSON_FIELDS(ExperimentView, name, counts, waiting_for)
+SWEEPQ_JSON_FIELDS(LiveView, attempt, experiment, step, params, placement, since, metrics)
+SWEEPQ_JSON_FIELDS(StepCounts, name, counts)
+SWEEPQ_JSON_FIELDS(ExperimentView, name, counts, waiting_for, steps)
 SWEEPQ_JSON_FIELDS(ControllerView, pid, host)
-SWEEPQ_JSON_FIELDS(Layout, experiment, step, metrics, objective, has_seeds, snapshot)
-SWEEPQ_JSON_FIELDS(News, notice, attempt, experiment, params, outcome, state, note, metrics)
+SWEEPQ_JSON_FIELDS(Layout, experiment, step, steps, metrics, objective, has_seeds, snapshot, remark,
+                   is_stopped)
+SWEEPQ_JSON_FIELDS(News, notice, attempt, experiment, step, params, outcome, state, note, metrics)
 SWEEPQ_JSON_FIELDS(Cursor, controller, changes, news)
 
 SWEEPQ_JSON_FIELDS(StatusReply, controller, experiments, running, trouble)
 SWEEPQ_JSON_FIELDS(ResultsReply, layout, trials)
 SWEEPQ_JSON_FIELDS(StatesReply, states)
-SWEEPQ_JSON_FIELDS(TrialReply, row, experiments, attempts, metrics, due, was_reused, waiting_for)
+SWEEPQ_JSON_FIELDS(TrialReply, row, experiments, attempts, metrics, due, waiting_for, step, change,
+                   origin)
+SWEEPQ_JSON_FIELDS(MembersReply, members, basis, time_used)
 SWEEPQ_JSON_FIELDS(EditReply, trials, experiments, named_trials)
 SWEEPQ_JSON_FIELDS(ProgressReply, cursor, counts, is_finished, is_awake, running, news, waiting_for,
                    trouble)
@@ -31,10 +35,11 @@ void to_json(Json& json, const StatusRequest& /*value*/) {
   json = Json::object();
 }
 void from_json(const Json& /*json*/, StatusRequest& /*value*/) {}
-SWEEPQ_JSON_FIELDS(ResultsRequest, experiment, after_position)
+SWEEPQ_JSON_FIELDS(ResultsRequest, experiment, step, after_position)
+SWEEPQ_JSON_FIELDS(MembersRequest, experiment, step, trials)
 SWEEPQ_JSON_FIELDS(StatesRequest, trials)
 SWEEPQ_JSON_FIELDS(TrialRequest, prefix)
-SWEEPQ_JSON_FIELDS(SubmitRequest, caller, definition, force)
+SWEEPQ_JSON_FIELDS(SubmitRequest, caller, definitions, force)
 SWEEPQ_JSON_FIELDS(ResumeRequest, caller)
 SWEEPQ_JSON_FIELDS(StopRequest, names, wait)
 SWEEPQ_JSON_FIELDS(RetryRequest, caller, names, stopped_too)

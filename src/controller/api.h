@@ -36,10 +36,17 @@ struct Caller {
 struct LiveView {
   AttemptId attempt;
   std::string experiment;
+  /// Empty unless it is in a pipeline.
+  std::string step;
   std::string params;
   Placement placement;
   TimePoint since;
   Metrics metrics;
+};
+
+struct StepCounts {
+  std::string name;
+  Counts counts;
 };
 
 struct ExperimentView {
@@ -47,6 +54,7 @@ struct ExperimentView {
   Counts counts;
   /// Why its next trial waits.
   std::string waiting_for;
+  std::vector<StepCounts> steps;
 };
 
 struct ControllerView {
@@ -71,11 +79,17 @@ struct StatusRequest {
 struct Layout {
   std::string experiment;
   std::string step;
+  /// How many the experiment has.
+  std::size_t steps = 1;
   std::vector<std::string> metrics;
   std::optional<Objective> objective;
   bool has_seeds = false;
   /// The frozen copy that its latest trials run in.
   std::string snapshot;
+  /// Why its search ended early, for one.
+  std::string remark;
+  /// It was stopped with trials still to come.
+  bool is_stopped = false;
 };
 
 struct ResultsReply {
@@ -87,6 +101,8 @@ struct ResultsRequest {
   static constexpr std::string_view verb = "results";
   using Reply = ResultsReply;
   std::string experiment;
+  /// By its place.
+  std::size_t step = 0;
   std::int64_t after_position = 0;
 };
 
@@ -99,14 +115,33 @@ struct StatesRequest {
   std::vector<TrialId> trials;
 };
 
+struct MembersReply {
+  std::vector<MemberRow> members;
+  /// Encoded.
+  std::string basis = "{}";
+  Duration time_used{};
+};
+/// Those of `trials` that are known. With none, all that the step has had.
+struct MembersRequest {
+  static constexpr std::string_view verb = "members";
+  using Reply = MembersReply;
+  std::string experiment;
+  std::string step;
+  std::vector<TrialId> trials;
+};
+
 struct TrialReply {
   TrialRow row;
   std::vector<std::string> experiments;
   std::vector<AttemptRow> attempts;
   std::vector<MetricSpec> metrics;
   std::optional<TimePoint> due;
-  bool was_reused = false;
   std::string waiting_for;
+  /// Empty unless it is in a pipeline.
+  std::string step;
+  /// As in `TrialRecord`.
+  std::string change;
+  std::string origin;
 };
 struct TrialRequest {
   static constexpr std::string_view verb = "trial";
@@ -118,7 +153,8 @@ struct SubmitRequest {
   static constexpr std::string_view verb = "submit";
   using Reply = Receipt;
   Caller caller;
-  DefinitionRow definition;
+  /// One for each step, after those that it needs.
+  std::vector<DefinitionRow> definitions;
   bool force = false;
 };
 
@@ -163,6 +199,7 @@ struct News {
   std::string notice;
   AttemptId attempt;
   std::string experiment;
+  std::string step;
   std::string params;
   std::optional<Outcome> outcome;
   TrialState state = TrialState::waiting;
@@ -200,11 +237,11 @@ struct ProgressRequest {
   Duration patience{};
 };
 
-using Request =
-    std::variant<StatusRequest, ResultsRequest, StatesRequest, TrialRequest, SubmitRequest,
-                 ResumeRequest, StopRequest, RetryRequest, CleanRequest, ProgressRequest>;
-using Reply = std::variant<StatusReply, ResultsReply, StatesReply, TrialReply, Receipt, EditReply,
-                           ProgressReply>;
+using Request = std::variant<StatusRequest, ResultsRequest, StatesRequest, MembersRequest,
+                             TrialRequest, SubmitRequest, ResumeRequest, StopRequest, RetryRequest,
+                             CleanRequest, ProgressRequest>;
+using Reply = std::variant<StatusReply, ResultsReply, StatesReply, MembersReply, TrialReply,
+                           Receipt, EditReply, ProgressReply>;
 
 std::string encode_request(const Request& request);
 

@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/hash.h"
 #include "controller/code_version.h"
+#include "spec/prune_rule.h"
 #include "store/queries.h"
 #include "targets/target_set.h"
 #include "targets/this_machine.h"
@@ -37,6 +39,16 @@ std::vector<DefinitionUse> definitions_in_use(Database& db) {
 
 }  // namespace
 
+MetricReader Assignment::reader_for(AttemptId attempt) const {
+  const Step& step = work->step();
+  std::optional<SeriesSpec> series;
+  if (step.prune) {
+    series = {step.objective.value().metric, step.prune->step};
+  }
+  return {AttemptFolder(work->workspace.attempt_dir(attempt)),
+          work->workspace.trial_dir(attempt.trial), finders, series};
+}
+
 const Assignment& assignment_of(const Ticket& ticket) {
   return static_cast<const Assignment&>(*ticket.terms);
 }
@@ -64,7 +76,9 @@ Job job_of(const Ticket& ticket, Placement placement) {
           .attempt = ticket.attempt(),
           .params = decode_params(ticket.params),
           .resources = ticket.resources,
-          .placement = std::move(placement)};
+          .placement = std::move(placement),
+          .origin = decode_origin(ticket.origin),
+          .progress = ticket.progress};
 }
 
 std::shared_ptr<const Assignment> Catalog::assignment(Database& db, DefinitionId definition) {
@@ -85,9 +99,9 @@ std::shared_ptr<const Assignment> Catalog::assignment(Database& db, DefinitionId
     work->frozen_folder = workspace_.root() / row.snapshot;
   }
   const std::vector<MetricSpec>& metrics = work->step().metrics;
-  return assignments_[definition] = std::make_shared<const Assignment>(
-             Assignment{terms_of(*work, decoded), work, finders_for(metrics), key_of(metrics),
-                        row.code, spec_files_of(decoded, workspace_)});
+  return assignments_[definition] = std::make_shared<const Assignment>(Assignment{
+             terms_of(*work, decoded), work, finders_for(metrics), key_of(metrics), row.code,
+             spec_files_of(decoded, workspace_), decoded.pipeline.empty() ? "" : decoded.step});
 }
 
 SharedTicket Catalog::ticket(Database& db, HeldTrial held) {
@@ -95,6 +109,10 @@ SharedTicket Catalog::ticket(Database& db, HeldTrial held) {
   Ticket& ticket = held.ticket;
   ticket.resources = resources_of(assigned->work->step(), decode_params(ticket.params));
   ticket.longest_run = longest_run_of(assigned->work->step(), ticket.resources);
+  if (const std::optional<Progress>& progress = assigned->work->step().progress) {
+    const double last = held.metrics[progress->metric];
+    ticket.progress = std::isfinite(last) ? last : 0;
+  }
   ticket.terms = assigned;
   return std::make_shared<const Ticket>(std::move(ticket));
 }

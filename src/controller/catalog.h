@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "attempt/metric_text.h"
+#include "attempt/metric_reader.h"
 #include "engine/messages.h"
 #include "store/database.h"
 #include "store/rows.h"
@@ -25,6 +25,11 @@ struct Assignment : Terms {
   /// The code as it was submitted, and the files that do not count as code.
   std::string code;
   std::vector<Path> spec_files;
+  /// The step's name, if it is in a pipeline.
+  std::string step_shown;
+
+  /// If the step prunes, it keeps the objective's series.
+  MetricReader reader_for(AttemptId attempt) const;
 };
 
 const Assignment& assignment_of(const Ticket& ticket);

@@ -48,6 +48,7 @@ Reply answer_from(Books& books, const Request& request) {
           [&](const StatusRequest&) -> Reply { return status_of(list_experiments(*books.db)); },
           [&](const ResultsRequest& specific) -> Reply { return answer(books, specific); },
           [&](const StatesRequest& specific) -> Reply { return answer(books, specific); },
+          [&](const MembersRequest& specific) -> Reply { return answer(books, specific); },
           [&](const TrialRequest& specific) -> Reply { return answer(books, specific); },
           [](const auto&) -> Reply { throw std::logic_error("a Reader only reads"); },
       },

@@ -63,4 +63,10 @@ std::string record_code_version(const Path& folder, std::span<const Path> spec_f
   }
 }
 
+std::string other_code_warning(std::int64_t finished_trials) {
+  return count_of(finished_trials, "finished trial") +
+         " ran with other code (another git commit or diff); the results are kept unless you give "
+         "--force or change `version`";
+}
+
 }  // namespace sweepq

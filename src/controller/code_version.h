@@ -26,4 +26,6 @@ std::vector<Path> spec_files_of(const Definition& definition, const Workspace& w
 std::string record_code_version(const Path& folder, std::span<const Path> spec_files,
                                 const Variables& variables, const Workspace& workspace);
 
+std::string other_code_warning(std::int64_t finished_trials);
+
 }  // namespace sweepq

@@ -45,6 +45,13 @@ class Ledger {
   /// Sends the batch off now.
   void flush();
 
+  /// The same, unless the thread is at work, when more may as well join the batch.
+  void flush_if_idle() {
+    if (jobs_under_way_ == 0) {
+      flush();
+    }
+  }
+
   /// Runs `read` after the records so far, and then on the loop the task that it returns.
   void read(std::function<Task(Books&)> read, Failure on_failure);
 

@@ -6,20 +6,26 @@ namespace sweepq {
 namespace {
 
 constexpr Duration period = 1s;
+constexpr Duration urgent_period = 25ms;
 
 /// Quicker to read than to hand to another thread.
 constexpr std::int64_t few_bytes = 65536;
 
 }  // namespace
 
-MetricFollower::MetricFollower(EventLoop& loop, Workspace workspace)
-    : loop_(loop), workspace_(std::move(workspace)), timer_(loop, [this] { read_all(); }) {}
+MetricFollower::MetricFollower(EventLoop& loop, Listener on_reports)
+    : loop_(loop), on_reports_(std::move(on_reports)), timer_(loop, [this] { read_all(); }) {}
 
 void MetricFollower::follow(const Ticket& ticket) {
   if (!followed_.contains(ticket.attempt())) {
-    followed_[ticket.attempt()].reader = std::make_shared<MetricReader>(
-        AttemptFolder(workspace_.attempt_dir(ticket.attempt())), workspace_.trial_dir(ticket.trial),
-        assignment_of(ticket).finders);
+    const Assignment& assignment = assignment_of(ticket);
+    const Step& step = assignment.work->step();
+    Followed& followed = followed_[ticket.attempt()];
+    followed.reader = std::make_shared<MetricReader>(assignment.reader_for(ticket.attempt()));
+    followed.is_urgent = step.prune && !step.slurm;  // A cluster's disk is shared with everyone.
+    if (followed.is_urgent) {
+      timer_.set(urgent_period);
+    }
     timer_.set_unless_pending(period);
   }
 }
@@ -30,6 +36,7 @@ void MetricFollower::finish(AttemptId attempt, std::function<void(const Metrics&
     const std::shared_ptr<MetricReader> reader = followed.reader;
     followed_.erase(attempt);
     reader->read(/*has_ended=*/true);
+    on_reports_(attempt, reader->take_series());
     done(reader->latest());
     return;
   }
@@ -45,13 +52,20 @@ Metrics MetricFollower::latest(AttemptId attempt) const {
 }
 
 void MetricFollower::read_all() {
+  const bool is_everyones_turn = since_all_were_read_.elapsed() >= period - urgent_period;
+  if (is_everyones_turn) {
+    since_all_were_read_.restart();
+  }
+  bool is_any_urgent = false;
   for (auto& [attempt, followed] : followed_) {
-    if (!followed.is_being_read && followed.reader->unread_bytes() != 0) {
+    is_any_urgent = is_any_urgent || followed.is_urgent;
+    if ((is_everyones_turn || followed.is_urgent) && !followed.is_being_read &&
+        followed.reader->unread_bytes() != 0) {
       read_in_background(attempt, followed);
     }
   }
   if (!followed_.empty()) {
-    timer_.set(period);
+    timer_.set(is_any_urgent ? urgent_period : period);
   }
 }
 
@@ -67,6 +81,7 @@ void MetricFollower::read_in_background(AttemptId attempt, Followed& followed) {
     if (found == followed_.end() || found->second.reader != reader) {
       return;
     }
+    on_reports_(attempt, reader->take_series());
     if (has_ended) {
       followed_.extract(found).mapped().done(metrics);
       return;

@@ -3,10 +3,10 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 
 #include "attempt/metric_reader.h"
 #include "base/event_loop.h"
-#include "base/workspace.h"
 #include "engine/ticket.h"
 
 namespace sweepq {
@@ -14,7 +14,10 @@ namespace sweepq {
 /// Reads the metrics of live attempts as their logs grow, off the loop unless there is little.
 class MetricFollower {
  public:
-  MetricFollower(EventLoop& loop, Workspace workspace);
+  using Listener = std::function<void(AttemptId, std::span<const SeriesPoint>)>;
+
+  /// `on_reports` hears the objective of the steps that prune.
+  MetricFollower(EventLoop& loop, Listener on_reports);
 
   void follow(const Ticket& ticket);
   void forget(AttemptId attempt) { followed_.erase(attempt); }
@@ -28,6 +31,8 @@ class MetricFollower {
   struct Followed {
     std::shared_ptr<MetricReader> reader;
     Metrics latest;
+    /// Each moment that a poor trial runs on is wasted.
+    bool is_urgent = false;
     bool is_being_read = false;
     std::function<void(const Metrics&)> done;
   };
@@ -36,8 +41,9 @@ class MetricFollower {
   void read_in_background(AttemptId attempt, Followed& followed);
 
   EventLoop& loop_;
-  Workspace workspace_;
   std::map<AttemptId, Followed> followed_;
+  Listener on_reports_;
+  Stopwatch since_all_were_read_;
   Timer timer_;
 };
 

@@ -47,11 +47,15 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
     : loop_(loop),
       ownership_(ownership),
       on_change_(std::move(on_change)),
-      metrics_(loop, workspace),
+      pruning_(loop, ledger_),
+      metrics_(loop, [this](AttemptId attempt,
+                            std::span<const SeriesPoint> reports) { pruning_.hear(attempt, reports); }),
       code_(loop,
             [this](AttemptId attempt, const std::string& code) { correct_code(attempt, code); }),
       targets_(loop, workspace, *this),
-      wake_timer_(loop, [this] { step(); }) {
+      wake_timer_(loop, [this] { step(); }),
+      lineups_(loop, ledger_, experiments_, engine_,
+               [this](const std::string& text) { notice(text); }) {
   Books books{workspace, ownership.open_store()};
   Inheritance inherited = read_inheritance(books);
   ledger_.emplace(loop, std::move(books),
@@ -109,7 +113,8 @@ std::vector<LiveView> Scheduler::live_attempts() const {
   std::vector<LiveView> views;
   for (const auto& [trial, launch] : running_) {
     const Ticket& ticket = *launch.ticket;
-    views.push_back({ticket.attempt(), name_of(ticket), ticket.params, launch.placement, launch.at,
+    views.push_back({ticket.attempt(), name_of(ticket), assignment_of(ticket).step_shown,
+                     ticket.params, launch.placement, launch.at,
                      metrics_.latest(ticket.attempt())});
   }
   return views;
@@ -187,7 +192,10 @@ void Scheduler::ended(AttemptId attempt, const Outcome& outcome) {
   if (live == nullptr) {
     return;
   }
-  metrics_.follow(*live->ticket);  // A job may have come and gone between two looks at its queue.
+  // A job may have come and gone between two looks at its queue.
+  pruning_.watch(live->ticket);
+  metrics_.follow(*live->ticket);
+  pruning_.note_end(attempt);
   metrics_.finish(attempt, [this, attempt, outcome](const Metrics& metrics) {
     tell(AttemptEnded{attempt, outcome, metrics});
     step();
@@ -256,6 +264,9 @@ void Scheduler::step() {
   if (std::exchange(should_flush_, false)) {
     ledger_->flush();
   }
+  if (is_awake_ && !store_trouble_) {
+    lineups_.review();
+  }
   if (const std::optional<TimePoint> wake_at = engine_.wake_at()) {
     wake_timer_.set(std::max(*wake_at - wall_time(), 1ms));
   }
@@ -277,6 +288,7 @@ void Scheduler::act(const FetchTickets& action) {
 void Scheduler::act(const RecordLaunch& action) {
   if (action.state == TrialState::running) {
     running_[action.ticket->trial] = action;
+    pruning_.watch(action.ticket);
     metrics_.follow(*action.ticket);
   } else {
     running_.erase(action.ticket->trial);
@@ -295,12 +307,16 @@ void Scheduler::act(const RecordVerdict& action) {
   // Somebody may be waiting for the last one, and a failure is to be shown at once.
   should_flush_ = should_flush_ || engine_.state().live.empty() ||
                   (action.outcome && !is_success(action.verdict.state));
+  const bool is_pruned =
+      pruning_.forget(ticket.attempt()) || lineups_.has_cancelled(ticket.experiment);
   if (action.outcome) {
+    const TrialState state = action.verdict.state;
     news_.add({.attempt = ticket.attempt(),
                .experiment = name_of(ticket),
+               .step = assignment_of(ticket).step_shown,
                .params = ticket.params,
                .outcome = action.outcome,
-               .state = action.verdict.state,
+               .state = is_pruned && state == TrialState::stopped ? TrialState::pruned : state,
                .note = action.verdict.note,
                .metrics = action.metrics});
   }

@@ -9,8 +9,10 @@
 #include "base/event_loop.h"
 #include "controller/code_watch.h"
 #include "controller/ledger.h"
+#include "controller/lineup_keeper.h"
 #include "controller/metric_follower.h"
 #include "controller/newsfeed.h"
+#include "controller/prune_watch.h"
 #include "engine/engine.h"
 #include "spec/config.h"
 #include "store/ownership.h"
@@ -35,7 +37,9 @@ class Scheduler final : private TargetListener {
   bool is_awake() const { return is_awake_; }
 
   /// Whether there are trials to see through. A record that waits for the disk may call for more.
-  bool has_work() const { return is_awake_ && (!engine_.is_idle() || store_trouble_); }
+  bool has_work() const {
+    return is_awake_ && (!engine_.is_idle() || store_trouble_ || lineups_.has_open_step());
+  }
 
   /// Whether something short is under way that should be finished before leaving.
   bool is_busy() const;
@@ -95,10 +99,12 @@ class Scheduler final : private TargetListener {
   std::vector<ExperimentRow> experiments_;
   std::map<TrialId, RecordLaunch> running_;
   Newsfeed news_;
+  PruneWatch pruning_;
   MetricFollower metrics_;
   CodeWatch code_;
   TargetSet targets_;
   Timer wake_timer_;
+  LineupKeeper lineups_;
   std::optional<Ledger> ledger_;
 };
 

@@ -24,6 +24,13 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
+/// A pipeline has a row for each step.
+void add_once(std::vector<std::string>& names, const std::string& name) {
+  if (!contains(names, name)) {
+    names.push_back(name);
+  }
+}
+
 }  // namespace
 
 Service::Service(EventLoop& loop, Workspace workspace, const Ownership& ownership, Task on_change)
@@ -43,13 +50,17 @@ void Service::serve(const Request& request, const Responder& respond) {
 }
 
 StatusReply Service::status() const {
-  StatusReply reply{.running = scheduler_.live_attempts(), .trouble = scheduler_.trouble()};
+  StatusReply reply = status_of(scheduler_.experiments());
+  reply.running = scheduler_.live_attempts();
+  reply.trouble = scheduler_.trouble();
   if (scheduler_.is_awake()) {
     reply.controller = {::getpid(), this_host()};
   }
-  for (const ExperimentRow& experiment : scheduler_.experiments()) {
-    reply.experiments.push_back(
-        {experiment.name, experiment.counts, scheduler_.why_waiting(experiment, std::nullopt)});
+  for (const ExperimentRow& step : scheduler_.experiments()) {
+    ExperimentView& view = *std::ranges::find(reply.experiments, step.name, &ExperimentView::name);
+    if (view.waiting_for.empty()) {
+      view.waiting_for = scheduler_.why_waiting(step, std::nullopt);
+    }
   }
   return reply;
 }
@@ -76,13 +87,20 @@ void Service::handle(const StatesRequest& request, const Responder& respond) {
       failure_to(respond));
 }
 
+void Service::handle(const MembersRequest& request, const Responder& respond) {
+  scheduler_.ledger().read(
+      [request, respond](Books& books) { return reply_to(respond, answer(books, request)); },
+      failure_to(respond));
+}
+
 void Service::handle(const TrialRequest& request, const Responder& respond) {
   const auto read = [this, request, respond](Books& books) -> Task {
     return [this, respond, reply = answer(books, request)]() mutable {
       reply.row.metrics.update(scheduler_.live_metrics(reply.row.trial));
       for (const ExperimentRow& experiment : scheduler_.experiments()) {
-        if (is_pending(reply.row.state) && !reply.due && reply.waiting_for.empty() &&
-            contains(reply.experiments, experiment.name)) {
+        if (is_pending(reply.row.state) && !reply.due && !reply.row.is_withheld &&
+            reply.waiting_for.empty() && contains(reply.experiments, experiment.name) &&
+            (reply.step.empty() || reply.step == experiment.step)) {
           reply.waiting_for = scheduler_.why_waiting(experiment, reply.row.trial);
         }
       }
@@ -93,17 +111,23 @@ void Service::handle(const TrialRequest& request, const Responder& respond) {
 }
 
 void Service::handle(const SubmitRequest& request, const Responder& respond) {
-  if (!parse_trial_id(request.definition.token)) {
-    throw Error("a definition's token must be sixteen hexadecimal digits");
+  const auto has_token = [](const DefinitionRow& row) {
+    return parse_trial_id(row.token).has_value();
+  };
+  if (request.definitions.empty() || !std::ranges::all_of(request.definitions, has_token)) {
+    throw Error("a submission needs definitions, each with a token of sixteen hexadecimal digits");
   }
   const Variables variables = meet(request.caller);
   const auto edit = [this, request, variables, respond](Books& books, Changes& changes) -> Task {
-    const Definition definition = decode_definition(request.definition.document);
     books.catalog.restore_environments(*books.db, variables);
-    books.catalog.save_environment(request.definition.token, variables);
-    const Receipt receipt =
-        submit(*books.db, books.workspace, {request.definition, definition.file, request.force},
-               read_experiment(definition), changes);
+    Submission submission{.force = request.force};
+    for (const DefinitionRow& row : request.definitions) {
+      const Definition definition = decode_definition(row.document);
+      submission.file = definition.file;
+      submission.steps.push_back({row, read_experiment(definition)});
+      books.catalog.save_environment(row.token, variables);
+    }
+    const Receipt receipt = submit(*books.db, books.workspace, submission, changes);
     return [this, respond, receipt] {
       scheduler_.wake();
       // Behind the first fetch, so that the trials are in the running when the client hears.
@@ -122,7 +146,7 @@ void Service::handle(const ResumeRequest& request, const Responder& respond) {
       EditReply reply;
       for (const ExperimentRow& experiment : scheduler_.experiments()) {
         if (experiment.is_active() || contains(interrupted_, experiment.name)) {
-          reply.experiments.push_back(experiment.name);
+          add_once(reply.experiments, experiment.name);
         }
       }
       interrupted_.clear();
@@ -168,7 +192,7 @@ void Service::handle(const RetryRequest& request, const Responder& respond) {
     books.catalog.restore_environments(db, variables);
     for (const ExperimentRow& experiment : list_experiments(db)) {
       if (std::ranges::count(changes.asked_for, experiment.settings.experiment) > 0) {
-        reply.experiments.push_back(experiment.name);
+        add_once(reply.experiments, experiment.name);
       }
     }
     return [this, respond, reply] {
@@ -190,7 +214,7 @@ void Service::handle(const CleanRequest& request, const Responder& respond) {
     for (const ExperimentRow& experiment : before) {
       if (std::ranges::count(selection.experiments, experiment.settings.experiment) > 0) {
         books.workspace.move_to_trash(books.workspace.snapshots(experiment.name));
-        reply.experiments.push_back(experiment.name);
+        add_once(reply.experiments, experiment.name);
       }
     }
     if (selection.is_everything) {

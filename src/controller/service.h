@@ -36,6 +36,7 @@ class Service {
   void handle(const StatusRequest& request, const Responder& respond) const;
   void handle(const ResultsRequest& request, const Responder& respond);
   void handle(const StatesRequest& request, const Responder& respond);
+  void handle(const MembersRequest& request, const Responder& respond);
   void handle(const TrialRequest& request, const Responder& respond);
   void handle(const SubmitRequest& request, const Responder& respond);
   void handle(const ResumeRequest& request, const Responder& respond);

@@ -245,4 +245,24 @@ void dispatch(EngineState& state, TimePoint now) {
   Pass(state, now).run();
 }
 
+bool has_use_for_another(const EngineState& state, ExperimentId experiment, TimePoint now) {
+  const auto is_ours = [&](const auto& live) {
+    return live.second.ticket->experiment == experiment;
+  };
+  const auto example = std::ranges::find_if(state.live, is_ours);
+  if (example == state.live.end() || !std::ranges::all_of(state.live, is_ours)) {
+    return true;
+  }
+  const Ticket& ticket = *example->second.ticket;
+  const auto wants_a_turn = [&](const auto& other) {
+    return other.first != experiment && !other.second.backlog.is_empty();
+  };
+  const auto may_free_a_gpu = [&](const auto& host) {
+    return ticket.resources.gpus > 0 && host.second.next_useful_measurement(now);
+  };
+  return !state.capacity.offer(ticket, {}, now).shortage ||
+         std::ranges::any_of(state.experiments, wants_a_turn) ||
+         std::ranges::any_of(state.capacity.hosts(), may_free_a_gpu);
+}
+
 }  // namespace sweepq

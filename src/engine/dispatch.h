@@ -10,4 +10,8 @@ namespace sweepq {
 /// later trials pass it only with what it has no use for.
 void dispatch(EngineState& state, TimePoint now);
 
+/// Whether an experiment with no waiting trial should come up with one now. Not if only its own
+/// trials are in the way: a point that is chosen later can learn from the one that ends.
+bool has_use_for_another(const EngineState& state, ExperimentId experiment, TimePoint now);
+
 }  // namespace sweepq

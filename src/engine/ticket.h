@@ -79,8 +79,10 @@ struct Ticket {
   /// The longest that an attempt may take, if the step says.
   std::optional<Duration> longest_run;
   std::shared_ptr<const Terms> terms;
-  /// Encoded. The engine only carries them.
+  /// The engine only carries these. The first two are encoded.
   std::string params;
+  std::string origin;
+  double progress = 0;
 
   AttemptId attempt() const { return {trial, history.attempts + 1}; }
 };

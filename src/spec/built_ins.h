@@ -23,11 +23,13 @@ enum class BuiltIn : std::uint8_t {
   nodes,
   node_rank,
   checkpoint,
+  progress,
+  remaining,
 };
 
-inline constexpr auto built_in_names =
-    name_values<BuiltIn>("args", "trial", "trial_dir", "attempt", "seed", "gpus", "gpu_ids",
-                         "host_gpu_ids", "port", "master_addr", "nodes", "node_rank", "checkpoint");
+inline constexpr auto built_in_names = name_values<BuiltIn>(
+    "args", "trial", "trial_dir", "attempt", "seed", "gpus", "gpu_ids", "host_gpu_ids", "port",
+    "master_addr", "nodes", "node_rank", "checkpoint", "progress", "remaining");
 
 inline bool is_built_in(std::string_view name) {
   return std::ranges::find(built_in_names.names, name) != built_in_names.names.end();

@@ -8,6 +8,7 @@
 #include "spec/flags.h"
 #include "spec/input_limits.h"
 #include "spec/messages.h"
+#include "spec/pipeline.h"
 #include "spec/read_space.h"
 #include "spec/yaml.h"
 
@@ -19,6 +20,12 @@ Path resolved(const Path& folder) {
   std::error_code error;
   const Path real = fs::canonical(folder, error);
   return error ? folder.lexically_normal() : real;
+}
+
+void attach(Definition& definition, const Node& name, const Path& folder, std::size_t most_bytes) {
+  const Path file = folder / text_of(name);
+  require_file(file, rows_source(name), name.where);
+  definition.attachments[name.text] = read_text_file(file, rows_source(name), most_bytes);
 }
 
 }  // namespace
@@ -65,16 +72,15 @@ Definition load_definition(const SpecFlags& flags, const Path& current_folder,
   }
   apply_flags(definition.document, flags);
 
-  if (const Node* rows = rows_file(definition.document)) {
-    const Path file = (flags.rows ? current_folder : folder) / rows->text;
-    require_file(file, rows_source(*rows), rows->where);
-    definition.attachments[rows->text] = read_text_file(file, rows_source(*rows), most_csv_bytes);
-  }
-  if (const Node* script = setting(definition.document, "template")) {
-    const Path file = folder / text_of(*script);
-    require_file(file, rows_source(*script), script->where);
-    definition.attachments[script->text] =
-        read_text_file(file, rows_source(*script), most_script_bytes);
+  const Node& document = definition.document;
+  for (const Node& step :
+       is_pipeline(document) ? document.find("steps")->children : std::span(&document, 1)) {
+    if (const Node* rows = rows_file(step)) {
+      attach(definition, *rows, flags.rows ? current_folder : folder, most_csv_bytes);
+    }
+    if (const Node* script = setting(step, "template")) {
+      attach(definition, *script, folder, most_script_bytes);
+    }
   }
   return definition;
 }

@@ -46,6 +46,10 @@ struct Definition {
   Node target_defaults;
   /// Ready trials, in place of the document's command and parameters.
   std::shared_ptr<const JobList> jobs;
+  /// Once a pipeline has been split: the step that this is, and every step's name with that of the
+  /// step in its `for_each`.
+  std::string step = "main";
+  std::map<std::string, std::string> pipeline;
 
   bool operator==(const Definition&) const = default;
 };

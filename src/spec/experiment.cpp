@@ -6,14 +6,14 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "base/utf8.h"
 #include "spec/experiment_name.h"
 #include "spec/fields.h"
 #include "spec/identity.h"
 #include "spec/job_list.h"
+#include "spec/links.h"
 #include "spec/messages.h"
-#include "spec/patterns.h"
 #include "spec/read_space.h"
+#include "spec/reporting.h"
 #include "spec/script_step.h"
 #include "spec/slurm_target.h"
 #include "spec/usage.h"
@@ -33,15 +33,16 @@ void check_step_keys(const Node& document) {
       throw Error(node->where, in_quotes(key) + " is a resource", "move it under `resources`");
     }
   }
-  check_keys(document, {"name",         "command",     "params",     "rows",         "exclude",
-                        "seeds",        "omit_args",   "env",        "workdir",      "setup",
-                        "venv",         "conda",       "resources",  "max_parallel", "priority",
-                        "metrics",      "maximize",    "minimize",   "retries",      "timeout",
-                        "stall",        "signal",      "grace",      "done_when",    "start_when",
-                        "max_attempts", "resume_args", "checkpoint", "max_failures", "stage",
-                        "snapshot",     "version",     "search",     "target",       "template"},
-             {"container", "mounts", "pip_packages", "conda_packages", "python_version", "prune",
-              "steps", "needs", "inputs", "reuse", "for_each", "policy"});
+  check_keys(
+      document,
+      {"name",       "command",      "params",      "rows",       "exclude",      "seeds",
+       "omit_args",  "env",          "workdir",     "setup",      "venv",         "conda",
+       "resources",  "max_parallel", "priority",    "metrics",    "maximize",     "minimize",
+       "retries",    "timeout",      "stall",       "signal",     "grace",        "done_when",
+       "start_when", "max_attempts", "resume_args", "checkpoint", "max_failures", "stage",
+       "snapshot",   "version",      "search",      "target",     "template",     "prune",
+       "progress",   "steps",        "needs",       "inputs",     "reuse",        "for_each"},
+      {"container", "mounts", "pip_packages", "conda_packages", "python_version", "policy"});
 }
 
 template <class Read>
@@ -92,56 +93,6 @@ Limits read_limits(const Node& step) {
     }
   }
   return limits;
-}
-
-std::string metric_name(const std::string& name, const SourcePosition& where) {
-  if (trim(name).empty() || printable(name) != name) {
-    throw Error(where, in_quotes(name) + " cannot be a metric's name",
-                "give the name that the script prints");
-  }
-  return std::string(trim(name));
-}
-
-/// A later pattern replaces an earlier one, which is how a flag overrides the file.
-void add_metric(std::vector<MetricSpec>& metrics, MetricSpec metric) {
-  const auto known = std::ranges::find(metrics, metric.name, &MetricSpec::name);
-  if (known == metrics.end()) {
-    metrics.push_back(std::move(metric));
-  } else if (!metric.pattern.empty()) {
-    *known = std::move(metric);
-  }
-}
-
-std::vector<MetricSpec> read_metrics(const Node& node) {
-  std::vector<MetricSpec> metrics;
-  for (const Node& item : items_of(node)) {
-    if (!item.is_map()) {
-      add_metric(metrics, {metric_name(text_of(item), item.where)});
-      continue;
-    }
-    for (const Node& member : item.children) {
-      if (!member.is_empty() && check_regex(text_of(member), member.where) != 1) {
-        throw Error(member.where, "the pattern must have exactly one group",
-                    "put ( ) around the number, and write any other group as (?: )");
-      }
-      add_metric(metrics, {metric_name(member.key, member.where), member.text});
-    }
-  }
-  return metrics;
-}
-
-std::optional<Objective> read_objective(const Node& step) {
-  const Node* maximize = setting(step, "maximize");
-  const Node* minimize = setting(step, "minimize");
-  if (maximize != nullptr && minimize != nullptr) {
-    throw Error(minimize->where, "there is both a metric to maximize and one to minimize",
-                "keep one, and list the other as a plain metric");
-  }
-  const Node* metric = maximize != nullptr ? maximize : minimize;
-  if (metric == nullptr) {
-    return std::nullopt;
-  }
-  return Objective{metric_name(text_of(*metric), metric->where), metric == maximize};
 }
 
 std::optional<SnapshotSpec> read_snapshot(const Definition& definition) {
@@ -208,20 +159,28 @@ void add_implied_args(Step& step, const Node& document) {
   }
 }
 
+void check_steering(const Step& step) {
+  const Search& search = step.search;
+  if ((search.is_adaptive() || search.target) && !step.objective) {
+    throw Error(search.where, "this search needs to know what is good",
+                "name a metric to maximize or minimize");
+  }
+  if (step.is_steered() && step.links && step.links->for_each) {
+    throw Error(search.where, "such a search cannot be crossed with `for_each`",
+                "use grid, random or sobol, with no time_limit or target");
+  }
+}
+
 Step read_step(const Node& document, const Definition& definition,
                std::vector<std::string>& warnings) {
-  Step step{.objective = read_objective(document),
+  Step step{.name = definition.step,
+            .reuse = read_optional(document, "reuse", boolean_of).value_or(true),
             .limits = read_limits(document),
             .max_parallel = read_optional(document, "max_parallel", positive_count_of),
             .max_failures = read_optional(document, "max_failures", positive_count_of),
             .snapshot = read_snapshot(definition),
             .recipe = read_recipe(document, definition.target_defaults)};
-  if (const Node* metrics = setting(document, "metrics")) {
-    step.metrics = read_metrics(*metrics);
-  }
-  if (step.objective) {
-    add_metric(step.metrics, {step.objective->metric});
-  }
+  read_reporting(document, step);
   read_target(document, step);
   if (is_slurm_target(definition.target_defaults)) {
     step.slurm = read_slurm_rules(definition.target_defaults);
@@ -246,12 +205,14 @@ Step read_step(const Node& document, const Definition& definition,
   if (definition.implies_args) {
     add_implied_args(step, document);
   }
+  step.links = read_links(step, definition);
+  check_steering(step);
   bind_names(step, document, warnings);
   if (step.recipe.script) {
     refuse_placeholders_of_the_node(step);
   }
-  step.identity = identity_of(step.recipe, document, definition.folder);
-  step.is_choosy = step.recipe.is_choosy();
+  identify(step, document, definition.folder);
+  step.is_choosy = step.recipe.is_choosy() || (step.progress && step.progress->total);
   return step;
 }
 
@@ -276,7 +237,7 @@ Experiment read_experiment(const Definition& definition) {
   Experiment experiment{.priority = read_optional(document, "priority", priority_of).value_or(1),
                         .only_adds = definition.file.empty() || !definition.only.empty() ||
                                      (definition.jobs && definition.jobs->is_partial)};
-  experiment.steps.push_back(read_step(document, definition, experiment.warnings));
+  experiment.step = read_step(document, definition, experiment.warnings);
   experiment.name = experiment_name(definition);
   return experiment;
 }

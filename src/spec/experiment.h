@@ -20,6 +20,9 @@
 
 namespace sweepq {
 
+struct Links;
+struct PruneRule;
+
 struct MetricSpec {
   std::string name;
   std::string pattern;  // An RE2 pattern with one group. Empty to find the metric by its name.
@@ -34,6 +37,12 @@ struct Objective {
 
 struct SnapshotSpec {
   std::vector<std::string> ignore;
+};
+
+/// The metric that says how far a trial has come, and its value at the end.
+struct Progress {
+  std::string metric;
+  std::optional<Template> total;
 };
 
 /// When an attempt is ended, and when it is followed by another.
@@ -58,6 +67,12 @@ struct Step {
   /// Includes the objective's metric.
   std::vector<MetricSpec> metrics;
   std::optional<Objective> objective;
+  std::optional<Progress> progress;
+  std::shared_ptr<const PruneRule> prune;
+  /// Null if it needs no step and no input.
+  std::shared_ptr<const Links> links;
+  /// Whether a finished trial is kept when the step is run again.
+  bool reuse = true;
   Limits limits;
   std::optional<int> max_parallel;
   std::optional<int> max_failures;
@@ -74,27 +89,40 @@ struct Step {
   Search search;
   Recipe recipe;
   ResourceSpec resources;
-  /// A hash of all that a trial's id covers besides its values.
+  /// A hash of what all of its trials' ids cover, and one for each part, to tell what has changed.
   std::uint64_t identity = 0;
+  Params identity_parts;
   /// Whether `check_trial` has to make a dry run.
   bool is_choosy = false;
 
   bool has_start_condition() const { return recipe.start_when || jobs; }
   /// Whether any of its trials has one.
   bool has_done_condition() const;
+
+  /// Whether it takes a trial that was pruned earlier for finished.
+  bool takes_pruned() const { return prune || search.time_limit; }
+  /// Whether a later attempt goes on where the last one ended, as far as the spec shows.
+  bool resumes() const { return recipe.resuming_command || recipe.checkpoint || recipe.done_when; }
+
+  /// Whether its trials go together as one search, which may end before all have run.
+  bool is_steered() const { return search.is_adaptive() || search.time_limit || search.target; }
+  /// Whether its trials are listed as things become known, and not when it is submitted.
+  bool is_deferred() const { return links || is_steered(); }
 };
 
+/// An experiment, or one step's part of a pipeline.
 struct Experiment {
   std::string name;
   double priority = 1;
   /// A run by flags alone, or with `--only`, adds to the experiment. Others replace its trials.
   bool only_adds = false;
-  std::vector<Step> steps;
+  Step step;
   /// Worth telling the user, but no reason to refuse: a repeated CSV row, for one.
   std::vector<std::string> warnings;
 };
 
-/// Checks everything that does not depend on a trial's values. Reads no file.
+/// Checks everything that does not depend on a trial's values. Reads no file. A pipeline must have
+/// been split.
 Experiment read_experiment(const Definition& definition);
 
 /// What the trial with these values asks for.

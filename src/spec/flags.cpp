@@ -10,6 +10,7 @@
 #include "spec/distribution.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
+#include "spec/pipeline.h"
 
 namespace sweepq {
 namespace {
@@ -247,7 +248,15 @@ Node parse_param_flag(std::string_view flag) {
   return parameter;
 }
 
-void apply_flags(Node& step, const SpecFlags& flags) {
+void apply_flags(Node& document, const SpecFlags& flags) {
+  if (is_pipeline(document)) {
+    apply_flags_to_steps(document, flags);
+  } else {
+    apply_flags_to_step(document, flags);
+  }
+}
+
+void apply_flags_to_step(Node& step, const SpecFlags& flags) {
   if (!flags.command.empty()) {
     step.set("command", command_node(flags.command));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -28,6 +29,7 @@ class Facts {
   void add(std::string_view name, const std::vector<std::string>& values) {
     for (const std::string& value : values) {
       hasher_.add(name).add(value);
+      parts_[std::string(name)].add(value);
     }
   }
 
@@ -38,8 +40,23 @@ class Facts {
 
   std::uint64_t digest() const { return hasher_.digest(); }
 
+  /// By the spec's keys.
+  Params parts() const {
+    std::map<std::string, Hasher> by_key;
+    for (const auto& [name, part] : parts_) {
+      const bool is_command = name == "heading" || name == "script" || name == "word";
+      by_key[is_command ? "command" : name].add(to_hex(part.digest()));
+    }
+    Params parts;
+    for (const auto& [key, part] : by_key) {
+      parts.push_back({key, {.text = to_hex(part.digest())}});
+    }
+    return parts;
+  }
+
  private:
   Hasher hasher_;
+  std::map<std::string, Hasher> parts_;
 };
 
 void add_environment(Facts& facts, const Environment& environment, const Path& folder) {
@@ -72,7 +89,8 @@ std::uint64_t hash_value(const Value& value, std::uint64_t seed) {
 
 }  // namespace
 
-std::uint64_t identity_of(const Recipe& recipe, const Node& step, const Path& folder) {
+void identify(Step& step, const Node& document, const Path& folder) {
+  const Recipe& recipe = step.recipe;
   Facts facts;
   facts.add("scheme", {std::string(scheme)});
   if (recipe.script) {
@@ -88,7 +106,7 @@ std::uint64_t identity_of(const Recipe& recipe, const Node& step, const Path& fo
   }
   facts.add("workdir", {from_project(folder, recipe.workdir ? recipe.workdir->source : "")});
   // The recipe's own has the target's defaults in it.
-  add_environment(facts, read_environment(step), folder);
+  add_environment(facts, read_environment(document), folder);
 
   std::vector<std::string> sources;
   sources.reserve(recipe.stage.size());
@@ -97,16 +115,17 @@ std::uint64_t identity_of(const Recipe& recipe, const Node& step, const Path& fo
   }
   facts.add_in_any_order("stage", std::move(sources));
 
-  const Node* omit_args = setting(step, "omit_args");
+  const Node* omit_args = setting(document, "omit_args");
   if (omit_args != nullptr && recipe.command.names("args")) {
     std::vector<std::string> names;
     std::ranges::transform(items_of(*omit_args), std::back_inserter(names), &Node::text);
     facts.add_in_any_order("omit_args", std::move(names));
   }
-  if (const Node* version = setting(step, "version")) {
+  if (const Node* version = setting(document, "version")) {
     facts.add("version", {text_of(*version)});
   }
-  return facts.digest();
+  step.identity = facts.digest();
+  step.identity_parts = facts.parts();
 }
 
 std::uint64_t hash_params(const Params& params) {
@@ -125,6 +144,14 @@ TrialId trial_id(const Step& step, const Params& params) {
     values >>= 8U;
   }
   return TrialId{hash_bytes({bytes.data(), bytes.size()}, step.identity)};
+}
+
+TrialId trial_id(TrialId by_itself, Params origin) {
+  std::erase_if(origin, [](const Param& entry) { return entry.name == stamp_name; });
+  if (origin.empty()) {
+    return by_itself;
+  }
+  return TrialId{hash_bytes(to_hex(hash_params(origin)), static_cast<std::uint64_t>(by_itself))};
 }
 
 }  // namespace sweepq

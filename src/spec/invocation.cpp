@@ -96,6 +96,14 @@ class Renderer {
     });
   }
 
+  std::string glob(const Template& text, const Path& start) const {
+    std::string filled = pattern(text, glob_quote);
+    if (text.source.starts_with("~/")) {
+      return filled.replace(0, 1, glob_quote(with_home(parse_template("~", text.where))));
+    }
+    return Path(glob_quote(start.native())) / filled;
+  }
+
  private:
   Resolver resolver() const { return std::cref(scope_); }
 
@@ -145,7 +153,8 @@ void dry_run(const Step& step, const Params& params) {
                     .trial_dir = "/trial",
                     .folder = "/project",
                     .host_gpu_ids = {"0"},
-                    .home = "/home"};
+                    .home = "/home",
+                    .stand_in = "1"};
   const Invocation first = render_invocation(step, params, bindings);
   if (first.done_when && first.done_when->kind == Condition::Kind::log) {
     check_regex(first.done_when->text, std::get<Template>(step.recipe.done_when->text).where);
@@ -221,6 +230,16 @@ std::optional<std::string> checkpoint_glob(const Step& step, const Params& param
                 "have the script save its checkpoints under {trial_dir}");
   }
   return glob;
+}
+
+std::string render_glob(const Template& text, const Path& start, const Step& step,
+                        const Params& params, const Bindings& bindings) {
+  return Renderer(step, params, bindings).glob(text, start);
+}
+
+Condition render_condition(const ConditionTemplate& condition, const Step& step,
+                           const Params& params, const Bindings& bindings) {
+  return Renderer(step, params, bindings).condition(condition).value();
 }
 
 void check_trial(const Step& step, const Params& params) {

@@ -35,6 +35,12 @@ struct Bindings {
   std::string master_addr = "127.0.0.1";
   /// What `~` stands for at the start of a path. Without it, this process's HOME.
   std::optional<Path> home;
+  /// The last value of the step's `progress` in earlier attempts.
+  double progress = 0;
+  /// Has the trials behind `{STEP.dir}`, whose folders lie beside `trial_dir`.
+  Params origin;
+  /// What an earlier step has yet to say is shown as this, or else as its placeholder.
+  std::optional<std::string> stand_in;
 };
 
 struct StagedInput {
@@ -70,6 +76,13 @@ Invocation render_invocation(const Step& step, const Params& params, const Bindi
 /// The step's `checkpoint` pattern for this trial, relative to its folder.
 std::optional<std::string> checkpoint_glob(const Step& step, const Params& params,
                                            const Bindings& bindings);
+
+/// An absolute shell pattern, in which values match only themselves.
+std::string render_glob(const Template& text, const Path& start, const Step& step,
+                        const Params& params, const Bindings& bindings);
+
+Condition render_condition(const ConditionTemplate& condition, const Step& step,
+                           const Params& params, const Bindings& bindings);
 
 /// Throws if the functions above would refuse these values, so that nothing is launched.
 void check_trial(const Step& step, const Params& params);

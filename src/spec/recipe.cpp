@@ -22,6 +22,27 @@ StageTemplate read_stage(const Node& node) {
           .cleanup = cleanup != nullptr && boolean_of(*cleanup)};
 }
 
+bool is_choosy_command(const Command& command) {
+  return command.script ? command.script->is_choosy()
+                        : command.words.empty() || command.words.front().literals.front().empty();
+}
+
+bool is_choosy_condition(const std::optional<ConditionTemplate>& condition) {
+  if (!condition) {
+    return false;
+  }
+  const auto* script = std::get_if<ShellTemplate>(&condition->text);
+  return script != nullptr ? script->is_choosy() : !wording_of(*condition).placeholders.empty();
+}
+
+bool has_value_format(const Template* text) {
+  return std::ranges::any_of(text->placeholders, [](const Placeholder& placeholder) {
+    return !placeholder.format.empty() && !placeholder.is_raw() && placeholder.name != "args";
+  });
+}
+
+}  // namespace
+
 std::optional<ConditionTemplate> read_condition(const Node& step, std::string_view key) {
   const Node* node = setting(step, key);
   if (node == nullptr) {
@@ -40,7 +61,7 @@ std::optional<ConditionTemplate> read_condition(const Node& step, std::string_vi
   if (test.key == "file") {
     return ConditionTemplate{Condition::Kind::file, text};
   }
-  if (key == "start_when") {
+  if (key != "done_when") {
     throw Error(test.where, "a trial has no log before it starts, so this would never hold",
                 "wait for a `file`, or for a `command` such as `grep -q ready other.log`");
   }
@@ -50,31 +71,10 @@ std::optional<ConditionTemplate> read_condition(const Node& step, std::string_vi
   return ConditionTemplate{Condition::Kind::log, text};
 }
 
-const Template& text_of(const ConditionTemplate& condition) {
+const Template& wording_of(const ConditionTemplate& condition) {
   const auto* script = std::get_if<ShellTemplate>(&condition.text);
   return script == nullptr ? std::get<Template>(condition.text) : script->text();
 }
-
-bool is_choosy_command(const Command& command) {
-  return command.script ? command.script->is_choosy()
-                        : command.words.empty() || command.words.front().literals.front().empty();
-}
-
-bool is_choosy_condition(const std::optional<ConditionTemplate>& condition) {
-  if (!condition) {
-    return false;
-  }
-  const auto* script = std::get_if<ShellTemplate>(&condition->text);
-  return script != nullptr ? script->is_choosy() : !text_of(*condition).placeholders.empty();
-}
-
-bool has_value_format(const Template* text) {
-  return std::ranges::any_of(text->placeholders, [](const Placeholder& placeholder) {
-    return !placeholder.format.empty() && !placeholder.is_raw() && placeholder.name != "args";
-  });
-}
-
-}  // namespace
 
 std::vector<const Template*> Recipe::templates() const {
   std::vector<const Template*> all;
@@ -99,7 +99,7 @@ std::vector<const Template*> Recipe::templates() const {
   }
   for (const auto* condition : {&start_when, &done_when}) {
     if (*condition) {
-      all.push_back(&text_of(**condition));
+      all.push_back(&wording_of(**condition));
     }
   }
   return all;

@@ -27,6 +27,10 @@ struct ConditionTemplate {
   std::variant<Template, ShellTemplate> text;
 };
 
+/// Reads `{log: ...}`, `{file: ...}` or `{command: ...}` under that key, if it is there.
+std::optional<ConditionTemplate> read_condition(const Node& step, std::string_view key);
+const Template& wording_of(const ConditionTemplate& condition);
+
 /// How to launch any trial of a step: an `Invocation` with its placeholders still open.
 struct Recipe {
   Command command;

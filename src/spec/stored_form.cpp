@@ -83,6 +83,8 @@ Definition read_definition(const Json& header, std::string_view attached) {
                         .target_defaults = read_node(header.at("target_defaults"), "")};
   read_field(header, "file", definition.file);
   read_field(header, "only", definition.only);
+  read_field(header, "step", definition.step);
+  read_field(header, "pipeline", definition.pipeline);
   read_field(header, "ignores_cpu_count", definition.ignores_cpu_count);
   read_field(header, "implies_args", definition.implies_args);
   for (const auto& attachment : header.at("attachment_sizes").items()) {
@@ -126,6 +128,8 @@ std::string encode_definition(const Definition& definition) {
               {"file", definition.file},
               {"folder", definition.folder.string()},
               {"only", definition.only},
+              {"step", definition.step},
+              {"pipeline", definition.pipeline},
               {"ignores_cpu_count", definition.ignores_cpu_count},
               {"implies_args", definition.implies_args},
               {"attachment_sizes", std::move(sizes)},

@@ -1,8 +1,15 @@
 #include "spec/trial_scope.h"
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
+
+#include <fmt/format.h>
 
 #include "base/text.h"
+#include "base/units.h"
+#include "spec/links.h"
+#include "spec/messages.h"
 
 namespace sweepq {
 namespace {
@@ -32,6 +39,9 @@ std::string numbers_below(int count) {
 }  // namespace
 
 Words TrialScope::operator()(const Placeholder& placeholder, const SourcePosition& where) const {
+  if (step_.links && step_.links->is_borrowed(placeholder.name)) {
+    return borrowed(placeholder, where);
+  }
   if (const Value* value = find_value(params_, placeholder.name)) {
     return words_of(*value, placeholder, where);
   }
@@ -49,10 +59,47 @@ bool TrialScope::is_param(const Placeholder& placeholder) const {
   return step_.space.slot_of(placeholder.name).has_value();
 }
 
+Words TrialScope::borrowed(const Placeholder& placeholder, const SourcePosition& where) const {
+  const Value* value = find_value(params_, placeholder.name);
+  if (value != nullptr && placeholder.name == item_name) {
+    const Value* parent =
+        find_value(bindings_.origin, folder_link(step_.links->for_each.value().step));
+    const Path start = parent == nullptr ? bindings_.folder : Path(folders_of(*parent).text);
+    return words_of({.text = start / value->text}, placeholder, where);
+  }
+  if (const Value* trials = find_value(bindings_.origin, placeholder.name)) {
+    return words_of(folders_of(*trials), placeholder, where);
+  }
+  return value != nullptr ? words_of(*value, placeholder, where)
+                          : Words{bindings_.stand_in.value_or(to_string(placeholder))};
+}
+
+Value TrialScope::folders_of(const Value& trials) const {
+  Value folders{.kind = trials.kind};
+  for (const Value& trial : trials.items) {
+    folders.items.push_back(folders_of(trial));
+  }
+  if (trials.kind != Value::Kind::list) {
+    folders.text = bindings_.trial_dir.parent_path() / trials.text;
+  }
+  return folders;
+}
+
+double TrialScope::remaining() const {
+  const Template& total = step_.progress.value().total.value();
+  const std::string text = fill(total, std::cref(*this));
+  const std::optional<double> number = parse_number(text);
+  if (!number) {
+    throw Error(total.where, "the total " + in_quotes(text) + " is not a number", "make it one");
+  }
+  return std::max(*number - bindings_.progress, 0.0);
+}
+
 Words TrialScope::args(std::string_view style) const {
   Words words;
   for (const Param& param : params_) {
-    if (step_.recipe.not_in_args.contains(param.name)) {
+    if (step_.recipe.not_in_args.contains(param.name) ||
+        (step_.links && step_.links->is_borrowed(param.name))) {
       continue;
     }
     if (style.empty()) {
@@ -90,6 +137,10 @@ std::string TrialScope::text_of(BuiltIn built_in) const {
       return std::to_string(bindings_.node_rank);
     case BuiltIn::checkpoint:
       return bindings_.checkpoint.value_or("");
+    case BuiltIn::progress:
+      return fmt::format("{:.15g}", bindings_.progress);
+    case BuiltIn::remaining:
+      return fmt::format("{:.15g}", remaining());
     case BuiltIn::args:
       break;
   }

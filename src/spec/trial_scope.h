@@ -19,6 +19,9 @@ class TrialScope {
   bool is_param(const Placeholder& placeholder) const;
 
  private:
+  Words borrowed(const Placeholder& placeholder, const SourcePosition& where) const;
+  Value folders_of(const Value& trials) const;
+  double remaining() const;
   Words args(std::string_view style) const;
   std::string text_of(BuiltIn built_in) const;
   int gpu_count() const;

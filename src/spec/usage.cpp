@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "spec/built_ins.h"
 #include "spec/fields.h"
+#include "spec/links.h"
 #include "spec/messages.h"
 
 namespace sweepq {
@@ -37,9 +38,6 @@ void require_param(const std::string& name, const Space& space, const SourcePosi
 Error unknown_placeholder(const Placeholder& placeholder, const Space& space,
                           const SourcePosition& where) {
   const std::string text = to_string(placeholder);
-  if (placeholder.name == "progress") {
-    return unsupported(where, text, "remove it");
-  }
   if (placeholder.name == "resume_args") {
     return {where, text + " cannot be filled in here",
             "set `resume_args`, and use it as a word of the command"};
@@ -64,15 +62,43 @@ void check_format(const Placeholder& placeholder, const SourcePosition& where) {
   }
 }
 
+/// Some built-in placeholders need a key.
+void require_source(const std::string& name, const Step& step, const SourcePosition& where) {
+  if (name == "checkpoint" && !step.recipe.checkpoint) {
+    throw Error(where, "{checkpoint} has nothing to match",
+                "add a pattern, such as `checkpoint: \"*.pt\"`");
+  }
+  if (name == "progress" && !step.progress) {
+    throw Error(where, "{progress} has no metric to go by", "add one, such as `progress: epoch`");
+  }
+  if (name == "remaining" && !(step.progress && step.progress->total)) {
+    throw Error(where, "{remaining} has no total to count down from",
+                "add one, such as `progress: {metric: epoch, total: 90}`");
+  }
+}
+
+/// The recipe's, and the others that a trial's values go into.
+std::vector<const Template*> templates_of(const Step& step) {
+  std::vector<const Template*> all = step.recipe.templates();
+  if (step.progress && step.progress->total) {
+    all.push_back(&*step.progress->total);
+  }
+  if (step.links) {
+    for (const Input& input : step.links->inputs) {
+      all.push_back(&input.pattern);
+    }
+  }
+  return all;
+}
+
 void bind_template(const Template& text, Step& step) {
   for (const Placeholder& placeholder : text.placeholders) {
     if (step.space.slot_of(placeholder.name)) {
       step.recipe.required.emplace(placeholder.name, text.where);
-    } else if (!is_built_in(placeholder.name)) {
+    } else if (is_built_in(placeholder.name)) {
+      require_source(placeholder.name, step, text.where);
+    } else if (!step.links || !step.links->is_borrowed(placeholder.name)) {
       throw unknown_placeholder(placeholder, step.space, text.where);
-    } else if (placeholder.name == "checkpoint" && !step.recipe.checkpoint) {
-      throw Error(text.where, "{checkpoint} has nothing to match",
-                  "add a pattern, such as `checkpoint: \"*.pt\"`");
     }
     check_format(placeholder, text.where);
   }
@@ -164,7 +190,7 @@ void check_axes_are_used(const Space& space, const Names& used) {
 
 std::vector<std::string> mentioned_names(const Step& step, const Node& document) {
   Names names;
-  for (const Template* text : step.recipe.templates()) {
+  for (const Template* text : templates_of(step)) {
     for (const Placeholder& placeholder : text->placeholders) {
       names.insert(placeholder.name);
     }
@@ -180,7 +206,7 @@ std::vector<std::string> mentioned_names(const Step& step, const Node& document)
 }
 
 void bind_names(Step& step, const Node& document, std::vector<std::string>& warnings) {
-  for (const Template* text : step.recipe.templates()) {
+  for (const Template* text : templates_of(step)) {
     bind_template(*text, step);
   }
   for (const ResourceRequest& request : step.resources.varying) {
@@ -189,6 +215,11 @@ void bind_names(Step& step, const Node& document, std::vector<std::string>& warn
       if (std::holds_alternative<Template>(request.amount)) {
         step.recipe.required.emplace(name, request.where());
       }
+    }
+  }
+  if (step.progress && step.progress->total) {
+    for (const Placeholder& total : step.progress->total->placeholders) {
+      require_param(total.name, step.space, step.progress->total->where);
     }
   }
   step.recipe.not_in_args = names_left_out_of_args(step, document);

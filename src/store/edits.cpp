@@ -48,6 +48,30 @@ bool is_wanted_outside_selection(Database& db, TrialId trial) {
       .next();
 }
 
+/// What was skipped may now have its turn. Returns how many stopped steps go on.
+std::int64_t reopen_lineups(Database& db, bool has_retried, bool stopped_too, Changes& changes) {
+  std::int64_t resumed = 0;
+  for (const ExperimentId step : db.column<ExperimentId>(R"(
+           SELECT id FROM experiments
+           WHERE lineup IS NOT NULL
+             AND name IN (SELECT name FROM experiments
+                          WHERE id IN chosen_experiments
+                             OR id IN (SELECT experiment FROM members WHERE trial IN chosen_trials)))")) {
+    // The user's `stop` stands, unless a retried trial could not start without a lineup.
+    resumed += db.run(R"(
+        UPDATE experiments SET lineup = 'open'
+        WHERE id = ?1 AND lineup = 'stopped'
+          AND (?2 OR EXISTS (SELECT 1 FROM members
+                             WHERE experiment = ?1 AND lane = ?3 AND state = 'waiting')))",
+                      step, stopped_too, no_lane);
+    db.run(R"(UPDATE experiments SET lineup = 'open', revision = revision + 1
+              WHERE id = ? AND (lineup = 'open' OR (lineup = 'final' AND ?)))",
+           step, has_retried);
+    changes.asked_for.push_back(step);
+  }
+  return resumed;
+}
+
 void require_nothing_pending(Database& db) {
   const auto pending = db.value<std::int64_t>(R"(
       SELECT count(*) FROM (
@@ -56,6 +80,11 @@ void require_nothing_pending(Database& db) {
           AND state IN ('waiting', 'queued', 'running')
         UNION SELECT id FROM trials
         WHERE held = 1 AND (experiment IN chosen_experiments OR id IN chosen_trials)))");
+  if (pending == 0 &&
+      db.query("SELECT 1 FROM experiments WHERE id IN chosen_experiments AND lineup = 'open'")
+          .next()) {
+    throw Error("nothing was deleted, with trials still to come", "`sweepq stop` first");
+  }
   if (pending > 0) {
     throw Error(fmt::format("nothing was deleted, with {} still waiting or running",
                             count_of(*pending, "trial")),
@@ -72,13 +101,15 @@ Selection select(Database& db, const std::vector<std::string>& names) {
   }
   Selection selection;
   for (const std::string& name : names) {
-    if (const auto id = db.value<ExperimentId>("SELECT id FROM experiments WHERE name = ?", name)) {
-      selection.experiments.push_back(*id);
+    if (const auto steps =
+            db.column<ExperimentId>("SELECT id FROM experiments WHERE name = ?", name);
+        !steps.empty()) {
+      selection.experiments.insert(selection.experiments.end(), steps.begin(), steps.end());
     } else if (const std::optional<TrialId> trial = find_trial(db, name)) {
       selection.trials.push_back(*trial);
     } else {
       throw Error(fmt::format("no experiment or trial is called '{}'", name),
-                  suggest(name, db.column<std::string>("SELECT name FROM experiments")));
+                  suggest(name, db.column<std::string>("SELECT DISTINCT name FROM experiments")));
     }
   }
   return selection;
@@ -102,6 +133,9 @@ EditResult stop(Database& db, const Selection& selection, Changes& changes) {
       WHERE (experiment IN chosen_experiments OR trial IN chosen_trials)
         AND state IN ('waiting', 'queued', 'running')
         AND (held = 0 OR (SELECT afterwards FROM trials WHERE id = trial) IS NOT 'stop'))");
+  db.run(
+      "UPDATE experiments SET lineup = 'stopped' WHERE id IN chosen_experiments AND lineup = "
+      "'open'");
   stop_unwanted(db);
   transaction.commit();
   return result;
@@ -113,7 +147,8 @@ EditResult retry(Database& db, const Selection& selection, bool stopped_too, Cha
   const std::vector<TrialId> trials = db.column<TrialId>(
       R"(SELECT DISTINCT trial FROM members
          WHERE (experiment IN chosen_experiments OR trial IN chosen_trials)
-           AND (state = 'failed' OR (state = 'stopped' AND (? OR trial IN chosen_trials))))",
+           AND (state = 'failed' OR (state = 'stopped' AND (? OR trial IN chosen_trials))
+                OR (state = 'pruned' AND trial IN chosen_trials)))",
       stopped_too);
   for (const TrialId trial : trials) {
     // It may be under way for another experiment.
@@ -135,8 +170,9 @@ EditResult retry(Database& db, const Selection& selection, bool stopped_too, Cha
     changes.asked_for.push_back(experiment);
     announce_lanes(db, experiment, changes);
   }
+  const std::int64_t searches = reopen_lineups(db, !trials.empty(), stopped_too, changes);
   transaction.commit();
-  return {.trials = std::ssize(trials)};
+  return {.trials = trials.empty() ? searches : std::ssize(trials)};
 }
 
 EditResult clean(Database& db, const Selection& selection) {

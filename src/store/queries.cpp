@@ -15,12 +15,16 @@ void add_results(Database& db, TrialRow& row) {
   TrialState state{};
   std::string metrics;
   std::string note;
-  if (!db.query(R"(SELECT state, attempts, exit_code, seconds, metrics, metrics_key, note
+  DefinitionId ran_under{};
+  if (!db.query(
+             R"(SELECT state, attempts, exit_code, seconds, metrics, metrics_key, note, definition
                    FROM trials WHERE id = ?)",
-                row.trial)
-           .next(state, row.attempts, row.exit_code, row.seconds, metrics, row.metrics_key, note)) {
+             row.trial)
+           .next(state, row.attempts, row.exit_code, row.seconds, metrics, row.metrics_key, note,
+                 ran_under)) {
     return;
   }
+  row.was_reused = is_success(row.state) && row.definition != ran_under;
   row.metrics = parse_as<Metrics>(metrics).value_or(Metrics{});
   if (state == TrialState::queued || state == TrialState::running) {
     ++row.attempts;
@@ -54,35 +58,55 @@ std::vector<AttemptRow> list_attempts(Database& db, TrialId trial) {
 std::vector<ExperimentRow> list_experiments(Database& db) {
   std::vector<ExperimentRow> experiments;
   Rows rows = db.query(R"(
-      SELECT id, name, definition, priority, max_parallel, max_failures, failures,
-             (SELECT count(*) FROM trials WHERE held = 1 AND experiment = experiments.id)
-      FROM experiments ORDER BY id)");
+      SELECT id, name, step, place IS NULL, definition, priority, max_parallel, max_failures,
+             failures, lineup IS 'open', lineup IS 'stopped', revision, afresh, remark, time_used,
+             to_come, (SELECT count(*) FROM trials WHERE held = 1 AND experiment = experiments.id)
+      FROM experiments
+      ORDER BY (SELECT min(id) FROM experiments AS others WHERE others.name = experiments.name),
+               place)");
   ExperimentRow row;
   ExperimentSet& settings = row.settings;
-  while (rows.next(settings.experiment, row.name, row.definition, settings.priority,
-                   settings.max_parallel, settings.max_failures, settings.failures, row.held)) {
+  for (std::int64_t to_come = 0;
+       rows.next(settings.experiment, row.name, row.step, row.is_removed, row.definition,
+                 settings.priority, settings.max_parallel, settings.max_failures, settings.failures,
+                 row.is_open, row.is_stopped, row.revision, row.is_afresh, row.remark,
+                 row.time_used_ms, to_come, row.held);) {
     Rows counts =
         db.query("SELECT state, trials FROM counts WHERE experiment = ?", settings.experiment);
     TrialState state{};
     for (std::int64_t trials = 0; counts.next(state, trials);) {
       row.counts[state] = trials;
     }
+    if (row.is_open) {
+      row.counts[TrialState::waiting] +=
+          std::max<std::int64_t>(to_come, row.counts.pending() == 0 ? 1 : 0);
+    }
     experiments.push_back(row);
   }
   return experiments;
 }
 
-const ExperimentRow& find_experiment(std::span<const ExperimentRow> experiments,
-                                     const std::string& name) {
-  const auto found = std::ranges::find(experiments, name, &ExperimentRow::name);
-  if (found != experiments.end()) {
-    return *found;
-  }
+std::vector<ExperimentRow> steps_of(std::span<const ExperimentRow> experiments,
+                                    const std::string& name) {
+  std::vector<ExperimentRow> steps;
   std::vector<std::string> names;
-  for (const ExperimentRow& experiment : experiments) {
-    names.push_back(experiment.name);
+  for (const ExperimentRow& row : experiments) {
+    if (row.name == name && !row.is_removed) {
+      steps.push_back(row);
+    } else if (names.empty() || names.back() != row.name) {
+      names.push_back(row.name);
+    }
   }
-  throw Error(fmt::format("no experiment is called '{}'", name), suggest(name, names));
+  if (steps.empty()) {
+    throw Error(fmt::format("no experiment is called '{}'", name), suggest(name, names));
+  }
+  return steps;
+}
+
+Params read_basis(Database& db, ExperimentId experiment) {
+  return decode_params(
+      db.value<std::string>("SELECT basis FROM experiments WHERE id = ?", experiment)
+          .value_or("{}"));
 }
 
 DefinitionRow read_definition(Database& db, DefinitionId definition) {
@@ -124,14 +148,18 @@ std::optional<TrialId> find_trial(Database& db, std::string_view prefix) {
 std::vector<TrialRow> list_trials(Database& db, ExperimentId experiment,
                                   std::int64_t after_position, int limit) {
   std::vector<TrialRow> trials;
-  Rows rows = db.query(R"(SELECT trial, position, definition, state, params, note FROM members
-                          WHERE experiment = ? AND position > ? ORDER BY position LIMIT ?)",
-                       experiment, after_position, limit);
-  for (TrialRow row;
-       rows.next(row.trial, row.position, row.definition, row.state, row.params, row.note);) {
+  Rows rows = db.query(R"(
+      SELECT trial, position, definition, state, params, note, lane = ?4,
+             definition = (SELECT definition FROM experiments WHERE id = ?1)
+      FROM members WHERE experiment = ?1 AND position > ?2 ORDER BY position LIMIT ?3)",
+                       experiment, after_position, limit, no_lane);
+  for (TrialRow row; rows.next(row.trial, row.position, row.definition, row.state, row.params,
+                               row.note, row.is_withheld, row.is_current);) {
     trials.push_back(row);
-    trials.back().note = row.state == TrialState::stopped ? row.note : "";
-    add_results(db, trials.back());
+    if (!row.is_withheld || is_success(row.state)) {
+      trials.back().note = row.state == TrialState::stopped ? row.note : "";
+      add_results(db, trials.back());
+    }
   }
   return trials;
 }
@@ -158,9 +186,11 @@ bool is_held(Database& db, TrialId trial) {
 TrialRecord read_trial(Database& db, TrialId trial) {
   TrialRecord record{.row = {.trial = trial}, .attempts = list_attempts(db, trial)};
   TrialRow& row = record.row;
-  std::optional<DefinitionId> ran_under;
-  db.query("SELECT state, params, definition FROM trials WHERE id = ?", trial)
-      .next(row.state, row.params, ran_under);
+  db.query(R"(SELECT state, params, origin, definition,
+                     (SELECT change FROM definitions WHERE definitions.id = definition)
+              FROM trials WHERE id = ?)",
+           trial)
+      .next(row.state, row.params, record.origin, row.definition, record.change);
 
   ExperimentId experiment{};
   std::int64_t position = 0;
@@ -179,10 +209,10 @@ TrialRecord read_trial(Database& db, TrialId trial) {
   if (record.experiments.empty()) {
     add_results(db, row);
   }
-  record.was_reused =
-      is_success(row.state) &&
-      db.query("SELECT 1 FROM members WHERE trial = ? AND definition IS NOT ?", trial, ran_under)
-          .next();
+  if (row.is_withheld && !is_success(row.state)) {
+    record.attempts.clear();  // They are an earlier run's.
+    record.change.clear();
+  }
   return record;
 }
 

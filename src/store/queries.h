@@ -11,12 +11,14 @@
 
 namespace sweepq {
 
-/// Oldest first. It reads counters, not trials.
+/// Oldest first, and a pipeline's steps in order. It reads counters, not trials.
 std::vector<ExperimentRow> list_experiments(Database& db);
 
-/// Throws if there is none of that name.
-const ExperimentRow& find_experiment(std::span<const ExperimentRow> experiments,
-                                     const std::string& name);
+/// Those that have not been removed. Throws if no experiment has that name.
+std::vector<ExperimentRow> steps_of(std::span<const ExperimentRow> experiments,
+                                    const std::string& name);
+
+Params read_basis(Database& db, ExperimentId experiment);
 
 DefinitionRow read_definition(Database& db, DefinitionId definition);
 
@@ -48,8 +50,10 @@ struct TrialRecord {
   std::vector<ExperimentId> experiments;
   std::vector<AttemptRow> attempts;
   std::optional<TimePoint> due;
-  /// It was finished before its experiment was last run.
-  bool was_reused = false;
+  /// Why the step's earlier results would not do, when this trial was asked for.
+  std::string change;
+  /// Encoded.
+  std::string origin;
 };
 TrialRecord read_trial(Database& db, TrialId trial);
 

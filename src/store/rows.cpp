@@ -38,9 +38,19 @@ void from_json(const Json& json, Counts& value) {
   }
 }
 
+std::string encode_origin(const Params& origin) {
+  return origin.empty() ? "" : encode_params(origin);
+}
+
+Params decode_origin(std::string_view encoded) {
+  return encoded.empty() ? Params{} : decode_params(encoded);
+}
+
 SWEEPQ_JSON_NAMES(TrialState, trial_state_names)
 SWEEPQ_JSON_FIELDS(TrialRow, trial, position, definition, state, params, metrics, attempts,
-                   exit_code, seconds, note)
+                   exit_code, seconds, note, is_withheld, was_reused, is_current)
+SWEEPQ_JSON_FIELDS(MemberRow, trial, params, origin, state, is_provisional, outcome, began,
+                   attempts, metrics)
 SWEEPQ_JSON_FIELDS(AttemptRow, number, launched, placement, code, outcome, note)
 
 }  // namespace sweepq

@@ -36,11 +36,26 @@ class Counts {
 };
 SWEEPQ_JSON(Counts);
 
+/// The lane of a member that its lineup withholds. It is never fetched.
+inline constexpr LaneId no_lane{-1};
+
+/// One step of an experiment.
 struct ExperimentRow {
   std::string name;
+  std::string step;
+  /// It was taken out of its pipeline, and has no members.
+  bool is_removed = false;
   DefinitionId definition{};
   ExperimentSet settings;
+  /// Trials that its lineup has yet to bring count as waiting.
   Counts counts;
+  /// These are as in the schema.
+  bool is_open = false;
+  bool is_stopped = false;
+  std::int64_t revision = 0;
+  bool is_afresh = false;
+  std::string remark;
+  std::int64_t time_used_ms = 0;
   /// Tickets that the engine has for it, which may be for trials that it has since removed.
   std::int64_t held = 0;
 
@@ -58,6 +73,8 @@ struct DefinitionRow {
 struct HeldTrial {
   Ticket ticket;
   DefinitionId definition{};
+  /// Of its earlier attempts.
+  Metrics metrics;
   bool is_stop_wanted = false;
 };
 
@@ -76,8 +93,33 @@ struct TrialRow {
   std::optional<int> exit_code;
   double seconds = 0;
   std::string note;
+  /// Its lineup keeps it from being launched, and the note says why.
+  bool is_withheld = false;
+  /// It had succeeded before its experiment was last run.
+  bool was_reused = false;
+  /// The latest `run` asked for it.
+  bool is_current = false;
 };
 SWEEPQ_JSON(TrialRow);
+
+/// A `Member` of a lineup, with its values still encoded.
+struct MemberRow {
+  TrialId trial{};
+  std::string params;
+  std::string origin;
+  TrialState state = TrialState::waiting;
+  bool is_provisional = false;
+  TrialState outcome = TrialState::waiting;
+  std::optional<TimePoint> began;
+  /// Those that have ended.
+  int attempts = 0;
+  Metrics metrics;
+};
+SWEEPQ_JSON(MemberRow);
+
+/// Most trials have none, and then it takes no room.
+std::string encode_origin(const Params& origin);
+Params decode_origin(std::string_view encoded);
 
 struct AttemptRow {
   int number = 0;

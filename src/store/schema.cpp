@@ -9,15 +9,26 @@ namespace {
 
 /// Entry N takes a store from version N to N + 1. Once released, an entry never changes.
 constexpr std::array migrations{R"sql(
+-- A row for each step, so that the engine sees a pipeline as several experiments.
 CREATE TABLE experiments (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
-  name TEXT NOT NULL UNIQUE,
+  name TEXT NOT NULL,
+  step TEXT NOT NULL,
+  place INTEGER,                       -- in its pipeline, or NULL if it was removed from that
   file TEXT NOT NULL,                  -- the spec that claims the name, or ''
   definition INTEGER,                  -- the latest
   priority REAL NOT NULL DEFAULT 1,
   max_parallel INTEGER,
   max_failures INTEGER,
-  failures INTEGER NOT NULL DEFAULT 0  -- since it was last asked for
+  failures INTEGER NOT NULL DEFAULT 0, -- since it was last asked for
+  basis TEXT NOT NULL DEFAULT '{}',    -- what its results depend on; see engine/lineup.h
+  lineup TEXT,                         -- open, final or stopped; NULL unless the step is deferred
+  revision INTEGER NOT NULL DEFAULT 0, -- goes up with each edit that outdates a lineup
+  afresh INTEGER NOT NULL DEFAULT 0,   -- the lineup is to reuse no trial
+  to_come INTEGER NOT NULL DEFAULT 0,
+  remark TEXT NOT NULL DEFAULT '',
+  time_used INTEGER NOT NULL DEFAULT 0, -- milliseconds of search.time_limit
+  UNIQUE (name, step)
 );
 
 -- One for each `run` that some trial still depends on.
@@ -27,6 +38,7 @@ CREATE TABLE definitions (
   token TEXT NOT NULL UNIQUE,          -- chosen by the client, so that it can ask again safely
   snapshot TEXT NOT NULL,              -- the frozen folder, from the workspace, or ''
   code TEXT NOT NULL,
+  change TEXT NOT NULL DEFAULT '',     -- why earlier results would not do
   asked INTEGER NOT NULL DEFAULT 0,    -- these three are the answer to the client
   finished INTEGER NOT NULL DEFAULT 0,
   finished_with_other_code INTEGER NOT NULL DEFAULT 0,
@@ -40,12 +52,13 @@ CREATE TABLE members (
   position INTEGER NOT NULL,
   trial INTEGER NOT NULL,
   definition INTEGER NOT NULL,
-  lane INTEGER NOT NULL,
+  lane INTEGER NOT NULL,               -- or -1 while it is withheld
   state TEXT NOT NULL,
   held INTEGER NOT NULL DEFAULT 0,     -- as in trials, repeated for the index
   due INTEGER NOT NULL DEFAULT 0,      -- milliseconds since 1970, or 0 if it was not put off
-  note TEXT,                           -- why it was stopped
+  note TEXT,                           -- why it was stopped, or is withheld
   params TEXT NOT NULL,
+  origin TEXT NOT NULL DEFAULT '',     -- the trials and inputs that it needs
   PRIMARY KEY (experiment, position)
 ) WITHOUT ROWID;
 CREATE UNIQUE INDEX members_by_trial ON members (trial, experiment);
@@ -71,23 +84,25 @@ CREATE TABLE trials (
   state TEXT NOT NULL DEFAULT 'waiting',
   held INTEGER NOT NULL DEFAULT 1,     -- the intent to launch attempt number `attempts + 1`
   afterwards TEXT,                     -- what was asked while it was held; see Afterwards
-  experiment INTEGER NOT NULL,         -- these five are the member's that it was last held for
+  experiment INTEGER NOT NULL,         -- these six are the member's that it was last held for
   position INTEGER NOT NULL,
   definition INTEGER NOT NULL,
   lane INTEGER NOT NULL,
   params TEXT NOT NULL,
+  origin TEXT NOT NULL,
   attempts INTEGER NOT NULL DEFAULT 0, -- these five are its History
   launches INTEGER NOT NULL DEFAULT 0,
   retries_used INTEGER NOT NULL DEFAULT 0,
   deferrals INTEGER NOT NULL DEFAULT 0,
   needs_gpu_to_itself INTEGER NOT NULL DEFAULT 0,
   note TEXT,
+  reason_to_prune TEXT,
   exit_code INTEGER,
   seconds REAL NOT NULL DEFAULT 0,
   metrics TEXT NOT NULL DEFAULT '{}',
   metrics_key INTEGER NOT NULL DEFAULT 0  -- a hash of what the logs were searched for
 );
-CREATE INDEX held_trials ON trials (experiment) WHERE held = 1;
+CREATE INDEX trials_by_experiment ON trials (held, experiment);
 
 CREATE TABLE attempts (
   trial INTEGER NOT NULL,

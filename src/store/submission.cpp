@@ -17,51 +17,88 @@ std::optional<Receipt> earlier_receipt(Database& db, const std::string& token) {
   return found ? std::optional(receipt) : std::nullopt;
 }
 
-ExperimentId claim_name(Database& db, const Workspace& workspace, const std::string& name,
-                        const std::string& file) {
-  ExperimentId id{};
-  std::string claimant;
-  if (!db.query("SELECT id, file FROM experiments WHERE name = ?", name).next(id, claimant)) {
-    db.run("INSERT INTO experiments (name, file) VALUES (?, ?)", name, file);
-    return ExperimentId{db.last_inserted_id()};
-  }
-  if (file.empty() || file == claimant) {
-    return id;
+void claim_name(Database& db, const Workspace& workspace, const std::string& name,
+                const std::string& file) {
+  const auto claimant =
+      db.value<std::string>("SELECT max(file) FROM experiments WHERE name = ?", name);
+  if (!claimant || file.empty() || file == claimant) {
+    return;
   }
   // A file that is gone has been renamed, most likely to this one.
-  if (!claimant.empty() && path_exists(workspace.project() / claimant)) {
-    throw Error({file}, fmt::format("the name '{}' belongs to {}", name, claimant),
+  if (!claimant->empty() && path_exists(workspace.project() / *claimant)) {
+    throw Error({file}, fmt::format("the name '{}' belongs to {}", name, *claimant),
                 "give this experiment another name, or `sweepq clean` that one");
   }
-  db.run("UPDATE experiments SET file = ? WHERE id = ?", file, id);
-  return id;
+  db.run("UPDATE experiments SET file = ? WHERE name = ?", file, name);
+}
+
+ExperimentId place_step(Database& db, const Experiment& experiment, const std::string& file,
+                        std::size_t place) {
+  db.run(R"(INSERT INTO experiments (name, step, file, place) VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT DO UPDATE SET place = ?4)",
+         experiment.name, experiment.step.name, file, place);
+  return db
+      .value<ExperimentId>("SELECT id FROM experiments WHERE name = ? AND step = ?",
+                           experiment.name, experiment.step.name)
+      .value();
+}
+
+void recall_held(Database& db, ExperimentId experiment, Changes& changes) {
+  for (const TrialId trial : db.column<TrialId>(
+           "SELECT id FROM trials WHERE held = 1 AND experiment = ? AND afterwards IS NULL",
+           experiment)) {
+    recall(db, trial, afterwards::redefine, changes);
+  }
+}
+
+/// A removed point that is running may finish, but one that waits in a queue stops waiting.
+void cancel_removed_from_queue(Database& db, ExperimentId experiment, Changes& changes) {
+  for (const TrialId trial : db.column<TrialId>(
+           "SELECT id FROM trials WHERE held = 1 AND experiment = ? AND state = 'queued'",
+           experiment)) {
+    if (!is_wanted(db, trial)) {
+      recall(db, trial, afterwards::stop, changes);
+    }
+  }
+}
+
+void empty_removed_steps(Database& db, const std::string& name, Changes& changes) {
+  for (const ExperimentId step : db.column<ExperimentId>(
+           "SELECT id FROM experiments WHERE name = ? AND place IS NULL", name)) {
+    recall_held(db, step, changes);
+    db.run("DELETE FROM members WHERE experiment = ?", step);
+    db.run("UPDATE experiments SET lineup = NULL WHERE id = ?", step);
+    cancel_removed_from_queue(db, step, changes);
+    recount(db, step);
+  }
 }
 
 class Intake {
  public:
-  Intake(Database& db, const Submission& submission, ExperimentId experiment, Changes& changes)
-      : db_(db), submission_(submission), experiment_(experiment), changes_(changes) {}
+  Intake(Database& db, const Experiment& experiment, ExperimentId id, bool force, Changes& changes)
+      : db_(db),
+        step_(experiment.step),
+        only_adds_(experiment.only_adds),
+        priority_(experiment.priority),
+        experiment_(id),
+        is_forced_(force),
+        changes_(changes) {}
 
-  Receipt take(const Experiment& experiment) {
-    add_definition(experiment);
-    if (experiment.only_adds) {
-      position_ = db_.value<std::int64_t>("SELECT max(position) FROM members WHERE experiment = ?",
-                                          experiment_)
-                      .value_or(0);
+  Receipt take(const DefinitionRow& definition) {
+    add_definition(definition);
+    if (!only_adds_) {
+      recall_held(db_, experiment_, changes_);
+    }
+    if (step_.is_deferred()) {
+      prepare_for_lineup();
     } else {
-      recall_held();
-      has_old_members_ = true;
+      add_members();
     }
-    for (const Step& step : experiment.steps) {
-      for_each_trial(step, [&](const PlannedTrial& trial) { add_member(step, trial); });
-    }
-    remove_old_members();
     db_.run(R"(UPDATE definitions SET asked = ?, finished = ?, finished_with_other_code = ?
                WHERE id = ?)",
             receipt_.asked, receipt_.finished, receipt_.finished_with_other_code, definition_);
-    cancel_removed_from_queue();
+    cancel_removed_from_queue(db_, experiment_, changes_);
     drop_unused_definitions();
-    stop_unwanted(db_);
     recount(db_, experiment_);
     changes_.asked_for.push_back(experiment_);
     announce_lanes(db_, experiment_, changes_);
@@ -69,17 +106,60 @@ class Intake {
   }
 
  private:
-  void add_definition(const Experiment& experiment) {
-    const DefinitionRow& row = submission_.definition;
-    db_.run(R"(INSERT INTO definitions (experiment, token, snapshot, code, document)
-               VALUES (?, ?, ?, ?, ?))",
-            experiment_, row.token, row.snapshot, row.code, row.document);
+  bool is_afresh() const { return is_forced_ || !step_.reuse; }
+
+  void add_definition(const DefinitionRow& row) {
+    const std::string_view by_key = step_.reuse ? "" : "`reuse` is false";
+    db_.run(R"(INSERT INTO definitions (experiment, token, snapshot, code, change, document)
+               VALUES (?, ?, ?, ?, ?, ?))",
+            experiment_, row.token, row.snapshot, row.code,
+            is_forced_ ? "--force was given" : by_key, row.document);
     definition_ = DefinitionId{db_.last_inserted_id()};
-    const Step& step = experiment.steps.front();
     db_.run(R"(UPDATE experiments
-               SET definition = ?, priority = ?, max_parallel = ?, max_failures = ?, failures = 0
-               WHERE id = ?)",
-            definition_, experiment.priority, step.max_parallel, step.max_failures, experiment_);
+               SET definition = ?1, priority = ?2, max_parallel = ?3, max_failures = ?4,
+                   failures = 0, lineup = iif(?5, 'open', NULL), revision = revision + 1,
+                   afresh = ?6, to_come = 0, remark = '', time_used = iif(?6, 0, time_used)
+               WHERE id = ?7)",
+            definition_, priority_, step_.max_parallel, step_.max_failures, step_.is_deferred(),
+            is_afresh(), experiment_);
+  }
+
+  /// The old members stay, withheld, until the lineup confirms or removes them.
+  void prepare_for_lineup() {
+    if (is_afresh() && step_.is_steered()) {
+      forget_search();
+    }
+    if (!only_adds_) {
+      db_.run(R"(UPDATE members
+                 SET lane = ?, definition = ?, note = NULL,
+                     state = iif(state IN ('failed', 'stopped', 'skipped'), 'waiting', state)
+                 WHERE experiment = ?)",
+              no_lane, definition_, experiment_);
+    }
+  }
+
+  /// Or the new search would learn from the old one.
+  void forget_search() {
+    for (const TrialId trial : db_.column<TrialId>(
+             R"(SELECT id FROM trials WHERE held IN (0, 1) AND experiment = ?1
+                UNION SELECT trial FROM members WHERE experiment = ?1)",
+             experiment_)) {
+      ask_for(db_, trial, step_, /*afresh=*/true, changes_);
+    }
+    db_.run("DELETE FROM members WHERE experiment = ?", experiment_);
+  }
+
+  void add_members() {
+    if (only_adds_) {
+      db_.run("DELETE FROM members WHERE experiment = ? AND lane = ?", experiment_, no_lane);
+      position_ = db_.value<std::int64_t>("SELECT max(position) FROM members WHERE experiment = ?",
+                                          experiment_)
+                      .value_or(0);
+    }
+    has_old_members_ = !only_adds_;
+    for_each_trial(step_, [this](const PlannedTrial& trial) { add_member(trial); });
+    remove_old_members();
+    record_basis(db_, experiment_, step_.identity_parts);
   }
 
   void remove_old_members() {
@@ -88,32 +168,18 @@ class Intake {
     }
   }
 
-  void recall_held() {
-    for (const TrialId trial : db_.column<TrialId>(
-             "SELECT id FROM trials WHERE held = 1 AND experiment = ? AND afterwards IS NULL",
-             experiment_)) {
-      recall(db_, trial, afterwards::redefine, changes_);
-    }
-  }
-
-  void add_member(const Step& step, const PlannedTrial& trial) {
+  void add_member(const PlannedTrial& trial) {
+    const Asked asked = ask_for(db_, trial.id, step_, is_afresh(), changes_);
     ++receipt_.asked;
-    TrialState state = TrialState::waiting;
-    bool held = false;
-    std::string asked_meanwhile;
-    if (db_.query("SELECT state, held, afterwards FROM trials WHERE id = ?", trial.id)
-            .next(state, held, asked_meanwhile)) {
-      if (held) {
-        ask_for_held(trial.id, asked_meanwhile);
-      } else {
-        state = ask_for_known(trial.id, state);
-      }
+    if (is_success(asked.state)) {
+      ++receipt_.finished;
+      receipt_.finished_with_other_code += ran_with_other_code(db_, trial.id, definition_) ? 1 : 0;
     }
-    const LaneId lane = lane_of(step.target, resources_of(step, trial.params));
+    const LaneId lane = lane_of(step_.target, resources_of(step_, trial.params));
     const std::string params = encode_params(trial.params);
     const auto write = [&](const char* sql) {
-      return db_.run(sql, experiment_, position_ + 1, trial.id, definition_, lane, state, held,
-                     params) > 0;
+      return db_.run(sql, experiment_, position_ + 1, trial.id, definition_, lane, asked.state,
+                     asked.is_held, params) > 0;
     };
     // Most often the trials come in the same order again. Rewriting them in place spares the index
     // by trial, whose order is random.
@@ -130,51 +196,6 @@ class Intake {
     ++position_;
   }
 
-  void ask_for_held(TrialId trial, std::string_view asked_meanwhile) {
-    if (submission_.force) {
-      recall(db_, trial, afterwards::afresh, changes_);
-    } else if (asked_meanwhile == afterwards::stop) {
-      recall(db_, trial, afterwards::again, changes_);
-    } else if (asked_meanwhile.empty()) {
-      recall(db_, trial, afterwards::redefine, changes_);
-    }
-  }
-
-  TrialState ask_for_known(TrialId trial, TrialState state) {
-    if (submission_.force) {
-      discard(db_, trial);
-    } else if (is_success(state)) {
-      count_as_finished(trial);
-      return state;
-    } else if (!is_pending(state)) {
-      renew(db_, trial);
-    }
-    return TrialState::waiting;
-  }
-
-  void count_as_finished(TrialId trial) {
-    ++receipt_.finished;
-    const std::string code =
-        db_.value<std::string>("SELECT code FROM attempts WHERE trial = ? ORDER BY number DESC",
-                               trial)
-            .value_or("");
-    const std::string& ours = submission_.definition.code;
-    if (!code.empty() && !ours.empty() && code != ours) {
-      ++receipt_.finished_with_other_code;
-    }
-  }
-
-  /// A removed point that is running may finish, but one that waits in a queue stops waiting.
-  void cancel_removed_from_queue() {
-    for (const TrialId trial : db_.column<TrialId>(
-             "SELECT id FROM trials WHERE held = 1 AND experiment = ? AND state = 'queued'",
-             experiment_)) {
-      if (!is_wanted(db_, trial)) {
-        recall(db_, trial, afterwards::stop, changes_);
-      }
-    }
-  }
-
   /// The newest few stay in any case, for clients that have yet to hear their answer.
   void drop_unused_definitions() {
     db_.run(R"(DELETE FROM definitions
@@ -187,8 +208,11 @@ class Intake {
   }
 
   Database& db_;
-  const Submission& submission_;
+  const Step& step_;
+  bool only_adds_;
+  double priority_;
   ExperimentId experiment_;
+  bool is_forced_;
   Changes& changes_;
   DefinitionId definition_{};
   std::int64_t position_ = 0;
@@ -200,16 +224,28 @@ class Intake {
 }  // namespace
 
 Receipt submit(Database& db, const Workspace& workspace, const Submission& submission,
-               const Experiment& experiment, Changes& changes) {
-  if (const std::optional<Receipt> receipt = earlier_receipt(db, submission.definition.token)) {
+               Changes& changes) {
+  const SubmittedStep& first = submission.steps.at(0);
+  if (const std::optional<Receipt> receipt = earlier_receipt(db, first.definition.token)) {
     return *receipt;
   }
   Transaction transaction(db);
-  const ExperimentId id = claim_name(db, workspace, experiment.name, submission.file);
-  const Receipt receipt = Intake(db, submission, id, changes).take(experiment);
+  const std::string& name = first.experiment.name;
+  claim_name(db, workspace, name, submission.file);
+  db.run("UPDATE experiments SET place = NULL WHERE name = ?", name);
+  std::vector<Receipt> receipts;
+  for (const auto& [definition, experiment] : submission.steps) {
+    const ExperimentId id = place_step(db, experiment, submission.file, receipts.size());
+    receipts.push_back(Intake(db, experiment, id, submission.force, changes).take(definition));
+  }
+  empty_removed_steps(db, name, changes);
+  stop_unwanted(db);
   transaction.commit();
   db.shrink();
-  return receipt;
+  for (const Receipt& later : std::span(receipts).subspan(1)) {
+    receipts.front().finished_with_other_code += later.finished_with_other_code;
+  }
+  return receipts.front();
 }
 
 }  // namespace sweepq

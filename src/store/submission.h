@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "base/workspace.h"
 #include "spec/experiment.h"
@@ -10,14 +11,21 @@
 
 namespace sweepq {
 
-struct Submission {
+struct SubmittedStep {
   DefinitionRow definition;
+  Experiment experiment;
+};
+
+struct Submission {
+  /// Each after those that it needs.
+  std::vector<SubmittedStep> steps;
   /// The spec's path from the project, or empty.
   std::string file;
   /// Run even the finished trials, from empty folders.
   bool force = false;
 };
 
+/// The first two count the first step's trials, and none if that is deferred.
 struct Receipt {
   std::int64_t asked = 0;
   /// Of those, the ones that need not run.
@@ -27,6 +35,6 @@ struct Receipt {
 
 /// Stores an experiment's trials, all or none. The same token again changes nothing.
 Receipt submit(Database& db, const Workspace& workspace, const Submission& submission,
-               const Experiment& experiment, Changes& changes);
+               Changes& changes);
 
 }  // namespace sweepq

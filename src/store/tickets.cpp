@@ -21,18 +21,26 @@ std::vector<std::int64_t> positions_due(Database& db, const FetchTickets& fetch,
                                  fetch.experiment, fetch.lane, from, to, limit);
 }
 
+Metrics parse_metrics(const std::string& text) {
+  return parse_as<Metrics>(text).value_or(Metrics{});
+}
+
 HeldTrial read_held(Database& db, TrialId trial) {
   HeldTrial held{.ticket = {.trial = trial}};
   Ticket& ticket = held.ticket;
   History& history = ticket.history;
   std::string asked;
-  db.query(R"(SELECT experiment, position, definition, lane, params, afterwards, attempts, launches,
-                     retries_used, deferrals, needs_gpu_to_itself
+  std::string metrics;
+  db.query(R"(SELECT experiment, position, definition, lane, params, origin, afterwards, metrics,
+                     attempts, launches, retries_used, deferrals, needs_gpu_to_itself
               FROM trials WHERE id = ?)",
            trial)
-      .next(ticket.experiment, ticket.position, held.definition, ticket.lane, ticket.params, asked,
-            history.attempts, history.launches, history.retries_used, history.deferrals,
-            history.needs_gpu_to_itself);
+      .next(ticket.experiment, ticket.position, held.definition, ticket.lane, ticket.params,
+            ticket.origin, asked, metrics, history.attempts, history.launches, history.retries_used,
+            history.deferrals, history.needs_gpu_to_itself);
+  if (history.attempts > 0) {
+    held.metrics = parse_metrics(metrics);
+  }
   held.is_stop_wanted = !asked.empty() && asked != afterwards::redefine;
   return held;
 }
@@ -42,21 +50,18 @@ HeldTrial hold(Database& db, ExperimentId experiment, std::int64_t position) {
   DefinitionId definition{};
   LaneId lane{};
   std::string params;
-  db.query(
-        "SELECT trial, definition, lane, params FROM members WHERE experiment = ? AND position = ?",
-        experiment, position)
-      .next(trial, definition, lane, params);
-  db.run(R"(INSERT INTO trials (id, experiment, position, definition, lane, params)
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+  std::string origin;
+  db.query(R"(SELECT trial, definition, lane, params, origin FROM members
+              WHERE experiment = ? AND position = ?)",
+           experiment, position)
+      .next(trial, definition, lane, params, origin);
+  db.run(R"(INSERT INTO trials (id, experiment, position, definition, lane, params, origin)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
             ON CONFLICT DO UPDATE SET state = 'waiting', held = 1, experiment = ?2, position = ?3,
-                                      definition = ?4, lane = ?5, params = ?6)",
-         trial, experiment, position, definition, lane, params);
+                                      definition = ?4, lane = ?5, params = ?6, origin = ?7)",
+         trial, experiment, position, definition, lane, params, origin);
   db.run("UPDATE members SET held = 1 WHERE trial = ?", trial);
   return read_held(db, trial);
-}
-
-Metrics parse_metrics(const std::string& text) {
-  return parse_as<Metrics>(text).value_or(Metrics{});
 }
 
 void record_outcome(Database& db, const RecordVerdict& record, const Outcome& outcome,
@@ -87,6 +92,12 @@ Verdict final_verdict(Database& db, const RecordVerdict& record, std::string_vie
   Verdict verdict = record.verdict;
   if (verdict.state == TrialState::stopped && asked == afterwards::again) {
     verdict = {.history = {.attempts = verdict.history.attempts}};
+  }
+  if (asked == afterwards::prune &&
+      (verdict.state == TrialState::stopped || verdict.state == TrialState::waiting)) {
+    verdict.state = TrialState::pruned;
+    db.query("SELECT reason_to_prune FROM trials WHERE id = ?", record.ticket->trial)
+        .next(verdict.note);
   }
   if (verdict.state == TrialState::waiting &&
       (asked == afterwards::stop || !is_wanted(db, record.ticket->trial))) {
@@ -174,10 +185,11 @@ void record_verdict(Database& db, const RecordVerdict& record, std::uint64_t met
   // experiment that had given up on it.
   const bool is_put_off = record.outcome || !verdict.note.empty();
   db.run(R"(UPDATE members
-            SET held = 0, due = ?1, note = iif(state = 'stopped', note, NULL),
+            SET held = 0, due = ?1, note = iif(state = 'stopped' OR lane = ?4, note, NULL),
                 state = iif(state IN ('waiting', 'queued', 'running') OR ?2 = 'succeeded', ?2, state)
             WHERE trial = ?3)",
-         is_put_off ? record.at + verdict.delay : TimePoint{}, verdict.state, ticket.trial);
+         is_put_off ? record.at + verdict.delay : TimePoint{}, verdict.state, ticket.trial,
+         no_lane);
   if (verdict.state == TrialState::waiting) {
     announce_lanes(db, ticket.trial, changes);
   } else if (verdict.state == TrialState::failed) {
@@ -200,6 +212,8 @@ void halt(Database& db, const HaltExperiment& halt, Changes& changes) {
         "UPDATE members SET state = 'stopped', note = ? WHERE experiment = ? AND state = 'waiting'",
         fmt::format("{} failed, and max_failures was reached", count_of(halt.failures, "trial")),
         halt.experiment);
+    db.run("UPDATE experiments SET lineup = 'stopped' WHERE id = ? AND lineup = 'open'",
+           halt.experiment);
     stop_unwanted(db);
   } else {
     changes.asked_for.push_back(halt.experiment);

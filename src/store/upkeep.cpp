@@ -1,10 +1,62 @@
 #include "store/upkeep.h"
 
+#include "engine/lineup.h"
+#include "store/queries.h"
+
 namespace sweepq {
 
 void recall(Database& db, TrialId trial, std::string_view then, Changes& changes) {
   db.run("UPDATE trials SET afterwards = ? WHERE id = ?", then, trial);
   changes.recalls.push_back({trial, then != afterwards::redefine});
+}
+
+Asked ask_for(Database& db, TrialId trial, const Step& step, bool afresh, Changes& changes) {
+  Asked found;
+  std::string asked_meanwhile;
+  if (!db.query("SELECT state, held, afterwards FROM trials WHERE id = ?", trial)
+           .next(found.state, found.is_held, asked_meanwhile)) {
+    return found;
+  }
+  if (found.is_held) {
+    if (afresh) {
+      recall(db, trial, afterwards::afresh, changes);
+    } else if (asked_meanwhile == afterwards::stop) {
+      recall(db, trial, afterwards::again, changes);
+    } else if (asked_meanwhile.empty()) {
+      recall(db, trial, afterwards::redefine, changes);
+    }
+    return found;
+  }
+  if (afresh) {
+    discard(db, trial);
+  } else if (found.state == TrialState::succeeded ||
+             (found.state == TrialState::pruned && step.takes_pruned())) {
+    return found;
+  } else if (!is_pending(found.state)) {
+    renew(db, trial);
+  }
+  return {};
+}
+
+bool ran_with_other_code(Database& db, TrialId trial, DefinitionId ours) {
+  return db
+      .query(R"(SELECT 1
+                FROM (SELECT code FROM attempts WHERE trial = ? ORDER BY number DESC LIMIT 1) last,
+                     definitions
+                WHERE id = ? AND last.code != '' AND definitions.code NOT IN ('', last.code))",
+             trial, ours)
+      .next();
+}
+
+void record_basis(Database& db, ExperimentId experiment, const Params& basis) {
+  const std::string change = describe_changes(read_basis(db, experiment), basis);
+  db.run("UPDATE experiments SET basis = ? WHERE id = ?", encode_params(basis), experiment);
+  if (!change.empty()) {
+    db.run("UPDATE experiments SET time_used = 0 WHERE id = ?", experiment);
+    db.run(R"(UPDATE definitions SET change = ?
+              WHERE change = '' AND id = (SELECT definition FROM experiments WHERE id = ?))",
+           change, experiment);
+  }
 }
 
 bool is_wanted(Database& db, TrialId trial) {
@@ -52,7 +104,7 @@ void recount(Database& db, ExperimentId experiment) {
 
 void announce_lanes(Database& db, ExperimentId experiment, Changes& changes) {
   // From lane to lane through the index, rather than through every row.
-  LaneFilled filled{.experiment = experiment, .lane = LaneId{-1}};
+  LaneFilled filled{.experiment = experiment, .lane = no_lane};
   while (db.query(R"(SELECT lane, due FROM members INDEXED BY members_to_fetch
                      WHERE experiment = ? AND lane > ? AND state = 'waiting' AND held = 0
                      ORDER BY lane, due LIMIT 1)",
@@ -64,8 +116,8 @@ void announce_lanes(Database& db, ExperimentId experiment, Changes& changes) {
 
 void announce_lanes(Database& db, TrialId trial, Changes& changes) {
   Rows rows = db.query(R"(SELECT experiment, lane, due FROM members INDEXED BY members_by_trial
-                          WHERE trial = ? AND state = 'waiting' AND held = 0)",
-                       trial);
+                          WHERE trial = ? AND state = 'waiting' AND held = 0 AND lane != ?)",
+                       trial, no_lane);
   for (LaneFilled filled; rows.next(filled.experiment, filled.lane, filled.due);) {
     changes.lanes.push_back(filled);
   }

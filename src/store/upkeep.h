@@ -19,10 +19,24 @@ inline constexpr std::string_view stop = "stop";
 inline constexpr std::string_view again = "again";
 /// `--force`.
 inline constexpr std::string_view afresh = "afresh";
+inline constexpr std::string_view prune = "prune";
 }  // namespace afterwards
 
 /// Asks the engine for a held trial.
 void recall(Database& db, TrialId trial, std::string_view then, Changes& changes);
+
+struct Asked {
+  TrialState state = TrialState::waiting;
+  bool is_held = false;
+};
+
+/// Gets a trial ready to be a member of this step. Only a result that will do is left as it is.
+Asked ask_for(Database& db, TrialId trial, const Step& step, bool afresh, Changes& changes);
+
+bool ran_with_other_code(Database& db, TrialId trial, DefinitionId ours);
+
+/// Notes with the step's latest definition what has changed, if anything has.
+void record_basis(Database& db, ExperimentId experiment, const Params& basis);
 
 bool is_wanted(Database& db, TrialId trial);
 

@@ -65,7 +65,9 @@ Bindings bindings_of(const Job& job) {
           .folder = work.folder,
           .frozen_folder = work.frozen_folder,
           .host_gpu_ids = gpu_indices(job.placement),
-          .home = work.variables.get("HOME")};
+          .home = work.variables.get("HOME"),
+          .progress = job.progress,
+          .origin = job.origin};
 }
 
 Bindings with_checkpoint(const Job& job, Bindings bindings) {

@@ -19,7 +19,7 @@ namespace sweepq {
 struct Work {
   Work(Workspace its_workspace, const Definition& definition, Variables submitters);
 
-  const Step& step() const { return experiment.steps.front(); }
+  const Step& step() const { return experiment.step; }
 
   Workspace workspace;
   Experiment experiment;
@@ -45,6 +45,9 @@ struct Job {
   Placement placement;
   /// Set on a host that is ours alone, until its time runs out.
   std::optional<Duration> time_left;
+  /// As in `Bindings`.
+  Params origin;
+  double progress = 0;
 };
 
 /// The longest that one attempt may take, if the step says.

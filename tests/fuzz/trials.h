@@ -13,7 +13,7 @@ inline void check_trials(const Definition& definition) {
   invariant(decode_definition(encode_definition(definition)) == definition,
             "a definition can be stored");
   const Experiment experiment = read_experiment(definition);
-  const Step& step = experiment.steps.at(0);
+  const Step& step = experiment.step;
   const bool takes_few_draws =
       step.space.exclude.empty() && step.search.trials.value_or(countless) <= 2;
   if ((step.space.size() > most_points && !takes_few_draws) || step.seeds > 3) {

@@ -15,7 +15,7 @@
 
 namespace sweepq {
 
-SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement)
+SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement, origin, progress)
 SWEEPQ_JSON_FIELDS(BatchRecord, target, made, script, attempts, earlier_jobs, is_supervised,
                    time_limit, longest_idle, gpu_type)
 
@@ -112,7 +112,8 @@ void BatchFolder::confirm(const std::string& id) const {
 }
 
 std::string encode_errand(const Job& job) {
-  return to_text(Errand{job.work->token, job.attempt, encode_params(job.params), job.placement});
+  return to_text(Errand{job.work->token, job.attempt, encode_params(job.params), job.placement,
+                        encode_params(job.origin), job.progress});
 }
 
 std::optional<Errand> decode_errand(std::string_view line) {
@@ -143,8 +144,13 @@ std::shared_ptr<Work> read_published_work(const Workspace& workspace, const std:
 Job job_of(const Errand& errand, std::shared_ptr<const Work> work) {
   Params params = decode_params(errand.params);
   Resources resources = resources_of(work->step(), params);
-  return {std::move(work), errand.attempt, std::move(params), std::move(resources),
-          errand.placement};
+  return {.work = std::move(work),
+          .attempt = errand.attempt,
+          .params = std::move(params),
+          .resources = std::move(resources),
+          .placement = errand.placement,
+          .origin = decode_params(errand.origin),
+          .progress = errand.progress};
 }
 
 ChildCommand prepare_own_script(std::string_view verb, const Work& work,

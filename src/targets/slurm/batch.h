@@ -23,6 +23,9 @@ struct Errand {
   /// Encoded.
   std::string params;
   Placement placement;
+  /// Encoded.
+  std::string origin = "{}";
+  double progress = 0;
 };
 
 struct BatchRecord {

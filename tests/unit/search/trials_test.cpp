@@ -137,7 +137,7 @@ TEST(Rows, ARepeatedRowIsReportedAndRunsOnce) {
   const Experiment experiment = read_experiment(
       definition_of("command: t {a}\nrows: r.csv\nparams: {b: 2}", "a,b\n1,2\n5,6\n1,\n"));
   EXPECT_THAT(experiment.warnings, ElementsAre(StartsWith("r.csv:4: this row repeats line 2")));
-  EXPECT_THAT(values_of(experiment.steps.at(0)), ElementsAre("1 2", "5 6"));
+  EXPECT_THAT(values_of(experiment.step), ElementsAre("1 2", "5 6"));
 }
 
 TEST(Only, PicksTrialsByValue) {
@@ -146,7 +146,7 @@ TEST(Only, PicksTrialsByValue) {
         read_experiment(
             definition_of(
                 {.command = {"t"}, .params = {"lr=1e-3,0.1,1"}, .only = filters, .seeds = "2"}))
-            .steps.at(0));
+            .step);
   };
   EXPECT_THAT(only({"lr=0.001,1", "seed=1"}), ElementsAre("1e-3 1", "1 1"));
   EXPECT_THAT(error_of([&] { only({"lr=5"}); }), StartsWith("--only: no trial has these values"));

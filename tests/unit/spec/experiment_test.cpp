@@ -36,7 +36,7 @@ snapshot: {ignore: ['*.pt']}
 target: [lab]
 done_when: {file: done}
 )"));
-  const Step& step = experiment.steps.at(0);
+  const Step& step = experiment.step;
   EXPECT_EQ(experiment.name, "digits");
   EXPECT_EQ(experiment.priority, 0.5);
   EXPECT_FALSE(experiment.only_adds);
@@ -229,7 +229,7 @@ TEST_F(Project, FlagsAreLaidOverTheFile) {
                                       .jobs = "9",
                                       .minimize = "loss",
                                       .trials = "4"});
-  const Step step = read_experiment(definition).steps.at(0);
+  const Step step = read_experiment(definition).step;
   EXPECT_THAT(step.space.names, ElementsAre("a", "b", "c"));
   EXPECT_EQ(step.space.size(), 2U);
   EXPECT_EQ(step.metrics, (std::vector<MetricSpec>{{"f1"}, {"t", "took (\\d+)"}, {"loss"}}));
@@ -250,8 +250,8 @@ TEST_F(Project, PathsAreFromTheProjectButMessagesUseThemAsTyped) {
   const Experiment experiment = read_experiment(definition);
   EXPECT_EQ(experiment.name, "exp/s.yaml");
   EXPECT_THAT(experiment.warnings, ElementsAre(StartsWith("../exp/r.csv:3: this row repeats")));
-  EXPECT_EQ(read_experiment(load({.file = "s.yaml"}, "exp")).steps.at(0).identity,
-            experiment.steps.at(0).identity);
+  EXPECT_EQ(read_experiment(load({.file = "s.yaml"}, "exp")).step.identity,
+            experiment.step.identity);
 }
 
 TEST_F(Project, AMissingFileOffersItsNeighbour) {
@@ -307,10 +307,10 @@ TEST_F(Project, ConfigErrorsNameTheCause) {
 
 TEST_F(Project, TheTargetGivesDefaultsButNotIdentity) {
   Definition definition = definition_of("command: [t]\nenv: {A: step}\nsetup: second");
-  const Step plain = read_experiment(definition).steps.at(0);
+  const Step plain = read_experiment(definition).step;
   apply_target_defaults(
       definition, config_of("targets: {local: {env: {A: host, B: host}, setup: first, venv: v}}"));
-  const Step step = read_experiment(definition).steps.at(0);
+  const Step step = read_experiment(definition).step;
   const Invocation invocation = render_invocation(step, {}, first_attempt());
   EXPECT_THAT(invocation.env, ElementsAre(Pair("B", "host"), Pair("A", "step")));
   EXPECT_THAT(invocation.argv.back(), MatchesRegex(".*first.*second.*/me/v/bin/activate.*"));

@@ -30,7 +30,7 @@ std::string refusal_of(const std::string& yaml) {
 }
 
 Words command_of(const SpecFlags& flags) {
-  const Step step = read_experiment(definition_of(flags)).steps.at(0);
+  const Step step = read_experiment(definition_of(flags)).step;
   return render_invocation(step, constants_of(step), first_attempt()).argv;
 }
 

@@ -30,7 +30,7 @@ inline Definition definition_of(const SpecFlags& flags) {
 }
 
 inline Step step_of(std::string_view yaml, std::string_view rows = "") {
-  return read_experiment(definition_of(yaml, rows)).steps.front();
+  return read_experiment(definition_of(yaml, rows)).step;
 }
 
 /// From `name=value` texts.

@@ -1,0 +1,251 @@
+#include "controller/lineup_keeper.h"
+
+#include <algorithm>
+#include <climits>
+
+#include <fmt/format.h>
+
+#include "base/hash.h"
+#include "controller/code_version.h"
+#include "engine/dispatch.h"
+#include "spec/identity.h"
+#include "store/lineups.h"
+#include "store/queries.h"
+
+namespace sweepq {
+namespace {
+
+constexpr Duration glob_period = 500ms;
+constexpr Duration retry_period = 1s;
+/// A crash gives a search up to this much of its time back.
+constexpr Duration time_booking_period = 1min;
+/// Slurm does not say whether it has room, so a few trials are kept in its queue.
+constexpr int room_in_a_queue = 4;
+
+StepView view_of(Database& db, const ExperimentRow& row, const Step& step, bool former_too) {
+  const ExperimentSet& settings = row.settings;
+  StepView view{.step = &step,
+                .is_open = row.is_open,
+                .is_cut_short =
+                    row.is_stopped || settings.failures >= settings.max_failures.value_or(INT_MAX),
+                .basis = read_basis(db, settings.experiment)};
+  for (const MemberRow& member : list_members(db, settings.experiment, former_too)) {
+    view.members.push_back(decode_member(member, step));
+  }
+  return view;
+}
+
+bool is_source_of(const Step& step, const std::string& other) {
+  return step.links && (step.links->stems_from(other) ||
+                        std::ranges::count(step.links->needs, other, &Need::step) > 0);
+}
+
+/// A fault in the values themselves, such as a division by zero, ends the step with what it has.
+Lineup line_up_or_fail(const StepView& view, const Circumstances& circumstances,
+                       LineupFiles& files) {
+  try {
+    return line_up(view, circumstances, files);
+  } catch (const std::exception& error) {
+    Lineup lineup{.is_final = true, .remark = error.what()};
+    lineup.entries.push_back(
+        {.id = trial_id(*view.step, {}), .withheld = TrialState::failed, .note = error.what()});
+    return lineup;
+  }
+}
+
+}  // namespace
+
+LineupKeeper::LineupKeeper(EventLoop& loop, std::optional<Ledger>& ledger,
+                           const std::vector<ExperimentRow>& rows, const Engine& engine,
+                           std::function<void(const std::string&)> notice)
+    : loop_(loop),
+      ledger_(ledger),
+      rows_(rows),
+      engine_(engine),
+      notice_(std::move(notice)),
+      timer_(loop, [this] { review(); }) {}
+
+bool LineupKeeper::has_open_step() const {
+  return std::ranges::any_of(rows_, &ExperimentRow::is_open);
+}
+
+bool LineupKeeper::has_cancelled(ExperimentId step) const {
+  return kept_.contains(step) && kept_.at(step)->has_cancelled;
+}
+
+void LineupKeeper::review() {
+  if (!has_open_step()) {
+    return;
+  }
+  ledger_.value().flush_if_idle();  // A launch or a verdict may be what a step is waiting for.
+  std::optional<Duration> next_look;
+  for (const ExperimentRow& row : rows_) {
+    std::shared_ptr<Kept>& kept = kept_[row.settings.experiment];
+    if (!kept || kept->revision != row.revision) {
+      kept = std::make_shared<Kept>(Kept{.revision = row.revision});
+    }
+    if (!row.is_open || kept->is_in_round || follows_unlisted_step(row)) {
+      continue;
+    }
+    const bool has_news = !kept->work || kept->seen != circumstances_of(row, *kept);
+    const std::optional<Duration> due = has_news && kept->has_lineup ? kept->rest : kept->period;
+    const Duration wait = due.value_or(0ms) - kept->since_round_began.elapsed();
+    if (wait > 0ms) {
+      next_look = std::min(next_look.value_or(wait), wait);
+    } else if (has_news || due) {
+      start_round(row, kept);
+    }
+  }
+  if (next_look) {
+    timer_.set(*next_look);
+  }
+}
+
+/// Until then, that step's trials would all seem to be waiting.
+bool LineupKeeper::follows_unlisted_step(const ExperimentRow& row) const {
+  const Kept& kept = *kept_.at(row.settings.experiment);
+  return std::any_of(rows_.data(), &row, [&](const ExperimentRow& earlier) {
+    return earlier.name == row.name && earlier.is_open && !kept.has_lineup &&
+           !kept_.at(earlier.settings.experiment)->has_lineup;
+  });
+}
+
+std::uint64_t LineupKeeper::circumstances_of(const ExperimentRow& row, const Kept& kept) const {
+  Hasher hasher;
+  const auto add_counts = [&](const Counts& counts) {
+    for (const std::string_view state : trial_state_names.names) {
+      hasher.add(std::to_string(counts[trial_state_names.parse(state)]));
+    }
+  };
+  const Step& step = kept.work->step();
+  for (const ExperimentRow& other : rows_) {
+    if (other.name == row.name && is_source_of(step, other.step)) {
+      hasher.add(other.counts.pending() == 0 ? "settled" : "pending");
+      if (step.links->stems_from(other.step)) {
+        add_counts(other.counts);
+      }
+    }
+  }
+  if (step.is_steered()) {
+    add_counts(row.counts);
+    hasher.add(step.search.is_adaptive() && has_room(row) ? "room" : "");
+    hasher.add(std::to_string(row.counts.total() - row.counts[TrialState::waiting] + row.held));
+  }
+  return hasher.digest();
+}
+
+bool LineupKeeper::has_room(const ExperimentRow& row) const {
+  return has_use_for_another(engine_.state(), row.settings.experiment, wall_time());
+}
+
+LineupKeeper::Facts LineupKeeper::read_facts(Books& books, ExperimentId step, bool is_first) {
+  Database& db = *books.db;
+  const std::vector<ExperimentRow> rows = list_experiments(db);
+  const auto own =
+      std::ranges::find(rows, step, [](const auto& row) { return row.settings.experiment; });
+  if (own == rows.end()) {
+    throw Error("the experiment was deleted");
+  }
+  Facts facts{*own};
+  const auto step_of = [&](const ExperimentRow& row) -> const Step& {
+    return facts.assignments.emplace_back(books.catalog.assignment(db, row.definition))
+        ->work->step();
+  };
+  const auto view = [&](const ExperimentRow& row, const Step& its_step, bool former_too) {
+    if (is_first && its_step.objective) {
+      refresh_step(books, row);
+    }
+    return view_of(db, row, its_step, former_too);
+  };
+  const Step& ours = step_of(*own);
+  facts.view = view(*own, ours, ours.is_steered() || ours.links->has_glob());
+  facts.circumstances.time_used = Duration(own->time_used_ms);
+  for (const ExperimentRow& row : steps_of(rows, own->name)) {
+    if (is_source_of(ours, row.step)) {
+      facts.circumstances.earlier[row.step] = view(row, step_of(row), /*former_too=*/false);
+    }
+  }
+  return facts;
+}
+
+void LineupKeeper::start_round(const ExperimentRow& row, const std::shared_ptr<Kept>& kept) {
+  kept->is_in_round = true;
+  kept->since_round_began.restart();
+  kept->seen = kept->work ? circumstances_of(row, *kept) : 0;
+  const auto read = [this, kept, step = row.settings.experiment, is_first = !kept->work,
+                     room = has_room(row)](Books& books) -> Task {
+    const Stopwatch stopwatch;
+    auto facts = std::make_shared<Facts>(read_facts(books, step, is_first));
+    const Step& ours = *facts->view.step;
+    facts->circumstances.room =
+        ours.slurm ? ours.max_parallel.value_or(room_in_a_queue) : int{room};
+    return [this, kept, facts, took = stopwatch.elapsed()] {
+      kept->rest = 5 * took;  // The store has other work.
+      work_out(facts, kept);
+    };
+  };
+  ledger_.value().read(
+      read, [this, kept](const std::string& /*error*/) { end_round(*kept, retry_period); });
+}
+
+void LineupKeeper::work_out(std::shared_ptr<Facts> facts, const std::shared_ptr<Kept>& kept) {
+  if (facts->row.revision != kept->revision || !facts->row.is_open) {
+    end_round(*kept, retry_period);
+    return;
+  }
+  if (!kept->work) {
+    kept->work = facts->assignments.front()->work;
+    kept->files = std::make_shared<StepFiles>(kept->work);
+  }
+  if (kept->has_begun) {
+    facts->circumstances.time_used += kept->since_time_was_booked.elapsed();
+  }
+  loop_.in_background(
+      [facts, files = kept->files] {
+        return line_up_or_fail(facts->view, facts->circumstances, *files);
+      },
+      [this, row = facts->row, kept](Lineup lineup) { write(row, std::move(lineup), kept); });
+}
+
+void LineupKeeper::write(const ExperimentRow& row, Lineup lineup,
+                         const std::shared_ptr<Kept>& kept) {
+  const Step& step = kept->work->step();
+  const std::optional<Duration>& limit = step.search.time_limit;
+  const Duration passed = limit && kept->has_begun ? kept->since_time_was_booked.elapsed() : 0ms;
+  kept->since_time_was_booked.restart();
+  kept->has_begun = !lineup.basis.empty();
+  kept->has_cancelled = lineup.cancels;
+
+  std::optional<Duration> period;
+  if (kept->has_begun && limit) {
+    const Duration left = *limit - Duration(row.time_used_ms) - passed;
+    period =
+        kept->since_round_began.elapsed() + std::clamp<Duration>(left, 10ms, time_booking_period);
+  } else if (kept->has_begun && step.links && step.links->has_glob()) {
+    period = kept->since_round_began.elapsed() + std::max(glob_period, kept->rest);
+  }
+  const auto edit = [this, row, kept, work = kept->work, lineup = std::move(lineup), passed,
+                     period](Books& books, Changes& changes) -> Task {
+    const std::int64_t foreign =
+        apply_lineup(*books.db, row, work->experiment, lineup, passed, changes);
+    return [this, kept, foreign, period, name = row.step] {
+      if (foreign > 0) {
+        notice_(fmt::format("in the step '{}', {}", name, other_code_warning(foreign)));
+      }
+      kept->has_lineup = true;
+      end_round(*kept, period);
+    };
+  };
+  ledger_.value().edit(edit, [this, kept](const std::string& error) {
+    notice_("trials cannot be added for now: " + error);
+    end_round(*kept, kept->since_round_began.elapsed() + retry_period);
+  });
+}
+
+void LineupKeeper::end_round(Kept& kept, std::optional<Duration> period) {
+  kept.is_in_round = false;
+  kept.period = period;
+  review();
+}
+
+}  // namespace sweepq

@@ -1,0 +1,174 @@
+#include "controller/step_files.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/hash.h"
+#include "base/utf8.h"
+#include "supervisor/conditions.h"
+
+namespace sweepq {
+namespace {
+
+/// Hashes names and content, and neither times nor owners. Links are followed.
+class TreeHasher {
+ public:
+  explicit TreeHasher(const std::vector<std::string>& ignore) : ignore_(ignore) {}
+
+  void add(const Path& path, const Path& name) {
+    hasher_.add(name.native());
+    std::error_code unreadable;
+    if (fs::is_regular_file(path, unreadable)) {
+      add_content(path);
+    } else if (fs::is_directory(path, unreadable) &&
+               visited_.insert(fs::canonical(path, unreadable)).second) {
+      std::vector<std::string> children = list_folder(path);
+      std::ranges::sort(children);
+      for (const std::string& child : children) {
+        if (!is_ignored(name / child)) {
+          add(path / child, name / child);
+        }
+      }
+    }
+  }
+
+  std::string digest() const { return to_hex(hasher_.digest()); }
+
+ private:
+  /// In blocks of one size, since the hash depends on where they end.
+  void add_content(const Path& path) {
+    constexpr std::size_t block_size = 65536;
+    const Fd file = open_file(path, O_RDONLY);
+    std::string block;
+    for (std::string more; !(more = read_some(file, block_size - block.size())).empty();) {
+      block += more;
+      if (block.size() == block_size) {
+        hasher_.add(std::exchange(block, {}));
+      }
+    }
+    hasher_.add(block);
+  }
+
+  /// `name` starts with the input's own.
+  bool is_ignored(const Path& name) const {
+    const Path leaf = name.filename();
+    const Path inside = name.lexically_relative(*name.begin());
+    const auto matches = [&](const std::string& text) {
+      const Path pattern = without_trailing_slash(text).relative_path();
+      return ::fnmatch(pattern.c_str(), inside.c_str(), 0) == 0 ||
+             (!text.starts_with('/') && ::fnmatch(pattern.c_str(), leaf.c_str(), 0) == 0);
+    };
+    return leaf == ".git" || leaf == ".sweepq" || leaf == "__pycache__" ||
+           std::ranges::any_of(ignore_, matches);
+  }
+
+  const std::vector<std::string>& ignore_;
+  Hasher hasher_;
+  std::set<Path> visited_;
+};
+
+fs::file_time_type last_change_in(const Path& path) {
+  std::error_code gone;
+  fs::file_time_type newest = fs::last_write_time(path, gone);
+  if (fs::is_directory(fs::symlink_status(path, gone))) {
+    for (const std::string& child : list_folder(path)) {
+      newest = std::max(newest, last_change_in(path / child));
+    }
+  }
+  return newest;
+}
+
+}  // namespace
+
+Params StepFiles::fingerprints(const Params& params) {
+  Params fingerprints;
+  for (const Input& input : work_->step().links->inputs) {
+    const std::string pattern = pattern_of(input, params);
+    if (!hashes_.contains(pattern)) {
+      TreeHasher hasher(input.ignore);
+      for (const Path& match : matches_of(input, pattern)) {
+        hasher.add(match, without_trailing_slash(match.lexically_normal()).filename());
+      }
+      hashes_[pattern] = hasher.digest();
+    }
+    // As it is written, so that the project can be moved.
+    const std::string name = input_name(input.pattern.source);
+    const std::string values =
+        input.pattern.placeholders.empty() ? "" : " (" + shown(pattern) + ")";
+    if (find_value(fingerprints, name + values) == nullptr) {
+      fingerprints.push_back({name + values, {.text = hashes_[pattern]}});
+    }
+  }
+  return fingerprints;
+}
+
+void StepFiles::require_inputs(const Params& params) const {
+  if (!work_->step().links) {
+    return;
+  }
+  for (const Input& input : work_->step().links->inputs) {
+    matches_of(input, pattern_of(input, params));
+  }
+}
+
+std::string StepFiles::pattern_of(const Input& input, const Params& params) const {
+  return render_glob(input.pattern, work_->folder, work_->step(), params, bindings_of({work_}));
+}
+
+std::vector<Path> StepFiles::matches_of(const Input& input, const std::string& pattern) const {
+  std::vector<Path> matches = match_glob("/", pattern);
+  if (matches.empty()) {
+    throw Error(input.pattern.where, fmt::format("the input {} does not exist", shown(pattern)),
+                "correct the path; what an earlier step makes is at {STEP.dir}");
+  }
+  std::ranges::sort(matches);
+  return matches;
+}
+
+std::string StepFiles::shown(const Path& path) const {
+  return is_inside(path, work_->folder) ? path.lexically_relative(work_->folder) : path;
+}
+
+std::vector<std::string> StepFiles::ready_items(const Params& borrowed, const Params& origin,
+                                                bool is_settled) {
+  const Step& step = work_->step();
+  const ForEach& for_each = step.links->for_each.value();
+  const Bindings bindings = bindings_of({.work = work_, .origin = origin});
+  const Value* parent = find_value(origin, folder_link(for_each.step));
+  const Path start =
+      parent == nullptr ? work_->folder : bindings.trial_dir.parent_path() / parent->text;
+
+  std::vector<Path> matches =
+      match_glob("/", render_glob(for_each.glob.value(), start, step, borrowed, bindings));
+  std::ranges::sort(matches);
+  std::vector<std::string> items;
+  for (const Path& found : matches) {
+    const Path match = without_trailing_slash(found);
+    const std::string item = is_inside(match, start) ? match.lexically_relative(start) : match;
+    Params params = borrowed;
+    params.push_back({std::string(item_name), {.text = item}});
+    if (is_valid_utf8(item) &&
+        (ready_.contains(match) || is_ready(match, params, bindings, is_settled))) {
+      ready_.insert(match);
+      items.push_back(item);
+    }
+  }
+  return items;
+}
+
+bool StepFiles::is_ready(const Path& match, const Params& params, const Bindings& bindings,
+                         bool is_settled) const {
+  const ForEach& for_each = work_->step().links->for_each.value();
+  if (for_each.ready) {
+    return condition_holds(render_condition(*for_each.ready, work_->step(), params, bindings),
+                           {.variables = work_->variables, .workdir = work_->folder}, {});
+  }
+  return is_settled ||
+         fs::file_time_type::clock::now() - last_change_in(match) >= for_each.quiet_time;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,230 @@
+#include "engine/upstream.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "base/hash.h"
+#include "search/trials.h"
+#include "spec/identity.h"
+#include "spec/links.h"
+
+namespace sweepq {
+namespace {
+
+using Members = std::vector<const Member*>;
+
+void put(Params& params, const std::string& name, Value value) {
+  std::erase_if(params, [&](const Param& param) { return param.name == name; });
+  params.push_back({name, std::move(value)});
+}
+
+/// One value stands for itself, and any other number make a list.
+Value one_or_list(std::vector<Value> values) {
+  return values.size() == 1 ? std::move(values.front())
+                            : Value{.kind = Value::Kind::list, .items = std::move(values)};
+}
+
+/// A trial that starts afresh keeps its id, but what was made from its old output is stale.
+void add_stamp(Params& origin, const Members& sources) {
+  const Value* so_far = find_value(origin, stamp_name);
+  std::uint64_t sum = so_far == nullptr ? 0 : hash_bytes(so_far->text);
+  for (const Member* source : sources) {
+    const auto began = source->began.value_or(TimePoint{}).time_since_epoch().count();
+    sum += hash_bytes(to_string(source->id), static_cast<std::uint64_t>(began));
+  }
+  put(origin, std::string(stamp_name), {.text = to_hex(sum)});
+}
+
+/// The best seed of the point whose mean is best. A point that ran to its end beats any other.
+const Member* best_of(const StepView& view) {
+  const Step& step = *view.step;
+  std::map<std::uint64_t, Members> points;
+  for (const Member& member : view.members) {
+    if (is_success(member.state) && member.objective) {
+      points[hash_params(point_of_trial(step, member.params))].push_back(&member);
+    }
+  }
+  const Member* best = nullptr;
+  std::tuple<bool, double, const Member*> best_rank;
+  for (const auto& [key, seeds] : points) {
+    const bool was_pruned = std::ranges::count(seeds, TrialState::pruned, &Member::state) > 0;
+    const std::tuple rank(was_pruned, mean_loss(step, seeds).value_or(NAN), seeds.front());
+    if (std::isfinite(std::get<double>(rank)) && (best == nullptr || rank < best_rank)) {
+      best_rank = rank;
+      best = *std::ranges::min_element(
+          seeds, {}, [&](const Member* seed) { return mean_loss(step, {&seed, 1}); });
+    }
+  }
+  return best;
+}
+
+void borrow(Heritage& heritage, const Reference& reference, const Members& sources) {
+  std::vector<Value> values;
+  for (const Member* source : sources) {
+    const Value id{.text = to_string(source->id)};
+    const Value* value =
+        reference.param.empty() ? &id : find_value(source->params, reference.param);
+    if (value == nullptr) {
+      heritage.withhold(TrialState::skipped, fmt::format("trial {} has no value for {{{}}}",
+                                                         short_name(source->id), reference.name));
+      return;
+    }
+    values.push_back(*value);
+  }
+  put(reference.param.empty() ? heritage.origin : heritage.borrowed, reference.name,
+      one_or_list(std::move(values)));
+}
+
+class NeedsReader {
+ public:
+  NeedsReader(const Links& links, Heritage& heritage) : links_(links), heritage_(heritage) {}
+
+  void add(const StepView& source) {
+    const std::string& name = source.step->name;
+    // One poor point that crashes does not spoil a search.
+    const bool wants_all = !refers_to(name, /*best=*/true) ||
+                           (refers_to(name, /*best=*/false) && !links_.stems_from(name));
+    const auto is_lacking = [](const Member& member) { return !is_success(member.state); };
+    if (!is_settled(source)) {
+      heritage_.withhold(TrialState::waiting, complaint(name, "has not finished"));
+    } else if (source.is_cut_short ||
+               (wants_all && std::ranges::any_of(source.members, is_lacking))) {
+      heritage_.withhold(TrialState::skipped, complaint(name, "did not succeed"));
+    } else if (refers_to(name, /*best=*/true)) {
+      add_best(source);
+    }
+    if (wants_all) {
+      Members all;
+      for (const Member& member : source.members) {
+        all.push_back(&member);
+      }
+      take_from(name, all, /*best=*/false);
+    }
+  }
+
+ private:
+  static std::string complaint(const std::string& step, std::string_view what) {
+    return fmt::format("it needs the step '{}', which {}", step, what);
+  }
+
+  bool refers_to(const std::string& step, bool best) const {
+    return std::ranges::any_of(links_.references, [&](const Reference& reference) {
+      return reference.step == step && reference.is_to_best == best;
+    });
+  }
+
+  void add_best(const StepView& source) {
+    const std::string& name = source.step->name;
+    if (const Member* best = best_of(source)) {
+      take_from(name, {best}, /*best=*/true);
+    } else {
+      heritage_.withhold(TrialState::skipped,
+                         complaint(name, fmt::format("has no successful trial with a finite {}",
+                                                     source.step->objective.value().metric)));
+    }
+  }
+
+  void take_from(const std::string& step, const Members& sources, bool best) {
+    std::uint64_t ids = 0;
+    for (const Member* source : sources) {
+      ids += hash_bytes(to_string(source->id));
+    }
+    put(heritage_.origin, fmt::format("the {}step {}", best ? "best trial of the " : "", step),
+        {.text = to_hex(ids)});
+    add_stamp(heritage_.origin, sources);
+    // A list that is still growing would be written out again for each new trial.
+    const bool is_worth_listing = !heritage_.withheld || sources.size() == 1;
+    for (const Reference& reference : links_.references) {
+      if (reference.step == step && reference.is_to_best == best && is_worth_listing) {
+        borrow(heritage_, reference, sources);
+      }
+    }
+  }
+
+  const Links& links_;
+  Heritage& heritage_;
+};
+
+}  // namespace
+
+void Heritage::withhold(TrialState state, std::string reason) {
+  if (!withheld || (is_pending(*withheld) && !is_pending(state))) {
+    withheld = state;
+    note = std::move(reason);
+  }
+}
+
+TrialState standing_of(const Member& member) {
+  const bool is_given_up = !is_pending(member.state) && !is_success(member.state);
+  return member.is_provisional && !is_given_up ? TrialState::waiting : member.state;
+}
+
+bool is_settled(const StepView& view) {
+  return !view.is_open && std::ranges::none_of(view.members, is_pending, &Member::state);
+}
+
+Heritage heritage_of_needs(const Step& step, const std::map<std::string, StepView>& earlier) {
+  Heritage heritage;
+  if (step.links) {
+    for (const Need& need : step.links->needs) {
+      NeedsReader(*step.links, heritage).add(earlier.at(need.step));
+    }
+  }
+  return heritage;
+}
+
+Heritage with_parent(Heritage heritage, const Step& step, const Member& parent) {
+  const Links& links = *step.links;
+  const std::string& name = links.for_each.value().step;
+  const auto is_inherited = [&](const Param& param) {
+    const std::string_view source = std::string_view(param.name).substr(0, param.name.find('.'));
+    return source != param.name && links.stems_from(source) &&
+           !param.name.starts_with(fmt::format("{}.best.", source));
+  };
+  for (const Param& param : parent.params) {
+    put(heritage.borrowed, is_inherited(param) ? param.name : name + "." + param.name, param.value);
+  }
+  for (const Param& link : parent.origin) {
+    if (is_inherited(link)) {
+      put(heritage.origin, link.name, link.value);
+    }
+  }
+  put(heritage.origin, folder_link(name), {.text = to_string(parent.id)});
+  add_stamp(heritage.origin, {&parent});
+  for (const Reference& reference : links.references) {
+    if (links.stems_from(reference.step) && !reference.is_to_best && !reference.param.empty() &&
+        find_value(heritage.borrowed, reference.name) == nullptr) {
+      heritage.withhold(TrialState::skipped, fmt::format("trial {} has no value for {{{}}}",
+                                                         short_name(parent.id), reference.name));
+    }
+  }
+  return heritage;
+}
+
+std::optional<double> mean_loss(const Step& step, std::span<const Member* const> trials) {
+  double sum = 0;
+  int count = 0;
+  for (const Member* trial : trials) {
+    sum += trial->objective.value_or(0);
+    count += trial->objective ? 1 : 0;
+  }
+  if (count == 0) {
+    return std::nullopt;
+  }
+  const double mean = sum / count;
+  if (!std::isfinite(mean)) {
+    return NAN;
+  }
+  return step.objective.value().maximize ? -mean : mean;
+}
+
+Params own_params(const Step& step, Params params) {
+  if (step.links) {
+    std::erase_if(params, [&](const Param& param) { return step.links->is_borrowed(param.name); });
+  }
+  return params;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,265 @@
+#include "spec/pipeline.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "spec/fields.h"
+#include "spec/flags.h"
+#include "spec/links.h"
+#include "spec/messages.h"
+
+namespace sweepq {
+namespace {
+
+bool is_one_of(std::string_view key, Keys keys) {
+  return std::ranges::find(keys, key) != keys.end();
+}
+
+bool belongs_to_whole(std::string_view key) {
+  return is_one_of(key, {"name", "priority", "steps"});
+}
+
+void check_step(const Node& step) {
+  if (!is_name(step.key) || step.key.find_first_of("./+@") != std::string::npos) {
+    throw Error(step.where, in_quotes(step.key) + " cannot be a step's name",
+                "start with a letter, and go on with letters, digits, _ and -");
+  }
+  for (const Node& member : members_of(step, "{command: ...}")) {
+    if (belongs_to_whole(member.key)) {
+      throw Error(member.where, in_quotes(member.key) + " belongs to the whole pipeline",
+                  "move it to the top level");
+    }
+  }
+}
+
+/// Whether the step has said something else in the key's place.
+bool has_rival(const Node& step, std::string_view key) {
+  const auto rivals = [&](std::string_view one, std::string_view other) {
+    return is_one_of(key, {one, other}) && step.find(key == one ? other : one) != nullptr;
+  };
+  return rivals("maximize", "minimize") || rivals("command", "template") || rivals("venv", "conda");
+}
+
+void inherit(Node& step, const Node& fallback) {
+  Node* own = step.find(fallback.key);
+  if (own == nullptr && !has_rival(step, fallback.key)) {
+    step.set(fallback.key, fallback);
+  } else if (own != nullptr && own->is_map() && fallback.is_map() &&
+             is_one_of(fallback.key, {"params", "env", "resources"})) {
+    Node merged = fallback;
+    for (const Node& member : own->children) {
+      merged.set(member.key, member);
+    }
+    own->children = std::move(merged.children);
+  }
+}
+
+bool mentions_key(const Node& node, std::string_view key) {
+  return std::ranges::any_of(node.children, [&](const Node& child) {
+    return child.key == key || mentions_key(child, key);
+  });
+}
+
+/// `-p train.lr=1` is for that step, and `-p lr=1` for all that have an `lr`.
+void route_param(const std::string& flag, const Node& steps, std::vector<SpecFlags>& routed) {
+  const Node parameter = parse_param_flag(flag);
+  bool is_taken = false;
+  for (std::size_t place = 0; place < routed.size(); ++place) {
+    const Node& step = steps.children[place];
+    const Node* params = setting(step, "params");
+    if (parameter.key.starts_with(step.key + ".")) {
+      routed[place].params.push_back(flag.substr(flag.find('.') + 1));
+      is_taken = true;
+    } else if (params != nullptr && mentions_key(*params, parameter.key)) {
+      routed[place].params.push_back(flag);
+      is_taken = true;
+    }
+  }
+  if (!is_taken) {
+    throw Error(parameter.where, "no step has this parameter",
+                "say which step is to get it, as in -p " + steps.children.front().key + "." +
+                    parameter.key + "=...");
+  }
+}
+
+void route_settings(const SpecFlags& flags, const Node& steps, std::vector<SpecFlags>& routed) {
+  using Flag = std::optional<std::string> SpecFlags::*;
+  const auto route = [&](Flag flag, const std::string& spelling, Keys keys) {
+    bool is_taken = false;
+    for (std::size_t place = 0; place < routed.size(); ++place) {
+      const auto has_key = [&](std::string_view key) {
+        return setting(steps.children[place], key) != nullptr;
+      };
+      if (std::ranges::any_of(keys, has_key)) {
+        routed[place].*flag = flags.*flag;
+        is_taken = true;
+      }
+    }
+    if (flags.*flag && !is_taken) {
+      throw Error({spelling}, "no step has " + in_quotes(*keys.begin()) + " for this to override",
+                  "write it under the step that it is meant for");
+    }
+  };
+  route(&SpecFlags::maximize, "--maximize", {"maximize", "minimize"});
+  route(&SpecFlags::minimize, "--minimize", {"minimize", "maximize"});
+  route(&SpecFlags::search, "--search", {"search"});
+  route(&SpecFlags::trials, "--trials", {"search"});
+  route(&SpecFlags::seeds, "--seeds", {"seeds"});
+  route(&SpecFlags::rows, "--rows", {"rows"});
+}
+
+/// The step that a step's `for_each` names, or empty.
+std::string parent_of(const Node& step) {
+  const Node* parent = setting(step, "for_each");
+  if (parent != nullptr && parent->is_map()) {
+    parent = setting(*parent, "step");
+  }
+  return parent == nullptr ? "" : parent->text;
+}
+
+void check_reference(const Reference& reference, const Step& source) {
+  const std::string placeholder = "{" + reference.name + "}";
+  if (reference.is_to_best && !source.objective) {
+    throw Error(reference.where, placeholder + " needs to know which trial is best",
+                "give the step " + in_quotes(source.name) + " a metric to maximize or minimize");
+  }
+  std::vector<std::string> names = source.space.names;
+  if (source.seeds) {
+    names.emplace_back("seed");
+  }
+  const bool is_borrowed = source.links && source.links->is_borrowed(reference.param);
+  if (!reference.param.empty() && !is_borrowed && std::ranges::count(names, reference.param) == 0) {
+    names.emplace_back("dir");
+    throw Error(reference.where,
+                "the step " + in_quotes(source.name) + " has nothing for " + placeholder,
+                suggest(reference.param, names));
+  }
+}
+
+class Ordering {
+ public:
+  explicit Ordering(std::span<const Step* const> steps) : steps_(steps) {}
+
+  std::vector<std::size_t> run() {
+    for (const Step* step : steps_) {
+      visit({step->name});
+    }
+    return order_;
+  }
+
+ private:
+  std::size_t place_of(const std::string& name) const {
+    return static_cast<std::size_t>(std::ranges::find(steps_, name, &Step::name) - steps_.begin());
+  }
+
+  void visit(const Need& need) {
+    const std::size_t place = place_of(need.step);
+    if (std::ranges::count(order_, place) > 0) {
+      return;
+    }
+    if (const auto start = std::ranges::find(path_, need.step); start != path_.end()) {
+      throw Error(need.where,
+                  "the steps form a cycle: " + join({start, path_.end()}, " needs ") + " needs " +
+                      need.step,
+                  "remove one of these needs");
+    }
+    if (const std::shared_ptr<const Links>& links = steps_[place]->links) {
+      path_.push_back(need.step);
+      if (!links->lineage.empty()) {
+        visit(links->lineage.front());
+      }
+      std::ranges::for_each(links->needs, [this](const Need& next) { visit(next); });
+      path_.pop_back();
+      for (const Reference& reference : links->references) {
+        check_reference(reference, *steps_[place_of(reference.step)]);
+      }
+    }
+    order_.push_back(place);
+  }
+
+  std::span<const Step* const> steps_;
+  std::vector<std::string> path_;
+  std::vector<std::size_t> order_;
+};
+
+}  // namespace
+
+bool is_pipeline(const Node& document) {
+  return document.is_map() && document.find("steps") != nullptr;
+}
+
+void spread_defaults(Node& pipeline) {
+  constexpr std::size_t most_steps = 1000;
+  Node& steps = *pipeline.find("steps");
+  if (!steps.is_map() || steps.children.empty() || steps.children.size() > most_steps) {
+    throw wrong_value(steps, "a map of 1 to 1000 steps by name",
+                      "write `train: {command: ...}` under it; a parameter goes under `params`");
+  }
+  std::ranges::for_each(steps.children, check_step);
+  for (const Node& fallback : pipeline.children) {
+    if (is_one_of(fallback.key, {"needs", "for_each"})) {
+      throw Error(fallback.where, in_quotes(fallback.key) + " cannot be a default for all steps",
+                  "move it under the step that it is meant for");
+    }
+    if (!belongs_to_whole(fallback.key)) {
+      std::ranges::for_each(steps.children, [&](Node& step) { inherit(step, fallback); });
+    }
+  }
+  std::erase_if(pipeline.children, [](const Node& node) { return !belongs_to_whole(node.key); });
+}
+
+void apply_flags_to_steps(Node& pipeline, const SpecFlags& flags) {
+  if (!flags.command.empty()) {
+    throw Error({"the command"}, "each step of a pipeline has its own", "remove what follows --");
+  }
+  if (!flags.only.empty()) {
+    throw Error({"--only"}, "it cannot pick among a pipeline's trials",
+                "narrow a step with -p STEP.name=value");
+  }
+  spread_defaults(pipeline);
+  Node& steps = *pipeline.find("steps");
+  std::vector<SpecFlags> routed(steps.children.size(), {.metrics = flags.metrics,
+                                                        .gpus = flags.gpus,
+                                                        .jobs = flags.jobs,
+                                                        .target = flags.target,
+                                                        .retries = flags.retries,
+                                                        .timeout = flags.timeout,
+                                                        .max_failures = flags.max_failures});
+  for (const std::string& flag : flags.params) {
+    route_param(flag, steps, routed);
+  }
+  route_settings(flags, steps, routed);
+  for (std::size_t place = 0; place < routed.size(); ++place) {
+    apply_flags_to_step(steps.children[place], routed[place]);
+  }
+  apply_flags_to_step(pipeline, {.name = flags.name, .priority = flags.priority});
+}
+
+std::vector<Definition> split_into_steps(Definition definition) {
+  std::vector<Definition> parts;
+  if (!is_pipeline(definition.document)) {
+    parts.push_back(std::move(definition));
+    return parts;
+  }
+  Node whole = std::exchange(definition.document, {});
+  spread_defaults(whole);
+  const Node steps = *whole.find("steps");
+  whole.erase("steps");
+  for (const Node& step : steps.children) {
+    definition.pipeline[step.key] = parent_of(step);
+  }
+  for (const Node& step : steps.children) {
+    Definition& part = parts.emplace_back(definition);
+    part.step = step.key;
+    part.document = step;
+    std::ranges::copy(whole.children, std::back_inserter(part.document.children));
+  }
+  return parts;
+}
+
+std::vector<std::size_t> order_steps(std::span<const Step* const> steps) {
+  return Ordering(steps).run();
+}
+
+}  // namespace sweepq

@@ -1,0 +1,273 @@
+#include "store/lineups.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/json.h"
+#include "store/queries.h"
+#include "store/upkeep.h"
+
+namespace sweepq {
+namespace {
+
+void add_trial_facts(Database& db, MemberRow& row) {
+  std::string metrics;
+  // One that is about to start afresh has nothing to its name.
+  if (db.query(R"(SELECT state, origin, metrics, attempts,
+                         (SELECT launched FROM attempts WHERE trial = id AND number = 1)
+                  FROM trials WHERE id = ? AND afterwards IS NOT 'afresh')",
+               row.trial)
+          .next(row.outcome, row.origin, metrics, row.attempts, row.began)) {
+    row.metrics = parse_as<Metrics>(metrics).value_or(Metrics{});
+  } else if (row.state == TrialState::running || row.state == TrialState::queued) {
+    row.state = TrialState::waiting;
+  }
+}
+
+/// A member as it was before the lineup.
+struct Seat {
+  LaneId lane{};
+  DefinitionId definition{};
+  TrialState state{};
+  std::string origin;
+  std::string note;
+
+  bool is_withheld() const { return lane == no_lane; }
+  /// By the user, and since the last `run`.
+  bool was_stopped() const { return is_withheld() && state == TrialState::stopped && note.empty(); }
+};
+
+class Alignment {
+ public:
+  Alignment(Database& db, const ExperimentRow& row, const Experiment& experiment, Changes& changes)
+      : db_(db),
+        row_(row),
+        id_(row.settings.experiment),
+        experiment_(experiment),
+        changes_(changes) {
+    Rows rows = db.query(R"(SELECT trial, position, lane, definition, state, origin, note
+                            FROM members WHERE experiment = ?)",
+                         id_);
+    TrialId trial{};
+    for (Seat seat; rows.next(trial, last_position_, seat.lane, seat.definition, seat.state,
+                              seat.origin, seat.note);) {
+      seats_.emplace(trial, seat);
+    }
+  }
+
+  /// Returns the number of finished trials that ran with other code.
+  std::int64_t align(const Lineup& lineup) {
+    std::unordered_map<TrialId, Seat> unwanted = seats_;
+    for (const LineupEntry& entry : lineup.entries) {
+      unwanted.erase(entry.id);
+    }
+    // A trial that was stopped while it waited for the best of a search now has another id.
+    is_stop_inherited_ = !unwanted.empty() && std::ranges::all_of(unwanted, [](const auto& seat) {
+      return seat.second.was_stopped();
+    });
+    std::ranges::for_each(lineup.entries, [this](const LineupEntry& entry) { place(entry); });
+    for (const auto& [trial, seat] : unwanted) {
+      // One that has started since the lineup was made stays in sight.
+      const bool has_started = !lineup.remark.empty() && !seat.is_withheld() &&
+                               seat.state != TrialState::waiting &&
+                               seat.state != TrialState::queued;
+      if (!has_started && (!experiment_.only_adds || seat.definition == row_.definition)) {
+        remove(trial);
+      }
+    }
+    if (lineup.cancels) {
+      cancel_the_rest(lineup.remark);
+    }
+    if (has_written_) {
+      recount(db_, id_);
+      announce_lanes(db_, id_, changes_);
+    }
+    return finished_with_other_code_;
+  }
+
+ private:
+  void place(const LineupEntry& entry) {
+    const auto found = seats_.find(entry.id);
+    const Seat* old = found == seats_.end() ? nullptr : &found->second;
+    Seat seat{no_lane, row_.definition, entry.withheld.value_or(TrialState::waiting),
+              encode_origin(entry.origin), entry.note};
+    if (!entry.withheld) {
+      seat.lane = lane_of(experiment_.step.target, resources_of(experiment_.step, entry.params));
+    }
+    if (old != nullptr && old->definition == seat.definition && old->lane == seat.lane &&
+        (entry.withheld ? old->was_stopped() || (old->state == seat.state && old->note == seat.note)
+                        : old->origin == seat.origin)) {
+      return;
+    }
+    if (old != nullptr ? old->was_stopped() : is_stop_inherited_) {
+      seat.state = TrialState::stopped;
+      seat.note.clear();
+    } else if (entry.withheld) {
+      let_go(entry.id);
+    } else {
+      seat.state = ask(entry.id, seat.origin);
+    }
+    db_.run(R"(INSERT INTO members (experiment, position, trial, definition, lane, state, held,
+                                    note, params, origin)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+               ON CONFLICT (trial, experiment) DO UPDATE
+               SET definition = ?4, lane = ?5, state = ?6, held = ?7, note = ?8, params = ?9,
+                   origin = ?10, due = 0)",
+            id_, ++last_position_, entry.id, seat.definition, seat.lane, seat.state,
+            is_held(db_, entry.id), seat.note, encode_params(entry.params), seat.origin);
+    has_written_ = true;
+  }
+
+  TrialState ask(TrialId trial, const std::string& origin) {
+    const bool is_stale =
+        db_.query("SELECT 1 FROM trials WHERE id = ? AND origin != ?", trial, origin).next();
+    const TrialState state =
+        ask_for(db_, trial, experiment_.step, row_.is_afresh || is_stale, changes_).state;
+    if (is_success(state) && ran_with_other_code(db_, trial, row_.definition)) {
+      ++finished_with_other_code_;
+    }
+    return state;
+  }
+
+  void remove(TrialId trial) {
+    db_.run("DELETE FROM members WHERE experiment = ? AND trial = ?", id_, trial);
+    let_go(trial);
+    has_written_ = true;
+  }
+
+  /// An attempt that runs may finish, but nothing more is launched for us.
+  void let_go(TrialId trial) {
+    const auto state = db_.value<TrialState>(
+        "SELECT state FROM trials WHERE id = ? AND held = 1 AND experiment = ?", trial, id_);
+    if (state == TrialState::queued && !is_wanted(db_, trial)) {
+      recall(db_, trial, afterwards::stop, changes_);
+    } else if (state == TrialState::waiting) {
+      changes_.recalls.push_back({trial, /*even_if_running=*/false});
+    }
+  }
+
+  void cancel_the_rest(const std::string& reason) {
+    for (const TrialId trial : db_.column<TrialId>(
+             R"(SELECT trial FROM members
+                WHERE experiment = ? AND definition = ? AND state IN ('waiting', 'running'))",
+             id_, row_.definition)) {
+      prune(db_, id_, trial, reason, changes_);
+    }
+  }
+
+  Database& db_;
+  const ExperimentRow& row_;
+  ExperimentId id_;
+  const Experiment& experiment_;
+  Changes& changes_;
+  std::unordered_map<TrialId, Seat> seats_;
+  std::int64_t last_position_ = 0;
+  bool is_stop_inherited_ = false;
+  bool has_written_ = false;
+  std::int64_t finished_with_other_code_ = 0;
+};
+
+}  // namespace
+
+std::vector<MemberRow> list_members(Database& db, ExperimentId step, bool former_too) {
+  std::vector<MemberRow> members;
+  Rows current = db.query(R"(SELECT trial, params, origin, state,
+                                    lane = ?2 OR definition != (SELECT definition FROM experiments
+                                                                WHERE id = ?1)
+                             FROM members WHERE experiment = ?1 ORDER BY position)",
+                          step, no_lane);
+  for (MemberRow row;
+       current.next(row.trial, row.params, row.origin, row.state, row.is_provisional);) {
+    members.push_back(row);
+  }
+  if (former_too) {
+    Rows former = db.query(R"(
+        SELECT id, params FROM trials
+        WHERE held IN (0, 1) AND experiment = ?1
+          AND (attempts > 0 OR state = 'running') AND afterwards IS NOT 'afresh'
+          AND NOT EXISTS (SELECT 1 FROM members WHERE trial = id AND members.experiment = ?1)
+        ORDER BY position)",
+                           step);
+    for (MemberRow row{.is_provisional = true}; former.next(row.trial, row.params);) {
+      members.push_back(row);
+    }
+  }
+  std::ranges::for_each(members, [&db](MemberRow& row) { add_trial_facts(db, row); });
+  return members;
+}
+
+std::optional<MemberRow> find_as_member(Database& db, TrialId trial) {
+  MemberRow row{.trial = trial};
+  if (!db.query("SELECT state, params FROM trials WHERE id = ?", trial)
+           .next(row.state, row.params)) {
+    return std::nullopt;
+  }
+  add_trial_facts(db, row);
+  return row;
+}
+
+Member decode_member(const MemberRow& row, const Step& step) {
+  Member member{row.trial, decode_params(row.params), decode_origin(row.origin),
+                row.state, row.is_provisional,        row.outcome,
+                row.began};
+  if (step.objective && row.metrics.contains(step.objective->metric)) {
+    member.objective = row.metrics.at(step.objective->metric);
+  }
+  return member;
+}
+
+std::int64_t apply_lineup(Database& db, const ExperimentRow& row, const Experiment& experiment,
+                          const Lineup& lineup, Duration time_passed, Changes& changes) {
+  const ExperimentId id = row.settings.experiment;
+  Transaction transaction(db);
+  if (!db.query("SELECT 1 FROM experiments WHERE id = ? AND revision = ? AND lineup = 'open'", id,
+                row.revision)
+           .next()) {
+    return 0;
+  }
+  const std::int64_t finished_with_other_code =
+      Alignment(db, row, experiment, changes).align(lineup);
+  db.run(R"(UPDATE experiments
+            SET lineup = ?, to_come = ?, remark = ?, time_used = time_used + ?
+            WHERE id = ?)",
+         lineup.is_final ? "final" : "open", lineup.to_come, lineup.remark, time_passed.count(),
+         id);
+  if (!lineup.basis.empty()) {
+    record_basis(db, id, lineup.basis);
+    if (lineup.is_final) {
+      db.run("UPDATE experiments SET afresh = 0 WHERE id = ?", id);
+    }
+  }
+  transaction.commit();
+  return finished_with_other_code;
+}
+
+void prune(Database& db, ExperimentId step, TrialId trial, const std::string& reason,
+           Changes& changes) {
+  const auto is_wanted_by = [&](bool us) {
+    return db
+        .query(R"(SELECT 1 FROM members
+                       WHERE trial = ? AND (experiment = ?) = ?
+                         AND state IN ('waiting', 'queued', 'running'))",
+               trial, step, us)
+        .next();
+  };
+  if (!is_wanted_by(/*us=*/true) || is_wanted_by(/*us=*/false)) {
+    return;
+  }
+  if (!is_held(db, trial)) {
+    db.run(R"(INSERT INTO trials (id, experiment, position, definition, lane, params, origin,
+                                  state, held, note)
+              SELECT trial, experiment, position, definition, lane, params, origin, 'pruned', 0, ?3
+              FROM members WHERE trial = ?1 AND experiment = ?2
+              ON CONFLICT DO UPDATE SET state = 'pruned', note = ?3)",
+           trial, step, reason);
+    db.run("UPDATE members SET state = 'pruned' WHERE trial = ? AND experiment = ?", trial, step);
+  } else if (db.run(R"(UPDATE trials SET reason_to_prune = ?
+                       WHERE id = ? AND coalesce(afterwards, 'redefine') = 'redefine')",
+                    reason, trial) > 0) {
+    recall(db, trial, afterwards::prune, changes);
+  }
+}
+
+}  // namespace sweepq

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/lineup.h"
+#include "store/database.h"
+#include "store/rows.h"
+
+// The store's side of deferred steps: what a lineup is made from, and what is done with it.
+
+namespace sweepq {
+
+/// In order. With `former_too`, the trials that the step ran and has since let go come after them.
+std::vector<MemberRow> list_members(Database& db, ExperimentId step, bool former_too);
+
+/// Nothing for a trial that was never fetched.
+std::optional<MemberRow> find_as_member(Database& db, TrialId trial);
+
+Member decode_member(const MemberRow& row, const Step& step);
+
+/// Brings the step's members into line, unless `row` is out of date. Returns how many of those that
+/// it found finished had run with other code.
+std::int64_t apply_lineup(Database& db, const ExperimentRow& row, const Experiment& experiment,
+                          const Lineup& lineup, Duration time_passed, Changes& changes);
+
+/// Ends a trial as pruned, unless another experiment wants it. One that runs is asked to stop.
+void prune(Database& db, ExperimentId step, TrialId trial, const std::string& reason,
+           Changes& changes);
+
+}  // namespace sweepq
