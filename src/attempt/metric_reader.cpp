@@ -13,23 +13,15 @@ constexpr std::size_t most_names = 1000;
 constexpr std::size_t longest_name = 200;
 constexpr std::size_t largest_summary = 1U << 20U;
 
-MetricSink sink_into(Metrics& metrics) {
-  return [&metrics](std::string_view name, double value) {
-    if (const auto known = metrics.find(name); known != metrics.end()) {
-      known->second = value;
-    } else if (metrics.size() < most_names && name.size() <= longest_name) {
-      metrics.emplace(name, value);
-    }
-  };
-}
-
 }  // namespace
 
 MetricReader::MetricReader(AttemptFolder folder, const Path& trial_dir,
-                           std::vector<MetricFinder> finders, std::optional<SeriesSpec> series)
+                           std::vector<MetricFinder> finders, MetricSink on_report,
+                           std::optional<SeriesSpec> series)
     : folder_(std::move(folder)),
       summary_(trial_dir / "metrics.json"),
       finders_(std::move(finders)),
+      on_report_(std::move(on_report)),
       series_(std::move(series)),
       log_(folder_.log()),
       json_lines_(folder_.metrics_file()) {}
@@ -92,18 +84,19 @@ std::vector<SeriesPoint> MetricReader::take_series() {
 }
 
 void MetricReader::scan_printed(std::string_view lines) {
-  const auto scan = [this, &lines](const MetricSink& sink) {
-    for (const MetricFinder& finder : finders_) {
-      finder.scan(lines, sink);
-    }
+  const auto scanner_of = [this](std::string_view text) {
+    return [this, text](const MetricSink& sink) {
+      for (const MetricFinder& finder : finders_) {
+        finder.scan(text, sink);
+      }
+    };
   };
   if (!series_) {
-    scan(sink_into(printed_.latest));
+    scanner_of(lines)(sink_into(printed_.latest));
     return;
   }
   for (const std::string_view line : split(lines, '\n')) {
-    lines = line;
-    scan_line(printed_, scan);
+    scan_line(printed_, scanner_of(line));
   }
 }
 
@@ -125,6 +118,19 @@ void MetricReader::scan_line(Stream& stream, const std::function<void(const Metr
     }
     ++stream.count;
   }
+}
+
+MetricSink MetricReader::sink_into(Metrics& metrics) const {
+  return [this, &metrics](std::string_view name, double value) {
+    if (const auto known = metrics.find(name); known != metrics.end()) {
+      known->second = value;
+    } else if (metrics.size() < most_names && name.size() <= longest_name) {
+      metrics.emplace(name, value);
+    }
+    if (on_report_) {
+      on_report_(name, value);
+    }
+  };
 }
 
 }  // namespace sweepq

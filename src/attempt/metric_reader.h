@@ -33,7 +33,7 @@ struct SeriesSpec {
 class MetricReader {
  public:
   MetricReader(AttemptFolder folder, const Path& trial_dir, std::vector<MetricFinder> finders,
-               std::optional<SeriesSpec> series = std::nullopt);
+               MetricSink on_report = {}, std::optional<SeriesSpec> series = std::nullopt);
 
   std::int64_t unread_bytes() const;
 
@@ -56,10 +56,12 @@ class MetricReader {
   void scan_printed(std::string_view lines);
   void scan_line(Stream& stream, const std::function<void(const MetricSink&)>& scan);
   void read_summary();
+  MetricSink sink_into(Metrics& metrics) const;
 
   AttemptFolder folder_;
   Path summary_;
   std::vector<MetricFinder> finders_;
+  MetricSink on_report_;
   std::optional<SeriesSpec> series_;
   LogReader log_;
   LogReader json_lines_;

@@ -46,7 +46,10 @@ MetricReader Assignment::reader_for(AttemptId attempt) const {
     series = {step.objective.value().metric, step.prune->step};
   }
   return {AttemptFolder(work->workspace.attempt_dir(attempt)),
-          work->workspace.trial_dir(attempt.trial), finders, series};
+          work->workspace.trial_dir(attempt.trial),
+          finders,
+          {},
+          series};
 }
 
 const Assignment& assignment_of(const Ticket& ticket) {

@@ -48,8 +48,10 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
       ownership_(ownership),
       on_change_(std::move(on_change)),
       pruning_(loop, ledger_),
-      metrics_(loop, [this](AttemptId attempt,
-                            std::span<const SeriesPoint> reports) { pruning_.hear(attempt, reports); }),
+      metrics_(loop,
+               [this](AttemptId attempt, std::span<const SeriesPoint> reports) {
+                 pruning_.hear(attempt, reports);
+               }),
       code_(loop,
             [this](AttemptId attempt, const std::string& code) { correct_code(attempt, code); }),
       targets_(loop, workspace, *this),

@@ -60,9 +60,7 @@ done_when: {file: done}
 TEST(Experiment, RefusesWhatThisVersionCannotDo) {
   for (const char* keys :
        {"container: {image: x}", "pip_packages: [x]", "conda_packages: [x]", "python_version: 3.12",
-        "prune: {method: asha}", "steps: {}", "needs: a", "inputs: [a]", "reuse: false",
-        "for_each: a", "policy: fifo", "mounts: []", "resources: {gpu_memory: auto}",
-        "target: [a, b]", "env: {P: '{progress}'}"}) {
+        "policy: fifo", "mounts: []", "resources: {gpu_memory: auto}", "target: [a, b]"}) {
     EXPECT_THAT(error_with(keys), StartsWith("s.yaml:2: this version of sweepq does not support"));
   }
 }

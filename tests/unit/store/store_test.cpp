@@ -18,22 +18,22 @@ constexpr TimePoint noon{24h * 20000};
 /// Plays the user and the engine. Trials with the same `x` are the same in every experiment.
 class Store : public testing::Test {
  protected:
-  Receipt run(const std::string& name, const std::string& values, const Submission& how = {},
+  Receipt run(const std::string& name, const std::string& values, const How& how = {},
               bool only_adds = false) {
     const std::string yaml =
         "{name: " + name + ", command: 'echo {x}', max_failures: 2, params: {x: " + values + "}}";
     Experiment experiment =
         read_experiment({.document = parse_yaml(yaml, "s.yaml"), .file = "s.yaml", .folder = "."});
     experiment.only_adds = only_adds;
-    Submission submission = how;
-    if (submission.definition.token.empty()) {
-      submission.definition.token = std::to_string(++tokens_);
+    DefinitionRow definition = how.definition;
+    if (definition.token.empty()) {
+      definition.token = std::to_string(++tokens_);
     }
-    return submit(db(), workspace_, submission, experiment, changes_);
+    return submit(db(), workspace_, {{{definition, experiment}}, how.file, how.force}, changes_);
   }
 
   ExperimentRow experiment(const std::string& name) {
-    return find_experiment(list_experiments(db()), name);
+    return steps_of(list_experiments(db()), name).front();
   }
   std::vector<TrialRow> rows(const std::string& name) {
     return list_trials(db(), experiment(name).settings.experiment, 0, 100);

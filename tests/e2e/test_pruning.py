@@ -1,0 +1,137 @@
+"""Poor trials of unmodified scripts are stopped early."""
+
+import os
+import signal
+
+import pytest
+
+from harness import wait_until
+
+# The good trials end by themselves. A poor one reports, and would then run for ever.
+SCRIPT = """#!/bin/bash
+trap 'echo "saved $1" >> ran; exit 0' TERM
+for epoch in 1 2 3 4; do echo "accuracy: $1 at epoch: $epoch"; done
+case $1 in 0.[6-9]*) exit 0;; esac
+while :; do sleep 0.05; done
+"""
+
+
+def write_spec(project, prune, values="[0.9, 0.8, 0.7, 0.85, 0.1]", more=""):
+    project.write("train", SCRIPT, executable=True)
+    project.write(
+        "s.yaml",
+        f"command: [./train, '{{a}}']\nparams: {{a: {values}}}\nmaximize: accuracy\n"
+        f"max_parallel: 1\nprune: {prune}\n{more}",
+    )
+
+
+def row_of(results, a):
+    [row] = [row for row in results if row["params"]["a"] == a]
+    return row
+
+
+@pytest.mark.parametrize(
+    "prune",
+    [
+        "{method: bandit, slack_factor: 0.5}",
+        "{method: bandit, slack_amount: 0.3, step: epoch, interval: 2}",
+        "{method: median, delay: 3}",
+        "{method: truncation, percentage: 20}",
+        "{method: asha, step: epoch}",
+    ],
+)
+def test_a_poor_trial_is_asked_to_end_and_why_gives_the_numbers(project, prune):
+    write_spec(project, prune)
+
+    poor = row_of(project.json("run", "s.yaml"), 0.1)
+
+    assert (poor["state"], poor["metrics"]["accuracy"]) == ("pruned", 0.1)
+    assert "saved 0.1" in project.lines("ran")
+    assert "0.1" in project.json("why", poor["trial"])["reason"]
+    assert row_of(project.json("run", "s.yaml"), 0.1)["attempts"] == 1
+
+
+def test_earlier_trials_count_after_the_controller_has_gone(project):
+    write_spec(project, "{method: bandit, slack_factor: 0.5}", "[0.9]")
+    project.sweepq("run", "s.yaml")
+    wait_until(lambda: not project.processes(), "the controller to leave")
+
+    assert row_of(project.json("run", "s.yaml", "-p", "a=0.9,0.2"), 0.2)["state"] == "pruned"
+
+
+def test_a_trial_that_a_new_controller_adopts_is_pruned(project, gates):
+    write_spec(project, "{method: bandit, slack_factor: 0.5}", "[0.9, 0.2]", "setup: gate {a}")
+    gates.open("0.9")
+    project.sweepq("run", "s.yaml", "--detach")
+    gates.wait_for("0.2")
+    os.kill(project.controller_pid(), signal.SIGKILL)
+    gates.open("0.2")
+
+    assert row_of(project.json("resume"), 0.2)["state"] == "pruned"
+
+
+def test_a_diverged_trial_is_pruned_and_does_not_shield_the_others(project):
+    write_spec(project, "median", "[0.9, 0.8, 0.85, nan, 0.2]")
+
+    results = project.json("run", "s.yaml")
+
+    assert [row_of(results, a)["state"] for a in ("nan", 0.2)] == ["pruned"] * 2
+    assert results[-1]["params"]["a"] == "nan"
+
+
+def test_all_seeds_of_a_poor_point_go_with_it(project):
+    more = "seeds: 3\nomit_args: [seed]"
+    write_spec(project, "{method: bandit, slack_factor: 0.5}", "[0.9, 0.1]", more)
+
+    results = project.json("run", "s.yaml")
+
+    assert [row["state"] for row in results] == ["succeeded"] * 3 + ["pruned"] * 3
+    assert sum(row["attempts"] for row in results) <= 5
+
+
+def test_a_pruned_trial_runs_again_once_pruning_is_taken_out(project):
+    write_spec(project, "{method: bandit, slack_factor: 0.5}", "[0.9, 0.1]")
+    project.sweepq("run", "s.yaml")
+    write_spec(project, "null", "[0.9, 0.1]")
+    project.write("train", "#!/bin/sh\necho accuracy: 0.15", executable=True)
+
+    poor = row_of(project.json("run", "s.yaml"), 0.1)
+
+    assert (poor["state"], poor["attempts"]) == ("succeeded", 2)
+
+
+def test_a_value_that_is_printed_and_written_counts_once(project, gates):
+    project.write(
+        "s.yaml",
+        """
+command: |
+  report() { echo '{"y": {a}}' >> $SWEEPQ_METRICS; echo y: {a}; }
+  report; report; gate {a}; report; report; gate end{a}
+params: {a: [9, 1]}
+maximize: y
+max_parallel: 1
+prune: {method: bandit, slack_factor: 0.1, interval: 4}
+""",
+    )
+    gates.open("9", "end9")
+    project.sweepq("run", "s.yaml", "--detach")
+    wait_until(lambda: row_of(project.json("results"), 1)["metrics"], "the first reports")
+    assert project.counts() == {"succeeded": 1, "running": 1}
+
+    gates.open("1")
+
+    assert row_of(project.json("wait"), 1)["state"] == "pruned"
+
+
+def test_a_resumed_attempt_is_told_how_far_it_has_come(project):
+    project.write(
+        "s.yaml",
+        """
+command: "echo {progress} {remaining} >> ran; echo epoch: $(({progress} + 4)); [ {attempt} = 3 ]"
+params: {epochs: 10}
+progress: {metric: epoch, total: "{epochs}"}
+retries: 2
+""",
+    )
+    project.sweepq("run", "s.yaml")
+    assert project.lines("ran") == ["0 10", "4 6", "8 2"]
