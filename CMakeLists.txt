@@ -22,6 +22,10 @@ if(SWEEPQ_TESTS)
   add_executable(spawn_loop EXCLUDE_FROM_ALL bench/spawn_loop.cpp)
 endif()
 
+# bench/search.py builds and runs this.
+add_executable(search_driver EXCLUDE_FROM_ALL bench/search_driver.cpp)
+target_link_libraries(search_driver PRIVATE sweepq_search)
+
 if(SWEEPQ_FUZZ AND EXISTS ${PROJECT_SOURCE_DIR}/tests/fuzz/CMakeLists.txt)
   add_subdirectory(tests/fuzz)
 endif()

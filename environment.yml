@@ -11,6 +11,8 @@ dependencies:
   - pkg-config
   - ccache
   - cli11
+  - eigen=3.4
+  - libboost-devel
   - fmt=9
   - nlohmann_json
   - libsqlite

@@ -5,6 +5,8 @@ find_package(PkgConfig REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)  # Headers only.
+find_package(Eigen3 CONFIG REQUIRED)
 
 set(shared_libraries "")
 foreach(name uv sqlite3 yaml re2 xxhash)

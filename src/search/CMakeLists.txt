@@ -1,1 +1,1 @@
-sweepq_layer(search USES spec)
+sweepq_layer(search USES spec LIBRARIES Boost::headers Eigen3::Eigen)

@@ -65,7 +65,10 @@ int digits_for(const Distribution& distribution) {
 }  // namespace
 
 std::string draw(const Distribution& distribution, Random& random) {
-  const double exact = draw_exactly(distribution, random);
+  return spell_draw(distribution, draw_exactly(distribution, random));
+}
+
+std::string spell_draw(const Distribution& distribution, double exact) {
   if (distribution.q) {
     return nearest_multiple(distribution, exact);
   }

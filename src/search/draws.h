@@ -13,4 +13,7 @@ namespace sweepq {
 /// `exp`, in which maths libraries differ, so that a seed gives the same trials everywhere.
 std::string draw(const Distribution& distribution, Random& random);
 
+/// The same for a number that was picked in another way.
+std::string spell_draw(const Distribution& distribution, double exact);
+
 }  // namespace sweepq

@@ -15,6 +15,7 @@ PointBuilder::PointBuilder(const Space& space)
 
 void PointBuilder::start(std::size_t row) {
   row_ = row;
+  waiting_.clear();  // An expression may have thrown.
   for (Slot& slot : slots_) {
     slot.state = Slot::State::absent;
   }

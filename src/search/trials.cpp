@@ -9,6 +9,7 @@
 #include "search/grid.h"
 #include "search/point_builder.h"
 #include "search/random_sampler.h"
+#include "search/sobol_sampler.h"
 #include "spec/identity.h"
 #include "spec/input_limits.h"
 #include "spec/invocation.h"
@@ -40,6 +41,9 @@ void refuse_too_many(const Step& step) {
 std::unique_ptr<Sampler> make_sampler(const Step& step, PointBuilder& builder) {
   if (step.search.method == Search::Method::random) {
     return std::make_unique<RandomSampler>(step.space, step.search, builder);
+  }
+  if (step.search.method == Search::Method::sobol) {
+    return std::make_unique<SobolSampler>(step.space, step.search, builder);
   }
   return std::make_unique<GridSampler>(step.space, builder);
 }

@@ -1,0 +1,184 @@
+#include "search/adviser.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <unordered_set>
+#include <utility>
+
+#include "base/hash.h"
+#include "base/random.h"
+#include "search/axes.h"
+#include "search/filters.h"
+#include "search/model.h"
+#include "search/point_builder.h"
+#include "search/sobol_sampler.h"
+#include "spec/input_limits.h"
+
+namespace sweepq {
+namespace {
+
+/// Points are spread evenly until there are so many, and so many of them have ended.
+constexpr std::size_t opening_points = 10;
+constexpr std::size_t opening_results = 5;
+
+/// The same for every spelling of the point's numbers.
+std::uint64_t key_of(const Coordinates& coordinates) {
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(coordinates));
+  return hash_bytes({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+std::vector<Filter> filters_of_points(const Space& space) {
+  std::vector<Filter> filters = space.only;
+  if (!space.seeds.empty()) {
+    std::erase_if(filters, [](const Filter& filter) { return filter.name == "seed"; });
+  }
+  return filters;
+}
+
+class Adviser {
+ public:
+  Adviser(const Step& step, std::span<const Observation> history)
+      : step_(step), axes_(step.space), builder_(step.space), filters_(filters_of_points(step.space)) {
+    taken_.reserve(history.size());
+    evidence_.done.reserve(history.size());
+    for (const Observation& observation : history) {
+      learn(observation);
+    }
+    std::ranges::stable_sort(evidence_.done, {}, &Result::loss);
+  }
+
+  std::optional<Params> next() {
+    if (is_past_opening()) {
+      if (auto point = next_by_model()) {
+        return point;
+      }
+    }
+    return next_by_spread();
+  }
+
+ private:
+  void learn(const Observation& observation) {
+    std::optional<Coordinates> coordinates = axes_.locate(observation.point, builder_);
+    if (!coordinates) {
+      return;
+    }
+    taken_.insert(key_of(*coordinates));
+    has_any_wanted_ = has_any_wanted_ || passes(observation.point, filters_);
+    if (observation.state == Observation::State::pending) {
+      evidence_.pending.push_back(std::move(*coordinates));
+    } else if (observation.state == Observation::State::done && std::isfinite(observation.loss)) {
+      evidence_.done.push_back({std::move(*coordinates), observation.loss});
+    } else {
+      evidence_.failed.push_back(std::move(*coordinates));
+    }
+  }
+
+  bool is_past_opening() const {
+    if (axes_.size() == 0 || evidence_.done.empty()) {
+      return false;
+    }
+    const bool has_contrast =
+        !evidence_.failed.empty() || evidence_.done.front().loss < evidence_.done.back().loss;
+    return has_contrast && taken_.size() >= opening_points &&
+           evidence_.done.size() + evidence_.failed.size() >= opening_results;
+  }
+
+  /// The point's coordinates as it is spelled, if it is new and wanted.
+  std::optional<Coordinates> vet(const Params& point) {
+    if (!passes(point, filters_)) {
+      return std::nullopt;
+    }
+    std::optional<Coordinates> coordinates = axes_.locate(point, builder_);
+    return coordinates && !taken_.contains(key_of(*coordinates)) ? coordinates : std::nullopt;
+  }
+
+  void take(Coordinates coordinates) {
+    taken_.insert(key_of(coordinates));
+    has_any_wanted_ = true;
+    if (!model_) {
+      evidence_.pending.push_back(std::move(coordinates));
+    }
+  }
+
+  std::optional<Params> next_by_model() {
+    if (!model_) {
+      const bool is_tpe = step_.search.method == Search::Method::tpe;
+      model_ = is_tpe ? fit_tpe(axes_, evidence_) : fit_bayes(axes_, evidence_);
+    }
+    Params point;
+    const IsOpen is_open = [&](const Coordinates& coordinates) {
+      return axes_.build(coordinates, builder_, point) && vet(point);
+    };
+    Random random(hash_bytes(std::to_string(taken_.size()), step_.search.seed));
+    const std::optional<Coordinates> proposal = model_->propose(is_open, random);
+    if (!proposal) {
+      return std::nullopt;
+    }
+    axes_.build(*proposal, builder_, point);
+    take(vet(point).value());
+    return point;
+  }
+
+  std::optional<Params> next_by_spread() {
+    // A space that can be listed is searched to its end. In another, `--only` may match nothing.
+    constexpr std::uint64_t most_misses = 100'000;
+    const std::uint64_t size = step_.space.size();
+    const std::uint64_t tries = size <= most_trials ? size : taken_.size() + most_misses;
+    if (!spread_) {
+      spread_.emplace(step_.space, step_.search, builder_);
+    }
+    Params point;
+    for (std::uint64_t i = 0; i < tries && spread_->next(point); ++i) {
+      if (auto coordinates = vet(point)) {
+        take(std::move(*coordinates));
+        return point;
+      }
+    }
+    if (!has_any_wanted_) {
+      throw why_nothing_is_found();
+    }
+    return std::nullopt;
+  }
+
+  Error why_nothing_is_found() const {
+    if (filters_.empty() && !step_.space.exclude.empty()) {
+      return {step_.space.exclude.front().where(), "`exclude` leaves no trials", "loosen its rules"};
+    }
+    return {{"--only"}, "the search finds no point with these values",
+            "name values from a list, or set the parameter with -p"};
+  }
+
+  const Step& step_;
+  Axes axes_;
+  PointBuilder builder_;
+  std::vector<Filter> filters_;
+  Evidence evidence_;
+  std::unordered_set<std::uint64_t> taken_;
+  bool has_any_wanted_ = false;
+  std::unique_ptr<Model> model_;
+  std::optional<SobolSampler> spread_;
+};
+
+}  // namespace
+
+std::vector<Params> suggest(const Step& step, std::span<const Observation> history, int count) {
+  Adviser adviser(step, history);
+  std::vector<Params> points;
+  while (std::ssize(points) < count) {
+    std::optional<Params> point = adviser.next();
+    if (!point) {
+      break;
+    }
+    points.push_back(std::move(*point));
+  }
+  return points;
+}
+
+bool lies_in_space(const Step& step, const Params& point) {
+  PointBuilder builder(step.space);
+  return Axes(step.space).locate(point, builder).has_value();
+}
+
+}  // namespace sweepq
