@@ -28,8 +28,8 @@ struct SeriesSpec {
 /// Reads one attempt's metrics as they appear: from its log, from $SWEEPQ_METRICS, and at the end
 /// from metrics.json in the trial's folder. Where they disagree, the later of these wins.
 ///
-/// It keeps only the last values, and one series until that is taken. The rest stays in those
-/// files.
+/// It keeps only the last values, and one series until that is taken. All values stay in those
+/// files, and `on_report` sees them go by.
 class MetricReader {
  public:
   MetricReader(AttemptFolder folder, const Path& trial_dir, std::vector<MetricFinder> finders,

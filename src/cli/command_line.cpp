@@ -126,7 +126,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
                  "a,b,c or 1..5 or log_uniform:1e-5:1e-1");
     add_text(verb, "--rows", "CSV", spec.rows, "A trial for each row");
     add_text(verb, "--seeds", "N", spec.seeds, "Run each point with the seeds 0 to N-1");
-    add_text(verb, "--search", "METHOD", spec.search, "grid or random");
+    add_text(verb, "--search", "METHOD", spec.search, "grid, random, sobol, tpe or bayes");
     add_text(verb, "--trials", "N", spec.trials, "How many points to try");
     add_reading_flags(verb);
     add_text(verb, "--name", "NAME", spec.name, "The experiment's name");

@@ -18,6 +18,12 @@ constexpr TimePoint noon{24h * 20000};
 /// Plays the user and the engine. Trials with the same `x` are the same in every experiment.
 class Store : public testing::Test {
  protected:
+  struct How {
+    DefinitionRow definition;
+    std::string file;
+    bool force;
+  };
+
   Receipt run(const std::string& name, const std::string& values, const How& how = {},
               bool only_adds = false) {
     const std::string yaml =
