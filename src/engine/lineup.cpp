@@ -257,11 +257,9 @@ class LineupMaker {
     const Search& search = step_.search;
     const std::vector<Observation> history = observe();
     const bool is_same_search = describe_changes(view_.basis, lineup_.basis).empty();
-    const auto pending = std::ranges::count_if(
-        lineup_.entries, [this](const LineupEntry& entry) { return is_pending(state_of(entry)); });
     const bool is_complete =
         !search.is_adaptive() || history.size() >= search.trials.value_or(countless);
-    if (is_complete && pending == 0) {
+    if (is_complete && count_pending() == 0) {
       return;
     }
     if (search.time_limit && is_same_search && circumstances_.time_used >= *search.time_limit) {
@@ -271,11 +269,16 @@ class LineupMaker {
     } else if (has_reached_target(history)) {
       end_early(fmt::format("the search reached its target of {}", search.target.value()));
     } else {
-      may_grow_ = search.time_limit || search.target;
       if (!is_complete && !view_.is_cut_short) {
-        choose_more(history, pending);
+        choose_more(history);
       }
+      may_grow_ = may_grow_ || ((search.time_limit || search.target) && count_pending() > 0);
     }
+  }
+
+  std::int64_t count_pending() const {
+    return std::ranges::count_if(
+        lineup_.entries, [this](const LineupEntry& entry) { return is_pending(state_of(entry)); });
   }
 
   bool has_reached_target(const std::vector<Observation>& history) const {
@@ -298,7 +301,8 @@ class LineupMaker {
     });
   }
 
-  void choose_more(const std::vector<Observation>& history, std::int64_t pending) {
+  void choose_more(const std::vector<Observation>& history) {
+    const std::int64_t pending = count_pending();
     const std::int64_t seeds = step_.seeds.value_or(1);
     const auto running = std::ranges::count_if(lineup_.entries, [this](const LineupEntry& entry) {
       return state_of(entry) == TrialState::running;
@@ -313,17 +317,13 @@ class LineupMaker {
         wanted == 0 ? std::vector<Params>{} : suggest(step_, history, wanted);
     std::ranges::for_each(points, [this](const Params& point) { add_point(point); });
 
-    const bool is_used_up = std::ssize(points) < wanted;
-    const bool has_failed_input =
+    const bool lacks_input =
         std::ranges::count(lineup_.entries, TrialState::failed, &LineupEntry::withheld) > 0;
-    if (has_failed_input || (is_used_up && points.empty() && pending == 0)) {
-      may_grow_ = false;
-    } else if (!is_used_up && wanted < left) {
+    if (std::ssize(points) < wanted) {
+      lineup_.remark = "the search has tried every point of its space";
+    } else if (wanted < left && !lacks_input) {
       may_grow_ = true;
       lineup_.to_come = step_.search.trials ? (left - wanted) * seeds : 0;
-    }
-    if (is_used_up) {
-      lineup_.remark = "the search has tried every point of its space";
     }
   }
 

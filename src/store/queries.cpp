@@ -209,6 +209,11 @@ TrialRecord read_trial(Database& db, TrialId trial) {
   if (record.experiments.empty()) {
     add_results(db, row);
   }
+  row.was_reused =
+      is_success(row.state) && db.query(R"(SELECT 1 FROM members JOIN trials ON id = trial
+                                 WHERE trial = ? AND members.definition != trials.definition)",
+                                        trial)
+                                   .next();
   if (row.is_withheld && !is_success(row.state)) {
     record.attempts.clear();  // They are an earlier run's.
     record.change.clear();

@@ -198,8 +198,6 @@ steps:
 
 
 EACH = """
-max_parallel: 4
-resources: {cpus: 0}
 steps:
   train:
     command: "gate train{n} {status} && echo {n} > {trial_dir}/model"
@@ -215,7 +213,7 @@ steps:
 
 def test_for_each_starts_as_soon_as_its_trial_ends(project, gates):
     project.write("flow.yaml", EACH)
-    project.sweepq("run", "flow.yaml", "--detach")
+    project.sweepq("run", "flow.yaml", "--detach", "-j", "4")
     gates.wait_for("train1", "train2")
     wait_until(lambda: len(project.json("results")) == 6, "all trials to be listed")
     assert "has not finished" in reason(project, project.json("results"), "test")
@@ -233,7 +231,7 @@ def test_for_each_starts_as_soon_as_its_trial_ends(project, gates):
 
 def test_a_stopped_pipeline_stays_stopped_until_it_is_run_again(project, gates):
     project.write("flow.yaml", EACH.replace("n - 1", "0"))
-    project.sweepq("run", "flow.yaml", "--detach")
+    project.sweepq("run", "flow.yaml", "--detach", "-j", "4")
     gates.wait_for("train1", "train2")
 
     project.sweepq("stop", "flow.yaml")
@@ -247,7 +245,6 @@ def test_a_stopped_pipeline_stays_stopped_until_it_is_run_again(project, gates):
 
 
 CHECKPOINTS = """
-resources: {cpus: 0}
 steps:
   train: {command: "echo {trial_dir} > where; gate train"}
   test:
@@ -258,7 +255,7 @@ steps:
 
 def test_checkpoints_are_evaluated_as_they_become_ready(project, gates):
     project.write("flow.yaml", CHECKPOINTS.replace("READY", "{file: '{item}.ok'}"))
-    project.sweepq("run", "flow.yaml", "--detach")
+    project.sweepq("run", "flow.yaml", "--detach", "-j", "4")
     gates.wait_for("train")
     folder = Path(project.lines("where")[0])
 
@@ -279,7 +276,7 @@ def test_checkpoints_are_evaluated_as_they_become_ready(project, gates):
 
 def test_a_match_is_ready_once_it_is_quiet_or_its_writer_has_ended(project, gates):
     project.write("flow.yaml", CHECKPOINTS.replace("READY", "1h"))
-    project.sweepq("run", "flow.yaml", "--detach")
+    project.sweepq("run", "flow.yaml", "--detach", "-j", "4")
     gates.wait_for("train")
     folder = Path(project.lines("where")[0])
 
@@ -407,3 +404,35 @@ def test_a_faulty_pipeline_is_refused(project, steps, flags, words):
 
     assert words in project.sweepq("run", "flow.yaml", *flags, status=2).stderr
     assert not (project.root / "ran").exists()
+
+
+def test_steps_cross_targets_and_a_search_is_pruned_on_slurm(site, project):
+    project.write(
+        "flow.yaml",
+        """
+steps:
+  prepare: {command: "echo 1 > {trial_dir}/data"}
+  train:
+    command: |
+      cat {prepare.dir}/data > {trial_dir}/model; echo "score: {x}"; echo "score: {x}"
+      [ {x} = 9 ] || sleep 600
+    params: {x: [9, 1]}
+    maximize: score
+    prune: {method: bandit, slack_factor: 0.1}
+    max_parallel: 1
+    target: cluster
+  tune:
+    command: "echo score: {y} from {train.best.x}"
+    params: {y: {uniform: [0, 1]}}
+    search: {method: tpe, trials: 6}
+    maximize: score
+    target: cluster
+  evaluate: {command: "cat {train.best.dir}/model > ran"}
+""",
+    )
+    results = project.json("run", "flow.yaml")
+
+    assert [row["state"] for row in of_step(results, "train")] == ["succeeded", "pruned"]
+    assert [row["params"]["train.best.x"] for row in of_step(results, "tune")] == [9] * 6
+    assert project.lines("ran") == ["1"]
+    assert site.cluster.jobs() == []

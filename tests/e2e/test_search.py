@@ -139,9 +139,13 @@ def test_the_time_limit_cancels_what_runs_and_drops_what_waits(project, gates, s
     assert len(gates.started()) == 1
 
 
-def test_max_failures_ends_a_search(project):
+@pytest.mark.parametrize("ending", ["trials: 12", "trials: 12, target: 0"])
+def test_max_failures_ends_a_search(project, ending):
     write_spec(
-        project, fails=("  awk", "  exit 1; awk"), cap=("minimize", "max_failures: 3\nminimize")
+        project,
+        ending=("trials: 12", ending),
+        fails=("  awk", "  exit 1; awk"),
+        cap=("minimize", "max_failures: 3\nminimize"),
     )
 
     results = project.json("run", "s.yaml", status=1)
