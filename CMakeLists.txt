@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sweepq VERSION 0.1.0 DESCRIPTION "An ML experiment scheduler" LANGUAGES CXX)
 
 option(SWEEPQ_STATIC "Link one static executable" OFF)
+option(SWEEPQ_UNITY "Compile files in batches, which is faster from scratch" OFF)
 option(SWEEPQ_TESTS "Build the unit tests" OFF)
 option(SWEEPQ_SANITIZE "Check memory use and undefined behaviour at run time" OFF)
 option(SWEEPQ_FUZZ "Build the libFuzzer targets (needs clang++)" OFF)
@@ -26,7 +27,7 @@ endif()
 add_executable(search_driver EXCLUDE_FROM_ALL bench/search_driver.cpp)
 target_link_libraries(search_driver PRIVATE sweepq_search)
 
-if(SWEEPQ_FUZZ AND EXISTS ${PROJECT_SOURCE_DIR}/tests/fuzz/CMakeLists.txt)
+if(SWEEPQ_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
 

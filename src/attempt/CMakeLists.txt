@@ -1,1 +1,1 @@
-sweepq_layer(attempt USES base LIBRARIES deps::re2)
+sweepq_layer(attempt BATCHED USES base LIBRARIES deps::re2)

@@ -1,1 +1,1 @@
-sweepq_layer(supervisor USES attempt LIBRARIES deps::re2)
+sweepq_layer(supervisor BATCHED USES attempt LIBRARIES deps::re2)

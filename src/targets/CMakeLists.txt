@@ -1,1 +1,1 @@
-sweepq_layer(targets USES spec attempt supervisor LIBRARIES deps::re2)
+sweepq_layer(targets BATCHED USES spec attempt supervisor LIBRARIES deps::re2)
