@@ -67,7 +67,7 @@ std::string describe_holder(const Holder& holder, const Workspace& workspace) {
   const Claim& claim = holder.standing.claim;
   std::string text = "trial " + short_name(claim.attempt.trial);
   if (holder.share < whole_gpu) {
-    text += fmt::format(" ({}%)", (holder.share * 100 + whole_gpu / 2) / whole_gpu);
+    text += fmt::format(" ({}%)", ((holder.share * 100) + (whole_gpu / 2)) / whole_gpu);
   }
   if (claim.workspace != workspace.root()) {
     text += " in " + claim.workspace;

@@ -73,15 +73,10 @@ std::optional<int> run_internal_verb(std::span<const std::string> arguments) {
   return std::nullopt;
 }
 
-}  // namespace
-}  // namespace sweepq
-
-int main(int argc, char** argv) {
-  using namespace sweepq;
+int run(const std::vector<std::string>& arguments) {
   occupy_standard_streams();
   std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Ignored, it would hide how our children end.
   try {
-    const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (const std::optional<int> status = run_internal_verb(arguments)) {
       return *status;
     }
@@ -92,4 +87,11 @@ int main(int argc, char** argv) {
     report_error(error.what());
     return static_cast<int>(ExitStatus::bad_input);
   }
+}
+
+}  // namespace
+}  // namespace sweepq
+
+int main(int argc, char** argv) {
+  return sweepq::run({argv + 1, argv + argc});
 }

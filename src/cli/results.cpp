@@ -64,7 +64,7 @@ std::vector<std::string> check_names(const std::vector<ResultSet>& sets,
     std::ranges::copy(column_names(set), std::back_inserter(known));
   }
   std::ranges::sort(known);
-  known.erase(std::unique(known.begin(), known.end()), known.end());
+  known.erase(std::ranges::unique(known).begin(), known.end());
   if (options.sort && !sets.empty()) {
     require_known(parse_sort_key(*options.sort, {}).name, known, "--sort");
   }

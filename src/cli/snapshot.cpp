@@ -85,8 +85,7 @@ class Manifest {
         paths.push_back(without_trailing_slash(checkout / name));
       }
     }
-    paths.erase(std::unique(paths.begin(), paths.end()),
-                paths.end());  // A conflict lists it thrice.
+    paths.erase(std::ranges::unique(paths).begin(), paths.end());  // A conflict lists it thrice.
     return paths;
   }
 
@@ -94,13 +93,13 @@ class Manifest {
     for (const Path& path : git_lists(checkout, {"--cached"})) {
       add(path);
     }
-    const Path code_folder = work_.folder.lexically_relative(root_);
-    for (const Path& path : git_lists(checkout, {"--ignored", "--directory"})) {
-      if (is_inside(code_folder, path)) {
-        add_folder(
-            path);  // The experiment's own folder has to be frozen, whatever git thinks of it.
-      } else if (!has_link_above(path)) {
-        add_link(path);
+    const Path code = work_.folder.lexically_relative(root_);
+    for (const Path& ignored : git_lists(checkout, {"--ignored", "--directory"})) {
+      // The experiment's own folder has to be frozen, whatever git thinks of it.
+      if (is_inside(code, ignored)) {
+        add_folder(ignored);
+      } else if (!has_link_above(ignored)) {
+        add_link(ignored);
       }
     }
   }

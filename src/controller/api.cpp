@@ -31,10 +31,12 @@ SWEEPQ_JSON_FIELDS(EditReply, trials, experiments, named_trials)
 SWEEPQ_JSON_FIELDS(ProgressReply, cursor, counts, is_finished, is_awake, running, news, waiting_for,
                    trouble)
 
+// NOLINTBEGIN(misc-use-internal-linkage): the library finds them by their arguments.
 void to_json(Json& json, const StatusRequest& /*value*/) {
   json = Json::object();
 }
 void from_json(const Json& /*json*/, StatusRequest& /*value*/) {}
+// NOLINTEND(misc-use-internal-linkage)
 SWEEPQ_JSON_FIELDS(ResultsRequest, experiment, step, after_position)
 SWEEPQ_JSON_FIELDS(MembersRequest, experiment, step, trials)
 SWEEPQ_JSON_FIELDS(StatesRequest, trials)

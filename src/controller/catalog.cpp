@@ -53,6 +53,7 @@ MetricReader Assignment::reader_for(AttemptId attempt) const {
 }
 
 const Assignment& assignment_of(const Ticket& ticket) {
+  // NOLINTNEXTLINE(*-static-cast-downcast): the Catalog makes all of the controller's tickets.
   return static_cast<const Assignment&>(*ticket.terms);
 }
 

@@ -40,8 +40,7 @@ bool is_reachable_controller(const Owner& owner) {
 Reply answer_from(Books& books, const Request& request) {
   try {
     collect_ended_attempts(books);
-  } catch (const StoreError&) {
-    // On a full disk we can still tell what was recorded.
+  } catch (const StoreError&) {  // NOLINT(*-empty-catch): what was recorded can still be told.
   }
   return std::visit(
       Overloaded{

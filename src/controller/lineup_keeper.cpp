@@ -188,7 +188,8 @@ void LineupKeeper::start_round(const ExperimentRow& row, const std::shared_ptr<K
       read, [this, kept](const std::string& /*error*/) { end_round(*kept, retry_period); });
 }
 
-void LineupKeeper::work_out(std::shared_ptr<Facts> facts, const std::shared_ptr<Kept>& kept) {
+void LineupKeeper::work_out(const std::shared_ptr<Facts>& facts,
+                            const std::shared_ptr<Kept>& kept) {
   if (facts->row.revision != kept->revision || !facts->row.is_open) {
     end_round(*kept, retry_period);
     return;

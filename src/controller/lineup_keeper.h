@@ -64,7 +64,7 @@ class LineupKeeper {
   bool follows_unlisted_step(const ExperimentRow& row) const;
   static Facts read_facts(Books& books, ExperimentId step, bool is_first);
   void start_round(const ExperimentRow& row, const std::shared_ptr<Kept>& kept);
-  void work_out(std::shared_ptr<Facts> facts, const std::shared_ptr<Kept>& kept);
+  void work_out(const std::shared_ptr<Facts>& facts, const std::shared_ptr<Kept>& kept);
   void write(const ExperimentRow& row, Lineup lineup, const std::shared_ptr<Kept>& kept);
   void end_round(Kept& kept, std::optional<Duration> period);
 

@@ -46,7 +46,7 @@ Service::Service(EventLoop& loop, Workspace workspace, const Ownership& ownershi
 }
 
 void Service::serve(const Request& request, const Responder& respond) {
-  std::visit([&](const auto& specific) { handle(specific, respond); }, request);
+  std::visit([&](const auto& specific) { this->handle(specific, respond); }, request);
 }
 
 StatusReply Service::status() const {
@@ -287,7 +287,7 @@ void Service::when_handed_back(std::vector<TrialId> trials, Task then, const Res
       if (trials.empty() && !scheduler_.is_tidying()) {
         then();
       } else {
-        park([=, this] { when_handed_back(trials, then, respond); }, 1s);
+        park([this, trials, then, respond] { when_handed_back(trials, then, respond); }, 1s);
       }
     };
   };

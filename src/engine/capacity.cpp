@@ -149,7 +149,7 @@ Offer Capacity::offer(const Ticket& ticket, Duration longest_seen, TimePoint now
   return best;
 }
 
-Booking Capacity::booking_at(const Ticket& ticket, const Placement& placement) const {
+Booking Capacity::booking_at(const Ticket& ticket, const Placement& placement) {
   if (placement.host.empty()) {
     return {.pools = ticket.resources.pools, .queue = ticket.terms->target};
   }

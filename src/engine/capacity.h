@@ -60,7 +60,7 @@ class Capacity {
   Offer offer(const Ticket& ticket, Duration longest_seen, TimePoint now) const;
 
   /// For an attempt that is already there.
-  Booking booking_at(const Ticket& ticket, const Placement& placement) const;
+  static Booking booking_at(const Ticket& ticket, const Placement& placement);
 
   void take(const Booking& booking);
   void give_back(const Booking& booking);

@@ -199,7 +199,7 @@ void Engine::on(const ConditionTested& event) {
 }
 
 void Engine::on(const AttemptAdopted& event) {
-  const Booking booking = state_.capacity.booking_at(*event.ticket, event.placement);
+  const Booking booking = Capacity::booking_at(*event.ticket, event.placement);
   state_.add_live(event.ticket, booking, now_).is_accepted = true;
 }
 

@@ -40,7 +40,10 @@ std::vector<Filter> filters_of_points(const Space& space) {
 class Adviser {
  public:
   Adviser(const Step& step, std::span<const Observation> history)
-      : step_(step), axes_(step.space), builder_(step.space), filters_(filters_of_points(step.space)) {
+      : step_(step),
+        axes_(step.space),
+        builder_(step.space),
+        filters_(filters_of_points(step.space)) {
     taken_.reserve(history.size());
     evidence_.done.reserve(history.size());
     for (const Observation& observation : history) {
@@ -144,9 +147,11 @@ class Adviser {
 
   Error why_nothing_is_found() const {
     if (filters_.empty() && !step_.space.exclude.empty()) {
-      return {step_.space.exclude.front().where(), "`exclude` leaves no trials", "loosen its rules"};
+      return {step_.space.exclude.front().where(), "`exclude` leaves no trials",
+              "loosen its rules"};
     }
-    return {{"--only"}, "the search finds no point with these values",
+    return {{"--only"},
+            "the search finds no point with these values",
             "name values from a list, or set the parameter with -p"};
   }
 

@@ -52,8 +52,8 @@ void Axes::add_group(const Group& group, std::optional<std::size_t> parent,
 void Axes::settle(Coordinates& coordinates, Random& random) const {
   const auto settle_axis = [&](std::size_t axis) {
     double& coordinate = coordinates[axis];
-    coordinate =
-        coordinate == absent ? axes_[axis].quantile(random.uniform()) : axes_[axis].snap(coordinate);
+    coordinate = coordinate == absent ? axes_[axis].quantile(random.uniform())
+                                      : axes_[axis].snap(coordinate);
   };
   if (space_.rows) {
     settle_axis(0);
@@ -85,7 +85,8 @@ bool Axes::assemble(const Coordinates& coordinates, ValueOf value_of, PointBuild
     if (!entry.axis) {
       builder.set_formula(parameter, std::get<Expression>(parameter.domain));
     } else if (const auto* cases = std::get_if<Cases>(&parameter.domain)) {
-      builder.enter_case(parameter, (*cases)[axes_[*entry.axis].index_at(coordinates[*entry.axis])]);
+      builder.enter_case(parameter,
+                         (*cases)[axes_[*entry.axis].index_at(coordinates[*entry.axis])]);
     } else {
       builder.set(parameter, value_of(entry));
     }
@@ -108,7 +109,8 @@ std::optional<Coordinates> Axes::locate(const Params& point, PointBuilder& build
       continue;
     }
     const Value* value = value_in(point, *entry.parameter);
-    const auto coordinate = value == nullptr ? std::nullopt : axes_[*entry.axis].coordinate_of(*value);
+    const auto coordinate =
+        value == nullptr ? std::nullopt : axes_[*entry.axis].coordinate_of(*value);
     if (!coordinate) {
       return std::nullopt;
     }
@@ -139,7 +141,8 @@ bool Axes::is_built_at(const Coordinates& coordinates, const Params& point,
   };
   Params built;
   try {
-    return assemble(coordinates, value_of, builder, built) && std::ranges::is_permutation(built, point);
+    return assemble(coordinates, value_of, builder, built) &&
+           std::ranges::is_permutation(built, point);
   } catch (const Error&) {
     return false;  // An edited expression cannot compute with these values.
   }

@@ -149,7 +149,8 @@ class Bayes : public Model {
     std::vector<Coordinates> near(static_cast<std::size_t>(TUNE(NN, 100)));
     std::ranges::generate(far, [&] { return axes_.draw(random); });
     std::ranges::generate(near, [&] { return draw_near_the_best(random); });
-    std::vector<Candidate> picked = pick(std::move(far), static_cast<std::size_t>(TUNE(SF2, 4)), is_open);
+    std::vector<Candidate> picked =
+        pick(std::move(far), static_cast<std::size_t>(TUNE(SF2, 4)), is_open);
     std::ranges::move(pick(std::move(near), 2, is_open), std::back_inserter(picked));
     return picked;
   }
@@ -217,7 +218,8 @@ class Bayes : public Model {
 
   /// Uphill along the continuous axes. If `ignores_steps`, along all that are ordered.
   Coordinates slide(const Coordinates& start, bool ignores_steps) const {
-    Descent descent{.lower = start, .upper = start, .first_step = 0.02, .least_gain = TUNE(AG, 0.003)};
+    Descent descent{
+        .lower = start, .upper = start, .first_step = 0.02, .least_gain = TUNE(AG, 0.003)};
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
       if (start[axis] != absent &&
           (ignores_steps ? axes_[axis].is_ordered() : axes_[axis].is_continuous())) {

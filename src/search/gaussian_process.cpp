@@ -3,13 +3,12 @@
 
 #include "search/gaussian_process.h"
 
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
-
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
 
 #include "search/minimise.h"
 #include "search/tune.h"
@@ -336,7 +335,12 @@ GaussianProcess::GaussianProcess(const Axes& axes, const std::vector<Result>& le
                                  const std::vector<Result>& results) {
   const double half_gap = typical_half_gap(lessons);
   const Settings settings = learn_settings(axes, lessons, half_gap);
-  if (TUNE(DBG, 0) > 0) { for (double s : settings) fprintf(stderr, "%.2f ", s); fprintf(stderr, "\n"); }
+  if (TUNE(DBG, 0) > 0) {
+    for (double s : settings) {
+      fprintf(stderr, "%.2f ", s);
+    }
+    fprintf(stderr, "\n");
+  }
   posterior_ = std::make_unique<Posterior>(Posterior{Kernel(settings), Sites(axes, results)});
   posterior_->take_in(Targets(gaps_of(results, half_gap), settings).values);
 }
@@ -360,7 +364,9 @@ void GaussianProcess::assume(const Coordinates& point) {
   posterior.pulls[size] = 0;
 }
 
-double GaussianProcess::best_mean() const { return posterior_->best_mean; }
+double GaussianProcess::best_mean() const {
+  return posterior_->best_mean;
+}
 
 std::vector<Belief> GaussianProcess::beliefs_at(const std::vector<Coordinates>& points) const {
   const Posterior& posterior = *posterior_;
@@ -382,7 +388,8 @@ Belief GaussianProcess::belief_with_slopes(const Coordinates& point) const {
   const Sites& sites = posterior.sites;
   const Covariances covariances = posterior.kernel.between(sites, point);
   const VectorXd whitened = posterior.whiten(covariances.values);
-  const VectorXd shares = posterior.factor.triangularView<Eigen::Lower>().transpose().solve(whitened);
+  const VectorXd shares =
+      posterior.factor.triangularView<Eigen::Lower>().transpose().solve(whitened);
   Belief belief{.mean = posterior.pulls.dot(covariances.values.matrix()),
                 .deviation = posterior.deviation_given(whitened.squaredNorm()),
                 .mean_slopes = std::vector<double>(point.size()),

@@ -18,7 +18,8 @@ struct Belief {
 };
 
 /// A Gaussian process with a Matérn 5/2 kernel. It learns a length scale for each axis, the noise,
-/// and a rising transform of the losses that tames their skew, all by the highest posterior density.
+/// and a rising transform of the losses that tames their skew, all by the highest posterior
+/// density.
 class GaussianProcess {
  public:
   /// Learns from `lessons`, and then takes in `results`. Both are sorted, best first, have the same

@@ -174,14 +174,15 @@ std::size_t count_good(const Evidence& evidence) {
   const double good_share = TUNE(GS, 0.15);
   constexpr std::size_t most_good = 25;
   const auto ended = static_cast<double>(evidence.done.size() + evidence.failed.size());
-  return std::min({static_cast<std::size_t>(std::ceil(good_share * ended)), most_good,
-                   evidence.done.size()});
+  return std::min(
+      {static_cast<std::size_t>(std::ceil(good_share * ended)), most_good, evidence.done.size()});
 }
 
 /// By rank, so that the scale of the losses plays no part. The mean is about 1.
 double weight_of_rank(std::size_t rank, std::size_t count) {
   const double power = TUNE(WP, 2);
-  return (power + 1) * std::pow(1 - ((static_cast<double>(rank) + 0.5) / static_cast<double>(count)), power);
+  return (power + 1) *
+         std::pow(1 - ((static_cast<double>(rank) + 0.5) / static_cast<double>(count)), power);
 }
 
 /// The deviation of the good points along an axis. Nothing if none has it.
@@ -236,8 +237,8 @@ class Tpe : public Model {
         bad_.add(point, 1);
       }
     }
-    std::vector<double> widths =
-        widths_for(axes, done.first(good_count), static_cast<double>(done.size() + evidence.failed.size()));
+    std::vector<double> widths = widths_for(
+        axes, done.first(good_count), static_cast<double>(done.size() + evidence.failed.size()));
     good_.set_widths(widths);
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
       widths[axis] *= axes[axis].is_ordered() ? TUNE(BW, 1.5) : 1;

@@ -7,7 +7,7 @@ namespace sweepq {
 namespace {
 
 /// The places in a row's `settings`. Empty text stands for one that is not set.
-enum Setting : std::uint8_t {
+enum Setting : std::uint8_t {  // NOLINT(*-use-enum-class): they are indices.
   file,
   log,
   submit,

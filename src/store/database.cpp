@@ -22,7 +22,7 @@ StoreError error_of(sqlite3* connection, std::string_view file) {
     default:
       break;
   }
-  return StoreError(fmt::format("cannot use {}: {}", file, sqlite3_errmsg(connection)), advice);
+  return StoreError{fmt::format("cannot use {}: {}", file, sqlite3_errmsg(connection)), advice};
 }
 
 StoreError error_of(sqlite3* connection) {
