@@ -118,7 +118,9 @@ def models(point: Point) -> float:
     elif point["model"] == "trees":
         loss = 0.15 + 0.01 * (point["depth"] - 7) ** 2 + (point["share"] - 0.7) ** 2
     else:
-        loss = 0.05 * (math.log2(point["width"]) - 8) ** 2 + 0.2 * math.log10(point["lr"] * 1e3) ** 2
+        loss = (
+            0.05 * (math.log2(point["width"]) - 8) ** 2 + 0.2 * math.log10(point["lr"] * 1e3) ** 2
+        )
     return float(loss + 0.1 * (point["shift"] - 1) ** 2)
 
 

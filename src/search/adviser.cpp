@@ -4,7 +4,6 @@
 #include <cmath>
 #include <memory>
 #include <optional>
-#include <unordered_set>
 #include <utility>
 
 #include "base/hash.h"
@@ -40,7 +39,10 @@ std::vector<Filter> filters_of_points(const Space& space) {
 class Adviser {
  public:
   Adviser(const Step& step, std::span<const Observation> history)
-      : step_(step), axes_(step.space), builder_(step.space), filters_(filters_of_points(step.space)) {
+      : step_(step),
+        axes_(step.space),
+        builder_(step.space),
+        filters_(filters_of_points(step.space)) {
     taken_.reserve(history.size());
     evidence_.done.reserve(history.size());
     for (const Observation& observation : history) {
@@ -64,7 +66,7 @@ class Adviser {
     if (!coordinates) {
       return;
     }
-    taken_.insert(key_of(*coordinates));
+    taken_.push_back(key_of(*coordinates));
     has_any_wanted_ = has_any_wanted_ || passes(observation.point, filters_);
     if (observation.state == Observation::State::pending) {
       evidence_.pending.push_back(std::move(*coordinates));
@@ -85,17 +87,21 @@ class Adviser {
            evidence_.done.size() + evidence_.failed.size() >= opening_results;
   }
 
+  bool is_taken(const Coordinates& coordinates) const {
+    return std::ranges::find(taken_, key_of(coordinates)) != taken_.end();
+  }
+
   /// The point's coordinates as it is spelled, if it is new and wanted.
   std::optional<Coordinates> vet(const Params& point) {
     if (!passes(point, filters_)) {
       return std::nullopt;
     }
     std::optional<Coordinates> coordinates = axes_.locate(point, builder_);
-    return coordinates && !taken_.contains(key_of(*coordinates)) ? coordinates : std::nullopt;
+    return coordinates && !is_taken(*coordinates) ? coordinates : std::nullopt;
   }
 
   void take(Coordinates coordinates) {
-    taken_.insert(key_of(coordinates));
+    taken_.push_back(key_of(coordinates));
     has_any_wanted_ = true;
     if (!model_) {
       evidence_.pending.push_back(std::move(coordinates));
@@ -144,9 +150,11 @@ class Adviser {
 
   Error why_nothing_is_found() const {
     if (filters_.empty() && !step_.space.exclude.empty()) {
-      return {step_.space.exclude.front().where(), "`exclude` leaves no trials", "loosen its rules"};
+      return {step_.space.exclude.front().where(), "`exclude` leaves no trials",
+              "loosen its rules"};
     }
-    return {{"--only"}, "the search finds no point with these values",
+    return {{"--only"},
+            "the search finds no point with these values",
             "name values from a list, or set the parameter with -p"};
   }
 
@@ -155,7 +163,8 @@ class Adviser {
   PointBuilder builder_;
   std::vector<Filter> filters_;
   Evidence evidence_;
-  std::unordered_set<std::uint64_t> taken_;
+  /// Not a set: filling one would cost more than the few look-ups do.
+  std::vector<std::uint64_t> taken_;
   bool has_any_wanted_ = false;
   std::unique_ptr<Model> model_;
   std::optional<SobolSampler> spread_;

@@ -15,6 +15,13 @@ bool fits_cells(const Table& rows, std::size_t row, const std::vector<const Valu
 
 }  // namespace
 
+Coordinates part_way(Coordinates from, const Coordinates& to, double share) {
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    from[axis] += share * (to[axis] - from[axis]);
+  }
+  return from;
+}
+
 Axes::Axes(const Space& space) : space_(space), is_plain_(!space.rows && space.exclude.empty()) {
   if (space.rows) {
     axes_.emplace_back(*space.rows);
@@ -52,8 +59,8 @@ void Axes::add_group(const Group& group, std::optional<std::size_t> parent,
 void Axes::settle(Coordinates& coordinates, Random& random) const {
   const auto settle_axis = [&](std::size_t axis) {
     double& coordinate = coordinates[axis];
-    coordinate =
-        coordinate == absent ? axes_[axis].quantile(random.uniform()) : axes_[axis].snap(coordinate);
+    coordinate = coordinate == absent ? axes_[axis].quantile(random.uniform())
+                                      : axes_[axis].snap(coordinate);
   };
   if (space_.rows) {
     settle_axis(0);
@@ -85,7 +92,8 @@ bool Axes::assemble(const Coordinates& coordinates, ValueOf value_of, PointBuild
     if (!entry.axis) {
       builder.set_formula(parameter, std::get<Expression>(parameter.domain));
     } else if (const auto* cases = std::get_if<Cases>(&parameter.domain)) {
-      builder.enter_case(parameter, (*cases)[axes_[*entry.axis].index_at(coordinates[*entry.axis])]);
+      builder.enter_case(parameter,
+                         (*cases)[axes_[*entry.axis].index_at(coordinates[*entry.axis])]);
     } else {
       builder.set(parameter, value_of(entry));
     }
@@ -108,11 +116,11 @@ std::optional<Coordinates> Axes::locate(const Params& point, PointBuilder& build
       continue;
     }
     const Value* value = value_in(point, *entry.parameter);
-    const auto coordinate = value == nullptr ? std::nullopt : axes_[*entry.axis].coordinate_of(*value);
-    if (!coordinate) {
+    const double coordinate = value == nullptr ? absent : axes_[*entry.axis].coordinate_of(*value);
+    if (coordinate == absent) {
       return std::nullopt;
     }
-    coordinates[*entry.axis] = *coordinate;
+    coordinates[*entry.axis] = coordinate;
     ++located;
   }
   bool is_inside = located == point.size();
@@ -139,7 +147,8 @@ bool Axes::is_built_at(const Coordinates& coordinates, const Params& point,
   };
   Params built;
   try {
-    return assemble(coordinates, value_of, builder, built) && std::ranges::is_permutation(built, point);
+    return assemble(coordinates, value_of, builder, built) &&
+           std::ranges::is_permutation(built, point);
   } catch (const Error&) {
     return false;  // An edited expression cannot compute with these values.
   }

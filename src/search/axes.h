@@ -15,8 +15,8 @@ namespace sweepq {
 /// One for each axis.
 using Coordinates = std::vector<double>;
 
-/// The coordinate of a parameter whose case is not chosen.
-inline constexpr double absent = -1;
+/// On the straight line between two points, which agree on the unordered axes.
+Coordinates part_way(Coordinates from, const Coordinates& to, double share);
 
 /// Translates between a space's points and their coordinates.
 ///

@@ -37,6 +37,36 @@ bool is_nearly(double a, double b) {
   return std::abs(a - b) <= rounding * std::max(std::abs(a), std::abs(b));
 }
 
+/// Reading the history's numbers is most of what `tpe` does, so plain ones take a short cut. It is
+/// exact, since both their digits and their power of ten fit a double.
+double number_or_nan(const Value& value) {
+  constexpr std::size_t most_characters = 15;
+  const std::string& text = value.text;
+  const bool is_negative = text.starts_with('-');
+  const std::size_t start = is_negative ? 1 : 0;
+  std::size_t at = start;
+  std::int64_t digits = 0;
+  std::int64_t scale = 1;
+  const auto take_digit = [&] {
+    const bool is_digit = at < most_characters && text[at] >= '0' && text[at] <= '9';
+    if (is_digit) {
+      digits = (digits * 10) + (text[at++] - '0');
+    }
+    return is_digit;
+  };
+  while (take_digit()) {
+  }
+  if (at > start && text[at] == '.') {
+    for (++at; take_digit();) {
+      scale *= 10;
+    }
+  }
+  if (at == start || at != text.size()) {
+    return to_number(value).value_or(std::numeric_limits<double>::quiet_NaN());
+  }
+  return static_cast<double>(is_negative ? -digits : digits) / static_cast<double>(scale);
+}
+
 double number_in(const Range& range, std::uint64_t index) {
   return parse_number(range.at(index)).value();
 }
@@ -128,16 +158,16 @@ Value Axis::value_at(double coordinate) const {
   return values_[level_at(coordinate)];
 }
 
-std::optional<double> Axis::coordinate_of(const Value& value) const {
+double Axis::coordinate_of(const Value& value) const {
   if (!values_.empty()) {
     const auto found = std::ranges::find(values_, value);
-    return found == values_.end() ? std::nullopt : std::optional(middle_of(found - values_.begin()));
+    return found == values_.end() ? absent : middle_of(found - values_.begin());
   }
-  const std::optional<double> number = to_number(value);
-  if (!number) {
-    return std::nullopt;
+  const double number = number_or_nan(value);
+  if (std::isnan(number)) {
+    return absent;
   }
-  return range_ != nullptr ? coordinate_in_range(*number) : coordinate_in_distribution(*number);
+  return range_ != nullptr ? coordinate_in_range(number) : coordinate_in_distribution(number);
 }
 
 double Axis::snap(double coordinate) const {
@@ -196,23 +226,23 @@ double Axis::middle_of(std::uint64_t level) const {
   return (static_cast<double>(level) + 0.5) / static_cast<double>(levels_);
 }
 
-std::optional<double> Axis::coordinate_in_range(double number) const {
+double Axis::coordinate_in_range(double number) const {
   const double units = number * std::pow(10, range_->first.places);
   const auto first = static_cast<double>(range_->first.units);
   const double level = std::round((units - first) / static_cast<double>(range_->step));
   if (level < 0 || level > static_cast<double>(levels_ - 1)) {
-    return std::nullopt;
+    return absent;
   }
   const std::uint64_t index = std::min(static_cast<std::uint64_t>(level), levels_ - 1);
-  const std::int64_t exact = range_->first.units + (static_cast<std::int64_t>(index) * range_->step);
-  return is_nearly(units, static_cast<double>(exact)) ? std::optional(middle_of(index))
-                                                      : std::nullopt;
+  const std::int64_t exact =
+      range_->first.units + (static_cast<std::int64_t>(index) * range_->step);
+  return is_nearly(units, static_cast<double>(exact)) ? middle_of(index) : absent;
 }
 
-std::optional<double> Axis::coordinate_in_distribution(double number) const {
+double Axis::coordinate_in_distribution(double number) const {
   if (number < least_ || number > most_ ||
       (q_ > 0 && !is_nearly(number, std::round(number / q_) * q_))) {
-    return std::nullopt;
+    return absent;
   }
   return place_of(number);
 }
@@ -224,7 +254,8 @@ double Axis::number_at(double coordinate) const {
 
 /// A normal distribution's rare values from beyond its axis are put at the ends.
 double Axis::place_of(double number) const {
-  return std::clamp(((is_logarithmic_ ? std::log(number) : number) - origin_) / span_, 0.0, 1.0);
+  const double place = ((is_logarithmic_ ? std::log(number) : number) - origin_) / span_;
+  return place > 0 ? std::min(place, 1.0) : 0;
 }
 
 }  // namespace sweepq

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +9,9 @@
 #include "spec/value.h"
 
 namespace sweepq {
+
+/// In place of a coordinate, such as that of a parameter whose case is not chosen.
+inline constexpr double absent = -1;
 
 /// One parameter, or the rows, as a model sees it: each value has a coordinate from 0 to 1.
 ///
@@ -33,8 +35,8 @@ class Axis {
 
   /// Not for rows.
   Value value_at(double coordinate) const;
-  /// Nothing if the parameter cannot take this value. Not for rows.
-  std::optional<double> coordinate_of(const Value& value) const;
+  /// `absent` if the parameter cannot take this value. Not for rows.
+  double coordinate_of(const Value& value) const;
 
   /// The coordinate of the nearest value.
   double snap(double coordinate) const;
@@ -53,8 +55,8 @@ class Axis {
   void lay_out(const Distribution& distribution);
 
   std::uint64_t level_at(double coordinate) const;
-  std::optional<double> coordinate_in_range(double number) const;
-  std::optional<double> coordinate_in_distribution(double number) const;
+  double coordinate_in_range(double number) const;
+  double coordinate_in_distribution(double number) const;
   double number_at(double coordinate) const;
   double place_of(double number) const;
 

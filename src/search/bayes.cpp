@@ -1,17 +1,15 @@
-// Proposes the point with the highest expected improvement under a Gaussian process. It works with
-// the logarithm, which still has a slope where the improvement is tiny (Ament et al., 2023).
+// Proposes the point with the highest expected improvement under a Gaussian process. Once the best
+// valley has little left to give, most trials go to other valleys, which may turn out deeper.
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "search/acquisition.h"
 #include "search/gaussian_process.h"
-#include "search/minimise.h"
 #include "search/model.h"
-#include "search/tune.h"
 
 namespace sweepq {
 namespace {
@@ -20,6 +18,14 @@ namespace {
 constexpr std::size_t most_lessons = 200;
 constexpr std::size_t most_results = 600;
 constexpr std::size_t most_pending = 300;
+
+/// A valley is nearly spent once its best score is below this. Over the next `fading_scores`, the
+/// chance of looking elsewhere rises to `most_leaving`.
+constexpr double spent_score = -5;
+constexpr double fading_scores = 4;
+constexpr double most_leaving = 0.85;
+/// In deviations of the results.
+constexpr double least_ridge = 0.02;
 
 /// Best first, with the failures as bad as the worst result.
 std::vector<Result> results_of(const Evidence& evidence) {
@@ -48,43 +54,11 @@ std::vector<Result> thin_out(const std::vector<Result>& results, std::size_t cou
   return kept;
 }
 
-/// The log of the expected improvement, and its derivatives.
-struct Improvement {
-  double logarithm = 0;
-  double by_mean = 0;
-  double by_deviation = 0;
-
-  Improvement(const Belief& belief, double best) {
-    constexpr double far_tail = -25;
-    const double z = (best - belief.mean) / belief.deviation;
-    const double log_density = -(z * z + std::log(2 * std::numbers::pi)) / 2;
-    // The improvement of a standard normal is density + z * chance.
-    double by_z = 0;
-    if (z > far_tail) {
-      const double chance = std::erfc(-z / std::numbers::sqrt2) / 2;
-      const double standard = std::exp(log_density) + (z * chance);
-      logarithm = std::log(standard);
-      by_z = chance / standard;
-    } else {
-      logarithm = log_density - std::log((z * z) + 3);
-      by_z = -z - (2 * z / ((z * z) + 3));
-    }
-    logarithm += std::log(belief.deviation);
-    by_mean = -by_z / belief.deviation;
-    by_deviation = (1 - (z * by_z)) / belief.deviation;
-  }
-};
-
-struct Candidate {
-  Coordinates coordinates;
-  double score = 0;
-};
-
 class Bayes : public Model {
  public:
   Bayes(const Axes& axes, const Evidence& evidence, const std::vector<Result>& results)
       : axes_(axes),
-        done_(evidence.done),
+        done_(std::span(evidence.done).first(std::min(evidence.done.size(), most_results / 2))),
         process_(axes, thin_out(results, most_lessons), thin_out(results, most_results)),
         prior_weight_(std::min(1.0, 10 / static_cast<double>(results.size()))) {
     const std::span<const Coordinates> pending = evidence.pending;
@@ -94,178 +68,79 @@ class Bayes : public Model {
   }
 
   std::optional<Coordinates> propose(const IsOpen& is_open, Random& random) override {
-    std::optional<Candidate> best;
-    for (Candidate& start : starts(is_open, random)) {
-      Candidate top = climb(std::move(start), is_open, random);
-      if (!best || top.score > best->score) {
-        best = std::move(top);
-      }
-    }
+    std::optional<Candidate> best = acquire_anywhere(is_open, random);
     if (!best) {
       return std::nullopt;
+    }
+    if (random.uniform() < chance_of_leaving(*best)) {
+      best = acquire_in_another_valley(is_open, random).value_or(*best);
     }
     process_.assume(best->coordinates);
     return best->coordinates;
   }
 
  private:
-  /// Weights and normal distributions count for less as results come in (Hvarfner et al., 2022).
-  double prior_score(std::size_t axis, double coordinate) const {
-    return coordinate == absent ? 0 : prior_weight_ * std::log(axes_[axis].density_at(coordinate));
+  static double chance_of_leaving(const Candidate& best) {
+    return std::min((spent_score - best.score) / fading_scores, most_leaving);
   }
 
-  double score_of(const Coordinates& point, const Improvement& improvement) const {
-    double score = improvement.logarithm;
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      score += prior_score(axis, point[axis]);
+  std::optional<Candidate> acquire_anywhere(const IsOpen& is_open, Random& random) const {
+    constexpr std::size_t most_leaders = 5;
+    Quest quest{
+        .mean_to_beat = process_.best_mean(), .prior_weight = prior_weight_, .is_open = is_open};
+    for (const Result& result : done_.first(std::min(done_.size(), most_leaders))) {
+      quest.leaders.push_back(result.coordinates);
     }
-    return score;
+    return acquire(axes_, process_, quest, random);
   }
 
-  /// The best of the points that are open, best first.
-  std::vector<Candidate> pick(std::vector<Coordinates> points, std::size_t count,
-                              const IsOpen& is_open) const {
-    if (points.empty()) {
-      return {};
-    }
-    const std::vector<Belief> beliefs = process_.beliefs_at(points);
-    std::vector<std::pair<double, std::size_t>> ranked;
-    for (std::size_t i = 0; i < points.size(); ++i) {
-      ranked.emplace_back(-score_of(points[i], {beliefs[i], process_.best_mean()}), i);
-    }
-    std::ranges::sort(ranked);
-    std::vector<Candidate> picked;
-    for (const auto& [negated_score, i] : ranked) {
-      if (picked.size() < count && is_open(points[i])) {
-        picked.push_back({std::move(points[i]), -negated_score});
-      }
-    }
-    return picked;
-  }
-
-  /// Some from anywhere, and some from close to the best results.
-  std::vector<Candidate> starts(const IsOpen& is_open, Random& random) const {
-    std::vector<Coordinates> far(static_cast<std::size_t>(TUNE(NF, 300)));
-    std::vector<Coordinates> near(static_cast<std::size_t>(TUNE(NN, 100)));
-    std::ranges::generate(far, [&] { return axes_.draw(random); });
-    std::ranges::generate(near, [&] { return draw_near_the_best(random); });
-    std::vector<Candidate> picked = pick(std::move(far), static_cast<std::size_t>(TUNE(SF2, 4)), is_open);
-    std::ranges::move(pick(std::move(near), 2, is_open), std::back_inserter(picked));
-    return picked;
-  }
-
-  Coordinates draw_near_the_best(Random& random) const {
-    constexpr std::size_t leaders = 5;
-    Coordinates point = done_[random.below(std::min(done_.size(), leaders))].coordinates;
-    const double reach = 0.3 * std::pow(0.01, random.uniform());
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (point[axis] != absent && axes_[axis].is_ordered()) {
-        point[axis] = std::clamp(point[axis] + (reach * random.normal()), 0.0, 1.0);
-      } else if (random.uniform() < reach) {
-        point[axis] = absent;
-      }
-    }
-    axes_.settle(point, random);
-    return point;
-  }
-
-  /// Takes turns at sliding along ordered axes and at hopping between levels.
-  Candidate climb(Candidate here, const IsOpen& is_open, Random& random) const {
-    constexpr int most_rounds = 5;
-    const auto move_to_best_of = [&](std::vector<Coordinates> points) {
-      for (Coordinates& point : points) {
-        axes_.settle(point, random);
-      }
-      std::vector<Candidate> best = pick(std::move(points), 1, is_open);
-      const bool is_better = !best.empty() && best.front().score > here.score;
-      if (is_better) {
-        here = std::move(best.front());
-      }
-      return is_better;
+  /// Tries to improve on the best result of the deepest valley that still promises something.
+  std::optional<Candidate> acquire_in_another_valley(const IsOpen& is_open, Random& random) const {
+    constexpr std::size_t most_valleys = 5;
+    std::vector<Coordinates> floors{done_.front().coordinates};
+    const auto is_elsewhere = [&](const Coordinates& point) {
+      return std::ranges::all_of(floors,
+                                 [&](const Coordinates& floor) { return lie_apart(point, floor); });
     };
-    move_to_best_of(way_to(slide(here.coordinates, true), here.coordinates));
-    if (has_steps(here.coordinates)) {
-      move_to_best_of(way_to(slide(here.coordinates, false), here.coordinates));
+    for (const Result& result : done_) {
+      if (floors.size() == most_valleys || !is_elsewhere(result.coordinates)) {
+        continue;
+      }
+      const Quest quest{.mean_to_beat = process_.mean_at(result.coordinates),
+                        .leaders = {result.coordinates},
+                        .is_local = true,
+                        .prior_weight = prior_weight_,
+                        .is_open = [&](const Coordinates& point) {
+                          return is_elsewhere(point) && is_open(point);
+                        }};
+      std::optional<Candidate> best = acquire(axes_, process_, quest, random);
+      if (best && best->score > spent_score) {
+        return best;
+      }
+      floors.push_back(result.coordinates);
     }
-    for (int round = 0; round < most_rounds && move_to_best_of(hops(here.coordinates, random));
-         ++round) {
-      move_to_best_of(way_to(slide(here.coordinates, false), here.coordinates));
-    }
-    return here;
+    return std::nullopt;
   }
 
-  bool has_steps(const Coordinates& point) const {
+  /// Whether they differ on an unordered axis, or the mean has a ridge between them.
+  bool lie_apart(const Coordinates& a, const Coordinates& b) const {
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (point[axis] != absent && axes_[axis].is_ordered() && !axes_[axis].is_continuous()) {
+      if (!axes_[axis].is_ordered() && a[axis] != b[axis]) {
+        return true;
+      }
+    }
+    constexpr int stretches = 6;
+    const double ridge = std::max(process_.mean_at(a), process_.mean_at(b)) + least_ridge;
+    for (int i = 1; i < stretches; ++i) {
+      if (process_.mean_at(part_way(a, b, static_cast<double>(i) / stretches)) > ridge) {
         return true;
       }
     }
     return false;
   }
 
-  /// The goal, and places short of it, in case it is excluded.
-  static std::vector<Coordinates> way_to(const Coordinates& goal, const Coordinates& start) {
-    std::vector<Coordinates> points;
-    for (const double share : {1.0, 0.75, 0.5, 0.25}) {
-      Coordinates& point = points.emplace_back(start);
-      for (std::size_t axis = 0; axis < point.size(); ++axis) {
-        point[axis] = std::lerp(start[axis], goal[axis], share);
-      }
-    }
-    return points;
-  }
-
-  /// Uphill along the continuous axes. If `ignores_steps`, along all that are ordered.
-  Coordinates slide(const Coordinates& start, bool ignores_steps) const {
-    Descent descent{.lower = start, .upper = start, .first_step = 0.02, .least_gain = TUNE(AG, 0.003)};
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (start[axis] != absent &&
-          (ignores_steps ? axes_[axis].is_ordered() : axes_[axis].is_continuous())) {
-        descent.lower[axis] = 0;
-        descent.upper[axis] = 1;
-      }
-    }
-    const auto negated_score = [this](const Coordinates& point, std::vector<double>& gradient) {
-      const Belief belief = process_.belief_with_slopes(point);
-      const Improvement improvement(belief, process_.best_mean());
-      for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-        gradient[axis] = -((improvement.by_mean * belief.mean_slopes[axis]) +
-                           (improvement.by_deviation * belief.deviation_slopes[axis]) +
-                           (prior_weight_ * axes_[axis].log_density_slope_at(point[axis])));
-      }
-      return -score_of(point, improvement);
-    };
-    return minimise(negated_score, start, descent);
-  }
-
-  /// The points that differ by one step on an ordered axis, or by the level of another.
-  std::vector<Coordinates> hops(const Coordinates& start, Random& random) const {
-    constexpr std::uint64_t most_levels = 16;
-    std::vector<Coordinates> points;
-    const auto hop = [&](std::size_t axis, double coordinate) {
-      if (coordinate != start[axis]) {
-        points.emplace_back(start)[axis] = coordinate;
-      }
-    };
-    for (std::size_t index = 0; index < axes_.size(); ++index) {
-      const Axis& axis = axes_[index];
-      if (start[index] == absent || axis.is_continuous()) {
-        continue;
-      }
-      if (axis.is_ordered()) {
-        hop(index, axis.snap(start[index] - axis.spacing_at(start[index])));
-        hop(index, axis.snap(start[index] + axis.spacing_at(start[index])));
-        continue;
-      }
-      for (std::uint64_t i = 0; i < std::min(axis.levels(), most_levels); ++i) {
-        hop(index, axis.middle_of(axis.levels() > most_levels ? random.below(axis.levels()) : i));
-      }
-    }
-    return points;
-  }
-
   const Axes& axes_;
-  const std::vector<Result>& done_;
+  std::span<const Result> done_;
   GaussianProcess process_;
   double prior_weight_;
 };

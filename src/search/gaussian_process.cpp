@@ -3,16 +3,14 @@
 
 #include "search/gaussian_process.h"
 
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
-
 #include "search/minimise.h"
-#include "search/tune.h"
 
 namespace sweepq {
 namespace {
@@ -22,9 +20,19 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-/// The logarithms of what is learnt, but for `power`. The length scales follow, one for each axis.
-enum Setting : std::uint8_t { signal, noise, power, knee, first_length };  // NOLINT
+/// What the process expects far from all results: 0 is their mean, and 1 the worst of them. Good
+/// results are over-represented, so their mean would send trial after trial into empty corners.
+constexpr double pessimism = 1;
+/// Times the square of each length scale, so that no parameter is written off too soon.
+constexpr double length_cost = 0.2;
+
+/// What is learnt, as logarithms but for the power. The length scales come last, one for each axis.
 using Settings = std::vector<double>;
+constexpr std::size_t signal = 0;
+constexpr std::size_t noise = 1;
+constexpr std::size_t power = 2;
+constexpr std::size_t knee = 3;
+constexpr std::size_t first_length = 4;
 
 /// A normal prior within bounds.
 struct Prior {
@@ -38,19 +46,19 @@ struct Prior {
 Prior prior_of(std::size_t setting, std::size_t axis_count) {
   switch (setting) {
     case signal:
-      return {TUNE(SM, 0), TUNE(SD, 2), -4, TUNE(SU, 9), 0};
+      return {.mean = 0, .deviation = 2, .lower = -4, .upper = 9, .start = 0};
     case noise:
-      return {TUNE(NM, -8), TUNE(ND, 5), TUNE(NL, -20), 1, -5};
+      return {.mean = -8, .deviation = 5, .lower = -20, .upper = 1, .start = -5};
     case power:
-      return {1, TUNE(PD, 1), TUNE(PL, -2), TUNE(PU, 1), 0.5};
+      return {.mean = 1, .deviation = 1, .lower = -2, .upper = 1, .start = 0.5};
     case knee:
-      return {0, TUNE(KD, 1.5), -3, 12, 0};
+      return {.mean = 0, .deviation = 1.5, .lower = -3, .upper = 12, .start = 0};
     default:
       break;
   }
   // Points lie further apart among more axes (Hvarfner et al., 2024).
-  const double usual = std::log(TUNE(LM, 0.25) * std::sqrt(static_cast<double>(axis_count)));
-  return {usual, TUNE(LD, 1), -4.5, 5, usual};
+  const double usual = std::log(std::sqrt(static_cast<double>(axis_count)) / 4);
+  return {.mean = usual, .deviation = 1, .lower = -4.5, .upper = 5, .start = usual};
 }
 
 /// Losses as their distance from the best, in units of a typical one.
@@ -72,7 +80,7 @@ double typical_half_gap(const std::vector<Result>& results) {
   return std::max((median / 2) - (best / 2), std::numeric_limits<double>::min());
 }
 
-/// Gaps after a Box-Cox transform, with mean 0 and deviation 1. Below the knee the transform is
+/// Gaps after a Box-Cox transform, scaled to deviation 1. Below the knee the transform is
 /// nearly straight. Above it, power 1 leaves it so, 0 takes the logarithm, and less levels off.
 struct Targets {
   VectorXd values;
@@ -91,6 +99,7 @@ struct Targets {
     values.array() -= values.mean();
     const double deviation = std::sqrt(values.squaredNorm() / count);
     values /= deviation;
+    values.array() -= pessimism * values[values.size() - 1];
     log_stretch -= count * std::log(deviation);
   }
 };
@@ -253,7 +262,7 @@ class Misfit {
 
  private:
   /// By central differences, which cost little beside the matrices.
-  double transform_slope(Settings settings, Setting setting, const VectorXd& pulls) const {
+  double transform_slope(Settings settings, std::size_t setting, const VectorXd& pulls) const {
     constexpr double nudge = 1e-4;
     settings[setting] += nudge;
     const Targets above(gaps_, settings);
@@ -282,6 +291,11 @@ class Misfit {
       penalty += z * z / 2;
       gradient[i] += z / prior.deviation;
     }
+    for (std::size_t i = first_length; i < settings.size(); ++i) {
+      const double cost = length_cost * std::exp(2 * settings[i]);
+      penalty += cost;
+      gradient[i] += 2 * cost;
+    }
     return penalty;
   }
 
@@ -291,7 +305,7 @@ class Misfit {
 
 Settings learn_settings(const Axes& axes, const std::vector<Result>& lessons, double half_gap) {
   Settings start;
-  Descent descent{.least_gain = TUNE(LG, 0.02)};
+  Descent descent{.least_gain = 0.02};
   for (std::size_t i = 0; i < first_length + axes.size(); ++i) {
     const Prior prior = prior_of(i, axes.size());
     start.push_back(prior.start);
@@ -336,7 +350,6 @@ GaussianProcess::GaussianProcess(const Axes& axes, const std::vector<Result>& le
                                  const std::vector<Result>& results) {
   const double half_gap = typical_half_gap(lessons);
   const Settings settings = learn_settings(axes, lessons, half_gap);
-  if (TUNE(DBG, 0) > 0) { for (double s : settings) fprintf(stderr, "%.2f ", s); fprintf(stderr, "\n"); }
   posterior_ = std::make_unique<Posterior>(Posterior{Kernel(settings), Sites(axes, results)});
   posterior_->take_in(Targets(gaps_of(results, half_gap), settings).values);
 }
@@ -360,7 +373,14 @@ void GaussianProcess::assume(const Coordinates& point) {
   posterior.pulls[size] = 0;
 }
 
-double GaussianProcess::best_mean() const { return posterior_->best_mean; }
+double GaussianProcess::best_mean() const {
+  return posterior_->best_mean;
+}
+
+double GaussianProcess::mean_at(const Coordinates& point) const {
+  const Posterior& posterior = *posterior_;
+  return posterior.pulls.dot(posterior.kernel.between(posterior.sites, point).values.matrix());
+}
 
 std::vector<Belief> GaussianProcess::beliefs_at(const std::vector<Coordinates>& points) const {
   const Posterior& posterior = *posterior_;
@@ -382,7 +402,8 @@ Belief GaussianProcess::belief_with_slopes(const Coordinates& point) const {
   const Sites& sites = posterior.sites;
   const Covariances covariances = posterior.kernel.between(sites, point);
   const VectorXd whitened = posterior.whiten(covariances.values);
-  const VectorXd shares = posterior.factor.triangularView<Eigen::Lower>().transpose().solve(whitened);
+  const VectorXd shares =
+      posterior.factor.triangularView<Eigen::Lower>().transpose().solve(whitened);
   Belief belief{.mean = posterior.pulls.dot(covariances.values.matrix()),
                 .deviation = posterior.deviation_given(whitened.squaredNorm()),
                 .mean_slopes = std::vector<double>(point.size()),

@@ -18,7 +18,8 @@ struct Belief {
 };
 
 /// A Gaussian process with a Matérn 5/2 kernel. It learns a length scale for each axis, the noise,
-/// and a rising transform of the losses that tames their skew, all by the highest posterior density.
+/// and a rising transform of the losses that tames their skew, all by the highest posterior
+/// density.
 class GaussianProcess {
  public:
   /// Learns from `lessons`, and then takes in `results`. Both are sorted, best first, have the same
@@ -33,6 +34,7 @@ class GaussianProcess {
   /// The lowest mean at any point that it has taken in.
   double best_mean() const;
 
+  double mean_at(const Coordinates& point) const;
   std::vector<Belief> beliefs_at(const std::vector<Coordinates>& points) const;
   Belief belief_with_slopes(const Coordinates& point) const;
 

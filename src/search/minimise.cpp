@@ -109,7 +109,8 @@ std::optional<Position> step_against(const Vector& uphill, double length, const 
 
 }  // namespace
 
-std::vector<double> minimise(const Smooth& function, std::vector<double> x, const Descent& descent) {
+std::vector<double> minimise(const Smooth& function, std::vector<double> x,
+                             const Descent& descent) {
   Position here = evaluate(function, std::move(x), descent);
   Curvature curvature;
   int small_gains = 0;
@@ -121,7 +122,8 @@ std::vector<double> minimise(const Smooth& function, std::vector<double> x, cons
     }
     std::optional<Position> there =
         curvature.is_known()
-            ? step_against(free_part(curvature.divide(slope), here, descent), 1, here, function, descent)
+            ? step_against(free_part(curvature.divide(slope), here, descent), 1, here, function,
+                           descent)
             : step_against(slope, descent.first_step / steepness, here, function, descent);
     if (!there) {
       break;

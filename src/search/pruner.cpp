@@ -199,7 +199,9 @@ Pruner::Pruner(Pruner&&) noexcept = default;
 Pruner& Pruner::operator=(Pruner&&) noexcept = default;
 Pruner::~Pruner() = default;
 
-void Pruner::start(RunKey run) { state_->start(run); }
+void Pruner::start(RunKey run) {
+  state_->start(run);
+}
 
 std::optional<PruneDecision> Pruner::report(RunKey run, std::optional<double> step, double value) {
   return state_->record(run, step, value) ? state_->judge(run) : std::nullopt;
@@ -209,6 +211,8 @@ void Pruner::recall(RunKey run, std::optional<double> step, double value) {
   state_->record(run, step, value);
 }
 
-void Pruner::finish(RunKey run) { state_->finish(run); }
+void Pruner::finish(RunKey run) {
+  state_->finish(run);
+}
 
 }  // namespace sweepq

@@ -1,9 +1,8 @@
 #include "search/sobol_sampler.h"
 
 #include <algorithm>
-#include <vector>
-
 #include <boost/random/sobol.hpp>
+#include <vector>
 
 #include "base/random.h"
 #include "spec/identity.h"
@@ -13,8 +12,8 @@ namespace {
 
 constexpr unsigned bits = 32;
 
-/// Owen's scrambling: whether a bit is flipped depends on the bits above it. That keeps each halving
-/// of the axis as evenly filled as it was.
+/// Owen's scrambling: whether a bit is flipped depends on the bits above it. That keeps each
+/// halving of the axis as evenly filled as it was.
 double scramble(std::uint64_t digits, std::uint64_t key) {
   std::uint64_t flips = 0;
   for (unsigned depth = 0; depth < bits; ++depth) {

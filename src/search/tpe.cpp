@@ -7,15 +7,25 @@
 #include <cmath>
 #include <deque>
 #include <numbers>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include "search/model.h"
-#include "search/tune.h"
 
 namespace sweepq {
 namespace {
+
+/// Of the trials that have ended.
+constexpr double good_share = 0.15;
+/// Of the proposals: see `propose_for_a_rival`.
+constexpr double rival_share = 0.3;
+
+// The widths of kernels.
+constexpr double width_per_spread = 0.6;
+constexpr double width_per_spacing = 0.7;
+constexpr double width_of_first_result = 3;
+constexpr double most_width = 0.5;
+constexpr double level_change = 0.3;
 
 /// Candidates are scored this many at a time, which the compiler turns into vector instructions.
 constexpr std::size_t batch_size = 24;
@@ -170,27 +180,21 @@ class Density {
   double total_weight_ = 1;
 };
 
-std::size_t count_good(const Evidence& evidence) {
-  const double good_share = TUNE(GS, 0.15);
-  constexpr std::size_t most_good = 25;
-  const auto ended = static_cast<double>(evidence.done.size() + evidence.failed.size());
-  return std::min({static_cast<std::size_t>(std::ceil(good_share * ended)), most_good,
-                   evidence.done.size()});
-}
-
 /// By rank, so that the scale of the losses plays no part. The mean is about 1.
 double weight_of_rank(std::size_t rank, std::size_t count) {
-  const double power = TUNE(WP, 2);
-  return (power + 1) * std::pow(1 - ((static_cast<double>(rank) + 0.5) / static_cast<double>(count)), power);
+  const double nearness = 1 - ((static_cast<double>(rank) + 0.5) / static_cast<double>(count));
+  return 3 * nearness * nearness;
 }
 
-/// The deviation of the good points along an axis. Nothing if none has it.
-std::optional<double> spread_of(std::span<const Result> good, std::size_t axis) {
+using Points = std::vector<const Coordinates*>;
+
+/// The deviation of the good points along an axis, or 1 if none has it.
+double spread_of(const Points& good, std::size_t axis) {
   double weights = 0;
   double sum = 0;
   double squares = 0;
   for (std::size_t rank = 0; rank < good.size(); ++rank) {
-    if (const double coordinate = good[rank].coordinates[axis]; coordinate != absent) {
+    if (const double coordinate = (*good[rank])[axis]; coordinate != absent) {
       const double weight = weight_of_rank(rank, good.size());
       weights += weight;
       sum += weight * coordinate;
@@ -198,71 +202,71 @@ std::optional<double> spread_of(std::span<const Result> good, std::size_t axis) 
     }
   }
   if (weights == 0) {
-    return std::nullopt;
+    return 1;
   }
   return std::sqrt(std::max((squares / weights) - std::pow(sum / weights, 2), 0.0));
 }
 
 /// Kernels narrow as the good points gather, but only as fast as results come in.
-std::vector<double> widths_for(const Axes& axes, std::span<const Result> good, double results) {
-  const double least_width = TUNE(LW, 2) / std::pow(results, TUNE(LP, 1));
+std::vector<double> widths_for(const Axes& axes, const Points& good, std::size_t results) {
+  const double least_width = width_of_first_result / static_cast<double>(results);
   std::vector<double> widths;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     if (!axes[axis].is_ordered()) {
-      widths.push_back(TUNE(CW, 0.3));
+      widths.push_back(level_change);
       continue;
     }
-    const double spacing = axes[axis].spacing_at(std::max(good.front().coordinates[axis], 0.0));
-    const double width = TUNE(SF, 0.6) * spread_of(good, axis).value_or(1);
-    widths.push_back(std::min(std::max({width, least_width, TUNE(SP, 0.5) * spacing}), 0.5));
+    const double spacing = axes[axis].spacing_at(std::max((*good.front())[axis], 0.0));
+    const double width = std::max(
+        {width_per_spread * spread_of(good, axis), least_width, spacing * width_per_spacing});
+    widths.push_back(std::min(width, most_width));
   }
   return widths;
 }
 
-class Tpe : public Model {
+/// One level of an unordered axis.
+struct Level {
+  std::size_t axis = 0;
+  double coordinate = 0;
+};
+
+/// The good points against the rest, in the whole space or at one level.
+class Contest {
  public:
-  Tpe(const Axes& axes, const Evidence& evidence) : good_(axes), bad_(axes) {
-    const std::span<const Result> done = evidence.done;
-    const std::size_t good_count = count_good(evidence);
-    for (std::size_t rank = 0; rank < good_count; ++rank) {
-      good_.add(done[rank].coordinates, weight_of_rank(rank, good_count));
-    }
-    for (const Result& result : done.subspan(good_count)) {
-      bad_.add(result.coordinates, 1);
-    }
-    // Running points count as bad, so that the next one goes elsewhere.
-    for (const auto* points : {&evidence.failed, &evidence.pending}) {
-      for (const Coordinates& point : *points) {
-        bad_.add(point, 1);
+  /// `ranked` is best first, and not empty.
+  Contest(const Axes& axes, const Points& ranked, const Points& failed, const Points& pending)
+      : good_(axes), bad_(axes) {
+    constexpr std::size_t most_good = 25;
+    const std::size_t ended = ranked.size() + failed.size();
+    const auto share = static_cast<std::size_t>(std::ceil(good_share * static_cast<double>(ended)));
+    const std::size_t good_count = std::min({share, most_good, ranked.size()});
+    Points good;
+    for (const Coordinates* point : ranked) {
+      if (good.size() < good_count) {
+        good_.add(*point, weight_of_rank(good.size(), good_count));
+        good.push_back(point);
+      } else {
+        bad_.add(*point, 1);
       }
     }
-    std::vector<double> widths =
-        widths_for(axes, done.first(good_count), static_cast<double>(done.size() + evidence.failed.size()));
-    good_.set_widths(widths);
-    for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-      widths[axis] *= axes[axis].is_ordered() ? TUNE(BW, 1.5) : 1;
+    // Running points count as bad, so that the next one goes elsewhere.
+    for (const Points* points : {&failed, &pending}) {
+      for (const Coordinates* point : *points) {
+        bad_.add(*point, 1);
+      }
     }
+    std::vector<double> widths = widths_for(axes, good, ended);
+    good_.set_widths(widths);
     bad_.set_widths(std::move(widths));
   }
 
-  std::optional<Coordinates> propose(const IsOpen& is_open, Random& random) override {
-    constexpr int most_batches = 20;
-    for (int i = 0; i < most_batches; ++i) {
-      if (std::optional<Coordinates> best = best_of_batch(is_open, random)) {
-        bad_.add(proposed_.emplace_back(*best), 1);
-        return best;
-      }
-    }
-    return std::nullopt;
-  }
-
- private:
-  std::optional<Coordinates> best_of_batch(const IsOpen& is_open, Random& random) const {
+  std::optional<Coordinates> winner(const IsOpen& is_open, Random& random) const {
     Batch batch;
     std::ranges::generate(batch, [&] { return good_.draw(random); });
     const LogSums good = good_.log_densities(batch);
     const LogSums bad = bad_.log_densities(batch);
     std::vector<std::pair<float, std::size_t>> ranked;
+    ranked.reserve(batch_size);
     for (std::size_t i = 0; i < batch_size; ++i) {
       ranked.emplace_back(bad.at(i) - good.at(i), i);
     }
@@ -275,9 +279,88 @@ class Tpe : public Model {
     return std::nullopt;
   }
 
+ private:
   Density good_;
   Density bad_;
-  /// A deque, since `bad_` points into it.
+};
+
+Points points_at(const Level& level, Points points) {
+  std::erase_if(points, [&level](const Coordinates* point) {
+    return (*point)[level.axis] != level.coordinate;
+  });
+  return points;
+}
+
+class Tpe : public Model {
+ public:
+  Tpe(const Axes& axes, const Evidence& evidence) : axes_(axes) {
+    for (const Result& result : evidence.done) {
+      ranked_.push_back(&result.coordinates);
+    }
+    for (const Coordinates& point : evidence.failed) {
+      failed_.push_back(&point);
+    }
+    for (const Coordinates& point : evidence.pending) {
+      pending_.push_back(&point);
+    }
+  }
+
+  std::optional<Coordinates> propose(const IsOpen& is_open, Random& random) override {
+    constexpr int most_batches = 20;
+    std::optional<Coordinates> proposal;
+    if (random.uniform() < rival_share) {
+      proposal = propose_for_a_rival(is_open, random);
+    }
+    for (int i = 0; i < most_batches && !proposal; ++i) {
+      proposal = Contest(axes_, ranked_, failed_, pending_).winner(is_open, random);
+    }
+    if (proposal) {
+      pending_.push_back(&proposed_.emplace_back(*proposal));
+    }
+    return proposal;
+  }
+
+ private:
+  /// A level that the best point does not have.
+  std::optional<Level> draw_rival(Random& random) const {
+    constexpr int most_draws = 8;
+    const Coordinates& best = *ranked_.front();
+    std::vector<std::size_t> unordered;
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      if (!axes_[axis].is_ordered() && best[axis] != absent) {
+        unordered.push_back(axis);
+      }
+    }
+    for (int i = 0; i < most_draws && !unordered.empty(); ++i) {
+      const std::size_t axis = unordered[random.below(unordered.size())];
+      if (const double coordinate = axes_[axis].quantile(random.uniform());
+          coordinate != best[axis]) {
+        return Level{axis, coordinate};
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Searches among the points at one level alone. Otherwise the optimiser that is first to be
+  /// tuned would beat the others for good, though they only need another learning rate.
+  std::optional<Coordinates> propose_for_a_rival(const IsOpen& is_open, Random& random) const {
+    const std::optional<Level> rival = draw_rival(random);
+    const Points ranked = rival ? points_at(*rival, ranked_) : Points{};
+    if (ranked.empty()) {
+      return std::nullopt;
+    }
+    const Contest contest(axes_, ranked, points_at(*rival, failed_), points_at(*rival, pending_));
+    const IsOpen is_open_there = [&](const Coordinates& point) {
+      return point[rival->axis] == rival->coordinate && is_open(point);
+    };
+    return contest.winner(is_open_there, random);
+  }
+
+  const Axes& axes_;
+  Points ranked_;
+  Points failed_;
+  Points pending_;
+  /// A deque, since `pending_` points into it.
   std::deque<Coordinates> proposed_;
 };
 

@@ -1,0 +1,225 @@
+#include "search/acquisition.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <numbers>
+#include <utility>
+
+#include "search/minimise.h"
+
+namespace sweepq {
+namespace {
+
+/// How far a local quest slides along an axis, so that it does not leap into the next valley.
+constexpr double local_reach = 0.2;
+
+/// The log of the expected improvement, and its derivatives.
+struct Improvement {
+  double logarithm = 0;
+  double by_mean = 0;
+  double by_deviation = 0;
+
+  Improvement(const Belief& belief, double best) {
+    constexpr double far_tail = -25;
+    const double z = (best - belief.mean) / belief.deviation;
+    const double log_density = -(z * z + std::log(2 * std::numbers::pi)) / 2;
+    // The improvement of a standard normal is density + z * chance.
+    double by_z = 0;
+    if (z > far_tail) {
+      const double chance = std::erfc(-z / std::numbers::sqrt2) / 2;
+      const double standard = std::exp(log_density) + (z * chance);
+      logarithm = std::log(standard);
+      by_z = chance / standard;
+    } else {
+      logarithm = log_density - std::log((z * z) + 3);
+      by_z = -z - (2 * z / ((z * z) + 3));
+    }
+    logarithm += std::log(belief.deviation);
+    by_mean = -by_z / belief.deviation;
+    by_deviation = (1 - (z * by_z)) / belief.deviation;
+  }
+};
+
+class Climber {
+ public:
+  Climber(const Axes& axes, const GaussianProcess& process, const Quest& quest, Random& random)
+      : axes_(axes), process_(process), quest_(quest), random_(random) {}
+
+  std::optional<Candidate> summit() const {
+    std::optional<Candidate> best;
+    for (Candidate& start : starts()) {
+      Candidate top = climb(std::move(start));
+      if (!best || top.score > best->score) {
+        best = std::move(top);
+      }
+    }
+    return best;
+  }
+
+ private:
+  double score_of(const Coordinates& point, const Improvement& improvement) const {
+    double score = improvement.logarithm;
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      if (point[axis] != absent) {
+        score += quest_.prior_weight * std::log(axes_[axis].density_at(point[axis]));
+      }
+    }
+    return score;
+  }
+
+  /// The best of the points that are open, best first.
+  std::vector<Candidate> pick(std::vector<Coordinates> points, std::size_t count) const {
+    if (points.empty()) {
+      return {};
+    }
+    const std::vector<Belief> beliefs = process_.beliefs_at(points);
+    std::vector<std::pair<double, std::size_t>> ranked;
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      ranked.emplace_back(-score_of(points[i], {beliefs[i], quest_.mean_to_beat}), i);
+    }
+    std::ranges::sort(ranked);
+    std::vector<Candidate> picked;
+    for (const auto& [negated_score, i] : ranked) {
+      if (picked.size() < count && quest_.is_open(points[i])) {
+        picked.push_back({std::move(points[i]), -negated_score});
+      }
+    }
+    return picked;
+  }
+
+  /// Some from close to the leaders, and some from anywhere.
+  std::vector<Candidate> starts() const {
+    constexpr std::size_t near_draws = 100;
+    constexpr std::size_t far_draws = 300;
+    std::vector<Coordinates> near(near_draws);
+    std::ranges::generate(near, [this] { return draw_near_a_leader(); });
+    std::vector<Candidate> picked = pick(std::move(near), 2);
+    if (!quest_.is_local) {
+      std::vector<Coordinates> far(far_draws);
+      std::ranges::generate(far, [this] { return axes_.draw(random_); });
+      std::ranges::move(pick(std::move(far), 4), std::back_inserter(picked));
+    }
+    return picked;
+  }
+
+  Coordinates draw_near_a_leader() const {
+    Coordinates point = quest_.leaders[random_.below(quest_.leaders.size())];
+    const double reach = 0.3 * std::pow(0.01, random_.uniform());
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      if (point[axis] != absent && axes_[axis].is_ordered()) {
+        point[axis] = std::clamp(point[axis] + (reach * random_.normal()), 0.0, 1.0);
+      } else if (random_.uniform() < reach) {
+        point[axis] = absent;
+      }
+    }
+    axes_.settle(point, random_);
+    return point;
+  }
+
+  /// Takes turns at sliding along ordered axes and at hopping between levels.
+  Candidate climb(Candidate here) const {
+    constexpr int most_rounds = 5;
+    const auto move_to_best_of = [&](std::vector<Coordinates> points) {
+      for (Coordinates& point : points) {
+        axes_.settle(point, random_);
+      }
+      std::vector<Candidate> best = pick(std::move(points), 1);
+      const bool is_better = !best.empty() && best.front().score > here.score;
+      if (is_better) {
+        here = std::move(best.front());
+      }
+      return is_better;
+    };
+    move_to_best_of(way_to(slide(here.coordinates, true), here.coordinates));
+    if (has_steps(here.coordinates)) {
+      move_to_best_of(way_to(slide(here.coordinates, false), here.coordinates));
+    }
+    for (int round = 0; round < most_rounds && move_to_best_of(hops(here.coordinates)); ++round) {
+      move_to_best_of(way_to(slide(here.coordinates, false), here.coordinates));
+    }
+    return here;
+  }
+
+  bool has_steps(const Coordinates& point) const {
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      if (point[axis] != absent && axes_[axis].is_ordered() && !axes_[axis].is_continuous()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// The goal, and places short of it, in case it is excluded.
+  static std::vector<Coordinates> way_to(const Coordinates& goal, const Coordinates& start) {
+    std::vector<Coordinates> points;
+    for (const double share : {1.0, 0.75, 0.5, 0.25}) {
+      points.push_back(part_way(start, goal, share));
+    }
+    return points;
+  }
+
+  /// Uphill along the continuous axes. If `ignores_steps`, along all that are ordered.
+  Coordinates slide(const Coordinates& start, bool ignores_steps) const {
+    Descent descent{.lower = start, .upper = start, .first_step = 0.02, .least_gain = 0.003};
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      if (start[axis] != absent &&
+          (ignores_steps ? axes_[axis].is_ordered() : axes_[axis].is_continuous())) {
+        const double reach = quest_.is_local ? local_reach : 1;
+        descent.lower[axis] = std::max(start[axis] - reach, 0.0);
+        descent.upper[axis] = std::min(start[axis] + reach, 1.0);
+      }
+    }
+    const auto negated_score = [this](const Coordinates& point, std::vector<double>& gradient) {
+      const Belief belief = process_.belief_with_slopes(point);
+      const Improvement improvement(belief, quest_.mean_to_beat);
+      for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+        gradient[axis] = -((improvement.by_mean * belief.mean_slopes[axis]) +
+                           (improvement.by_deviation * belief.deviation_slopes[axis]) +
+                           (quest_.prior_weight * axes_[axis].log_density_slope_at(point[axis])));
+      }
+      return -score_of(point, improvement);
+    };
+    return minimise(negated_score, start, descent);
+  }
+
+  /// The points that differ by one step on an ordered axis, or by the level of another.
+  std::vector<Coordinates> hops(const Coordinates& start) const {
+    constexpr std::uint64_t most_levels = 16;
+    std::vector<Coordinates> points;
+    const auto hop = [&](std::size_t axis, double coordinate) {
+      if (coordinate != start[axis]) {
+        points.emplace_back(start)[axis] = coordinate;
+      }
+    };
+    for (std::size_t index = 0; index < axes_.size(); ++index) {
+      const Axis& axis = axes_[index];
+      if (start[index] == absent || axis.is_continuous()) {
+        continue;
+      }
+      if (axis.is_ordered()) {
+        hop(index, axis.snap(start[index] - axis.spacing_at(start[index])));
+        hop(index, axis.snap(start[index] + axis.spacing_at(start[index])));
+        continue;
+      }
+      for (std::uint64_t i = 0; i < std::min(axis.levels(), most_levels); ++i) {
+        hop(index, axis.middle_of(axis.levels() > most_levels ? random_.below(axis.levels()) : i));
+      }
+    }
+    return points;
+  }
+
+  const Axes& axes_;
+  const GaussianProcess& process_;
+  const Quest& quest_;
+  Random& random_;
+};
+
+}  // namespace
+
+std::optional<Candidate> acquire(const Axes& axes, const GaussianProcess& process,
+                                 const Quest& quest, Random& random) {
+  return Climber(axes, process, quest, random).summit();
+}
+
+}  // namespace sweepq
