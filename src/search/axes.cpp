@@ -15,6 +15,13 @@ bool fits_cells(const Table& rows, std::size_t row, const std::vector<const Valu
 
 }  // namespace
 
+Coordinates part_way(Coordinates from, const Coordinates& to, double share) {
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    from[axis] += share * (to[axis] - from[axis]);
+  }
+  return from;
+}
+
 Axes::Axes(const Space& space) : space_(space), is_plain_(!space.rows && space.exclude.empty()) {
   if (space.rows) {
     axes_.emplace_back(*space.rows);
@@ -109,12 +116,11 @@ std::optional<Coordinates> Axes::locate(const Params& point, PointBuilder& build
       continue;
     }
     const Value* value = value_in(point, *entry.parameter);
-    const auto coordinate =
-        value == nullptr ? std::nullopt : axes_[*entry.axis].coordinate_of(*value);
-    if (!coordinate) {
+    const double coordinate = value == nullptr ? absent : axes_[*entry.axis].coordinate_of(*value);
+    if (coordinate == absent) {
       return std::nullopt;
     }
-    coordinates[*entry.axis] = *coordinate;
+    coordinates[*entry.axis] = coordinate;
     ++located;
   }
   bool is_inside = located == point.size();
