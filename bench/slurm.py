@@ -34,7 +34,9 @@ class Site:
         wrappers.mkdir()
         for name in ("sbatch", "squeue", "scancel", "scontrol", "sinfo", "sacct"):
             wrapper = wrappers / name
-            wrapper.write_text(f'#!/bin/sh\ndate +%s.%N >> {self._calls}\nexec {shutil.which(name)} "$@"\n')
+            wrapper.write_text(
+                f'#!/bin/sh\ndate +%s.%N >> {self._calls}\nexec {shutil.which(name)} "$@"\n'
+            )
             wrapper.chmod(0o755)
         self._project.environment["PATH"] = f"{wrappers}:{self._project.environment['PATH']}"
 
@@ -73,32 +75,39 @@ def most_calls_in_a_minute(trials: int, target: str, seconds: float) -> tuple[in
     return most, experiment["counts"]["queued"]
 
 
+def compare_ways(trials: int) -> None:
+    command = 'command: [/bin/true, "{n}"]'
+    times = {
+        "one sbatch each": seconds_to_run(trials, "template: job.sbatch", "arrays"),
+        "arrays": seconds_to_run(trials, command, "arrays"),
+        "packed": seconds_to_run(trials, command, "packed"),
+    }
+    rows = [[way, f"{taken:.1f}", f"{times['arrays'] / taken:.1f}"] for way, taken in times.items()]
+    print_table([f"{trials} trials", "seconds", "speed against arrays"], rows)
+
+
+def count_calls(trials: int, seconds: float) -> None:
+    rows = []
+    for label, target in [("all pending", "closed"), ("ending all the time", "arrays")]:
+        most, queued = most_calls_in_a_minute(trials, target, seconds)
+        rows.append([label, str(queued), str(most)])
+    print_table([f"{trials} trials", "in the queue", "most Slurm calls in any minute"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000)
-    parser.add_argument("--queued", type=int, default=10000)
+    parser.add_argument("--trials", type=int, default=1000, help="0 skips that part")
+    parser.add_argument("--queued", type=int, default=10000, help="0 skips that part")
     parser.add_argument("--watch-seconds", type=float, default=75)
     options = parser.parse_args()
     if reason := why_unavailable():
         print(f"Skipped: {reason}.")
         return
-
-    command = 'command: [/bin/true, "{n}"]'
-    times = {
-        "one sbatch each": seconds_to_run(options.trials, "template: job.sbatch", "arrays"),
-        "arrays": seconds_to_run(options.trials, command, "arrays"),
-        "packed": seconds_to_run(options.trials, command, "packed"),
-    }
-    print_table(
-        [f"{options.trials} trials", "seconds", "speed against arrays"],
-        [[way, f"{seconds:.1f}", f"{times['arrays'] / seconds:.1f}"] for way, seconds in times.items()],
-    )
-    print()
-    rows = []
-    for label, target in [("all pending", "closed"), ("ending all the time", "arrays")]:
-        most, queued = most_calls_in_a_minute(options.queued, target, options.watch_seconds)
-        rows.append([label, str(queued), str(most)])
-    print_table([f"{options.queued} trials", "in the queue", "most Slurm calls in any minute"], rows)
+    if options.trials:
+        compare_ways(options.trials)
+        print()
+    if options.queued:
+        count_calls(options.queued, options.watch_seconds)
 
 
 if __name__ == "__main__":

@@ -120,7 +120,9 @@ class SlurmCluster:
     def jobs(self, fields: str = "%i", states: str | None = None) -> list[str]:
         """A line for each live job or task, or for each in these states."""
         chosen = [f"--states={states}"] if states else []
-        return self.run("squeue", "--noheader", "--array", f"--format={fields}", *chosen).splitlines()
+        return self.run(
+            "squeue", "--noheader", "--array", f"--format={fields}", *chosen
+        ).splitlines()
 
     def signal_controller(self, number: int) -> None:
         os.kill(int((self.folder / "slurmctld.pid").read_text()), number)
@@ -135,6 +137,13 @@ class SlurmCluster:
             return True
 
         _wait_for(has_gone, "slurmctld to end")
+
+    def forget_jobs(self) -> None:
+        """As a killed slurmctld does with those of its last seconds. Their ids are used again."""
+        self.stop_controller()
+        for file in self.folder.glob("state/job_state*"):
+            file.unlink()
+        self.start_controller()
 
     def start_controller(self) -> None:
         self.run("slurmctld")

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "cli/wording.h"
+#include "formats/autoexperiment/config.h"
 
 namespace sweepq {
 namespace {
@@ -126,7 +127,9 @@ Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Worksp
   for (const ResultSet& set : sets) {
     columns.add(set.layout);
     for (const TrialResult& result : set.results) {
-      columns.add(result.params, result.row.metrics);
+      columns.add(format == Format::csv ? result.params
+                                        : autoexperiment::without_special_keys(result.params),
+                  result.row.metrics);
     }
   }
   Sheet sheet{{"trial", "experiment", "step", "state"}};

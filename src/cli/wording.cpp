@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "formats/autoexperiment/config.h"
 #include "spec/value.h"
 
 namespace sweepq {
@@ -16,7 +17,7 @@ std::string format_metric(double value) {
 
 std::string describe_params(const std::string& encoded) {
   std::vector<std::string> words;
-  for (const Param& param : decode_params(encoded)) {
+  for (const Param& param : autoexperiment::without_special_keys(decode_params(encoded))) {
     words.push_back(param.name + '=' + to_string(param.value));
   }
   return join(words, " ");

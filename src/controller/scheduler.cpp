@@ -141,6 +141,14 @@ std::string Scheduler::why_waiting(const ExperimentRow& experiment,
       return target_of(ticket).why_waiting(ticket.attempt());
     }
   }
+  const auto known = engine_.state().experiments.find(experiment.settings.experiment);
+  if (known != engine_.state().experiments.end() && !known->second.is_at_its_cap() &&
+      !known->second.backlog.waiters().empty()) {
+    const Target& target = target_of(*known->second.backlog.waiters().front().ticket);
+    if (std::string reason = target.why_no_host(); !reason.empty()) {
+      return reason;
+    }
+  }
   return experiment.counts[TrialState::waiting] == 0
              ? ""
              : engine_.why_waiting(experiment.settings.experiment, trial);

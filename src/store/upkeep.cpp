@@ -1,9 +1,18 @@
 #include "store/upkeep.h"
 
 #include "engine/lineup.h"
+#include "spec/job_list.h"
 #include "store/queries.h"
 
 namespace sweepq {
+namespace {
+
+/// The files of such a job have the last word, so its owner can delete them to run it again.
+bool tells_when_done(const Step& step, TrialId trial) {
+  return step.jobs && !step.jobs->script(step.jobs->index_of(trial)).done_when.empty();
+}
+
+}  // namespace
 
 void recall(Database& db, TrialId trial, std::string_view then, Changes& changes) {
   db.run("UPDATE trials SET afterwards = ? WHERE id = ?", then, trial);
@@ -29,7 +38,7 @@ Asked ask_for(Database& db, TrialId trial, const Step& step, bool afresh, Change
   }
   if (afresh) {
     discard(db, trial);
-  } else if (found.state == TrialState::succeeded ||
+  } else if ((found.state == TrialState::succeeded && !tells_when_done(step, trial)) ||
              (found.state == TrialState::pruned && step.takes_pruned())) {
     return found;
   } else if (!is_pending(found.state)) {

@@ -27,7 +27,9 @@ void end_processes(const Finder& find, int signal, Duration grace, Interruptions
   };
   std::vector<pid_t> pids = find();
   signal_all(pids, signal);
-  signal_all(pids, SIGCONT);  // A suspended process would not act on it.
+  if (signal != 0) {
+    signal_all(pids, SIGCONT);  // A suspended process would not act on it.
+  }
   const Stopwatch since_signal;
   while (!(pids = find()).empty()) {
     const Duration grace_left = grace - since_signal.elapsed();

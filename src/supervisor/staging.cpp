@@ -193,7 +193,7 @@ std::optional<Obstacle> try_to_make(dev_t disk, const std::vector<const Copy*>& 
   }
   const Path folder = copies.front()->folder();
   const fs::space_info space = fs::space(folder);
-  std::string room = fmt::format("{} of room in {}", format_size(needed), folder.native());
+  const std::string room = fmt::format("{} of room in {}", format_size(needed), folder.native());
   if (std::cmp_greater(needed, space.capacity)) {
     throw Error("staging needs " + room + ", which is more than its whole disk",
                 "choose another `to`");

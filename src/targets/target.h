@@ -74,6 +74,9 @@ class Target {
   /// For one that gets hosts on demand: this many trials like `job` have no room.
   virtual void want_hosts(const Job& /*job*/, int /*trials*/) {}
 
+  /// What keeps it from getting another, if it is trying to.
+  virtual std::string why_no_host() const { return {}; }
+
   /// An experiment has ended: let go of what was being kept for its next trial.
   virtual void tidy_up() = 0;
 

@@ -36,6 +36,7 @@ std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
   if (!job.placement.gpus.empty() || job.work->may_see_gpus) {
     // By UUID, because CUDA and nvidia-smi may number the same GPUs differently.
     std::vector<std::string> uuids;
+    uuids.reserve(job.placement.gpus.size());
     for (const GpuGrant& gpu : job.placement.gpus) {
       uuids.push_back(gpu.uuid);
     }

@@ -66,4 +66,3 @@ class Site:
 
     def why(self, row=0):
         return self.project.json("why", self.project.json("results")[row]["trial"])
-

@@ -4,13 +4,16 @@ import os
 import shutil
 
 import pytest
+
 from harness import BINARY, REPOSITORY, wait_until
 from slurm_site import GATED
 
 
 def test_a_local_experiment_runs_on_the_cluster_as_one_array(site, project):
     project.write("train.sh", 'echo "accuracy: 0.$2 in job $SLURM_ARRAY_JOB_ID"; [ "$2" != 2 ]')
-    project.write("exp.yaml", "command: bash train.sh {args}\nparams: {n: [1, 2, 3]}\nmaximize: accuracy")
+    project.write(
+        "exp.yaml", "command: bash train.sh {args}\nparams: {n: [1, 2, 3]}\nmaximize: accuracy"
+    )
 
     rows = project.json("run", "exp.yaml", "--target", "cluster", status=1)
 
@@ -28,7 +31,11 @@ def test_a_local_experiment_runs_on_the_cluster_as_one_array(site, project):
 
 
 def test_resources_become_sbatch_options(site, project):
-    project.write("sweepq.yaml", "targets: {cluster: {type: slurm, partition: main, account: lab, options: [--comment=a b]}}")
+    project.write(
+        "sweepq.yaml",
+        "targets:\n"
+        "  cluster: {type: slurm, partition: main, account: lab, options: [--comment=a b]}",
+    )
     site.spec(
         'echo "{gpus} {gpu_ids} $CUDA_VISIBLE_DEVICES $SLURMD_NODENAME" > {root}/seen\n' + GATED,
         more="resources: {gpus: 2, gpu_types: [h100, t4], cpus: 3, memory: 300MiB, time: 20m}",
@@ -41,7 +48,11 @@ def test_resources_become_sbatch_options(site, project):
 
 
 def test_trials_with_other_resources_get_an_array_of_their_own(site, project):
-    site.spec("echo $SLURM_CPUS_PER_TASK > {trial_dir}/cpus", "[1, 2]", 'seeds: 2\nresources: {cpus: "{n}"}')
+    site.spec(
+        "echo $SLURM_CPUS_PER_TASK > {trial_dir}/cpus",
+        "[1, 2]",
+        'seeds: 2\nresources: {cpus: "{n}"}',
+    )
     project.write("exp.yaml", (project.root / "exp.yaml").read_text().replace("[n]", "[n, seed]"))
 
     rows = project.json("run", "exp.yaml")
@@ -56,7 +67,11 @@ def test_arrays_keep_within_max_array_size(site, project):
     site.spec("true", "{range: [1, 10]}")
 
     assert {row["state"] for row in project.json("run", "exp.yaml")} == {"succeeded"}
-    assert [call.split("--array=")[1].split()[0] for call in site.calls("sbatch")] == ["0-3", "0-3", "0-1"]
+    assert [call.split("--array=")[1].split()[0] for call in site.calls("sbatch")] == [
+        "0-3",
+        "0-3",
+        "0-1",
+    ]
 
 
 def test_max_queued_is_kept_and_every_way_out_frees_its_place(site, project):
@@ -157,7 +172,9 @@ def test_jobs_and_their_retries_run_the_code_as_it_was_submitted(site, project):
     site.spec("bash train.sh", more="retries: 1")
     run = project.start("run", "exp.yaml")
     for attempt in (1, 2):
-        wait_until(lambda n=attempt: len(site.calls("sbatch")) == n and site.cluster.jobs(), "a job")
+        wait_until(
+            lambda n=attempt: len(site.calls("sbatch")) == n and site.cluster.jobs(), "a job"
+        )
         project.write("train.sh", f"echo broken >> {project.root}/ran")
         site.cluster.run("scontrol", "release", site.cluster.jobs()[0])
 
@@ -169,7 +186,7 @@ def test_the_multi_node_example_meets_its_peers(site, project):
     shutil.copytree(REPOSITORY / "examples/multi_node", project.root, dirs_exist_ok=True)
     # In the tests' network, the machine's own name leads nowhere.
     with (project.root / "sweep.yaml").open("a") as spec:
-        spec.write('setup: \'echo "$MASTER_ADDR"; export MASTER_ADDR=127.0.0.1\'\n')
+        spec.write("setup: 'echo \"$MASTER_ADDR\"; export MASTER_ADDR=127.0.0.1'\n")
 
     rows = project.json("run", "sweep.yaml", "--target", "cluster")
 
@@ -179,7 +196,8 @@ def test_the_multi_node_example_meets_its_peers(site, project):
 
 def test_every_node_of_a_trial_gets_its_rank_and_the_signal(site, project):
     site.spec(
-        "trap 'echo {node_rank} of {nodes} $SLURMD_NODENAME >> {root}/saved; exit 1' TERM\n" + GATED,
+        "trap 'echo {node_rank} of {nodes} $SLURMD_NODENAME >> {root}/saved; exit 1' TERM\n"
+        + GATED,
         more="resources: {nodes: 2}",
     )
     project.sweepq("run", "exp.yaml", "--detach")
@@ -202,7 +220,9 @@ def test_inside_an_allocation_the_local_target_keeps_to_what_slurm_granted(site,
 
 
 def test_doctor_passes_a_sound_target_and_says_what_to_mend(site, project):
-    project.write("sweepq.yaml", "targets: {good: {type: slurm}, typo: {type: slurm, partition: mian}}")
+    project.write(
+        "sweepq.yaml", "targets: {good: {type: slurm}, typo: {type: slurm, partition: mian}}"
+    )
 
     assert "GPUs of type a100, t4" in project.sweepq("doctor", "good").stdout
     faults = [finding for finding in project.json("doctor", status=2) if not finding["ok"]]
@@ -212,7 +232,9 @@ def test_doctor_passes_a_sound_target_and_says_what_to_mend(site, project):
 
 
 def test_a_built_script_runs_without_sweepq(site, project):
-    site.spec("echo {n} {node_rank} {master_addr} >> {root}/seen", '["a b"]', "resources: {nodes: 2}")
+    site.spec(
+        "echo {n} {node_rank} {master_addr} >> {root}/seen", '["a b"]', "resources: {nodes: 2}"
+    )
     project.sweepq("build", "exp.yaml")
     assert site.calls("sbatch") == []
 
@@ -220,3 +242,11 @@ def test_a_built_script_runs_without_sweepq(site, project):
     site.cluster.run("sbatch", "--wait", str(script), cwd=project.root)
 
     assert sorted(project.lines("seen")) == [f"a b {rank} {os.uname().nodename}" for rank in (0, 1)]
+
+
+@pytest.mark.parametrize("folder", ["é 100%j", "a\\b '$x' %j"])
+def test_a_project_may_have_any_path(site, project, folder):
+    project.root = project.root.rename(project.base / folder)
+    site.spec("true")
+
+    project.sweepq("run", "exp.yaml")

@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 import pytest
+
 from harness import is_alive, wait_until
 from slurm_site import GATED
 
@@ -58,7 +59,9 @@ def test_a_long_time_limit_is_announced_by_slurm(site, project):
     [(_, job)] = site.started(1)
 
     assert "--signal=B:USR2@130" in site.calls("sbatch")[0]
-    site.cluster.run("scancel", "--batch", "--signal=USR2", job)  # What Slurm would do in two hours.
+    site.cluster.run(
+        "scancel", "--batch", "--signal=USR2", job
+    )  # What Slurm would do in two hours.
 
     assert run.wait(60) == 0
     assert_resumed(site, preemptions=1)
@@ -123,7 +126,8 @@ def test_a_sites_limit_on_submitted_jobs_makes_trials_wait_and_costs_no_retry(si
     site.intercept(
         "sbatch",
         'last=$(grep -oP -- "--array=0-\\K\\d+" <<< "$*")\n'
-        f'if (( $(squeue -hr | wc -l) + ${{last:-0}} + 1 > 3 )); then echo "{AT_LIMIT}" >&2; exit 1; fi',
+        f"if (( $(squeue -hr | wc -l) + ${{last:-0}} + 1 > 3 ))\n"
+        f'then echo "{AT_LIMIT}" >&2; exit 1; fi',
     )
     site.spec(GATED, "{range: [1, 7]}")
     run = project.start("run", "exp.yaml")
@@ -159,7 +163,9 @@ def test_an_sbatch_that_times_out_after_queueing_its_job_is_not_repeated(site, p
 
 
 def test_an_sbatch_that_times_out_without_queueing_is_repeated(site, project):
-    complaint = "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation"
+    complaint = (
+        "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation"
+    )
     site.intercept("sbatch", f'mkdir $base/once 2>/dev/null && echo "{complaint}" && exit 1')
     site.spec("echo {n} >> {root}/ran")
 
@@ -190,7 +196,12 @@ def test_killing_the_controller_again_and_again_doubles_and_forgets_nothing(site
         "targets:\n  cluster: {type: slurm, max_queued: 8}\n"
         "  packed: {type: slurm, pack: {allocations: 2, slots: 2}}",
     )
-    site.spec("echo {n} >> {root}/ran; sleep 0.1; echo score: {n}", "{range: [1, 30]}", "metrics: [score]", target)
+    site.spec(
+        "echo {n} >> {root}/ran; sleep 0.1; echo score: {n}",
+        "{range: [1, 30]}",
+        "metrics: [score]",
+        target,
+    )
     run = project.start("run", "exp.yaml")
     wait_until(project.counts, "the submission")
 
@@ -216,7 +227,9 @@ def test_while_slurmctld_is_down_nothing_fails_and_nothing_is_submitted_again(si
     run = project.start("run", "exp.yaml")
     site.started(2)
     site.cluster.run("scontrol", "reconfigure")  # Which has it save its state.
-    wait_until(lambda: b"job.sbatch" in (site.cluster.folder / "state/job_state").read_bytes(), "a save")
+    wait_until(
+        lambda: b"job.sbatch" in (site.cluster.folder / "state/job_state").read_bytes(), "a save"
+    )
 
     site.cluster.stop_controller()
     try:
@@ -227,7 +240,10 @@ def test_while_slurmctld_is_down_nothing_fails_and_nothing_is_submitted_again(si
         site.cluster.start_controller()
 
     assert run.wait(120) == 1
-    assert [(row["exit_code"], row["attempts"]) for row in project.json("results")] == [(0, 1), (3, 1)]
+    assert [(row["exit_code"], row["attempts"]) for row in project.json("results")] == [
+        (0, 1),
+        (3, 1),
+    ]
     assert len(site.calls("sbatch")) == 1
 
 
@@ -242,12 +258,17 @@ def test_jobs_that_slurm_has_forgotten_keep_their_results_without_accounting(sit
     wait_until(lambda: not site.cluster.jobs(states="all"), "Slurm to forget", timeout=120)
     rows = project.json("resume", status=1)
 
-    assert [(r["exit_code"], r["metrics"]["score"], r["attempts"]) for r in rows] == [(0, 0, 1), (3, 3, 1)]
+    assert [(r["exit_code"], r["metrics"]["score"], r["attempts"]) for r in rows] == [
+        (0, 0, 1),
+        (3, 3, 1),
+    ]
     assert site.calls("sacct") == []
 
 
 def test_stop_after_a_crash_cancels_the_jobs_and_submits_nothing(site, project):
-    project.write("sweepq.yaml", "targets: {cluster: {type: slurm, partition: closed, max_queued: 2}}")
+    project.write(
+        "sweepq.yaml", "targets: {cluster: {type: slurm, partition: closed, max_queued: 2}}"
+    )
     site.spec("true", "[1, 2, 3]")
     project.sweepq("run", "exp.yaml", "--detach")
     wait_until(lambda: project.counts().get("queued") == 2, "two jobs")
@@ -259,7 +280,9 @@ def test_stop_after_a_crash_cancels_the_jobs_and_submits_nothing(site, project):
     assert (site.cluster.jobs(), len(site.calls("sbatch"))) == ([], 1)
 
 
-def test_sbatchs_answer_is_heard_after_the_client_that_started_the_controller_has_left(site, project):
+def test_sbatchs_answer_is_heard_after_the_client_that_started_the_controller_has_left(
+    site, project
+):
     site.intercept("sbatch", 'real "$@" && test -f /proc/$$/fd/1 && touch $base/heard; exit')
     site.intercept("sinfo", "until [ -e $base/project/left ]; do sleep 0.05; done")
     site.spec("true")
@@ -268,3 +291,56 @@ def test_sbatchs_answer_is_heard_after_the_client_that_started_the_controller_ha
     project.write("left", "")
 
     wait_until((project.base / "heard").exists, "sbatch to print into its file")
+
+
+@pytest.mark.slurm(FirstJobId="100")
+def test_jobs_that_a_killed_slurmctld_forgot_are_submitted_again_though_others_have_their_ids(
+    site, project
+):
+    project.write("sweepq.yaml", "targets: {cluster: {type: slurm, partition: closed}}")
+    project.write("job.sbatch", "#!/bin/sh\necho script {n} >> ran\n")
+    project.write("script.yaml", "target: cluster\ntemplate: job.sbatch\nparams: {n: 1}")
+    site.spec("echo command {n} >> {root}/ran")
+    site.intercept("squeue", "until [ -e $base/project/look ]; do sleep 0.05; done")
+
+    def submit(*arguments, jobs):
+        project.sweepq("run", *arguments, "--detach")
+        wait_until(lambda: project.counts() == {"queued": jobs}, f"{jobs} jobs")
+
+    submit("exp.yaml", jobs=1)
+    submit("script.yaml", jobs=2)
+    ids = site.cluster.jobs()
+    site.cluster.forget_jobs()
+    submit("exp.yaml", "-p", "n=2", "--name", "later", jobs=3)
+    submit("script.yaml", "-p", "n=2", "--name", "last", jobs=4)
+    assert site.cluster.jobs() == ids
+    site.cluster.run("scontrol", "update", "PartitionName=closed", "State=UP")
+    project.write("look", "")
+    project.sweepq("wait")
+
+    assert sorted(project.lines("ran")) == ["command 1", "command 2", "script 1", "script 2"]
+
+
+def test_a_job_that_slurm_holds_after_a_failed_launch_is_submitted_again(site, project):
+    # A real one needs a node that fails at just that moment.
+    site.intercept("sbatch", 'mkdir $base/once 2>/dev/null && set -- --hold "$@"')
+    site.intercept(
+        "squeue", 'real "$@" | sed -E "s/JobHeld[A-Za-z]+/launch failed requeued held/"; exit'
+    )
+    site.spec("true")
+
+    project.sweepq("run", "exp.yaml")
+
+    assert [attempt["cause"] for attempt in site.why()["attempts"]] == ["loss", "exit"]
+
+
+def test_a_sweep_may_be_submitted_while_the_nodes_are_drained(site, project):
+    site.spec("true", more="resources: {gpus: 1}")
+
+    site.cluster.run("scontrol", "update", "NodeName=n[1-2]", "State=DRAIN", "Reason=test")
+    try:
+        project.sweepq("run", "exp.yaml", "--detach")
+    finally:
+        site.cluster.run("scontrol", "update", "NodeName=n[1-2]", "State=RESUME")
+
+    project.sweepq("wait")

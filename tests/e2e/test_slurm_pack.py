@@ -1,5 +1,6 @@
 """Many trials to an allocation, on a real Slurm."""
 
+from fake_gpus import FakeGpus
 from harness import wait_until
 from slurm_site import GATED
 
@@ -21,7 +22,12 @@ def test_many_trials_share_a_few_allocations_which_are_released_at_the_end(site,
 
 def test_trials_in_one_allocation_get_a_gpu_each(site, project):
     pack(project, "{allocations: 1}")
-    site.spec("echo $CUDA_VISIBLE_DEVICES >> {root}/gpus\n" + GATED, "[1, 2, 3]", "resources: {gpus: 1, gpu_types: [t4]}", "packed")
+    site.spec(
+        "echo $CUDA_VISIBLE_DEVICES >> {root}/gpus\n" + GATED,
+        "[1, 2, 3]",
+        "resources: {gpus: 1, gpu_types: [t4]}",
+        "packed",
+    )
     project.sweepq("run", "exp.yaml", "--detach")
     site.started(2)
 
@@ -62,7 +68,10 @@ def test_a_trial_too_long_for_any_allocation_is_refused(site, project):
 
 def test_a_trial_that_outlasts_its_allocation_saves_and_goes_on_in_the_next(site, project):
     pack(project, "{allocations: 1, time: 4s}")
-    site.spec("[ -e {trial_dir}/saved ] && exit\ntrap 'touch {trial_dir}/saved; exit' TERM\n" + GATED, target="packed")
+    site.spec(
+        "[ -e {trial_dir}/saved ] && exit\ntrap 'touch {trial_dir}/saved; exit' TERM\n" + GATED,
+        target="packed",
+    )
 
     project.sweepq("run", "exp.yaml")
 
@@ -101,3 +110,43 @@ def test_trials_fail_with_slurms_words_if_it_rejects_their_allocation(site, proj
 
     assert project.counts() == {"failed": 3}
     assert "invalid partition" in site.why()["reason"]
+
+
+def test_trials_share_an_allocations_gpus_by_size(site, project):
+    FakeGpus(project, 2)
+    pack(project, "{allocations: 1}")
+    site.spec(GATED, "{range: [1, 8]}", "resources: {gpu_memory: 8GiB}", "packed")
+    project.sweepq("run", "exp.yaml", "--detach")
+
+    site.started(8)
+
+    assert site.cluster.jobs("%C %b") == ["8 gres:gpu:2"]
+
+
+def test_a_trial_too_large_for_the_gpus_that_slurm_grants_fails_and_lets_them_go(site, project):
+    FakeGpus(project, 2)
+    site.spec("true", more="resources: {gpu_memory: 80GiB}", target="packed")
+
+    project.sweepq("run", "exp.yaml", status=1)
+
+    assert "name larger ones in `gpu_types`" in site.why()["reason"]
+    assert site.cluster.jobs() == []
+
+
+def test_why_gives_slurms_reason_for_an_allocation(site, project):
+    project.write("sweepq.yaml", "targets: {packed: {type: slurm, partition: closed, pack: true}}")
+    site.spec("true", target="packed")
+    project.sweepq("run", "exp.yaml", "--detach")
+
+    wait_until(lambda: "is pending (PartitionDown)" in site.why()["reason"], "Slurm's reason")
+
+
+def test_a_packed_trial_sees_its_own_job_and_not_the_one_it_was_submitted_from(site, project):
+    site.spec("echo ${SLURM_ARRAY_JOB_ID-none} $MINE > {root}/seen\n" + GATED, target="packed")
+    parent = {"SLURM_JOB_ID": "900", "SLURM_ARRAY_JOB_ID": "899", "MINE": "kept"}
+    project.sweepq("run", "exp.yaml", "--detach", env=parent)
+
+    [(_, job)] = site.started(1)
+
+    assert site.cluster.jobs() == [job]
+    assert project.lines("seen") == ["none kept"]

@@ -4,6 +4,7 @@ import os
 import signal
 
 import pytest
+
 from harness import is_alive, wait_until
 
 WAIT_FOR_GATE = "until [ -e open ]; do sleep 0.05; done"
@@ -27,7 +28,10 @@ echo {n} >> started
 
 def template(project, body, directives="", more=""):
     project.write("job.sbatch", f"#!/bin/bash\n{directives}\n{body}\n")
-    project.write("exp.yaml", f"name: exp\ntarget: cluster\ntemplate: job.sbatch\nparams: {{n: [0, 3]}}\n{more}")
+    project.write(
+        "exp.yaml",
+        f"name: exp\ntarget: cluster\ntemplate: job.sbatch\nparams: {{n: [0, 3]}}\n{more}",
+    )
 
 
 def autoexperiment(project, body, more, values="[1]"):
@@ -49,7 +53,11 @@ def test_a_template_runs_and_its_log_is_read_wherever_it_goes(site, project, dir
 
 
 def test_a_template_is_submitted_until_done_and_no_further(site, project):
-    template(project, "echo {n} >> ran; [ {attempt} = 2 ] && echo FINISHED; true", more="done_when: {log: FINISHED}")
+    template(
+        project,
+        "echo {n} >> ran; [ {attempt} = 2 ] && echo FINISHED; true",
+        more="done_when: {log: FINISHED}",
+    )
 
     project.sweepq("run", "exp.yaml")
 
@@ -59,7 +67,9 @@ def test_a_template_is_submitted_until_done_and_no_further(site, project):
 @pytest.mark.slurm(MaxArraySize="4", MinJobAge="2")
 def test_a_forgotten_script_job_is_looked_up_by_id_in_accounting(site, project):
     # Real accounting needs slurmdbd and a database. This one has every job fail with status 7.
-    site.intercept("sacct", 'for id in $(tr , " " <<< "${*##*--jobs=}"); do echo "$id|FAILED|7:0"; done; exit')
+    site.intercept(
+        "sacct", 'for id in $(tr , " " <<< "${*##*--jobs=}"); do echo "$id|FAILED|7:0"; done; exit'
+    )
     template(project, f"echo {{n}} >> started; {WAIT_FOR_GATE}")
     project.sweepq("run", "exp.yaml", "--detach")
     site.started(2)
@@ -76,7 +86,12 @@ def test_a_forgotten_script_job_is_looked_up_by_id_in_accounting(site, project):
 
 
 def test_autoexperiment_jobs_restart_until_their_termination_string_appears(site, project):
-    autoexperiment(project, "[ $(grep -c {n} started) = 2 ] && echo ALL DONE; exit 1", "termination_str: ALL D.NE", "[1, 2]")
+    autoexperiment(
+        project,
+        "[ $(grep -c {n} started) = 2 ] && echo ALL DONE; exit 1",
+        "termination_str: ALL D.NE",
+        "[1, 2]",
+    )
 
     project.sweepq("run", "config.yaml")
 
@@ -107,7 +122,11 @@ def test_a_job_that_autoexperiment_had_submitted_is_adopted(site, project):
 
 
 def test_a_start_condition_holds_a_job_back_until_it_prints_one(site, project):
-    autoexperiment(project, "echo DONE", 'termination_str: DONE\nstart_condition_cmd: "echo >> asked; cat ready"')
+    autoexperiment(
+        project,
+        "echo DONE",
+        'termination_str: DONE\nstart_condition_cmd: "echo >> asked; cat ready"',
+    )
     project.write("ready", "2")
     run = project.start("run", "config.yaml")
     wait_until(lambda: len(project.lines("asked")) >= 2, "two tests of the condition")
@@ -127,7 +146,11 @@ def test_max_start_attempts_gives_up_on_a_job(site, project):
 
 
 def test_a_job_whose_log_stops_growing_is_cancelled_and_submitted_again(site, project):
-    autoexperiment(project, "echo working; [ $(wc -l < started) = 2 ] || sleep 1000; echo DONE", "termination_str: DONE")
+    autoexperiment(
+        project,
+        "echo working; [ $(wc -l < started) = 2 ] || sleep 1000; echo DONE",
+        "termination_str: DONE",
+    )
 
     project.sweepq("run", "config.yaml")
 
@@ -153,3 +176,40 @@ def test_a_quick_job_whose_sbatch_gave_no_answer_is_not_submitted_again(site, pr
     project.sweepq("run", "config.yaml")
 
     assert (len(site.calls("sbatch")), project.lines("started")) == (1, ["1"])
+
+
+def submit_with(project, command):
+    config = (project.root / "config.yaml").read_text()
+    project.write("config.yaml", config.replace("sbatch {sbatch_script}", f"'{command}'"))
+
+
+def test_a_cmd_that_answers_in_its_own_words_has_its_job_found(site, project):
+    autoexperiment(project, "true", "")
+    submit_with(project, "echo 1; sbatch {sbatch_script} > /dev/null; echo queued")
+
+    project.sweepq("run", "config.yaml")
+
+    assert project.lines("started") == ["1"]
+
+
+def test_a_cmd_that_fails_in_silence_is_not_repeated_for_ever(site, project):
+    autoexperiment(project, "true", "")
+    submit_with(project, "exit 1")
+    project.sweepq("run", "config.yaml", "--detach")
+
+    wait_until(lambda: site.why()["attempts"], "an attempt")
+
+    assert "queued no job" in project.sweepq("why", site.why()["trial"]).stdout
+
+
+def test_a_finished_job_runs_again_once_its_log_is_deleted(site, project):
+    autoexperiment(project, "echo loss: {n}; echo DONE", "termination_str: DONE", "[1, 2]")
+    project.sweepq("run", "config.yaml", "--metric", "loss")
+
+    (project.root / "logs/run_2.out").unlink()
+    run = project.sweepq("run", "config.yaml", "--metric", "loss")
+
+    assert sorted(project.lines("started")) == ["1", "2", "2"]
+    assert [row["metrics"]["loss"] for row in project.json("results")] == [1, 2]
+    assert "name=run_2" in run.stderr
+    assert "sbatch_script" not in run.stdout + run.stderr

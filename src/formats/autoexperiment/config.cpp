@@ -123,6 +123,20 @@ Node step_keys(const SpecFlags& flags) {
 
 }  // namespace
 
+Params without_special_keys(Params params) {
+  const auto is_special = [](const std::string& word) {
+    return std::ranges::find(special_keys, word) != special_keys.end();
+  };
+  if (find_value(params, "template") != nullptr &&
+      std::ranges::count_if(params, is_special, &Param::name) > 2) {
+    // A group's label holds the name of its last key.
+    std::erase_if(params, [&](const Param& param) {
+      return is_special(param.name) || is_special(param.value.text);
+    });
+  }
+  return params;
+}
+
 bool is_config(const Path& file) {
   std::error_code unreadable;
   if (!fs::is_regular_file(file, unreadable)) {

@@ -7,6 +7,7 @@
 #include "formats/foreign_flags.h"
 #include "formats/reader.h"
 #include "spec/definition.h"
+#include "spec/value.h"
 
 // autoexperiment's configs, in the dialect of 2024 and the later one. A config goes through
 // interpolation, expansion and substitution, and then the roster lists its jobs.
@@ -15,6 +16,10 @@ namespace sweepq::autoexperiment {
 
 /// Whether the file has keys that only such a config would have.
 bool is_config(const Path& file);
+
+/// For a person's eyes: a job's variables without the keys that only say how to run it. The
+/// parameters of any other trial come back as they are.
+Params without_special_keys(Params params);
 
 /// `flags.file` is the config.
 Reading read_config(const SpecFlags& flags, const ForeignFlags& foreign, const Path& current_folder,

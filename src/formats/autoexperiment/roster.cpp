@@ -28,7 +28,7 @@ std::string text_or(const JobVariables& job, std::string_view key, std::string f
   if (variable->fault) {
     throw Error(*variable->fault);
   }
-  std::string text = python::str(variable->value);
+  const std::string text = python::str(variable->value);
   return text.empty() ? fallback : text;
 }
 

@@ -56,7 +56,8 @@ Formatted format_value(std::string_view text, const Variable& owner, const JobVa
   };
   Formatted result;
   result.fault = python::format_string(text, visible, [&](std::string_view piece) {
-    if ((result.text += piece).size() > most_value_bytes) {
+    result.text += piece;
+    if (result.text.size() > most_value_bytes) {
       throw never_settles(owner);
     }
   });

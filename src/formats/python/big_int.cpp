@@ -20,6 +20,11 @@ std::int64_t limb_at(const Limbs& limbs, std::size_t index) {
   return index < limbs.size() ? limbs[index] : 0;
 }
 
+Limbs without_leading_zeros(Limbs limbs) {
+  limbs.erase(limbs.find_last_not_of(U'\0') + 1);
+  return limbs;
+}
+
 std::strong_ordering compare(const Limbs& a, const Limbs& b) {
   return a.size() != b.size()
              ? a.size() <=> b.size()
@@ -46,9 +51,9 @@ BigInt::BigInt(std::int64_t number) : is_negative_(number < 0) {
   }
 }
 
-BigInt::BigInt(std::u32string limbs, bool is_negative) : limbs_(std::move(limbs)) {
-  limbs_.erase(limbs_.find_last_not_of(U'\0') + 1);
-  is_negative_ = is_negative && !limbs_.empty();
+BigInt::BigInt(std::u32string limbs, bool is_negative)
+    : limbs_(without_leading_zeros(std::move(limbs))),
+      is_negative_(is_negative && !limbs_.empty()) {
   if (limbs_.size() > most_limbs) {
     throw Fault("a number has more than 4,300 digits");
   }
@@ -183,7 +188,7 @@ BigInt BigInt::power(std::int64_t exponent) const {
 
 std::strong_ordering BigInt::operator<=>(const BigInt& other) const {
   if (is_negative_ != other.is_negative_) {
-    return other.is_negative_ <=> is_negative_;
+    return is_negative_ ? std::strong_ordering::less : std::strong_ordering::greater;
   }
   return is_negative_ ? compare(other.limbs_, limbs_) : compare(limbs_, other.limbs_);
 }

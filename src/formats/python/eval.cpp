@@ -78,7 +78,7 @@ class Evaluator {
 
   Object binary(const Term& term) {
     const std::string& symbol = term.words[0];
-    Object left = value(term.parts[0]);
+    const Object left = value(term.parts[0]);
     if (symbol == "and" || symbol == "or") {
       return is_truthy(left) == (symbol == "or") ? left : value(term.parts[1]);
     }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <list>
 
 #include "base/utf8.h"
 #include "formats/python/format_spec.h"
@@ -107,9 +108,10 @@ Object range(Arguments a) {
 }
 
 Object sorted(Arguments a) {
-  Objects items = elements_of(a[0]);
-  std::ranges::stable_sort(items, is_less);
-  return list_of(std::move(items));
+  const Objects items = elements_of(a[0]);
+  std::list<Object> in_order(items.begin(), items.end());
+  in_order.sort(is_less);  // Stable, as Python's is.
+  return list_of({in_order.begin(), in_order.end()});
 }
 
 Object reversed(Arguments a) {

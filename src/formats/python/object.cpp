@@ -18,7 +18,7 @@ namespace {
 using Kind = Object::Kind;
 
 Fault wrong_kind(const Object& object, std::string_view expected) {
-  return Fault(shorten(printable(repr(object)), 40) + " is not " + std::string(expected));
+  return Fault{shorten(printable(repr(object)), 40) + " is not " + std::string(expected)};
 }
 
 /// The shortest digits that read back the same, with an exponent below 1e-4 and from 1e16.
@@ -30,7 +30,8 @@ std::string float_repr(double number) {
   const bool is_plain = size == 0 || (size >= 1e-4 && size < 1e16);
   std::array<char, 40> buffer{};
   const auto style = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
-  std::string text(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), number, style).ptr);
+  const std::string text(buffer.data(),
+                         std::to_chars(buffer.begin(), buffer.end(), number, style).ptr);
   return is_plain && text.find('.') == std::string::npos ? text + ".0" : text;
 }
 
@@ -151,9 +152,9 @@ Objects elements_of(const Object& object) {
     elements.push_back(pair.items[0]);
   }
   for (std::string_view rest = object.text; !rest.empty();) {
-    const char* start = rest.data();
+    const std::string_view before = rest;
     take_code_point(rest);
-    elements.push_back(make_str({start, rest.data()}));
+    elements.push_back(make_str(std::string(before.substr(0, before.size() - rest.size()))));
   }
   return elements;
 }

@@ -12,8 +12,8 @@ namespace {
 using Kind = Object::Kind;
 
 Fault mismatch(const Object& left, std::string_view symbol, const Object& right) {
-  return Fault(shorten(printable(repr(left) + " " + std::string(symbol) + " " + repr(right)), 60) +
-               " has no value");
+  return Fault{shorten(printable(repr(left) + " " + std::string(symbol) + " " + repr(right)), 60) +
+               " has no value"};
 }
 
 /// `%` takes the sign of the divisor, and `//` agrees with it.
@@ -210,9 +210,9 @@ std::partial_ordering order_of(const Object& left, const Object& right) {
 }
 
 const Object* find_entry(const Object& dict, const Object& key) {
-  const auto entry = std::find_if(dict.items.rbegin(), dict.items.rend(), [&](const Object& pair) {
-    return are_equal(pair.items[0], key);
-  });
+  const auto entry =
+      std::ranges::find_if(dict.items.rbegin(), dict.items.rend(),
+                           [&](const Object& pair) { return are_equal(pair.items[0], key); });
   return entry == dict.items.rend() ? nullptr : &entry->items[1];
 }
 

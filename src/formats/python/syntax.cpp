@@ -222,8 +222,8 @@ class Parser {
   }
 
   Fault unexpected() const {
-    return Fault(is_next("") ? "it ends too early"
-                             : in_quotes(tokens_[at_].spelling) + " is not expected there");
+    return Fault{is_next("") ? "it ends too early"
+                             : in_quotes(tokens_[at_].spelling) + " is not expected there"};
   }
 
   std::vector<Token> tokens_;

@@ -40,6 +40,22 @@ std::vector<Gpu> granted_gpus(const Variables& variables, const std::string& typ
   return granted;
 }
 
+/// The submitter's variables, with this job's name in place of the one that they came from. Slurm's
+/// counts of CPUs and tasks stay out, since they are not any one trial's.
+Path write_environment(const std::string& work, const BatchFolder& folder) {
+  const Variables submitters =
+      Variables::decode(read_file(folder.workspace().environments() / work));
+  Variables variables = SlurmAccess(submitters, {}).variables;
+  for (const char* name : {"SLURM_JOB_ID", "SLURMD_NODENAME", "SLURM_TMPDIR"}) {
+    if (const std::optional<std::string> value = variable(name)) {
+      variables.set(name, *value);
+    }
+  }
+  Path file = folder.path() / ("environment." + work);
+  replace_file(file, variables.encode(), private_file);
+  return file;
+}
+
 class Agent final : private TargetListener {
  public:
   Agent(EventLoop& loop, const BatchFolder& folder, const BatchRecord& record,
@@ -55,13 +71,17 @@ class Agent final : private TargetListener {
                    signals.take();
                    close();
                  }),
-        timer_(loop, [this] { tick(); }) {
+        timer_(loop, [this] { tick(); }) {}
+
+  /// Says hello, and returns when the allocation is of no more use.
+  void serve(const std::string& gpu_type) {
     const Variables variables = Variables::current();
     HostReading reading = read_cpus_and_memory(variables);
-    reading.gpus = granted_gpus(variables, record.gpu_type);
+    reading.gpus = granted_gpus(variables, gpu_type);
     reply({.reading = reading,
            .ends_at = wall_time() + lifetime_ - age_.elapsed(),
            .lifetime = lifetime_});
+    loop_.run();
   }
 
  private:
@@ -93,14 +113,7 @@ class Agent final : private TargetListener {
         (running_.empty() && since_message_.elapsed() > longest_idle_)) {
       close();
     }
-    try {
-      if (!unsent_.empty()) {
-        post_lines(replies_of(folder_), unsent_);
-        unsent_.clear();
-      }
-    } catch (const SystemError&) {
-      // They are sent when there is room. The attempts' own folders say the same in any case.
-    }
+    send_replies();
     if (is_closing_ && running_.empty()) {
       local_.tidy_up();
       if (!local_.is_busy()) {
@@ -108,6 +121,18 @@ class Agent final : private TargetListener {
       }
     }
     timer_.set(mailbox_period(since_message_.elapsed()));
+  }
+
+  void send_replies() {
+    if (unsent_.empty()) {
+      return;
+    }
+    try {
+      post_lines(replies_of(folder_), unsent_);
+    } catch (const SystemError&) {
+      return;  // They are sent when there is room. The attempts' folders say the same in any case.
+    }
+    unsent_.clear();
   }
 
   void take(const Errand& errand) {
@@ -122,9 +147,8 @@ class Agent final : private TargetListener {
     try {
       std::shared_ptr<const Work>& work = works_[errand.work];
       if (!work) {
-        const Workspace workspace = folder_.workspace();
-        const auto read =
-            read_published_work(workspace, errand.work, workspace.environments() / errand.work);
+        const auto read = read_published_work(folder_.workspace(), errand.work,
+                                              write_environment(errand.work, folder_));
         read->may_see_gpus = variable("CUDA_VISIBLE_DEVICES") || has_nvidia_smi(read->variables);
         work = read;
       }
@@ -170,8 +194,7 @@ int run_slurm_agent(const std::string& batch) {
   }
   try_append(folder.activity(), variable("SLURM_JOB_ID").value_or("") + '\n');
   EventLoop loop;
-  Agent agent(loop, folder, *record, signals);
-  loop.run();
+  Agent(loop, folder, *record, signals).serve(record->gpu_type);
   try_append(folder.activity(), variable("SLURM_JOB_ID").value_or("") + '\n');
   return 0;
 }

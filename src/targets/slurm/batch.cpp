@@ -103,7 +103,8 @@ std::optional<SubmitAnswer> BatchFolder::read_answer() const {
   const bool has_ended = try_lock(answer, LockKind::shared);
   const std::string printed = read_tail(path_ / "answer", 65536);
   const SubmitAnswer parsed = parse_sbatch(printed);
-  const bool has_whole_id = parsed.kind == SubmitAnswer::Kind::accepted && printed.ends_with('\n');
+  const bool has_whole_id =
+      parsed.kind == SubmitAnswer::Kind::accepted && printed.ends_with("job " + parsed.text + '\n');
   return has_ended || has_whole_id ? std::optional(parsed) : std::nullopt;
 }
 

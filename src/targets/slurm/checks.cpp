@@ -37,6 +37,15 @@ Finding check_partition(const SlurmRules& rules, const ClusterFacts& facts) {
                           : "GPUs of type " + join(std::vector(types.begin(), types.end()), ", "))};
 }
 
+/// Whatever state the nodes are in.
+bool has_node_for(const SlurmRules& rules, const Resources& resources, const ClusterFacts& facts) {
+  const std::optional<std::string> wanted = choose_gpu_type(rules, resources, facts);
+  return std::ranges::any_of(facts.nodes_in(partition_of(rules)), [&](const NodeKind& node) {
+    return node.cpus >= resources.cpus && node.memory_mib >= resources.memory_mib &&
+           node.count_gpus(wanted) >= resources.gpus;
+  });
+}
+
 }  // namespace
 
 std::vector<Finding> check_cluster(const SlurmRules& rules, const Variables& variables) {
@@ -75,15 +84,18 @@ std::optional<std::string> find_rejection(const SlurmRules& rules, const Resourc
   std::vector<std::string> argv = sbatch_options(rules, asked, {});
   argv.insert(argv.begin(), {"sbatch", "--test-only"});
   argv.emplace_back("--wrap=true");
-  const Finished test = SlurmAccess(variables, rules).run(argv, 3s);
+  const SlurmAccess slurm(variables, rules);
+  const Finished test = slurm.run(argv, 3s);
   if (!test.exit_code || test.succeeded()) {
     return std::nullopt;
   }
   // A test also fails while the nodes that would suit are down, though a job would just wait.
   const SubmitAnswer answer = parse_sbatch(test.errors);
-  const bool may_pass = answer.text.find("Required node not available") != std::string::npos ||
-                        answer.text.find("nodes are busy") != std::string::npos ||
-                        answer.text.find("partition not available") != std::string::npos;
+  const auto says = [&](const char* words) { return answer.text.find(words) != std::string::npos; };
+  const bool may_pass = says("Required node not available") || says("nodes are busy") ||
+                        says("partition not available") ||
+                        (says("node configuration is not available") &&
+                         has_node_for(rules, asked, read_cluster_facts(slurm)));
   return answer.kind == SubmitAnswer::Kind::rejected && !may_pass ? std::optional(answer.text)
                                                                   : std::nullopt;
 }

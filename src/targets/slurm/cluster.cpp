@@ -27,24 +27,9 @@ bool may_come_back(const JobRow& row) {
   return row.state == "PREEMPTED" || row.state == "NODE_FAIL" || row.state == "BOOT_FAIL";
 }
 
-/// The row that speaks for a job. A user's script may itself be an array, which lives while any of
-/// its tasks does, and has failed if any has.
-const JobRow* row_for(const std::vector<const JobRow*>& rows) {
-  const auto weight = [](const JobRow* row) {
-    return std::tuple(row->is_running(), !row->has_ended(), row->state != "COMPLETED");
-  };
-  return rows.empty() ? nullptr : *std::ranges::max_element(rows, {}, weight);
-}
-
-std::map<std::string, std::vector<const JobRow*>> by_job(const std::vector<JobRow>& jobs) {
-  std::map<std::string, std::vector<const JobRow*>> rows;
-  for (const JobRow& job : jobs) {
-    rows[job.id].push_back(&job);
-    if (job.task) {
-      rows[fmt::format("{}_{}", job.id, *job.task)].push_back(&job);
-    }
-  }
-  return rows;
+bool is_of_another_batch(const JobRow* row, const BatchFolder& folder) {
+  return row != nullptr && row->script.starts_with(folder.path().parent_path().native() + '/') &&
+         !row->script.starts_with(folder.path().native());
 }
 
 }  // namespace
@@ -205,10 +190,13 @@ void Cluster::take_answer(Batch& batch, SubmitAnswer answer) {
     unreaped_.push_back(batch.sbatch);
   }
   batch.first_look = looks_begun_ + 1;
+  // A user's own command may queue the job and say so in words of its own.
+  const bool is_unclear = answer.kind == SubmitAnswer::Kind::rejected &&
+                          !batch.record.is_supervised && !answer.text.starts_with("sbatch: ");
   if (answer.kind == SubmitAnswer::Kind::accepted) {
     accept(batch, answer.text);
     listener_.cluster_changed();
-  } else if (answer.kind == SubmitAnswer::Kind::unconfirmed) {
+  } else if (answer.kind == SubmitAnswer::Kind::unconfirmed || is_unclear) {
     batch.phase = Phase::unconfirmed;
     batch.answer = std::move(answer);
   } else {
@@ -219,6 +207,12 @@ void Cluster::take_answer(Batch& batch, SubmitAnswer answer) {
 }
 
 void Cluster::accept(Batch& batch, const std::string& id) {
+  // A slurmctld that is killed forgets the jobs of its last few seconds, and uses their ids again.
+  for (auto& [token, other] : batches_) {
+    if (other.phase == Phase::accepted && other.answer.text == id) {
+      (other.record.made <= batch.record.made ? other : batch).has_lost_its_id = true;
+    }
+  }
   batch.phase = Phase::accepted;
   batch.answer = {SubmitAnswer::Kind::accepted, id};
   for (const auto& [index, member] : std::map(batch.members)) {
@@ -304,8 +298,9 @@ void Cluster::take_look(std::int64_t number, Look look) {
   jobs_age_.emplace();
   wants_listing_ = false;
 
-  const RowsById rows = by_job(jobs_);
-  const RowsById accounted = by_job(look.accounted);
+  const JobIndex rows(jobs_);
+  const JobIndex accounted(look.accounted);
+  const JobIndex none({});
   std::vector<std::string> tokens;
   for (const auto& [token, batch] : batches_) {
     if (batch.phase >= Phase::unconfirmed && batch.first_look <= number) {
@@ -317,7 +312,10 @@ void Cluster::take_look(std::int64_t number, Look look) {
     if (batch != batches_.end() && batch->second.phase == Phase::unconfirmed) {
       settle_unconfirmed(batch->second);
     } else if (batch != batches_.end()) {
-      report_on(batch->second, rows, accounted);
+      bool& is_lost = batch->second.has_lost_its_id;
+      is_lost = is_lost ||
+                is_of_another_batch(rows.find(batch->second.answer.text), batch->second.folder);
+      report_on(batch->second, is_lost ? none : rows, is_lost ? none : accounted);
     }
   }
   cancel_strays();
@@ -327,8 +325,10 @@ void Cluster::take_look(std::int64_t number, Look look) {
 void Cluster::settle_unconfirmed(Batch& batch) {
   // By its script, which nobody can override as they can a job's name.
   const auto found = std::ranges::find_if(jobs_, [&](const JobRow& job) {
+    const bool is_the_only_such = batch.record.script == batch.folder.script().native();
     return job.runs(batch.record.script) &&
-           std::ranges::count(batch.record.earlier_jobs, job.id) == 0 && !is_following(job.id);
+           (is_the_only_such ||
+            (std::ranges::count(batch.record.earlier_jobs, job.id) == 0 && !is_following(job.id)));
   });
   // A job that has run and been forgotten by Slurm has still left its id behind.
   const std::string activity = read_if_exists(batch.folder.activity(), 64).value_or("");
@@ -344,11 +344,7 @@ void Cluster::settle_unconfirmed(Batch& batch) {
   }
 }
 
-void Cluster::report_on(Batch& batch, const RowsById& rows, const RowsById& accounted) {
-  const auto find_in = [](const RowsById& table, const std::string& key) {
-    const auto found = table.find(key);
-    return found == table.end() ? nullptr : row_for(found->second);
-  };
+void Cluster::report_on(Batch& batch, const JobIndex& rows, const JobIndex& accounted) {
   // Told only afterwards, since the listener may release the batch.
   std::vector<std::tuple<Slot, JobRow, bool>> news;
   for (auto& [index, member] : batch.members) {
@@ -357,8 +353,8 @@ void Cluster::report_on(Batch& batch, const RowsById& rows, const RowsById& acco
     }
     const std::optional<int> task = batch.record.is_array() ? std::optional(index) : std::nullopt;
     JobRow row{.id = batch.answer.text, .task = task};
-    const JobRow* listed = find_in(rows, row.full_id());
-    if (const JobRow* known = listed != nullptr ? listed : find_in(accounted, row.full_id())) {
+    const JobRow* listed = rows.find(row.full_id());
+    if (const JobRow* known = listed != nullptr ? listed : accounted.find(row.full_id())) {
       row = *known;
       row.task = task;
     }
@@ -371,12 +367,24 @@ void Cluster::report_on(Batch& batch, const RowsById& rows, const RowsById& acco
     if (std::exchange(member.state, row.state) != row.state || member.doubts > 0) {
       pace_.stir();
     }
+    const Slot slot{batch.folder.token(), index};
+    give_up_failed_launch(slot, member, row);
     if (member.is_gone || !looks_gone) {
-      news.emplace_back(Slot{batch.folder.token(), index}, std::move(row), member.is_gone);
+      news.emplace_back(slot, std::move(row), member.is_gone);
     }
   }
   for (const auto& [slot, row, is_gone] : news) {
     is_gone ? listener_.job_gone(slot, row) : listener_.job_seen(slot, row);
+  }
+}
+
+/// Cancels such a job, and then has its row put the blame on the node.
+void Cluster::give_up_failed_launch(const Slot& slot, Member& member, JobRow& row) {
+  if (row.is_stuck_after_failed_launch() && !std::exchange(member.failed_to_launch, true)) {
+    cancel(slot);
+  }
+  if (member.failed_to_launch && member.is_gone) {
+    row.state = "NODE_FAIL";
   }
 }
 
@@ -450,12 +458,15 @@ std::vector<std::string> Cluster::take_known_ids(std::set<Slot>& slots,
   std::map<std::string, std::vector<int>> by_batch;
   std::erase_if(slots, [&](const Slot& slot) {
     const auto batch = batches_.find(slot.batch);
-    if (batch != batches_.end() && batch->second.phase == Phase::accepted) {
-      by_batch[slot.batch].push_back(slot.index);
-      taken.insert(slot);
+    if (batch == batches_.end() || batch->second.has_lost_its_id) {
       return true;
     }
-    return batch == batches_.end();
+    if (batch->second.phase != Phase::accepted) {
+      return false;
+    }
+    by_batch[slot.batch].push_back(slot.index);
+    taken.insert(slot);
+    return true;
   });
   std::vector<std::string> ids;
   for (const auto& [token, indices] : by_batch) {

@@ -89,6 +89,8 @@ class Cluster {
 
   struct Member {
     bool is_gone = false;
+    /// We have cancelled it, since it would never have started.
+    bool failed_to_launch = false;
     /// How often it has looked gone, where one look is not enough.
     int doubts = 0;
     std::string state = "PENDING";
@@ -101,6 +103,8 @@ class Cluster {
     Phase phase = Phase::preparing;
     /// The id, once it is accepted.
     SubmitAnswer answer;
+    /// Slurm has given its id to a later job.
+    bool has_lost_its_id = false;
     pid_t sbatch = 0;
     /// A look at the queue that began before this one says nothing of the batch.
     std::int64_t first_look = 0;
@@ -112,7 +116,6 @@ class Cluster {
     Listing listing;
     std::vector<JobRow> accounted;
   };
-  using RowsById = std::map<std::string, std::vector<const JobRow*>>;
 
   Batch& add(const BatchFolder& folder, const BatchRecord& record, const std::set<int>& indices);
   void check_submissions();
@@ -125,7 +128,8 @@ class Cluster {
   void look();
   void take_look(std::int64_t number, Look look);
   void settle_unconfirmed(Batch& batch);
-  void report_on(Batch& batch, const RowsById& rows, const RowsById& accounted);
+  void report_on(Batch& batch, const JobIndex& rows, const JobIndex& accounted);
+  void give_up_failed_launch(const Slot& slot, Member& member, JobRow& row);
   void cancel_strays();
   void send_cancellations();
   std::vector<std::string> take_known_ids(std::set<Slot>& slots, std::set<Slot>& taken) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -109,6 +110,34 @@ bool JobRow::is_running() const {
   return is_one_of(state, states);
 }
 
+bool JobRow::is_stuck_after_failed_launch() const {
+  // Its words are joined by spaces or by underscores, depending on the version.
+  return state == "PENDING" && reason.starts_with("launch") && reason.ends_with("held");
+}
+
+std::string JobRow::describe_wait() const {
+  const bool has_reason = !reason.empty() && reason != "None";
+  return fmt::format("Slurm job {} is pending{}", full_id(), has_reason ? " (" + reason + ")" : "");
+}
+
+JobIndex::JobIndex(std::span<const JobRow> jobs) {
+  const auto weight = [](const JobRow& row) {
+    return std::tuple(row.is_running(), !row.has_ended(), row.state != "COMPLETED");
+  };
+  for (const JobRow& job : jobs) {
+    for (const std::string& id : {job.id, job.full_id()}) {
+      if (const JobRow*& row = rows_[id]; row == nullptr || weight(job) > weight(*row)) {
+        row = &job;
+      }
+    }
+  }
+}
+
+const JobRow* JobIndex::find(const std::string& id) const {
+  const auto found = rows_.find(id);
+  return found == rows_.end() ? nullptr : found->second;
+}
+
 Listing list_jobs(const SlurmAccess& slurm) {
   const Finished squeue =
       slurm.run({"squeue", "--noheader", "--all", "--array", "--states=all",
@@ -167,13 +196,17 @@ std::vector<JobRow> parse_sacct(std::string_view output) {
 
 SubmitAnswer parse_sbatch(std::string_view output) {
   using enum SubmitAnswer::Kind;
-  static const RE2 accepted_line(R"((?m)Submitted batch job (\d+)|^(\d+)(?:;\S+)?$)");
-  std::string id;
-  std::string bare_id;
-  if (RE2::PartialMatch(std::string(output), accepted_line, &id, &bare_id)) {
-    return {accepted, id + bare_id};
+  static const RE2 sentence(R"(Submitted batch job (\d+))");
+  static const RE2 parsable(R"((?:\A|\n)(\d+)(?:;\S+)?\s*\z)");
+  const std::string printed(output);
+  if (std::string id;
+      RE2::PartialMatch(printed, sentence, &id) || RE2::PartialMatch(printed, parsable, &id)) {
+    return {accepted, id};
   }
-  const std::string text = complaint_in({.exit_code = 1, .errors = std::string(output)});
+  if (trim(output).empty()) {
+    return {unconfirmed, ""};
+  }
+  const std::string text = complaint_in({.exit_code = 1, .errors = printed});
   const std::string lower = to_lower(output);
   if (contains_any(lower, {"timed out", "unable to contact", "zero bytes", "standby", "connection",
                            "communication", "unexpected message", "authentication",
@@ -186,7 +219,15 @@ SubmitAnswer parse_sbatch(std::string_view output) {
                                                  "queue full", "temporarily"})) {
     return {at_limit, text};
   }
-  return {trim(output).empty() ? unconfirmed : rejected, text};
+  return {rejected, text};
+}
+
+int NodeKind::count_gpus(const std::optional<std::string>& type) const {
+  int total = 0;
+  for (const auto& [its_type, count] : gpus) {
+    total += !type || its_type == type ? count : 0;
+  }
+  return total;
 }
 
 std::vector<NodeKind> ClusterFacts::nodes_in(const std::optional<std::string>& partitions) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -49,6 +50,25 @@ struct JobRow {
   /// A state that we do not know counts as one that the job will leave.
   bool has_ended() const;
   bool is_running() const;
+
+  /// A node could not start it, and Slurm holds it until somebody steps in.
+  bool is_stuck_after_failed_launch() const;
+
+  /// "Slurm job 123 is pending (Priority)".
+  std::string describe_wait() const;
+};
+
+/// Finds rows, which must outlive it, by a job's id or a task's.
+class JobIndex {
+ public:
+  explicit JobIndex(std::span<const JobRow> jobs);
+
+  /// A user's script may itself be an array, which lives while any of its tasks does, and has
+  /// failed if any has. So a job's id gives the task that speaks for it.
+  const JobRow* find(const std::string& id) const;
+
+ private:
+  std::map<std::string, const JobRow*> rows_;
 };
 
 struct Listing {
@@ -77,7 +97,7 @@ struct SubmitAnswer {
   };
 
   Kind kind = Kind::unconfirmed;
-  /// The job's id, or else what went wrong.
+  /// The job's id, or else what went wrong. Empty if nothing was printed.
   std::string text;
 };
 
@@ -93,6 +113,9 @@ struct NodeKind {
   std::vector<std::pair<std::string, int>> gpus;
   std::optional<Duration> longest_time;
   std::optional<Duration> default_time;
+
+  /// Of this type, or of any.
+  int count_gpus(const std::optional<std::string>& type) const;
 };
 
 struct ClusterFacts {

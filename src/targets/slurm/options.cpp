@@ -103,9 +103,11 @@ TimeWarning plan_time_warning(const SlurmRules& rules, const Resources& resource
 }
 
 std::string output_option(const Path& path) {
+  // One backslash anywhere makes every `%` plain.
+  const char special = path.native().find('\\') == std::string::npos ? '%' : '\\';
   std::string option = "--output=";
   for (const char c : path.native()) {
-    option.append(c == '%' ? 2 : 1, c);
+    option.append(c == special ? 2 : 1, c);
   }
   return option;
 }

@@ -35,7 +35,7 @@ struct TimeWarning {
 TimeWarning plan_time_warning(const SlurmRules& rules, const Resources& resources,
                               const Limits& limits, const ClusterFacts& facts);
 
-/// `path` as sbatch's `--output`, in which `%` is special.
+/// `path` as sbatch's `--output`, in which `%` and `\` are special.
 std::string output_option(const Path& path);
 
 }  // namespace sweepq

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "attempt/folder.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "targets/slurm/endings.h"
 #include "targets/slurm/options.h"
 
@@ -15,6 +18,29 @@ constexpr int default_slots = 8;
 constexpr Duration default_time = 1h;
 constexpr Duration pause_after_refusal = 10s;
 
+/// Slurm does not tell how much memory a GPU has, so for `gpu_memory` this is a guess. It decides
+/// only what to ask for: the sizes decide what runs.
+int trials_to_a_gpu(const Resources& trial) {
+  constexpr int guess = 4;
+  if (trial.gpus > 0 && trial.gpus < 1) {
+    return static_cast<int>(1 / trial.gpus);
+  }
+  return trial.gpu_memory_mib > 0 ? guess : 1;
+}
+
+/// Why an allocation that was made for such a trial is of no use to it.
+std::optional<std::string> find_misfit(const Resources& trial, const HostReading& granted) {
+  const auto is_too_small = [&](const Gpu& gpu) {
+    return gpu.memory_mib && *gpu.memory_mib < trial.gpu_memory_mib;
+  };
+  if (granted.gpus.empty() || !std::ranges::all_of(granted.gpus, is_too_small)) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "`gpu_memory` is {}, but Slurm granted GPUs of {}; name larger ones in `gpu_types`",
+      format_size(trial.gpu_memory_mib << 20), format_size(*granted.gpus.front().memory_mib << 20));
+}
+
 /// How many such trials fit on the node.
 int slots_on(const NodeKind& node, const Resources& trial, const std::optional<std::string>& type) {
   double slots = static_cast<double>(node.cpus) / std::max(trial.cpus, 1);
@@ -23,11 +49,8 @@ int slots_on(const NodeKind& node, const Resources& trial, const std::optional<s
                      static_cast<double>(node.memory_mib) / static_cast<double>(trial.memory_mib));
   }
   if (trial.gpus > 0) {
-    int gpus = 0;
-    for (const auto& [its_type, count] : node.gpus) {
-      gpus += !type || its_type == type ? count : 0;
-    }
-    slots = std::min(slots, trial.gpus < 1 ? gpus * std::floor(1 / trial.gpus) : gpus / trial.gpus);
+    const int gpus = node.count_gpus(type);
+    slots = std::min(slots, std::floor(gpus / std::ceil(trial.gpus)) * trials_to_a_gpu(trial));
   }
   return static_cast<int>(slots);
 }
@@ -61,9 +84,8 @@ AllocationPlan plan_allocation(const Job& job, int trials, const ClusterFacts& f
   }
   const int slots =
       std::clamp(trials, 1, rules.pack->slots.value_or(std::min(most_on_a_node, default_slots)));
-  const double gpus = trial.gpus > 0 && trial.gpus < 1
-                          ? std::ceil(slots / std::floor(1 / trial.gpus))
-                          : trial.gpus * slots;
+  const double gpus =
+      std::ceil(static_cast<double>(slots) / trials_to_a_gpu(trial)) * std::ceil(trial.gpus);
   return {{.gpus = gpus,
            .gpu_types = trial.gpu_types,
            .cpus = std::max(trial.cpus, 1) * slots,
@@ -155,6 +177,23 @@ void PackTarget::want_hosts(const Job& job, int trials) {
   timer_.set_unless_pending(0ms);
 }
 
+std::string PackTarget::why_no_host() const {
+  if (!cluster_.problem().empty()) {
+    return "Slurm cannot be reached: " + cluster_.problem();
+  }
+  for (const auto& [token, allocation] : allocations_) {
+    if (!allocation.hello && !allocation.is_closed) {
+      return allocation.row.id.empty()
+                 ? "an allocation is being asked for"
+                 : "it needs an allocation, and " + allocation.row.describe_wait();
+    }
+  }
+  if (!demand_ || !allocations_.empty()) {
+    return {};
+  }
+  return since_refusal_ ? "Slurm takes no more jobs for now" : "an allocation is being asked for";
+}
+
 void PackTarget::tidy_up() {
   if (!listener_.has_trials_for(name_)) {
     demand_.reset();
@@ -174,7 +213,7 @@ bool PackTarget::is_busy() const {
 
 void PackTarget::job_seen(const Slot& slot, const JobRow& row) {
   Allocation& allocation = allocations_.at(slot.batch);
-
+  allocation.row = row;
   // A requeued agent would read its old errands again.
   if (row.requeues > 0) {
     release(allocation);
@@ -328,6 +367,7 @@ void PackTarget::read_mailbox(Allocation& allocation) {
     allocation.since_used.restart();
     if (reply.kind == AgentReply::Kind::hello) {
       allocation.hello = reply;
+      release_if_unfit(allocation);
     } else if (reply.kind == AgentReply::Kind::closing) {
       close(allocation);
     } else if (allocation.attempts.erase(reply.attempt) > 0) {
@@ -339,6 +379,18 @@ void PackTarget::read_mailbox(Allocation& allocation) {
       hello && !allocation.is_closed && !std::exchange(allocation.has_joined, true)) {
     listener_.host_joined(
         {allocation.folder.token(), name_, hello->reading, hello->ends_at, hello->lifetime});
+  }
+}
+
+void PackTarget::release_if_unfit(Allocation& allocation) {
+  if (!allocation.demand) {
+    return;
+  }
+  const Job& job = allocation.demand->job;
+  if (const auto misfit = find_misfit(job.resources, allocation.hello.value().reading)) {
+    denial_.emplace(Demand{job}, *misfit);
+    demand_.reset();
+    release(allocation);
   }
 }
 

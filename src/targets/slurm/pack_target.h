@@ -29,6 +29,7 @@ class PackTarget final : public Target, private ClusterListener {
   std::optional<Placement> adopt(const Job& job) override;
   void stop(AttemptId attempt) override;
   void want_hosts(const Job& job, int trials) override;
+  std::string why_no_host() const override;
   void tidy_up() override;
   bool is_busy() const override;
 
@@ -44,6 +45,8 @@ class PackTarget final : public Target, private ClusterListener {
     LogReader replies;
     /// What it was asked for. Not known of an earlier controller's.
     std::optional<Demand> demand;
+    /// As it was last seen.
+    JobRow row;
     std::optional<AgentReply> hello;
     bool has_joined = false;
     /// It takes no more trials.
@@ -67,6 +70,7 @@ class PackTarget final : public Target, private ClusterListener {
   void tick();
   void send_errands(Allocation& allocation);
   void read_mailbox(Allocation& allocation);
+  void release_if_unfit(Allocation& allocation);
   void close(Allocation& allocation);
   void release(Allocation& allocation);
   Allocation* allocation_of(AttemptId attempt);

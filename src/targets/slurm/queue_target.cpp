@@ -125,9 +125,7 @@ std::string QueueTarget::why_waiting(AttemptId attempt) const {
     return obstacle_.empty() ? "it is about to be submitted"
                              : "Slurm takes no more jobs for now: " + obstacle_;
   }
-  const bool has_reason = !row.reason.empty() && row.reason != "None";
-  return fmt::format("Slurm job {} is pending{}", row.full_id(),
-                     has_reason ? " (" + row.reason + ")" : "");
+  return found->second.has_left_queue ? "" : row.describe_wait();
 }
 
 void QueueTarget::tidy_up() {
@@ -182,10 +180,18 @@ void QueueTarget::batch_not_submitted(const std::string& batch, const SubmitAnsw
     notice("Slurm takes no more jobs for now, so the rest wait: " + answer.text);
   }
   for (const AttemptId attempt : attempts) {
-    if (entries_.at(attempt).is_stopping) {
+    Entry& entry = entries_.at(attempt);
+    // Once, sbatch may have been killed. Twice, it is a command that does not work.
+    const bool stays_silent = answer.text.empty() && ++entry.silences > 1;
+    if (entry.is_stopping) {
       hand_back(attempt);
-    } else if (is_final) {
-      finish(attempt, {.started = wall_time(), .ended = wall_time(), .detail = answer.text});
+    } else if (is_final || stays_silent) {
+      finish(
+          attempt,
+          {.started = wall_time(),
+           .ended = wall_time(),
+           .detail = stays_silent ? "the command that submits it printed nothing and queued no job"
+                                  : answer.text});
     }
   }
 }
@@ -358,8 +364,8 @@ void QueueTarget::conclude(AttemptId attempt, Stopwatch since_gone) {
           since_gone.elapsed() < exit_record_grace) {
         return std::nullopt;
       }
-      const Outcome outcome = watch ? watch->conclude(job, row, stopped)
-                                    : outcome_of_supervised(folder, row, stopped, output);
+      Outcome outcome = watch ? watch->conclude(job, row, stopped)
+                              : outcome_of_supervised(folder, row, stopped, output);
       // Once the batch's folder has gone, this is all that a new controller has to go by.
       make_one_folder(folder.path());
       folder.write_exit(outcome);
@@ -374,7 +380,8 @@ void QueueTarget::conclude(AttemptId attempt, Stopwatch since_gone) {
       return;
     }
     auto& retry = entries_.at(attempt).retry;
-    retry = std::make_unique<Timer>(loop_, [=, this] { conclude(attempt, since_gone); });
+    retry = std::make_unique<Timer>(loop_,
+                                    [this, attempt, since_gone] { conclude(attempt, since_gone); });
     retry->set(1s);
   });
 }

@@ -37,6 +37,8 @@ class QueueTarget final : public Target, private ClusterListener {
     JobRow row;
     bool is_stopping = false;
     bool has_left_queue = false;
+    /// Submissions that printed nothing and queued nothing.
+    int silences = 0;
     /// For a user's script.
     std::optional<ScriptWatch> watch;
     /// When to cancel it, if it has not ended by then on being asked.

@@ -209,6 +209,14 @@ void link_log(const Job& job, const ScriptJob& script, const JobRow& row) {
   }
 }
 
+bool may_have_run(const Job& job, const ScriptJob& script) {
+  static const RE2 needs_more_than_the_id("%[^jJA]");
+  const std::string output = option_value(directives_of(script.text), "output", 'o').value_or("");
+  std::error_code unreadable;
+  return RE2::PartialMatch(output, needs_more_than_the_id) ||
+         fs::exists(folder_of(job).log(), unreadable) || unreadable;
+}
+
 std::optional<JobRow> find_own_job(const ScriptJob& script, const std::vector<JobRow>& jobs,
                                    const std::function<bool(const std::string& id)>& is_taken) {
   const auto find_live = [&](const auto& is_it) -> std::optional<JobRow> {

@@ -33,6 +33,9 @@ ChildCommand prepare_script(const Job& job, const ScriptJob& script, const Clust
 /// Makes the attempt's log a link to where the script's output goes, if that is elsewhere.
 void link_log(const Job& job, const ScriptJob& script, const JobRow& row);
 
+/// After `link_log`. Slurm makes a job's log as it starts the job, so one with no log has not run.
+bool may_have_run(const Job& job, const ScriptJob& script);
+
 /// The live job that is this script's, among those that `is_taken` does not rule out.
 std::optional<JobRow> find_own_job(const ScriptJob& script, const std::vector<JobRow>& jobs,
                                    const std::function<bool(const std::string& id)>& is_taken);

@@ -52,12 +52,14 @@ Outcome ScriptWatch::conclude(const Job& job, const JobRow& row, bool stopped) c
   } else if (outcome.cause == Cause::stop && !stopped && script_.has_own_life &&
              !script_.done_when.empty()) {
     outcome.cause = Cause::preemption;  // Its users cancel a job to have it submitted afresh.
-  } else if (!row.has_ended() && !stopped && script_.done_when.empty()) {
+  } else if (!row.has_ended() && !stopped && script_.done_when.empty() &&
+             (started_ || may_have_run(job, script_))) {
     // It may well have finished, so to run it again for free could do its work twice.
     outcome.cause = Cause::exit;
     outcome.detail += "; give `done_when`, so that sweepq can tell without Slurm";
   }
-  outcome.done = script_.done_when.empty() ? outcome.cause == Cause::exit && outcome.exit_code == 0
+  outcome.done = script_.done_when.empty() ? script_.has_own_life && outcome.cause == Cause::exit &&
+                                                 outcome.exit_code == 0
                                            : is_done(job, script_, log_);
   return outcome;
 }
