@@ -11,6 +11,7 @@ dependencies:
   - pkg-config
   - ccache
   - cli11
+  - coin-or-clp
   - fmt=9
   - nlohmann_json
   - libsqlite

@@ -24,6 +24,23 @@ endforeach()
 pkg_check_modules(RE2 REQUIRED QUIET re2)
 target_link_libraries(deps::re2 INTERFACE ${RE2_LDFLAGS})
 
+# Only a static CLP needs what it stands on to be named. Its LAPACK is written in Fortran, whose
+# run-time library needs libquadmath on some architectures.
+pkg_check_modules(CLP REQUIRED QUIET clp)
+find_library(clp_LIBRARY NAMES libClp.a HINTS ${CLP_LIBRARY_DIRS})
+add_library(deps::clp INTERFACE IMPORTED)
+target_include_directories(deps::clp INTERFACE ${CLP_INCLUDE_DIRS})
+if(SWEEPQ_STATIC AND clp_LIBRARY AND NOT shared_libraries)
+  target_link_libraries(deps::clp INTERFACE Clp CoinUtils bz2 z lapack blas gfortran)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|ppc64le")
+    target_link_libraries(deps::clp INTERFACE quadmath)
+  endif()
+else()
+  target_link_directories(deps::clp INTERFACE ${CLP_LIBRARY_DIRS})
+  target_link_libraries(deps::clp INTERFACE Clp CoinUtils)
+  list(APPEND shared_libraries clp)
+endif()
+
 # Debian has no static fmt, and its header-only form adds seconds to each file that includes it.
 if(SWEEPQ_STATIC)
   add_library(deps::fmt ALIAS fmt::fmt-header-only)

@@ -7,7 +7,8 @@ venv=$PWD/build/venv
 # By source and purpose. The linters' versions are fixed, since each release judges differently.
 declare -A packages=(
   [apt:build]="g++ cmake ninja-build pkgconf ccache libcli11-dev libfmt-dev nlohmann-json3-dev
-               libsqlite3-dev libuv1-dev libre2-dev libxxhash-dev libyaml-dev"
+               libsqlite3-dev libuv1-dev libre2-dev libxxhash-dev libyaml-dev
+               coinor-libclp-dev zlib1g-dev gfortran"
   [apt:digits]="python3 python3-sklearn"
   [apt:unit]="libgtest-dev libgmock-dev"
   [apt:e2e]="python3-venv git procps util-linux"

@@ -58,6 +58,9 @@ struct Policy {
   /// POP's number of parts, which are solved on threads.
   std::size_t parts = 1;
   Split split = Split::modulo;
+  /// Gavel's job-type formulation of `max_min_fairness_packed`: all jobs of a profile and scale
+  /// spend the same time with each other.
+  bool by_job_type = false;
   /// For `fifo` and `gandiva`.
   std::uint64_t seed = 0;
 
@@ -68,6 +71,11 @@ struct Policy {
   /// It does not tell GPU types apart, so Gavel's rounds visit them in a random order.
   bool shuffles_types() const { return form == Form::plain; }
   bool reads_prices() const { return family == Family::max_throughput_per_dollar; }
+  /// The others are procedures, to which `solver`, `parts` and `split` mean nothing.
+  bool optimises() const {
+    return family != Family::fifo && family != Family::isolated && family != Family::allox &&
+           family != Family::gandiva;
+  }
   /// AlloX throws Error for a job of more than one GPU.
   bool takes_multi_gpu_jobs() const { return family != Family::allox; }
 };
@@ -96,6 +104,7 @@ struct Memory {
   /// Sorted by id.
   std::vector<JobMemory> jobs;
 };
+SWEEPQ_JSON(JobMemory);
 SWEEPQ_JSON(Memory);
 
 /// Any problem with finite, non-negative numbers has an answer: a job that can run nowhere gets

@@ -132,6 +132,8 @@ struct Allocation {
   std::vector<PairShare> pairs;
   /// What the policy optimised. The procedures, such as FIFO, have none.
   std::optional<double> objective;
+  /// The policy meets deadlines, but they could not all be met.
+  bool has_dropped_deadlines = false;
 };
 
 /// Each job's steps per second, averaged over time.

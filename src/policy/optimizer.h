@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "policy/goals.h"
+#include "policy/linear_program.h"
+
+namespace sweepq::policy {
+
+/// What a step on each type counts for under the market's policy: a `WorthGoal`'s factors.
+std::vector<double> type_factors(const Market& market);
+
+/// Gives idle GPUs to jobs that have time for them, or that run on worse ones. It slows no job,
+/// and lowers no worth. Returns false if it gave up while jobs were still moving.
+bool top_up(const Market& market, Plan& plan);
+
+/// Answers goals by prices where it can, and by the linear program where it cannot, or where the
+/// prices prove nothing. `start` is a plan that meets the goal's floors.
+class Optimizer {
+ public:
+  explicit Optimizer(const Market& market) : market_(market) {}
+
+  Level raise(LevelGoal goal, const Plan& start);
+  Level raise_by_lp(LevelGoal goal, const Plan& start);
+  Plan maximise(WorthGoal goal, const Plan& start);
+
+  /// As `top_up`, and then parts the pairs that need not share.
+  void hand_out_spare(Plan& plan);
+
+ private:
+  bool can_use_prices() const;
+  void fit_to_start(LevelGoal& goal, const Plan& start) const;
+  LinearProgram& linear_program();
+
+  const Market& market_;
+  std::optional<LinearProgram> linear_program_;
+};
+
+}  // namespace sweepq::policy

@@ -1,0 +1,341 @@
+#include "policy/prices.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "policy/mixer.h"
+
+namespace sweepq::policy {
+namespace {
+
+/// Relative gaps between the plan and the bound: the one sought, and the one that must be met.
+constexpr double sought_gap = 1e-11;
+constexpr double allowed_gap = 1e-8;
+
+/// A type whose GPUs together cost less than this part of the total is not known to be scarce.
+constexpr double least_scarce_cost = 1e-6;
+
+std::size_t most_rounds(const Market& market) {
+  return 200 + (20 * market.types() * market.types());
+}
+
+/// How a job spends its time: on a slower and a faster type, either of which may be "idle".
+struct Choice {
+  std::size_t slow = 0;
+  std::size_t fast = 0;
+  double fast_share = 0;
+  /// What more rate would cost.
+  double marginal_cost = 0;
+};
+
+/// Walks up the lower convex hull of the points (rate, cost) to the rate that is needed, which is
+/// at most the best. The type after the last stands for idleness. `cheapest` is where to begin.
+template <class Cost>
+Choice cheapest_way(std::span<const double> rates, Cost cost_of, std::size_t cheapest,
+                    double needed) {
+  const std::size_t idle = rates.size();
+  Choice choice{.slow = cheapest, .fast = cheapest};
+  double rate = cheapest == idle ? 0 : rates[cheapest];
+  double cost = cheapest == idle ? 0 : cost_of(cheapest);
+  while (rate < needed) {
+    double least_slope = infinity;
+    std::size_t next = idle;
+    for (std::size_t type = 0; type < rates.size(); ++type) {
+      const double gain = rates[type] - rate;
+      const double slope = gain > 0 ? (cost_of(type) - cost) / gain : infinity;
+      next = slope < least_slope ? type : next;
+      least_slope = std::min(least_slope, slope);
+    }
+    if (next == idle) {
+      break;  // Overflow. The final check refuses the plan.
+    }
+    choice = {.slow = choice.fast,
+              .fast = next,
+              .fast_share = (needed - rate) / (rates[next] - rate),
+              .marginal_cost = least_slope};
+    rate = rates[next];
+    cost = cost_of(next);
+  }
+  return choice;
+}
+
+/// The sum of all classes' choices.
+struct Offer {
+  /// By type, and then idleness.
+  std::vector<double> gpus;
+  /// For a level, how fast the cost rises with it. Otherwise, the worth.
+  double total = 0;
+
+  void clear(std::size_t types) {
+    gpus.assign(types + 1, 0);
+    total = 0;
+  }
+
+  void add(const Choice& choice, double width) {
+    gpus[choice.slow] += width * (1 - choice.fast_share);
+    gpus[choice.fast] += width * choice.fast_share;
+  }
+};
+
+double cost_of_gpus(std::span<const double> prices, std::span<const double> gpus) {
+  return std::inner_product(prices.begin(), prices.end(), gpus.begin(), 0.0);
+}
+
+/// What an offer answered. Offers are made again from these, since keeping them would take
+/// memory for every class in every round.
+class Questions {
+ public:
+  explicit Questions(std::size_t types) : types_(types) {}
+
+  void add(std::span<const double> prices, double level) {
+    numbers_.insert(numbers_.end(), prices.begin(), prices.end());
+    numbers_.push_back(level);
+  }
+
+  /// Offers count from 1, after the start.
+  std::span<const double> prices(std::size_t offer) const {
+    return {&numbers_[(offer - 1) * (types_ + 1)], types_};
+  }
+  double level(std::size_t offer) const { return numbers_[(offer * (types_ + 1)) - 1]; }
+
+ private:
+  std::size_t types_;
+  std::vector<double> numbers_;
+};
+
+/// `choose(offer, class)` repeats a choice.
+template <class Choose>
+Plan mix(const Market& market, const Mixer& mixer, const Plan& start, Choose choose) {
+  const std::size_t types = market.types();
+  Plan plan = market.empty_plan();
+  for (const auto& [offer, weight] : mixer.mixture()) {
+    if (offer == 0) {
+      for (std::size_t cell = 0; cell < plan.solo.size(); ++cell) {
+        plan.solo[cell] += weight * start.solo[cell];
+      }
+      continue;
+    }
+    for (std::size_t index = 0; index < market.size(); ++index) {
+      const Choice choice = choose(offer, index);
+      if (choice.slow < types) {
+        plan.solo[(index * types) + choice.slow] += weight * (1 - choice.fast_share);
+      }
+      if (choice.fast < types) {
+        plan.solo[(index * types) + choice.fast] += weight * choice.fast_share;
+      }
+    }
+  }
+  market.shrink_to_fit(plan);
+  return plan;
+}
+
+class LevelSearch {
+ public:
+  LevelSearch(const Market& market, const LevelGoal& goal, const Plan& start)
+      : market_(market),
+        goal_(goal),
+        start_(start),
+        mixer_(market.instance().capacities, 0, market.gpus_used(start)),
+        questions_(market.types()),
+        bound_(goal.most) {}
+
+  std::optional<Level> run() {
+    int idle_rounds = 0;
+    bool was_used = true;
+    for (std::size_t round = 0; round < most_rounds(market_) && idle_rounds < 2; ++round) {
+      if (is_within(sought_gap)) {
+        break;
+      }
+      // Near a demand's pole the bound creeps, so after a useless offer aim a little lower.
+      const double level = was_used ? bound_ : bound_ - (0.01 * (bound_ - mixer_.value()));
+      make_offer(level);
+      const bool has_tightened = tighten_bound(level);
+      was_used = mixer_.add(level, offer_.gpus);
+      idle_rounds = was_used || has_tightened ? 0 : idle_rounds + 1;
+    }
+    return is_within(allowed_gap) ? conclude() : std::nullopt;
+  }
+
+ private:
+  bool is_within(double gap) const {
+    return bound_ - mixer_.value() <= gap * (bound_ + level_of_all_gpus_);
+  }
+
+  Choice choose(std::span<const double> prices, std::size_t index, double level) const {
+    const auto price_of = [prices](std::size_t type) { return prices[type]; };
+    return cheapest_way(market_.rates(index), price_of, market_.types(),
+                        goal_.demands[index].at(level, 1));
+  }
+
+  void make_offer(double level) {
+    const std::span<const double> prices = mixer_.prices();
+    questions_.add(prices, level);
+    offer_.clear(market_.types());
+    double cost_slope = 0;
+    for (std::size_t index = 0; index < market_.size(); ++index) {
+      const JobClass& job_class = market_.classes()[index];
+      const double width = job_class.members * job_class.scale;
+      const Choice choice = choose(prices, index, level);
+      offer_.add(choice, width);
+      cost_slope += width * choice.marginal_cost * goal_.demands[index].derivative(level, 1);
+    }
+    offer_.total = cost_slope;
+  }
+
+  /// The least cost is convex in the level, and no plan costs more than all the GPUs. So the
+  /// optimum lies below the point where the tangent reaches their cost.
+  bool tighten_bound(double level) {
+    const std::vector<double>& prices = mixer_.prices();
+    const double budget = cost_of_gpus(prices, market_.instance().capacities);
+    const double bound = level + ((budget - cost_of_gpus(prices, offer_.gpus)) / offer_.total);
+    if (!(offer_.total > 0 && std::isfinite(offer_.total) && bound < bound_)) {
+      return false;
+    }
+    bound_ = std::max(0.0, bound);
+    level_of_all_gpus_ = budget / offer_.total;
+    proving_prices_ = prices;
+    return true;
+  }
+
+  std::optional<Level> conclude() const {
+    Level result{.level = std::clamp(mixer_.value(), 0.0, goal_.most)};
+    result.plan = mix(market_, mixer_, start_, [this](std::size_t offer, std::size_t index) {
+      return choose(questions_.prices(offer), index, questions_.level(offer));
+    });
+    const std::vector<double> reached = market_.rates_reached(result.plan);
+    const double sure_level = result.level * (1 - allowed_gap);
+    for (std::size_t index = 0; index < market_.size(); ++index) {
+      if (!(reached[index] >= goal_.demands[index].at(sure_level, 1) * (1 - allowed_gap))) {
+        return std::nullopt;
+      }
+    }
+    if (goal_.wants_ceilings && !proving_prices_.empty()) {
+      result.ceilings = ceilings(result.level);
+    }
+    return result;
+  }
+
+  /// Every scarce GPU is spoken for, so a class can rise only as far as the other types take it.
+  std::vector<double> ceilings(double level) const {
+    const double budget = cost_of_gpus(proving_prices_, market_.instance().capacities);
+    const double least_cost = least_scarce_cost * budget * (1 + (bound_ / level_of_all_gpus_));
+    std::vector<double> highest(market_.size());
+    for (std::size_t index = 0; index < market_.size(); ++index) {
+      highest[index] = goal_.demands[index].at(level, 1);
+      for (std::size_t type = 0; type < market_.types(); ++type) {
+        if (proving_prices_[type] * market_.capacity(type) < least_cost) {
+          highest[index] = std::max(highest[index], market_.rates(index)[type]);
+        }
+      }
+    }
+    return highest;
+  }
+
+  const Market& market_;
+  const LevelGoal& goal_;
+  const Plan& start_;
+  Mixer mixer_;
+  Questions questions_;
+  Offer offer_;
+  double bound_;
+  /// The prices that proved the bound, and the rise in level that all GPUs would buy at them.
+  std::vector<double> proving_prices_;
+  double level_of_all_gpus_ = 0;
+};
+
+class WorthSearch {
+ public:
+  WorthSearch(const Market& market, const WorthGoal& goal, const Plan& start)
+      : market_(market),
+        goal_(goal),
+        start_(start),
+        mixer_(market.instance().capacities, worth_of(market, goal, start),
+               market.gpus_used(start)),
+        questions_(market.types()) {}
+
+  std::optional<Plan> run() {
+    for (std::size_t round = 0; round < most_rounds(market_); ++round) {
+      make_offer();
+      const std::vector<double>& prices = mixer_.prices();
+      const double unspent =
+          cost_of_gpus(prices, market_.instance().capacities) - cost_of_gpus(prices, offer_.gpus);
+      bound_ = std::min(bound_, offer_.total + unspent);
+      if (!mixer_.add(offer_.total, offer_.gpus) || mixer_.value() >= bound_ * (1 - sought_gap)) {
+        break;
+      }
+    }
+    Plan plan = mix(market_, mixer_, start_, [this](std::size_t offer, std::size_t index) {
+      return choose(questions_.prices(offer), index);
+    });
+    return is_proved(plan) ? std::optional(std::move(plan)) : std::nullopt;
+  }
+
+ private:
+  double worth_on(std::size_t index, std::size_t type) const {
+    return goal_.worths[index] * goal_.factors[type] * market_.rates(index)[type];
+  }
+
+  Choice choose(std::span<const double> prices, std::size_t index) const {
+    const double scale = market_.classes()[index].scale;
+    const auto net_cost = [&](std::size_t type) {
+      return (scale * prices[type]) - worth_on(index, type);
+    };
+    std::size_t cheapest = market_.types();
+    double least_cost = 0;
+    for (std::size_t type = 0; type < market_.types(); ++type) {
+      const double cost = net_cost(type);
+      cheapest = cost < least_cost ? type : cheapest;
+      least_cost = std::min(least_cost, cost);
+    }
+    return cheapest_way(market_.rates(index), net_cost, cheapest, goal_.floors[index]);
+  }
+
+  void make_offer() {
+    const std::span<const double> prices = mixer_.prices();
+    questions_.add(prices, 0);
+    offer_.clear(market_.types());
+    for (std::size_t index = 0; index < market_.size(); ++index) {
+      const JobClass& job_class = market_.classes()[index];
+      const Choice choice = choose(prices, index);
+      offer_.add(choice, job_class.members * job_class.scale);
+      if (choice.slow < market_.types()) {
+        offer_.total += job_class.members * (1 - choice.fast_share) * worth_on(index, choice.slow);
+      }
+      if (choice.fast < market_.types()) {
+        offer_.total += job_class.members * choice.fast_share * worth_on(index, choice.fast);
+      }
+    }
+  }
+
+  bool is_proved(const Plan& plan) const {
+    const std::vector<double> reached = market_.rates_reached(plan);
+    for (std::size_t index = 0; index < market_.size(); ++index) {
+      if (!(reached[index] >= goal_.floors[index] * (1 - allowed_gap))) {
+        return false;
+      }
+    }
+    return worth_of(market_, goal_, plan) >= bound_ * (1 - allowed_gap);
+  }
+
+  const Market& market_;
+  const WorthGoal& goal_;
+  const Plan& start_;
+  Mixer mixer_;
+  Questions questions_;
+  Offer offer_;
+  double bound_ = infinity;
+};
+
+}  // namespace
+
+std::optional<Level> raise_by_prices(const Market& market, const LevelGoal& goal,
+                                     const Plan& start) {
+  return LevelSearch(market, goal, start).run();
+}
+
+std::optional<Plan> maximise_by_prices(const Market& market, const WorthGoal& goal,
+                                       const Plan& start) {
+  return WorthSearch(market, goal, start).run();
+}
+
+}  // namespace sweepq::policy
