@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "policy/pairings.h"
 
 namespace sweepq::policy {
 namespace {
@@ -91,6 +92,9 @@ class LinearProgram::Model {
         break;
       }
     }
+    if (bends) {
+      level *= 1 - (10 * tolerance);  // On a steep tangent, CLP's tolerance is a lot of rate.
+    }
     std::vector<double> needs(market_.size());
     for (std::size_t index = 0; index < market_.size(); ++index) {
       needs[index] = goal.demands[index].at(level, market_.top_rate(index));
@@ -134,37 +138,6 @@ class LinearProgram::Model {
     clp_.setRowBounds(static_cast<int>(rate_row(index)), members(index) * rate, COIN_DBL_MAX);
   }
 
-  /// Calls `visit(pairing, first's rate, second's rate)` for each that is possible.
-  template <class Visit>
-  void for_each_pairing(Visit visit) const {
-    for (const Market::KindPair& kinds : market_.kind_pairs()) {
-      if (kinds.first == kinds.second && market_.policy().by_job_type) {
-        continue;
-      }
-      for (std::size_t type = 0; type < market_.types(); ++type) {
-        if (kinds.first_rates[type] > 0 && market_.capacity(type) > 0) {
-          for_each_pairing_of(kinds, type, visit);
-        }
-      }
-    }
-  }
-
-  template <class Visit>
-  void for_each_pairing_of(const Market::KindPair& kinds, std::size_t type, Visit& visit) const {
-    const std::vector<std::size_t>& firsts = market_.classes_of_kind(kinds.first);
-    const std::vector<std::size_t>& seconds = market_.classes_of_kind(kinds.second);
-    const double first_rate = kinds.first_rates[type] / market_.classes()[firsts[0]].unit;
-    const double second_rate = kinds.second_rates[type] / market_.classes()[seconds[0]].unit;
-    for (const std::size_t first : firsts) {
-      for (const std::size_t second : seconds) {
-        if (kinds.first != kinds.second || first < second ||
-            (first == second && members(first) > 1)) {
-          visit(Pairing{first, second, type}, first_rate, second_rate);
-        }
-      }
-    }
-  }
-
   std::vector<Variable> first_variables() const {
     std::vector<Variable> variables;
     for (std::size_t index = 0; index < market_.size(); ++index) {
@@ -175,11 +148,16 @@ class LinearProgram::Model {
       }
     }
     if (market_.policy().by_job_type) {
-      append_own_kind_pairings(variables);
+      for_each_kind_pair(market_, [&variables](const KindsOnType& kinds) {
+        if (kinds.is_one_kind()) {
+          const Pairing pairing{kinds.firsts.front(), Pairing::own_kind, kinds.type};
+          variables.push_back({.pairing = pairing, .is_shared = true});
+        }
+      });
     }
     if (market_.policy().solver == Solver::lp) {
       const std::size_t most = variables.size() + most_plain_pairings;
-      for_each_pairing([&](const Pairing& pairing, double, double) {
+      for_each_pairing(market_, [&](const Pairing& pairing, const KindsOnType&) {
         if (variables.size() == most) {
           throw Error("the plain LP would have over 4 million variables", "use the fast solver");
         }
@@ -187,18 +165,6 @@ class LinearProgram::Model {
       });
     }
     return variables;
-  }
-
-  void append_own_kind_pairings(std::vector<Variable>& variables) const {
-    for (const Market::KindPair& kinds : market_.kind_pairs()) {
-      for (std::size_t type = 0; type < market_.types(); ++type) {
-        if (kinds.first == kinds.second && kinds.first_rates[type] > 0 &&
-            market_.capacity(type) > 0) {
-          const std::size_t first = market_.classes_of_kind(kinds.first).front();
-          variables.push_back({.pairing = {first, Pairing::own_kind, type}, .is_shared = true});
-        }
-      }
-    }
   }
 
   std::vector<Side> sides(const Variable& variable) const {
@@ -255,11 +221,10 @@ class LinearProgram::Model {
     }
   }
 
-  /// Fixing the old level's column, unlike changing it, leaves the basis usable.
   void retire_level() {
     if (level_column_) {
-      clp_.setColumnBounds(*level_column_, 0, 0);
-      clp_.setObjectiveCoefficient(*level_column_, 0);
+      clp_.deleteColumns(1, &*level_column_);
+      variables_.erase(variables_.begin() + *level_column_);
       level_column_.reset();
     }
   }
@@ -344,9 +309,9 @@ class LinearProgram::Model {
     return -dual(pairing.type) * market_.classes()[pairing.first].scale;
   }
 
-  double reduced_cost(const Pairing& pairing, double first_rate, double second_rate) const {
-    return gpu_cost(pairing) + reduced_cost_of_side(pairing.first, pairing.type, first_rate) +
-           reduced_cost_of_side(pairing.second, pairing.type, second_rate);
+  double reduced_cost(const Pairing& pairing, const KindsOnType& kinds) const {
+    return gpu_cost(pairing) + reduced_cost_of_side(pairing.first, pairing.type, kinds.first_rate) +
+           reduced_cost_of_side(pairing.second, pairing.type, kinds.second_rate);
   }
 
   bool add_helpful_pairings() {
@@ -373,12 +338,16 @@ class LinearProgram::Model {
   /// Best first.
   std::vector<Candidate> helpful_pairings() const {
     std::vector<Candidate> helpful;
-    for_each_pairing([&](const Pairing& pairing, double first_rate, double second_rate) {
-      const double cost = reduced_cost(pairing, first_rate, second_rate);
-      if (cost < -tolerance) {
-        helpful.push_back({cost, pairing});
-      }
-    });
+    const auto side_cost = [this](std::size_t index, std::size_t type, double rate) {
+      return reduced_cost_of_side(index, type, rate);
+    };
+    for_each_likely_pairing(market_, side_cost,
+                            [&](const Pairing& pairing, const KindsOnType& kinds) {
+                              const double cost = reduced_cost(pairing, kinds);
+                              if (cost < -tolerance) {
+                                helpful.push_back({cost, pairing});
+                              }
+                            });
     std::ranges::sort(helpful, {}, &Candidate::reduced_cost);
     return helpful;
   }
@@ -399,8 +368,8 @@ class LinearProgram::Model {
         largest_dual = std::max(largest_dual, dual(rate_row(index)));
       }
     }
-    for_each_pairing([&](const Pairing& pairing, double first_rate, double second_rate) {
-      const double cost = reduced_cost(pairing, first_rate, second_rate);
+    for_each_pairing(market_, [&](const Pairing& pairing, const KindsOnType& kinds) {
+      const double cost = reduced_cost(pairing, kinds);
       cheapest[pairing.first] = std::min(cheapest[pairing.first], cost);
       cheapest[pairing.second] = std::min(cheapest[pairing.second], cost);
     });

@@ -280,6 +280,7 @@ void Optimizer::hand_out_spare(Plan& plan) {
   }
   if (market_.policy().form == Form::plain) {
     spread_over_types(market_, plan);
+    top_up(market_, plan);  // Jobs that cannot run everywhere may have room now.
   }
 }
 

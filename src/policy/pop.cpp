@@ -168,6 +168,18 @@ Allocation unite(const Instance& instance, const std::vector<Part>& parts) {
   return united;
 }
 
+/// What one part cannot use, the jobs of another may.
+Allocation with_spare_handed_out(Policy policy, const Instance& instance,
+                                 const Allocation& allocation) {
+  policy.by_job_type = false;  // It held within each part, and need not across them.
+  const Market market(policy, instance, {});
+  Plan plan = market.to_plan(allocation);
+  if (!top_up(market, plan)) {
+    Optimizer(market).hand_out_spare(plan);
+  }
+  return market.to_allocation(plan);
+}
+
 }  // namespace
 
 Allocation solve_in_parts(Optimise optimise, const Policy& policy, const Instance& instance) {
@@ -176,11 +188,7 @@ Allocation solve_in_parts(Optimise optimise, const Policy& policy, const Instanc
   solve_on_threads(optimise, policy, instance, parts);
   Allocation allocation = unite(instance, parts);
   if (policy.split == Split::balanced) {
-    // What one part cannot use, the jobs of another may.
-    const Market market(policy, instance, {});
-    Plan plan = market.to_plan(allocation);
-    top_up(market, plan);
-    allocation = market.to_allocation(plan);
+    allocation = with_spare_handed_out(policy, instance, allocation);
   }
   allocation.objective = united_objective(policy, parts);
   allocation.has_dropped_deadlines = std::ranges::any_of(
