@@ -34,6 +34,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_script_verbs();
     add_reading_verbs();
     add_changing_verbs();
+    add_allocate_verb();
   }
 
   ExitStatus run(std::vector<std::string> arguments) {
@@ -254,6 +255,23 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_text(verb, "--format", "FORMAT", results_.format, "table, csv, markdown or json");
   }
 
+  void add_allocate_verb() {
+    CLI::App& verb = add_verb("allocate", "Divide mixed GPUs among jobs by a policy, once",
+                              R"(  sweepq allocate problem.json
+  sweepq allocate problem.json --policy min_jct --json
+  sweepq allocate jobs.json --throughputs rates.json --parts 4 --split balanced)",
+                              [this] { return allocate_verb(common_, allocate_); });
+    add_text(verb, "problem", "FILE", allocate_.problem, "The cluster and the jobs")->required();
+    add_text(verb, "--policy", "NAME", allocate_.policy, "In place of the file's");
+    add_text(verb, "--throughputs", "FILE", allocate_.throughputs,
+             "Rates by job type, for those that the file leaves out");
+    add_text(verb, "--solver", "NAME", allocate_.solver,
+             "fast, or lp for the plain linear program");
+    add_count(verb, "--parts", allocate_.parts, "Solve N parts apart, on threads (POP)");
+    add_text(verb, "--split", "HOW", allocate_.split, "modulo (the default) or balanced");
+    add_text(verb, "--seed", "N", allocate_.seed, "For fifo and gandiva (default: 0)");
+  }
+
   CLI::App& add_selection(CLI::App& verb) {
     CLI::Option* names =
         verb.add_option("name", select_.names, "Experiments, or the starts of trials' ids");
@@ -342,6 +360,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   SelectOptions select_;
   LogsOptions logs_;
   ResultsOptions results_;
+  AllocateOptions allocate_;
 };
 
 }  // namespace

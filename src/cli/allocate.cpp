@@ -1,0 +1,257 @@
+#include <chrono>
+#include <iterator>
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/units.h"
+#include "cli/sheet.h"
+#include "cli/terminal.h"
+#include "cli/verbs.h"
+#include "policy/problem_file.h"
+
+namespace sweepq {
+namespace {
+
+using policy::Allocation;
+using policy::ProblemFile;
+
+constexpr std::size_t most_file_bytes = std::size_t{2} << 30U;
+
+/// The time of one job alone, or of two together.
+struct Row {
+  /// Indices into the problem's jobs.
+  std::span<const std::size_t> jobs;
+  /// By GPU type.
+  std::span<const double> shares;
+};
+
+struct Answer {
+  Allocation allocation;
+  std::vector<double> throughputs;
+  double seconds = 0;
+};
+
+ProblemFile read_problem(const AllocateOptions& options) {
+  policy::ProblemSources sources{.name = options.problem->string()};
+  if (options.policy) {
+    sources.policy = policy::policy_named(*options.policy, {"--policy"});
+  }
+  if (const std::optional<Path>& path = options.throughputs) {
+    sources.read_table = [&path](bool with_pairs) {
+      return policy::ThroughputTable::parse(read_file(*path, most_file_bytes), path->string(),
+                                            with_pairs);
+    };
+  }
+  return policy::read_problem_file(read_file(*options.problem, most_file_bytes), sources);
+}
+
+/// Whether the flag was given the word that is not its default.
+bool picks_other(const std::string& flag, const std::optional<std::string>& word,
+                 std::string_view usual, std::string_view other) {
+  if (word && word != usual && word != other) {
+    throw Error({flag}, fmt::format("'{}' is not known", *word),
+                fmt::format("give {} or {}", usual, other));
+  }
+  return word == other;
+}
+
+void apply_flags(const AllocateOptions& options, policy::Policy& chosen) {
+  if (picks_other("--solver", options.solver, "fast", "lp")) {
+    chosen.solver = policy::Solver::lp;
+  }
+  if (picks_other("--split", options.split, "modulo", "balanced")) {
+    chosen.split = policy::Split::balanced;
+  }
+  chosen.parts = options.parts.value_or(chosen.parts);
+  const std::optional<std::int64_t> seed = parse_integer(options.seed.value_or("0"));
+  if (!seed || *seed < 0) {
+    throw Error({"--seed"}, fmt::format("'{}' is not a seed", *options.seed),
+                "give a whole number from 0");
+  }
+  chosen.seed = *seed;
+
+  const std::string is_procedure = chosen.name + " is a procedure, with nothing to solve";
+  if (!chosen.optimises() && chosen.solver == policy::Solver::lp) {
+    throw Error({"--solver"}, is_procedure, "remove the flag");
+  }
+  if (!chosen.optimises() && chosen.parts > 1) {
+    throw Error({options.parts ? "--parts" : "num_sub_clusters"}, is_procedure, "remove it");
+  }
+  if (options.split && !options.parts && chosen.parts == 1) {
+    throw Error({"--split"}, "there is only one part", "add --parts");
+  }
+  const bool draws = chosen.name == "fifo" || chosen.family == policy::Family::gandiva;
+  if (options.seed && !draws) {
+    throw Error({"--seed"}, chosen.name + " draws nothing at random", "remove the flag");
+  }
+}
+
+Answer solve(const ProblemFile& file) {
+  policy::Memory memory;
+  const auto start = std::chrono::steady_clock::now();
+  Answer answer{.allocation = policy::allocate(file.policy, file.problem, memory)};
+  answer.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  answer.throughputs = policy::effective_throughputs(file.problem, answer.allocation);
+  return answer;
+}
+
+/// Every job in the file's order, and then the pairs that have a share.
+template <class Visit>
+void for_each_row(const ProblemFile& file, const Allocation& allocation, Visit visit) {
+  const std::size_t types = allocation.gpu_types;
+  for (const std::size_t& job : file.file_order) {
+    visit(Row{{&job, 1}, std::span(allocation.solo).subspan(job * types, types)});
+  }
+  for (auto pair = allocation.pairs.begin(); pair != allocation.pairs.end();) {
+    const std::array jobs{pair->first, pair->second};
+    std::vector<double> shares(types);
+    for (; pair != allocation.pairs.end() && std::array{pair->first, pair->second} == jobs;
+         ++pair) {
+      shares[pair->gpu_type] = pair->share;
+    }
+    visit(Row{jobs, shares});
+  }
+}
+
+/// Prints JSON piece by piece, since a tree for a million jobs would take a gigabyte.
+class JsonPrinter {
+ public:
+  explicit JsonPrinter(const ProblemFile& file) : file_(file) {
+    for (const policy::GpuType& type : file.problem.gpu_types) {
+      type_keys_.push_back(to_text(type.name) + ":");
+    }
+  }
+
+  void print_document(const Answer& answer) {
+    add(R"({"policy":)" + to_text(file_.policy.name));
+    add(R"(,"objective":)" + to_text(answer.allocation.objective));
+    if (file_.policy.meets_deadlines) {
+      add(R"(,"slos_feasible":)" + to_text(!answer.allocation.has_dropped_deadlines));
+    }
+    add(R"(,"effective_throughput":[)");
+    std::string_view comma;
+    for (const std::size_t job : file_.file_order) {
+      add(std::exchange(comma, ","));
+      add_number(answer.throughputs[job]);
+    }
+    add(R"(],"allocation":[)");
+    comma = "";
+    for_each_row(file_, answer.allocation, [&](const Row& row) {
+      add(std::exchange(comma, ","));
+      add_row(row);
+    });
+    add(R"(],"solve_seconds":)" + to_text(answer.seconds) + "}");
+    print_line({buffer_.data(), buffer_.size()});
+  }
+
+ private:
+  void add(std::string_view text) {
+    constexpr std::size_t chunk = 1 << 16;
+    buffer_.append(text);
+    if (buffer_.size() > chunk) {
+      print({buffer_.data(), buffer_.size()});
+      buffer_.clear();
+    }
+  }
+
+  template <class Number>
+  void add_number(Number number) {
+    fmt::format_to(fmt::appender(buffer_), FMT_COMPILE("{}"), number);
+  }
+
+  void add_row(const Row& row) {
+    add(R"({"jobs":[)");
+    for (std::size_t place = 0; place < row.jobs.size(); ++place) {
+      add(place > 0 ? "," : "");
+      add_number(file_.problem.jobs[row.jobs[place]].id);
+    }
+    add(R"(],"share":{)");
+    for (std::size_t type = 0; type < row.shares.size(); ++type) {
+      add(type > 0 ? "," : "");
+      add(type_keys_[type]);
+      add_number(row.shares[type]);
+    }
+    add("}}");
+  }
+
+  const ProblemFile& file_;
+  std::vector<std::string> type_keys_;
+  fmt::memory_buffer buffer_;
+};
+
+std::vector<Cell> cells_of(const ProblemFile& file, const Answer& answer, const Row& row) {
+  std::vector<Cell> cells(2);
+  for (const std::size_t job : row.jobs) {
+    const bool is_partner = !cells[0].text.empty();
+    cells[0].text += fmt::format("{}{}", is_partner ? "+" : "", file.problem.jobs[job].id);
+    cells[1].text += (is_partner && !cells[1].text.empty() ? " + " : "") + file.job_types[job];
+  }
+  for (const double share : row.shares) {
+    cells.push_back(share < 1e-9 ? Cell{"-", Style::dim}
+                                 : Cell{fmt::format("{:.1f}%", 100 * share)});
+  }
+  if (row.jobs.size() == 1) {
+    cells.push_back({fmt::format("{:.4g}", answer.throughputs[row.jobs[0]])});
+  }
+  return cells;
+}
+
+/// Completes "objective 0.8: ...".
+std::string_view meaning_of_objective(const policy::Policy& chosen) {
+  switch (chosen.family) {
+    case policy::Family::max_min_fairness:
+      return "the least weighted share of any job";
+    case policy::Family::water_filling:
+      return "the level of the first pass";
+    case policy::Family::finish_time_fairness:
+      return "the worst finish time, against that with an equal share";
+    case policy::Family::min_total_duration:
+      return "seconds until all jobs are done";
+    case policy::Family::max_throughput:
+      return "steps per second in all";
+    case policy::Family::max_throughput_per_dollar:
+      return "the sum of steps per second over price";
+    default:
+      return "the sum of speed times urgency";
+  }
+}
+
+void print_table(const ProblemFile& file, const Answer& answer) {
+  Sheet sheet{.header = {"job", "type"}};
+  for (const policy::GpuType& type : file.problem.gpu_types) {
+    sheet.header.push_back(type.name);
+  }
+  sheet.header.emplace_back("steps/s");
+  for_each_row(file, answer.allocation,
+               [&](const Row& row) { sheet.rows.push_back(cells_of(file, answer, row)); });
+  print(to_table(sheet));
+  if (const std::optional<double>& objective = answer.allocation.objective) {
+    print_line(
+        fmt::format("\nobjective {:.6g}: {}", *objective, meaning_of_objective(file.policy)));
+  }
+  say(fmt::format("{} took {:.2f} ms", file.policy.name, 1000 * answer.seconds));
+}
+
+}  // namespace
+
+ExitStatus allocate_verb(const CommonOptions& common, const AllocateOptions& options) {
+  ProblemFile file = read_problem(options);
+  apply_flags(options, file.policy);
+  for (const std::string& warning : file.warnings) {
+    warn(warning);
+  }
+  const Answer answer = solve(file);
+  if (answer.allocation.has_dropped_deadlines) {
+    warn("the deadlines cannot all be met, so they were dropped");
+  }
+  if (common.json) {
+    JsonPrinter(file).print_document(answer);
+  } else {
+    print_table(file, answer);
+  }
+  return ExitStatus::ok;
+}
+
+}  // namespace sweepq
