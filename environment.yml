@@ -11,6 +11,7 @@ dependencies:
   - pkg-config
   - ccache
   - cli11
+  - coin-or-clp
   - eigen=3.4
   - libboost-devel
   - fmt=9
