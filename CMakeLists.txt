@@ -11,7 +11,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
-foreach(layer base spec formats search policy engine attempt supervisor targets store controller cli)
+foreach(layer base spec formats search policy engine sim attempt supervisor targets store controller cli)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/simulate.h"
 #include "cli/terminal.h"
 
 namespace sweepq {
@@ -34,6 +35,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_script_verbs();
     add_reading_verbs();
     add_changing_verbs();
+    add_simulate_verb();
   }
 
   ExitStatus run(std::vector<std::string> arguments) {
@@ -285,6 +287,20 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
                            [this] { return clean_verb(common_, select_); }));
   }
 
+  void add_simulate_verb() {
+    CLI::App& verb = add_verb("simulate", "Replay a workload on a cluster, under a policy",
+                              std::string(simulate_examples),
+                              [this] { return simulate_verb(common_, simulate_); });
+    for (const SimulateFlag& flag : simulate_flags()) {
+      std::vector<std::string>& values = simulate_[std::string(flag.name())];
+      if (flag.operand.empty()) {
+        verb.add_flag_callback(flag.names, [&values] { values.emplace_back(); }, flag.help);
+      } else {
+        add_repeated(verb, flag.names, flag.operand, values, flag.help);
+      }
+    }
+  }
+
   std::string invoked_as() const {
     const auto chosen = app_.get_subcommands();
     return chosen.empty() ? "sweepq" : "sweepq " + chosen.front()->get_name();
@@ -342,6 +358,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   SelectOptions select_;
   LogsOptions logs_;
   ResultsOptions results_;
+  SimulateOptions simulate_;
 };
 
 }  // namespace

@@ -345,6 +345,10 @@ void Scheduler::act(const WantHosts& action) {
   target_of(*action.ticket).want_hosts(job_of(*action.ticket), action.trials);
 }
 
+void Scheduler::act(const PlanAction& /*action*/) {
+  invariant(false, "the controller sets no policy, so the engine makes no plan");
+}
+
 void Scheduler::correct_code(AttemptId attempt, const std::string& code) {
   ledger_->record([attempt, code](Books& books, LedgerUpdate& /*update*/) {
     record_code(*books.db, attempt, code);

@@ -78,6 +78,7 @@ class Scheduler final : private TargetListener {
   void act(const Stop& action);
   void act(const Withdraw& action);
   void act(const WantHosts& action);
+  static void act(const PlanAction& action);
 
   void correct_code(AttemptId attempt, const std::string& code);
   /// Also tells the engine of the target, as the ticket's experiment saw it.

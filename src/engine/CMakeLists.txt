@@ -1,1 +1,1 @@
-sweepq_layer(engine USES spec search)
+sweepq_layer(engine USES spec search policy)

@@ -27,6 +27,8 @@ struct Waiter {
   std::optional<TimePoint> cleared_at;
   /// And for nothing else.
   bool waits_for_measurement = false;
+  /// A policy says when and where it starts.
+  bool is_planned = false;
 };
 
 /// The engine's window on one experiment's waiting trials. The rest of them stay in the store.

@@ -74,6 +74,12 @@ bool is_nearer(const Shortage& one, const Shortage& other) {
 
 }  // namespace
 
+std::vector<Placement> Booking::peer_placements() const {
+  std::vector<Placement> placements;
+  std::ranges::transform(peers, std::back_inserter(placements), &Booking::placement);
+  return placements;
+}
+
 std::string describe(const Shortage& shortage) {
   const std::int64_t wanted = shortage.wanted;
   const std::int64_t free = std::max<std::int64_t>(shortage.free, 0);
@@ -158,7 +164,30 @@ Booking Capacity::booking_at(const Ticket& ticket, const Placement& placement) c
           .share = {cpus_counted(ticket), ticket.resources.memory_mib, placement.gpus}};
 }
 
+std::optional<Shortage> Capacity::shortage_besides_gpus(const Booking& booking) const {
+  const auto found = hosts_.find(booking.host);
+  if (found == hosts_.end()) {
+    return Shortage{.kind = Kind::host, .subject = booking.host};
+  }
+  const Host& host = found->second;
+  if (booking.share.cpus > std::max(host.free_cpus(), 0)) {
+    return Shortage{Kind::cpus, booking.share.cpus, host.free_cpus()};
+  }
+  if (booking.share.memory_mib > std::max<std::int64_t>(host.free_memory_mib(), 0)) {
+    return Shortage{Kind::memory, booking.share.memory_mib, host.free_memory_mib()};
+  }
+  for (const Booking& peer : booking.peers) {
+    if (std::optional<Shortage> shortage = shortage_besides_gpus(peer)) {
+      return shortage;
+    }
+  }
+  return pool_shortage(booking.pools);
+}
+
 void Capacity::take(const Booking& booking) {
+  for (const Booking& peer : booking.peers) {
+    take(peer);
+  }
   for (const auto& [name, amount] : booking.pools) {
     held_pools_[name] += amount;
   }
@@ -171,6 +200,9 @@ void Capacity::take(const Booking& booking) {
 }
 
 void Capacity::give_back(const Booking& booking) {
+  for (const Booking& peer : booking.peers) {
+    give_back(peer);
+  }
   for (const auto& [name, amount] : booking.pools) {
     held_pools_[name] -= amount;
   }

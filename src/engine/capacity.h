@@ -19,8 +19,11 @@ struct Booking {
   std::string queue;
   std::string host;
   HostShare share;
+  /// Its shares of other hosts, if a policy has spread it over several.
+  std::vector<Booking> peers;
 
   Placement placement() const { return {host, share.gpus}; }
+  std::vector<Placement> peer_placements() const;
 };
 
 /// Why a trial cannot start yet.
@@ -61,6 +64,9 @@ class Capacity {
 
   /// For an attempt that is already there.
   Booking booking_at(const Ticket& ticket, const Placement& placement) const;
+
+  /// What keeps out a booking whose GPUs a policy has chosen, and answers for.
+  std::optional<Shortage> shortage_besides_gpus(const Booking& booking) const;
 
   void take(const Booking& booking);
   void give_back(const Booking& booking);

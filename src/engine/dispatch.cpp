@@ -49,6 +49,26 @@ class Pass {
     }
   }
 
+  bool start_planned(const Ticket& ticket, Booking booking) {
+    Contender contender{&state_.experiments.at(ticket.experiment)};
+    if (contender.experiment->is_at_its_cap() ||
+        state_.paused_targets.contains(ticket.terms->target)) {
+      return false;
+    }
+    const auto waiter = contender.experiment->backlog.find(ticket.trial);
+    waiter->shortage = state_.capacity.shortage_besides_gpus(booking);
+    if (waiter->shortage) {
+      return false;
+    }
+    if (ticket.terms->has_start_condition && !waiter->cleared_at) {
+      ask_about_start(contender, *waiter);
+    } else if (is_confirmed(contender, *waiter, booking)) {
+      launch(waiter->ticket, std::move(booking));
+      contender.experiment->backlog.erase(waiter);
+    }
+    return true;
+  }
+
  private:
   void serve_saver() {
     const std::optional<Saver> saver = std::exchange(state_.saver, std::nullopt);
@@ -58,7 +78,8 @@ class Pass {
           contender.experiment->is_at_its_cap()) {
         continue;
       }
-      if (const auto waiter = backlog.find(saver->trial); waiter != backlog.waiters().end()) {
+      const auto waiter = backlog.find(saver->trial);
+      if (waiter != backlog.waiters().end() && !waiter->is_planned) {
         consider(contender, waiter);
         contender.next = backlog.waiters().begin();
         served_first_ = saver->trial;
@@ -73,7 +94,7 @@ class Pass {
   bool advance(Contender& contender) const {
     const auto end = contender.experiment->backlog.waiters().end();
     const auto is_hopeless = [&](const Waiter& waiter) {
-      return waiter.ticket->trial == served_first_ ||
+      return waiter.is_planned || waiter.ticket->trial == served_first_ ||
              std::ranges::any_of(contender.short_kinds, [&](const Ticket* kind) {
                return asks_the_same(*kind, *waiter.ticket);
              });
@@ -165,14 +186,22 @@ class Pass {
       ask_about_start(contender, waiter);
       confirmed = false;
     }
-    if (!booking.host.empty()) {
-      Host& host = state_.capacity.hosts().at(booking.host);
-      if (!host.is_fresh(booking.share.gpus, now_)) {
-        measure(host);
-        waiter.waits_for_measurement = std::exchange(confirmed, false);
-      }
+    if (!booking.host.empty() && !is_fresh_or_measure(booking)) {
+      waiter.waits_for_measurement = std::exchange(confirmed, false);
     }
     return confirmed;
+  }
+
+  bool is_fresh_or_measure(const Booking& booking) {
+    Host& host = state_.capacity.hosts().at(booking.host);
+    bool is_fresh = host.is_fresh(booking.share.gpus, now_);
+    if (!is_fresh) {
+      measure(host);
+    }
+    for (const Booking& peer : booking.peers) {
+      is_fresh = is_fresh_or_measure(peer) && is_fresh;
+    }
+    return is_fresh;
   }
 
   void save(Booking booking) {
@@ -182,13 +211,14 @@ class Pass {
 
   void launch(const SharedTicket& ticket, Booking booking) {
     const Placement placement = booking.placement();
+    std::vector<Placement> peers = booking.peer_placements();
 
     const Serial serial = next(state_.last_serial);
     state_.add_live(ticket, std::move(booking), now_).serial = serial;
     if (!placement.host.empty()) {
       state_.actions.emplace_back(RecordLaunch{ticket, placement, now_});
     }
-    state_.actions.emplace_back(Launch{serial, ticket, placement});
+    state_.actions.emplace_back(Launch{serial, ticket, placement, std::move(peers)});
     state_.wake_by(now_ + answer_time);
   }
 
@@ -243,6 +273,10 @@ class Pass {
 
 void dispatch(EngineState& state, TimePoint now) {
   Pass(state, now).run();
+}
+
+bool dispatch_planned(EngineState& state, const Ticket& ticket, Booking booking, TimePoint now) {
+  return Pass(state, now).start_planned(ticket, std::move(booking));
 }
 
 }  // namespace sweepq

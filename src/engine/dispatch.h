@@ -10,4 +10,8 @@ namespace sweepq {
 /// later trials pass it only with what it has no use for.
 void dispatch(EngineState& state, TimePoint now);
 
+/// Launches a waiting trial on the GPUs that a policy chose, or asks what must be known first.
+/// Returns false if something other than GPUs keeps it from starting.
+bool dispatch_planned(EngineState& state, const Ticket& ticket, Booking booking, TimePoint now);
+
 }  // namespace sweepq

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "engine/dispatch.h"
+#include "engine/planner.h"
 
 namespace sweepq {
 namespace {
@@ -13,11 +14,23 @@ bool is_active(const ExperimentState& experiment) {
   return experiment.live_attempts > 0 || !experiment.backlog.is_empty();
 }
 
+/// A preemption that a policy asked for does not count towards `max_attempts`.
+Verdict judge_preempted(Ticket ticket, const Outcome& outcome) {
+  ticket.history.launches -= outcome.cause == Cause::preemption ? 1 : 0;
+  return judge(ticket, outcome);
+}
+
 }  // namespace
+
+Engine::Engine() = default;
+Engine::~Engine() = default;
 
 void Engine::handle(const Event& event, TimePoint now) {
   advance_to(now);
   std::visit([this](const auto& specific) { on(specific); }, event);
+  if (planner_) {
+    planner_->handle(event, now);
+  }
 }
 
 std::vector<Action> Engine::decide(TimePoint now) {
@@ -29,6 +42,9 @@ std::vector<Action> Engine::decide(TimePoint now) {
     if (experiment.is_halted()) {
       halt(experiment);
     }
+  }
+  if (planner_) {
+    planner_->decide(now);
   }
   if (!state_.pause) {
     dispatch(state_, now);
@@ -45,6 +61,11 @@ std::vector<Action> Engine::decide(TimePoint now) {
 bool Engine::is_idle() const {
   return std::ranges::none_of(state_.experiments,
                               [](const auto& entry) { return is_active(entry.second); });
+}
+
+const Plan& Engine::plan() const {
+  invariant(planner_ != nullptr, "only a policy has a plan");
+  return planner_->plan();
 }
 
 std::string Engine::why_waiting(ExperimentId experiment, std::optional<TrialId> trial) const {
@@ -71,6 +92,9 @@ std::string Engine::why_waiting(ExperimentId experiment, std::optional<TrialId> 
   }
   if (ticket.terms->has_start_condition && !waiter->cleared_at) {
     return "start_when has not said yes yet";
+  }
+  if (waiter->is_planned) {
+    return waiter->shortage ? describe(*waiter->shortage) : "the policy gives its GPUs to others";
   }
   // Only the first of a kind is tried, and its reason is that of the rest.
   const auto tried = std::ranges::find_if(waiters, [&](const Waiter& other) {
@@ -227,8 +251,10 @@ void Engine::on(const AttemptEnded& event) {
   if (attempt == nullptr) {
     return;
   }
+  const bool was_preempted = attempt->is_preempted;
   const SharedTicket ticket = release(*attempt);
-  const Verdict verdict = judge(*ticket, event.outcome);
+  const Verdict verdict =
+      was_preempted ? judge_preempted(*ticket, event.outcome) : judge(*ticket, event.outcome);
   ExperimentState& experiment = state_.experiments[ticket->experiment];
   experiment.settings.failures += verdict.state == TrialState::failed ? 1 : 0;
   if (event.outcome.cause == Cause::exit) {
@@ -240,6 +266,10 @@ void Engine::on(const AttemptEnded& event) {
 
 void Engine::on(const PauseSet& event) {
   state_.pause = event.reason;
+}
+
+void Engine::on(const PolicySet& event) {
+  planner_ = std::make_unique<Planner>(state_, event);
 }
 
 void Engine::advance_to(TimePoint now) {
@@ -261,6 +291,11 @@ SharedTicket Engine::release(const LiveAttempt& attempt) {
   auto& hosts = state_.capacity.hosts();
   if (const auto host = hosts.find(attempt.booking.host); host != hosts.end()) {
     host->second.forget_use_of(attempt.booking.share.gpus);
+  }
+  for (const Booking& peer : attempt.booking.peers) {
+    if (const auto host = hosts.find(peer.host); host != hosts.end()) {
+      host->second.forget_use_of(peer.share.gpus);
+    }
   }
   ExperimentState& experiment = state_.experiments[ticket->experiment];
   --experiment.live_attempts;
@@ -295,8 +330,9 @@ void Engine::repeat_unanswered() {
     if (has_passed(answer_time, attempt.told, now_)) {
       attempt.told = now_;
       if (!attempt.is_accepted) {
-        state_.actions.emplace_back(
-            Launch{attempt.serial, attempt.ticket, attempt.booking.placement()});
+        state_.actions.emplace_back(Launch{attempt.serial, attempt.ticket,
+                                           attempt.booking.placement(),
+                                           attempt.booking.peer_placements()});
       }
       if (attempt.is_stopping) {
         state_.actions.emplace_back(Stop{attempt.ticket});

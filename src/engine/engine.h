@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,10 +11,15 @@
 
 namespace sweepq {
 
+class Planner;
+
 /// Decides what runs where and when. It takes events and gives actions, and reads no clock, file or
 /// random number, so the controller and a simulation drive the very same code.
 class Engine {
  public:
+  Engine();
+  ~Engine();
+
   void handle(const Event& event, TimePoint now);
 
   /// What to do after the events so far. Call it after each batch of them, and at `wake_at`.
@@ -28,6 +34,9 @@ class Engine {
   std::string why_waiting(ExperimentId experiment, std::optional<TrialId> trial) const;
 
   const EngineState& state() const { return state_; }
+
+  /// Only while a policy is set.
+  const Plan& plan() const;
 
  private:
   void on(const PoolsSet& event);
@@ -47,6 +56,8 @@ class Engine {
   void on(const LaunchRefused& event);
   void on(const AttemptEnded& event);
   void on(const PauseSet& event);
+  void on(const PolicySet& event);
+  void on(const PlanEvent& /*for_the_planner*/) {}
 
   void advance_to(TimePoint now);
   LiveAttempt* find_live(AttemptId attempt);
@@ -58,6 +69,8 @@ class Engine {
 
   EngineState state_;
   TimePoint now_;
+  /// While a policy is set.
+  std::unique_ptr<Planner> planner_;
 };
 
 }  // namespace sweepq

@@ -13,6 +13,7 @@
 #include "engine/host.h"
 #include "engine/ticket.h"
 #include "engine/verdict.h"
+#include "policy/policy.h"
 
 // What the engine hears and what it says. The store must carry out its actions in order. A target
 // may lose an action or a reply, or deliver one twice.
@@ -125,10 +126,64 @@ struct PauseSet {
   std::optional<std::string> reason;
 };
 
-using Event =
-    std::variant<PoolsSet, QueueSet, ElasticTargetSet, HostDenied, HostSet, HostGone, HostMeasured,
-                 ExperimentSet, LaneFilled, TicketsFetched, Recalled, ConditionTested,
-                 AttemptAdopted, LaunchAccepted, LaunchRefused, AttemptEnded, PauseSet>;
+// Events for a policy. Without a PolicySet they are dropped.
+
+/// The GPUs of one target that have this name.
+struct GpuKind {
+  std::string target;
+  std::string name;
+};
+/// From now on the policy places the trials that have a profile. All that an earlier policy was
+/// told is forgotten, and the attempts that it launched run to their end.
+struct PolicySet {
+  policy::Policy policy;
+  /// The policy's GPU types: the columns of speeds and prices.
+  std::vector<GpuKind> gpu_kinds;
+  /// A lease lasts this long, or until there is a new allocation.
+  Duration round = 6min;
+};
+/// A profile keeps its number in later tables. Its rate is 0 where its trials may not run.
+struct SpeedsSet {
+  policy::Speeds speeds;
+  /// For each profile, the whole GPUs that a trial needs.
+  std::vector<int> scales;
+};
+struct PricesSet {
+  std::vector<double> dollars_per_hour;
+};
+/// For a trial whose ticket the engine holds, or is about to get. It stands until the trial ends.
+struct TrialProfiled {
+  TrialId trial{};
+  /// Of the last SpeedsSet.
+  policy::Profile profile = 0;
+  double remaining_steps = 1;
+  double weight = 1;
+  TimePoint arrived;
+  std::optional<TimePoint> deadline;
+  /// The time that it loses to a preemption. Without one, it is never preempted.
+  std::optional<Duration> restart_cost;
+};
+struct TrialProgressed {
+  TrialId trial{};
+  double remaining_steps = 0;
+};
+struct Solved {
+  Serial serial{};
+  policy::Allocation allocation;
+  policy::Memory memory;
+};
+struct Plan;
+/// Goes on from an earlier engine's plan. It follows the hosts, speeds and profiles.
+struct PlanRestored {
+  std::shared_ptr<const Plan> plan;
+};
+using PlanEvent =
+    std::variant<SpeedsSet, PricesSet, TrialProfiled, TrialProgressed, Solved, PlanRestored>;
+
+using Event = std::variant<PoolsSet, QueueSet, ElasticTargetSet, HostDenied, HostSet, HostGone,
+                           HostMeasured, ExperimentSet, LaneFilled, TicketsFetched, Recalled,
+                           ConditionTested, AttemptAdopted, LaunchAccepted, LaunchRefused,
+                           AttemptEnded, PauseSet, PolicySet, PlanEvent>;
 
 // Actions for the store
 
@@ -179,6 +234,8 @@ struct Launch {
   Serial serial{};
   SharedTicket ticket;
   Placement placement;
+  /// Its other hosts, if a policy has spread it over several.
+  std::vector<Placement> peers;
 };
 /// Repeated until the attempt ends.
 struct Stop {
@@ -195,7 +252,25 @@ struct WantHosts {
   int trials = 0;
 };
 
+// Actions of a policy
+
+/// Call `policy::allocate`, and answer with Solved.
+struct Solve {
+  Serial serial{};
+  std::shared_ptr<const policy::Problem> problem;
+  policy::Memory memory;
+};
+/// Have the attempt save its work and end, with the cause `preemption`. Repeated until it ends.
+struct Preempt {
+  SharedTicket ticket;
+};
+/// The attempt's lease has ended, and it keeps its GPUs.
+struct ExtendLease {
+  SharedTicket ticket;
+};
+using PlanAction = std::variant<Solve, Preempt, ExtendLease>;
+
 using Action = std::variant<FetchTickets, RecordLaunch, RecordVerdict, HaltExperiment, MeasureHost,
-                            TestCondition, Launch, Stop, Withdraw, WantHosts>;
+                            TestCondition, Launch, Stop, Withdraw, WantHosts, PlanAction>;
 
 }  // namespace sweepq

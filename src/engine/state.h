@@ -37,6 +37,8 @@ struct LiveAttempt {
   Serial serial{};
   bool is_accepted = false;
   bool is_stopping = false;
+  /// A policy has asked for its GPUs back.
+  bool is_preempted = false;
   /// When the last Launch or Stop went out.
   TimePoint told;
 };

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/files.h"
+#include "cli/sheet.h"
+#include "cli/simulate_study.h"
+
+namespace sweepq {
+
+struct SimulatedOutcome {
+  const SimulatedRun* run = nullptr;
+  std::size_t jobs = 0;
+  /// Nothing if the run failed.
+  std::optional<sim::Result> result;
+  std::string error;
+};
+
+/// `CLUSTER/POLICY/seed=N/WORKLOAD`, which differs for each run of a study.
+Path name_of(const SimulatedRun& run);
+
+/// One run, a figure to a line.
+std::string summarize(const SimulatedOutcome& outcome);
+/// For reading: only the columns that tell the runs apart, and rounded figures.
+Sheet compare(std::span<const SimulatedOutcome> outcomes);
+/// For programs: everything, exactly.
+Sheet list_runs(std::span<const SimulatedOutcome> outcomes);
+/// An object for one run, and a list for several.
+std::string to_json_text(std::span<const SimulatedOutcome> outcomes);
+std::string plot_runs(std::span<const SimulatedOutcome> outcomes);
+
+Sheet list_jobs(const sim::Result& result);
+Sheet list_stints(const sim::Result& result);
+
+}  // namespace sweepq

@@ -1,0 +1,388 @@
+#include "cli/simulate_study.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "base/decode.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/terminal.h"
+#include "sim/trace.h"
+#include "spec/input_limits.h"
+
+namespace sweepq {
+namespace {
+
+constexpr std::size_t most_gpus = 100'000;
+constexpr std::size_t most_runs = 100'000;
+
+std::string read_input(const std::string& name) {
+  return read_text_file(name, name, most_csv_bytes);
+}
+
+template <class Enum, std::size_t Count>
+Enum choose(const EnumNames<Enum, Count>& choices, const std::string& word, std::string_view flag) {
+  const std::vector<std::string> names(choices.names.begin(), choices.names.end());
+  if (std::ranges::find(names, word) == names.end()) {
+    refuse_value(flag, word, suggest(word, names));
+  }
+  return choices.parse(word);
+}
+
+void require_type(const std::string& type, std::span<const std::string> known,
+                  std::string_view flag) {
+  if (std::ranges::find(known, type) == known.end()) {
+    throw Error({std::string(flag)}, fmt::format("the throughput table has no GPU type '{}'", type),
+                suggest(type, known));
+  }
+}
+
+// The lists
+
+std::vector<policy::Policy> read_policies(const SimulateFlags& flags) {
+  std::vector<std::string> names = flags.words("--policy");
+  if (names.empty()) {
+    names = {"max_min_fairness_perf"};
+  } else if (names == std::vector<std::string>{"all"}) {
+    names = policy::policy_names();
+  }
+  const policy::Solver solver = choose(name_values<policy::Solver>("fast", "lp"),
+                                       flags.text("--solver").value_or("fast"), "--solver");
+  std::vector<policy::Policy> policies;
+  for (const std::string& name : names) {
+    policies.push_back(policy::policy_named(name, {"--policy"}));
+    policies.back().solver = solver;
+  }
+  if (std::ranges::none_of(policies, &policy::Policy::optimises)) {
+    flags.refuse_any({"--solver"}, "no policy given solves a linear program");
+  }
+  if (std::ranges::none_of(policies, &policy::Policy::packs)) {
+    flags.refuse_any({"--profiling-fraction", "--reference-models"},
+                     "only shared rates are estimated, and no policy given shares GPUs");
+  }
+  return policies;
+}
+
+sim::Cluster parse_cluster(std::string_view text, std::string_view flag) {
+  sim::Cluster cluster;
+  std::size_t total = 0;
+  for (const auto& [type, number] : parse_amounts(text, flag)) {
+    const std::size_t count = as_count(number, flag, 0);
+    cluster.push_back({type, static_cast<int>(count)});
+    total += count;
+  }
+  if (total == 0 || total > most_gpus) {
+    refuse_value(flag, text, fmt::format("give from 1 to {} GPUs", most_gpus));
+  }
+  return cluster;
+}
+
+void set_server_sizes(sim::Cluster& cluster, const std::string& text,
+                      std::span<const std::string> types) {
+  constexpr std::string_view flag = "--gpus-per-server";
+  const std::optional<double> for_all = parse_number(text);
+  for (sim::GpuGroup& group : cluster) {
+    group.per_server = static_cast<int>(as_count(for_all.value_or(1), flag, 1));
+  }
+  if (for_all) {
+    return;
+  }
+  for (const auto& [type, number] : parse_amounts(text, flag)) {
+    if (const auto group = std::ranges::find(cluster, type, &sim::GpuGroup::type);
+        group != cluster.end()) {
+      group->per_server = static_cast<int>(as_count(number, flag, 1));
+    } else {
+      require_type(type, types, flag);
+    }
+  }
+}
+
+std::vector<sim::Cluster> read_clusters(const SimulateFlags& flags,
+                                        std::span<const std::string> types) {
+  if (!flags.has("--cluster")) {
+    throw Error("`sweepq simulate` needs a cluster",
+                fmt::format("give --cluster TYPE=N,... with types among {}", join(types, ", ")));
+  }
+  std::vector<sim::Cluster> clusters;
+  for (const std::string& text : flags.all("--cluster")) {
+    sim::Cluster& cluster = clusters.emplace_back(parse_cluster(text, "--cluster"));
+    for (const sim::GpuGroup& group : cluster) {
+      if (group.count > 0) {
+        require_type(group.type, types, "--cluster");
+      }
+    }
+    set_server_sizes(cluster, flags.text("--gpus-per-server").value_or("1"), types);
+  }
+  return clusters;
+}
+
+/// In jobs per hour, where 0 stands for all at once.
+std::vector<double> read_loads(const SimulateFlags& flags) {
+  std::vector<double> loads = flags.numbers("--jobs-per-hour");
+  if (!loads.empty()) {
+    flags.refuse_any({"--mean-gap"}, "--jobs-per-hour gives the load already");
+    if (std::erase(loads, 0.0); loads.empty()) {
+      refuse_value("--jobs-per-hour", "0", "give a load above 0, or none for all jobs at once");
+    }
+  }
+  for (const double gap : flags.numbers("--mean-gap")) {
+    loads.push_back(gap > 0 ? 3600 / gap : 0);
+  }
+  const bool is_static = loads.empty() || std::ranges::count(loads, 0.0) > 0;
+  if (!flags.has("--jobs") && (is_static || !flags.has("--window-end"))) {
+    throw Error("`sweepq simulate` needs jobs, and an end to them",
+                "give --trace FILE, or --jobs N, or --jobs-per-hour R with --window-end N");
+  }
+  return loads;
+}
+
+std::vector<double> read_profiling_fractions(const SimulateFlags& flags) {
+  std::vector<double> fractions = flags.numbers("--profiling-fraction");
+  if (!fractions.empty() && std::ranges::max(fractions) > 1) {
+    refuse_value("--profiling-fraction", fmt::format("{}", std::ranges::max(fractions)),
+                 "give a fraction from 0 to 1");
+  }
+  return fractions;
+}
+
+// What all runs have in common
+
+sim::Recipe read_recipe(const SimulateFlags& flags, const policy::ThroughputTable& table) {
+  sim::Recipe recipe{.has_priorities = flags.has("--multi-priority"),
+                     .has_slos = flags.has("--slos"),
+                     .is_steady_state = flags.has("--steady-state")};
+  if (const std::optional<std::string> text = flags.text("--scales")) {
+    flags.refuse_any({"--multi-gpu"}, "--scales gives the sizes already");
+    recipe.scales.clear();
+    for (const auto& [gpus, chance] : parse_amounts(*text, "--scales")) {
+      const std::optional<double> scale = parse_number(gpus);
+      if (!scale || chance == 0) {
+        refuse_value("--scales", *text, "give GPUs and chances above 0, as in 1=0.7,2=0.1,4=0.2");
+      }
+      recipe.scales[static_cast<int>(as_count(*scale, "--scales", 1))] = chance;
+    }
+  } else if (flags.has("--multi-gpu")) {
+    recipe.scales = sim::usual_scales(table);
+    if (recipe.scales.size() == 1) {
+      flags.refuse_any({"--multi-gpu"}, "the throughput table has no job of 2, 4 or 8 GPUs");
+    }
+  }
+  for (const std::string& word : flags.words("--duration")) {
+    const Duration duration = parse_duration(word).value_or(0ms);
+    if (duration <= 0ms) {
+      refuse_value("--duration", word, "give a time such as 90, 6m or 1h30m");
+    }
+    recipe.durations.push_back(to_seconds(duration));
+  }
+  return recipe;
+}
+
+sim::Prices read_prices(const SimulateFlags& flags, std::span<const std::string> types) {
+  const std::optional<std::string> folder = flags.text("--price-logs");
+  std::vector<sim::Cloud> clouds;
+  for (const std::string& word : flags.words("--clouds")) {
+    clouds.push_back(choose(sim::cloud_names, word, "--clouds"));
+  }
+  if (folder && clouds.empty() && (clouds = sim::clouds_logged_in(*folder)).empty()) {
+    throw Error({*folder}, "there are no price logs here",
+                "put them in aws/logs/us-east-1 or azure/logs");
+  }
+  const bool needs_logs =
+      std::ranges::any_of(clouds, [](sim::Cloud cloud) { return cloud != sim::Cloud::gcp; });
+  if (needs_logs && !folder) {
+    throw Error({"--clouds"}, "the prices of aws and azure come from logs",
+                "give --price-logs DIR");
+  }
+  sim::Prices prices = sim::read_cloud_prices(folder.value_or(""), clouds);
+  for (const std::string& text : flags.all("--price")) {
+    for (const auto& [type, dollars] : parse_amounts(text, "--price")) {
+      require_type(type, types, "--price");
+      if (dollars == 0) {
+        refuse_value("--price", text, "give prices above 0");
+      }
+      prices.insert_or_assign(type, sim::PriceHistory(dollars));
+    }
+  }
+  return prices;
+}
+
+sim::Mechanism read_mechanism(const SimulateFlags& flags) {
+  const std::string name =
+      flags.text("--mechanism").value_or(flags.has("--ideal") ? "ideal" : "sweepq");
+  const sim::Mechanism mechanism = choose(sim::mechanism_names, name, "--mechanism");
+  if (mechanism == sim::Mechanism::ideal) {
+    flags.refuse_any({"--round", "--global-queue", "--gpus-per-server", "--timeline",
+                      "--show-rounds", "--debug"},
+                     "the ideal mechanism has no rounds, and places nothing");
+  } else {
+    flags.refuse_any({"--ideal"}, "--mechanism names another");
+  }
+  if (mechanism != sim::Mechanism::sweepq && flags.duration("--preemption-cost") > 0ms) {
+    flags.refuse_any({"--preemption-cost"},
+                     fmt::format("preemption is free under the {} mechanism", name));
+  }
+  return mechanism;
+}
+
+sim::Settings read_settings(const SimulateFlags& flags, std::span<const std::string> types) {
+  sim::Settings settings{.mechanism = read_mechanism(flags),
+                         .preemption_cost = flags.duration("--preemption-cost").value_or(0ms),
+                         .has_global_queue = flags.has("--global-queue"),
+                         .window = {flags.count("--window-start", 0).value_or(0),
+                                    flags.count("--window-end", 1).value_or(SIZE_MAX)},
+                         .prices = read_prices(flags, types),
+                         .skips_unrunnable = flags.has("--skip-unrunnable"),
+                         .timeout = flags.duration("--timeout"),
+                         .keeps_timeline = flags.has("--timeline")};
+  settings.round = flags.duration("--round").value_or(settings.round);
+  if (settings.round < 1s) {
+    refuse_value("--round", *flags.text("--round"), "give at least a second");
+  }
+  if (const std::optional<std::string> path = flags.text("--checkpoint")) {
+    settings.checkpoint = {*path, flags.count("--checkpoint-at", 0)};
+  } else if (flags.has("--checkpoint-at")) {
+    throw Error({"--checkpoint-at"}, "there is nowhere to save", "give --checkpoint PATH too");
+  }
+  if (settings.checkpoint && !settings.checkpoint->save_at_job) {
+    flags.refuse_any({"--timeline", "--write-trace"},
+                     "a checkpoint does not hold the past that it needs");
+  }
+  return settings;
+}
+
+// Combining them
+
+/// Makes a copy of each run for each value. Without values, or where it does not apply, a run
+/// stays as it is.
+template <class Value, class Set>
+void vary(std::vector<SimulatedRun>& runs, const std::vector<Value>& values, const Set& set,
+          bool only_if_packing = false) {
+  if (runs.size() * values.size() > most_runs) {
+    throw Error(fmt::format("the lists make over {} runs", most_runs), "shorten some");
+  }
+  std::vector<SimulatedRun> varied;
+  for (const SimulatedRun& run : runs) {
+    if (values.empty() || (only_if_packing && !run.settings.policy.packs())) {
+      varied.push_back(run);
+      continue;
+    }
+    for (auto value = values.begin(); value != values.end(); ++value) {
+      if constexpr (std::is_arithmetic_v<Value>) {
+        if (std::find(values.begin(), value, *value) != value) {
+          continue;
+        }
+      }
+      set(varied.emplace_back(run), *value);
+    }
+  }
+  runs = std::move(varied);
+}
+
+policy::EstimatorOptions& estimator_of(SimulatedRun& run) {
+  return run.settings.estimator ? *run.settings.estimator : run.settings.estimator.emplace();
+}
+
+void vary_all(std::vector<SimulatedRun>& runs, const SimulateFlags& flags,
+              const std::vector<policy::Policy>& policies, std::span<const std::string> types) {
+  vary(runs, read_clusters(flags, types),
+       [](SimulatedRun& run, const sim::Cluster& cluster) { run.settings.cluster = cluster; });
+  vary(runs, policies,
+       [](SimulatedRun& run, const policy::Policy& policy) { run.settings.policy = policy; });
+  vary(
+      runs, read_profiling_fractions(flags),
+      [](SimulatedRun& run, double fraction) { estimator_of(run).profiling_fraction = fraction; },
+      /*only_if_packing=*/true);
+  vary(
+      runs, flags.counts("--reference-models", 1),
+      [](SimulatedRun& run, std::size_t count) { estimator_of(run).reference_models = count; },
+      /*only_if_packing=*/true);
+  if (runs.front().recipe) {
+    vary(runs, flags.counts("--jobs", 1),
+         [](SimulatedRun& run, std::size_t jobs) { run.recipe->jobs = jobs; });
+    vary(runs, read_loads(flags), [](SimulatedRun& run, double load) {
+      run.jobs_per_hour = load;
+      run.recipe->mean_gap = load > 0 ? 3600 / load : 0;
+    });
+  }
+  vary(runs, flags.counts("--seeds", 0), [](SimulatedRun& run, std::size_t seed) {
+    run.settings.policy.seed = seed;
+    if (run.recipe) {
+      run.recipe->seed = seed;
+    }
+    if (run.settings.estimator) {
+      run.settings.estimator->seed = seed;
+    }
+  });
+}
+
+void apply_cutoffs(std::vector<SimulatedRun>& runs, const std::string& file) {
+  using Cutoffs = std::map<std::string, std::map<std::string, double>>;
+  const std::optional<Cutoffs> cutoffs = parse_as<Cutoffs>(read_input(file));
+  if (!cutoffs) {
+    throw Error({file}, "it is not a table of cutoffs",
+                R"(write it as {"v100=8,k80=8": {"fifo": 2.5}})");
+  }
+  const auto normal_form = [](sim::Cluster cluster) {
+    std::erase_if(cluster, [](const sim::GpuGroup& group) { return group.count == 0; });
+    std::ranges::sort(cluster, {}, &sim::GpuGroup::type);
+    return describe(cluster);
+  };
+  const std::size_t before = runs.size();
+  for (const auto& [spelling, by_policy] : *cutoffs) {
+    std::string with_commas = spelling;
+    std::ranges::replace(with_commas, '|', ',');
+    const std::string cluster = normal_form(parse_cluster(with_commas, file));
+    std::erase_if(runs, [&, &limits = by_policy](const SimulatedRun& run) {
+      const auto limit = limits.find(run.settings.policy.name);
+      return limit != limits.end() && run.jobs_per_hour >= limit->second &&
+             normal_form(run.settings.cluster) == cluster;
+    });
+  }
+  if (runs.empty()) {
+    throw Error({file}, "every run is at or above its cutoff", "give lower loads");
+  }
+  say(fmt::format("{} skips {}", file,
+                  count_of(static_cast<long long>(before - runs.size()), "run")));
+}
+
+}  // namespace
+
+Study read_study(const SimulateFlags& flags) {
+  const std::optional<std::string> throughputs = flags.text("--throughputs");
+  if (!throughputs) {
+    throw Error("`sweepq simulate` needs to know how fast jobs run", "give --throughputs FILE");
+  }
+  const std::vector<policy::Policy> policies = read_policies(flags);
+  Study study{
+      policy::ThroughputTable::parse(read_input(*throughputs), *throughputs,
+                                     std::ranges::any_of(policies, &policy::Policy::packs))};
+  const std::vector<std::string>& types = study.table.gpu_types();
+  SimulatedRun common{read_settings(flags, types)};
+  if (const std::optional<std::string> trace = flags.text("--trace")) {
+    flags.refuse_any(
+        {"--jobs", "--jobs-per-hour", "--mean-gap", "--multi-gpu", "--scales", "--duration",
+         "--multi-priority", "--slos", "--steady-state", "--cutoffs", "--plot"},
+        "it is for generated jobs, and these come from --trace");
+    std::vector<std::string> warnings;
+    study.trace_name = *trace;
+    study.trace = sim::parse_trace(read_input(*trace), *trace, warnings);
+    std::ranges::for_each(warnings, warn);
+  } else {
+    common.recipe = read_recipe(flags, study.table);
+  }
+  if (common.settings.prices.empty() &&
+      std::ranges::any_of(policies, &policy::Policy::reads_prices)) {
+    warn("no prices are given, so the cost policies take all GPUs to cost the same; see --price");
+  }
+  study.runs = {std::move(common)};
+  vary_all(study.runs, flags, policies, types);
+  if (const std::optional<std::string> cutoffs = flags.text("--cutoffs")) {
+    apply_cutoffs(study.runs, *cutoffs);
+  }
+  return study;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,83 @@
+#include "engine/gpu_supply.h"
+
+#include <algorithm>
+
+namespace sweepq {
+
+bool GpuSupply::refresh(const Capacity& capacity) {
+  for (Entry& gpu : gpus_) {
+    gpu.is_offered = false;
+  }
+  for (const auto& [name, host] : capacity.hosts()) {
+    look_at(host);
+  }
+  bool has_changed = false;
+  for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu) {
+    const bool is_usable = gpus_[gpu].is_offered || gpus_[gpu].attempts > 0;
+    has_changed = std::exchange(slots_[gpu].is_usable, is_usable) != is_usable || has_changed;
+  }
+  return has_changed;
+}
+
+void GpuSupply::look_at(const Host& host) {
+  const HostDescription& description = host.description();
+  std::vector<const Device*> devices = allowed_devices(host.devices(), description.rules, {});
+  std::erase_if(devices, [&](const Device* device) {
+    return is_busy(*device, description.rules) || device->gpu.claimed_by_others > 0;
+  });
+  const std::ptrdiff_t kept_anyway = description.rules.use_last_free && !devices.empty() ? 1 : 0;
+  devices.resize(std::max(std::ssize(devices) - description.rules.leave_free, kept_anyway));
+
+  for (const Device* device : devices) {
+    const auto kind = std::ranges::find_if(kinds_, [&](const GpuKind& candidate) {
+      return candidate.target == description.target && candidate.name == device->gpu.name;
+    });
+    if (kind != kinds_.end()) {
+      Entry& gpu = gpus_[number_of(description.name, device->gpu, kind - kinds_.begin())];
+      gpu.is_offered = device->held == gpu.attempts * whole_gpu;
+    }
+  }
+}
+
+std::size_t GpuSupply::number_of(const std::string& host, const Gpu& gpu, std::size_t type) {
+  const auto [entry, is_new] = numbers_.try_emplace({host, gpu.uuid}, gpus_.size());
+  if (is_new) {
+    const std::size_t server = servers_.try_emplace(host, servers_.size()).first->second;
+    slots_.push_back({.type = type, .server = server, .is_usable = false});
+    gpus_.push_back({.host = host, .grant = {gpu.uuid, gpu.index}});
+  }
+  return entry->second;
+}
+
+void GpuSupply::add_attempt(std::span<const std::size_t> gpus) {
+  for (const std::size_t gpu : gpus) {
+    ++gpus_[gpu].attempts;
+  }
+}
+
+bool GpuSupply::remove_attempt(std::span<const std::size_t> gpus) {
+  for (const std::size_t gpu : gpus) {
+    --gpus_[gpu].attempts;
+  }
+  return std::ranges::any_of(gpus, [this](std::size_t gpu) { return !gpus_[gpu].is_offered; });
+}
+
+Booking GpuSupply::booking_for(const Ticket& ticket, std::span<const std::size_t> gpus,
+                               const Capacity& capacity) const {
+  std::vector<Placement> parts;
+  for (const std::size_t gpu : gpus) {
+    auto part = std::ranges::find(parts, gpus_[gpu].host, &Placement::host);
+    if (part == parts.end()) {
+      part = parts.insert(part, {.host = gpus_[gpu].host});
+    }
+    part->gpus.push_back(gpus_[gpu].grant);
+  }
+  Booking booking = capacity.booking_at(ticket, parts.front());
+  for (const Placement& part : std::span(parts).subspan(1)) {
+    booking.peers.push_back(capacity.booking_at(ticket, part));
+    booking.peers.back().pools.clear();
+  }
+  return booking;
+}
+
+}  // namespace sweepq

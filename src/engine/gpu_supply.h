@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/capacity.h"
+#include "engine/messages.h"
+#include "engine/seating.h"
+
+namespace sweepq {
+
+/// The hosts' GPUs as a policy sees them. A GPU keeps its number while hosts come and go.
+class GpuSupply {
+ public:
+  explicit GpuSupply(std::vector<GpuKind> kinds) : kinds_(std::move(kinds)) {}
+
+  /// A GPU is usable while the policy's attempts are on it, or if it is wholly free for them.
+  /// Returns whether that has changed for any.
+  bool refresh(const Capacity& capacity);
+
+  std::span<const Slot> slots() const { return slots_; }
+  std::vector<int> counts() const { return count_by_type(slots_, kinds_.size()); }
+
+  /// How many of the policy's attempts are on a GPU.
+  int attempts_on(std::size_t gpu) const { return gpus_[gpu].attempts; }
+  void add_attempt(std::span<const std::size_t> gpus);
+  /// Returns whether a refresh is due, since only attempts had kept one of them usable.
+  bool remove_attempt(std::span<const std::size_t> gpus);
+
+  /// Each of a pair books its GPUs whole, so nothing else is let in when its partner leaves.
+  Booking booking_for(const Ticket& ticket, std::span<const std::size_t> gpus,
+                      const Capacity& capacity) const;
+
+ private:
+  struct Entry {
+    std::string host;
+    GpuGrant grant;
+    int attempts = 0;
+    /// It would be usable without them.
+    bool is_offered = false;
+  };
+
+  void look_at(const Host& host);
+  std::size_t number_of(const std::string& host, const Gpu& gpu, std::size_t type);
+
+  std::vector<GpuKind> kinds_;
+  std::vector<Slot> slots_;
+  std::vector<Entry> gpus_;
+  std::map<std::string, std::size_t> servers_;
+  /// By host and UUID.
+  std::map<std::pair<std::string, std::string>, std::size_t> numbers_;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/gpu_supply.h"
+#include "engine/leases.h"
+#include "engine/state.h"
+
+namespace sweepq {
+
+/// The part of the engine that schedules by a policy. It asks for an allocation whenever trials,
+/// GPUs, speeds or prices change, turns that into seats, and launches and preempts to match them.
+/// Trials without a profile are left to `dispatch`, and their GPUs are not the policy's to give.
+class Planner {
+ public:
+  Planner(EngineState& state, const PolicySet& settings);
+
+  /// After the engine has handled the event.
+  void handle(const Event& event, TimePoint now);
+  void decide(TimePoint now);
+
+  const Plan& plan() const { return plan_; }
+
+ private:
+  enum class Stage : std::uint8_t {
+    expected,  // Its ticket is on its way from the store.
+    waiting,
+    running,
+    leaving,  // It was told to give up its GPUs.
+  };
+
+  /// A trial that the policy is shown.
+  struct Tenant {
+    Stage stage = Stage::expected;
+    /// When it became expected, or was last told to leave.
+    TimePoint since;
+    SharedTicket ticket;
+    /// Those that its attempt holds.
+    std::vector<std::size_t> gpus;
+    /// Something other than GPUs kept it from starting, so nobody is preempted for its sake.
+    bool is_held_up = false;
+  };
+
+  struct OpenSolve {
+    Question question;
+    std::shared_ptr<const policy::Problem> problem;
+  };
+
+  void on(const SpeedsSet& event);
+  void on(const PricesSet& event);
+  void on(const TrialProfiled& event);
+  void on(const TrialProgressed& event);
+  void on(const Solved& event);
+  void on(const PlanRestored& event);
+
+  Leases leases() const;
+  void admit(const TrialProfiled& facts);
+  void dismiss(JobId job);
+  void unseat(JobId job);
+
+  void take_in_verdicts();
+  void take_in_tickets();
+  void take_in_supply();
+  void give_up_on_missing_tickets();
+
+  void ask_for_allocation();
+  bool awaits_allocation();
+  policy::Problem pose_problem() const;
+
+  void begin_round();
+  void preempt(Tenant& tenant);
+  void repeat_preemptions();
+  void fill_and_launch();
+  bool is_vacant(const Seat& seat, JobId job) const;
+  bool launch(const Seat& seat, JobId job);
+
+  EngineState& state_;
+  PolicySet settings_;
+  TimePoint now_;
+  GpuSupply supply_;
+  SpeedsSet speeds_;
+  /// Without jobs. Its speeds are those that fit the supply.
+  policy::Problem problem_;
+  Plan plan_;
+
+  /// These two, and the accounts, hold the same trials.
+  std::unordered_map<JobId, Candidate> candidates_;
+  std::map<JobId, Tenant> tenants_;
+  /// Profiled trials that are put off in the store, or that run on GPUs that we did not choose.
+  std::unordered_map<JobId, TrialProfiled> absent_;
+
+  std::optional<OpenSolve> solve_;
+  /// The live attempts that are not ours, when the supply was last refreshed.
+  std::size_t other_attempts_ = 0;
+  std::size_t own_attempts_ = 0;
+  bool has_new_tickets_ = false;
+  bool is_supply_stale_ = true;
+  bool is_allocation_stale_ = false;
+  bool has_new_allocation_ = false;
+  bool may_have_room_ = false;
+};
+
+}  // namespace sweepq

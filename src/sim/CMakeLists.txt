@@ -1,0 +1,1 @@
+sweepq_layer(sim USES engine)

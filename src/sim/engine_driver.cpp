@@ -1,0 +1,345 @@
+// Drives the engine of real runs with a virtual clock. This file plays all that the engine talks
+// to: the store, the hosts and the solver. They answer at once, and never fail.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "engine/engine.h"
+#include "sim/world.h"
+
+namespace sweepq::sim {
+namespace {
+
+constexpr ExperimentId the_experiment{1};
+constexpr TimePoint never = TimePoint::max();
+
+/// The engine holds only some hundreds of a lane's tickets, and the policy must see every job.
+LaneId lane_for(JobId job) {
+  return LaneId{static_cast<std::int64_t>(job / 256)};
+}
+
+JobId job_of(const Ticket& ticket) {
+  return static_cast<JobId>(ticket.trial);
+}
+
+double seconds_of(TimePoint time) {
+  return to_seconds(time.time_since_epoch());
+}
+
+/// The first tick that is not before that time.
+TimePoint tick_from(double seconds) {
+  if (seconds > 1000 * longest_time) {
+    return never;
+  }
+  const TimePoint nearest{Duration(std::llround(seconds * 1000))};
+  return seconds_of(nearest) < seconds ? nearest + 1ms : nearest;
+}
+
+class Driver {
+ public:
+  explicit Driver(World& world) : world_(world) {}
+
+  void run() {
+    const std::optional<Snapshot> snapshot = world_.resume();
+    now_ = tick_from(world_.now());
+    describe_cluster();
+    if (snapshot) {
+      restore(*snapshot);
+    }
+    while (!world_.is_over()) {
+      const TimePoint next = next_instant();
+      if (world_.is_checkpoint_due_by(seconds_of(next))) {
+        save();
+      }
+      advance_to(next);
+      report_changes();
+      converse();
+      update_rates();
+    }
+  }
+
+ private:
+  void tell(const Event& event) { engine_.handle(event, now_); }
+
+  // Setting up
+
+  void describe_cluster() {
+    PolicySet settings{.policy = world_.settings().policy, .round = world_.settings().round};
+    for (const policy::GpuType& type : world_.gpu_types()) {
+      settings.gpu_kinds.push_back({terms_->target, type.name});
+    }
+    tell(settings);
+    tell(ExperimentSet{.experiment = the_experiment});
+    tell(SpeedsSet{world_.speeds(), world_.scales()});
+    world_.refresh_prices();
+    tell_prices();
+
+    // The engine numbers GPUs by their hosts' names, and these keep its numbers the same as ours.
+    const std::span<const Slot> slots = world_.slots();
+    std::vector<HostDescription> hosts(slots.empty() ? 0 : slots.back().server + 1);
+    for (std::size_t gpu = 0; gpu < slots.size(); ++gpu) {
+      const std::string number = std::to_string(gpu);
+      hosts[slots[gpu].server].reading.gpus.push_back(
+          {.uuid = number, .index = number, .name = world_.gpu_types()[slots[gpu].type].name});
+    }
+    for (std::size_t server = 0; server < hosts.size(); ++server) {
+      HostDescription& host = hosts[server];
+      host.name = fmt::format("{:07}", server);
+      host.target = terms_->target;
+      host.is_shared = false;
+      tell(HostSet{std::move(host)});
+    }
+  }
+
+  void tell_prices() {
+    PricesSet prices;
+    std::ranges::transform(world_.gpu_types(), std::back_inserter(prices.dollars_per_hour),
+                           &policy::GpuType::price);
+    tell(prices);
+  }
+
+  void save() {
+    Snapshot snapshot{.plan = engine_.plan()};
+    for (const auto& [job, attempt] : attempts_) {
+      snapshot.attempts.push_back(attempt);
+    }
+    world_.save(std::move(snapshot));
+  }
+
+  /// The engine launches the seated jobs again, and finds them running.
+  void restore(const Snapshot& snapshot) {
+    for (const Attempt& attempt : snapshot.attempts) {
+      attempts_.emplace(attempt.job, attempt);
+    }
+    for (const JobId job : world_.active_jobs()) {
+      submit(job);
+    }
+    tell(PlanRestored{std::make_shared<Plan>(snapshot.plan)});
+    converse();
+  }
+
+  // The passing of time
+
+  TimePoint next_instant() {
+    TimePoint next = tick_from(world_.next_arrival());
+    for (const auto& [job, attempt] : attempts_) {
+      next = std::min(next, attempt.ends);
+    }
+    if (next == never && attempts_.empty()) {
+      world_.refuse_to_wait_for_ever();
+    }
+    if (world_.settings().policy.reads_prices()) {
+      next = std::min(next, tick_from(world_.next_price_change()));
+    }
+    return std::min(next, engine_.wake_at().value_or(never));
+  }
+
+  void advance_to(TimePoint time) {
+    const double start = seconds_of(now_);
+    const double end = seconds_of(time);
+    for (const auto& [job, attempt] : attempts_) {
+      const double remaining = world_.progress(job).remaining_steps;
+      const Duration worked = std::max(time - std::max(now_, attempt.ready), 0ms);
+      const double steps = attempt.ends <= time ? remaining : attempt.rate * to_seconds(worked);
+      world_.record(job, attempt.partner, attempt.gpus, start, end, std::min(steps, remaining));
+      const std::size_t type = type_of(attempt);
+      world_.measure(Party::of(job, attempt.partner), type);
+      if (job <= attempt.partner) {
+        world_.occupy(type, static_cast<double>(attempt.gpus.size()), start, end);
+      }
+    }
+    now_ = time;
+    world_.books().now = end;
+  }
+
+  void report_changes() {
+    for (auto entry = attempts_.begin(); entry != attempts_.end();) {
+      const JobId job = entry->first;
+      if (const double remaining = world_.progress(job).remaining_steps; remaining > 0) {
+        tell(TrialProgressed{TrialId{job}, remaining});
+        ++entry;
+      } else {
+        world_.finish(job, world_.now());
+        tell(end_of(job, Cause::exit));
+        entry = attempts_.erase(entry);
+      }
+    }
+    for (const JobId job : world_.admit()) {
+      submit(job);
+    }
+    if (world_.refresh_prices()) {
+      tell_prices();
+    }
+    if (std::exchange(world_.books().is_allocation_stale, false)) {  // A pair has been measured.
+      tell(SpeedsSet{world_.speeds(), world_.scales()});
+    }
+  }
+
+  /// Until the engine has no more to say at this instant.
+  void converse() {
+    const TimePoint round_began = engine_.plan().round_began;
+    const std::int64_t solves = world_.books().solves;
+    do {
+      for (const Event& reply : std::exchange(replies_, {})) {
+        tell(reply);
+      }
+      for (const Action& action : engine_.decide(now_)) {
+        std::visit([this](const auto& specific) { act(specific); }, action);
+      }
+    } while (!replies_.empty());
+    if (engine_.plan().round_began != round_began || world_.books().solves != solves) {
+      world_.show_round(engine_.plan());
+    }
+  }
+
+  // The store
+
+  void submit(JobId job) {
+    const Job& asked = world_.job(job);
+    const std::optional<double> deadline = world_.deadline(job);
+    tell(TrialProfiled{.trial = TrialId{job},
+                       .profile = world_.profile(job),
+                       .remaining_steps = world_.progress(job).remaining_steps,
+                       .weight = asked.weight,
+                       .arrived = tick_from(asked.arrival),
+                       .deadline = deadline ? std::optional(tick_from(*deadline)) : std::nullopt,
+                       .restart_cost = world_.settings().preemption_cost});
+    tell(put_in_lane(job));
+  }
+
+  LaneFilled put_in_lane(JobId job) {
+    lanes_[lane_for(job)].push_back(std::make_shared<Ticket>(
+        Ticket{.trial = TrialId{job},
+               .experiment = the_experiment,
+               .lane = lane_for(job),
+               .history = {.attempts = world_.progress(job).attempts},
+               .resources = {.gpus = static_cast<double>(world_.job(job).scale), .cpus = 0},
+               .terms = terms_}));
+    return {the_experiment, lane_for(job), now_};
+  }
+
+  void act(const FetchTickets& fetch) {
+    replies_.emplace_back(TicketsFetched{fetch.serial, fetch.experiment, fetch.lane,
+                                         std::exchange(lanes_[fetch.lane], {})});
+  }
+
+  void act(const RecordLaunch& /*nothing_to_recover*/) {}
+
+  void act(const RecordVerdict& record) {
+    if (record.verdict.state == TrialState::waiting) {
+      replies_.emplace_back(put_in_lane(job_of(*record.ticket)));
+    } else {
+      invariant(record.verdict.state == TrialState::succeeded, "a simulated job never fails");
+    }
+  }
+
+  // The hosts
+
+  void act(const Launch& launch) {
+    const JobId job = job_of(*launch.ticket);
+    const bool is_restart = launch.ticket->history.attempts > 0;
+    Attempt attempt{.job = job,
+                    .ready = now_ + (is_restart ? world_.settings().preemption_cost : 0ms),
+                    .partner = job,
+                    .ends = never};
+    add_gpus(attempt, launch.placement);
+    for (const Placement& peer : launch.peers) {
+      add_gpus(attempt, peer);
+    }
+    attempts_.try_emplace(job, std::move(attempt));
+    replies_.emplace_back(LaunchAccepted{launch.serial, launch.ticket->attempt()});
+  }
+
+  static void add_gpus(Attempt& attempt, const Placement& placement) {
+    for (const GpuGrant& grant : placement.gpus) {
+      attempt.gpus.push_back(std::stoul(grant.index));
+    }
+  }
+
+  AttemptEnded end_of(JobId job, Cause cause) {
+    return {.attempt = {TrialId{job}, ++world_.progress(job).attempts},
+            .outcome = {.cause = cause, .exit_code = 0}};
+  }
+
+  std::size_t type_of(const Attempt& attempt) const {
+    return world_.slots()[attempt.gpus.front()].type;
+  }
+
+  /// Jobs run at the rate that follows from where they were put, whatever the engine had in mind.
+  void update_rates() {
+    std::vector<Attempt*> holders(world_.slots().size());
+    for (auto& [job, attempt] : attempts_) {
+      attempt.partner = job;
+      for (const std::size_t gpu : attempt.gpus) {
+        if (Attempt* other = std::exchange(holders[gpu], &attempt)) {
+          invariant(other->gpus == attempt.gpus &&
+                        (other->partner == other->job || other->partner == job),
+                    "GPUs are shared only by two jobs, and all of them");
+          other->partner = job;
+          attempt.partner = other->job;
+        }
+      }
+    }
+    for (auto& [job, attempt] : attempts_) {
+      const double rate = world_.rate(job, Party::of(job, attempt.partner), type_of(attempt));
+      if (std::exchange(attempt.rate, rate) != rate) {
+        attempt.ends = end_at_its_rate(attempt);
+      }
+    }
+  }
+
+  TimePoint end_at_its_rate(const Attempt& attempt) const {
+    const double remaining = world_.progress(attempt.job).remaining_steps;
+    const TimePoint length = attempt.rate > 0 ? tick_from(remaining / attempt.rate) : never;
+    return length == never ? never : std::max(now_, attempt.ready) + length.time_since_epoch();
+  }
+
+  // The policy's actions
+
+  void act(const PlanAction& action) {
+    std::visit([this](const auto& specific) { act(specific); }, action);
+  }
+
+  void act(const Solve& solve) {
+    Solved solved{.serial = solve.serial, .memory = solve.memory};
+    solved.allocation = world_.solve(*solve.problem, solved.memory);
+    replies_.emplace_back(std::move(solved));
+  }
+
+  void act(const Preempt& preempt) {
+    const JobId job = job_of(*preempt.ticket);
+    ++world_.books().leases_ended;
+    attempts_.erase(job);
+    replies_.emplace_back(end_of(job, Cause::preemption));
+  }
+
+  void act(const ExtendLease& /*any*/) {
+    ++world_.books().leases_ended;
+    ++world_.books().leases_extended;
+  }
+
+  template <class Other>
+  void act(const Other& /*action*/) {
+    invariant(false, "simulated jobs have no conditions or queues, and their hosts are their own");
+  }
+
+  World& world_;
+  Engine engine_;
+  TimePoint now_;
+  std::shared_ptr<const Terms> terms_ = std::make_shared<Terms>();
+  /// Tickets that the engine has yet to fetch.
+  std::map<LaneId, std::vector<SharedTicket>> lanes_;
+  std::map<JobId, Attempt> attempts_;
+  std::vector<Event> replies_;
+};
+
+}  // namespace
+
+void run_engine(World& world) {
+  Driver(world).run();
+}
+
+}  // namespace sweepq::sim

@@ -1,0 +1,71 @@
+#include "sim/snapshot.h"
+
+#include <fmt/format.h>
+
+#include "base/hash.h"
+#include "base/json.h"
+
+namespace sweepq {
+
+namespace policy {
+SWEEPQ_JSON_FIELDS(MeasuredPair, first, second, gpu_type)
+}  // namespace policy
+
+SWEEPQ_JSON_FIELDS(Party, first, second)
+SWEEPQ_JSON_FIELDS(Seat, party, type, scale, gpus, since)
+SWEEPQ_JSON_FIELDS(Account, share, received, deficit)
+SWEEPQ_JSON_FIELDS(PartyAccounts, party, profile, scale, is_allocated, by_type)
+
+// NOLINTBEGIN(misc-use-internal-linkage): the library finds these by their arguments' namespace.
+void to_json(Json& json, const Accounts& accounts) {
+  json = {{"types", accounts.types()}, {"rows", accounts.rows()}};
+}
+
+void from_json(const Json& json, Accounts& accounts) {
+  accounts = Accounts(json.at("types").get<std::size_t>(),
+                      json.at("rows").get<std::vector<PartyAccounts>>());
+}
+// NOLINTEND(misc-use-internal-linkage)
+
+SWEEPQ_JSON_FIELDS(Plan, accounts, seats, memory, settled, round_began)
+
+namespace sim {
+
+SWEEPQ_JSON_FIELDS(Progress, remaining_steps, finished, is_skipped, attempts)
+SWEEPQ_JSON_FIELDS(Books, now, jobs, busy_gpu_seconds, cost, leases_ended, leases_extended, solves,
+                   measured_pairs, is_allocation_stale)
+SWEEPQ_JSON_FIELDS(RoundsState, round, last_reset, last_round_end, seconds_given)
+SWEEPQ_JSON_FIELDS(Attempt, job, gpus, ready, partner, rate, ends)
+SWEEPQ_JSON_FIELDS(Snapshot, books, plan, rounds, attempts)
+SWEEPQ_JSON_FIELDS(Checkpoint, fingerprint, snapshot)
+
+namespace {
+
+/// The rest is full of indices, which are trusted only because of this line's hash.
+std::string first_line_for(std::string_view body) {
+  return fmt::format("sweepq simulation checkpoint 1 {}\n", to_hex(hash_bytes(body)));
+}
+
+}  // namespace
+
+void save_checkpoint(const Path& file, const Checkpoint& checkpoint) {
+  const std::string body = to_text(Json(checkpoint)) + '\n';
+  replace_file(file, first_line_for(body) + body);
+}
+
+Checkpoint load_checkpoint(const Path& file) {
+  const std::string text = read_file(file);
+  const std::string_view body = std::string_view(text).substr(text.find('\n') + 1);
+  std::optional<Checkpoint> checkpoint;
+  if (text.starts_with(first_line_for(body))) {
+    checkpoint = parse_as<Checkpoint>(body);
+  }
+  if (!checkpoint) {
+    throw Error({file.string()}, "it is damaged, or is no checkpoint of this version",
+                "save it again with --checkpoint-at");
+  }
+  return std::move(*checkpoint);
+}
+
+}  // namespace sim
+}  // namespace sweepq
