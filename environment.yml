@@ -12,6 +12,8 @@ dependencies:
   - ccache
   - cli11
   - coin-or-clp
+  - eigen=3.4
+  - libboost-devel
   - fmt=9
   - nlohmann_json
   - libsqlite

@@ -14,4 +14,8 @@ void dispatch(EngineState& state, TimePoint now);
 /// Returns false if something other than GPUs keeps it from starting.
 bool dispatch_planned(EngineState& state, const Ticket& ticket, Booking booking, TimePoint now);
 
+/// Whether an experiment with no waiting trial should come up with one now. Not if only its own
+/// trials are in the way: a point that is chosen later can learn from the one that ends.
+bool has_use_for_another(const EngineState& state, ExperimentId experiment, TimePoint now);
+
 }  // namespace sweepq
