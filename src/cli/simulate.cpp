@@ -144,7 +144,7 @@ class Runner {
     }
     outcome.jobs = outcome.result->jobs.size();
     if (log) {
-      log->add(summarize(outcome) + to_json_text({&outcome, 1}));
+      log->add(summarize_run(outcome) + runs_as_json({&outcome, 1}));
       log->flush();
     }
     write_details(*outcome.run, *outcome.result);
@@ -209,7 +209,7 @@ class Runner {
 
   void write_details(const SimulatedRun& run, sim::Result& result) const {
     if (const std::optional<Path> path = path_for("--per-job", run, ".jobs.csv")) {
-      write_output(*path, to_csv(list_jobs(result)));
+      write_output(*path, to_csv(list_measured_jobs(result)));
     }
     if (const std::optional<Path> path = path_for("--timeline", run, ".timeline.csv")) {
       write_output(*path, to_csv(list_stints(result)));
@@ -282,9 +282,10 @@ ExitStatus simulate_verb(const CommonOptions& common, const SimulateOptions& opt
 
   // First, so that hours of runs are not lost to a file that cannot be written.
   if (common.json) {
-    print_line(to_json_text(outcomes));
+    print_line(runs_as_json(outcomes));
   } else {
-    print(outcomes.size() == 1 ? summarize(outcomes.front()) : to_table(compare(outcomes)));
+    print(outcomes.size() == 1 ? summarize_run(outcomes.front())
+                               : to_table(compare_runs(outcomes)));
   }
   if (csv) {
     write_output(*csv, to_csv(list_runs(outcomes)));

@@ -125,7 +125,7 @@ Path name_of(const SimulatedRun& run) {
          (parts.empty() ? "trace" : fmt::format("{}", fmt::join(parts, ",")));
 }
 
-std::string summarize(const SimulatedOutcome& outcome) {
+std::string summarize_run(const SimulatedOutcome& outcome) {
   const sim::Settings& settings = outcome.run->settings;
   const sim::Result& result = *outcome.result;
   std::string text;
@@ -158,7 +158,7 @@ std::string summarize(const SimulatedOutcome& outcome) {
   return text;
 }
 
-Sheet compare(std::span<const SimulatedOutcome> outcomes) {
+Sheet compare_runs(std::span<const SimulatedOutcome> outcomes) {
   const std::vector<std::string> labels = varying_labels(outcomes);
   const bool shows_cost = !outcomes.front().run->settings.prices.empty();
   const bool shows_slos = std::ranges::any_of(outcomes, has_slos);
@@ -211,7 +211,7 @@ Sheet list_runs(std::span<const SimulatedOutcome> outcomes) {
   return sheet;
 }
 
-std::string to_json_text(std::span<const SimulatedOutcome> outcomes) {
+std::string runs_as_json(std::span<const SimulatedOutcome> outcomes) {
   Json records = Json::array();
   std::ranges::transform(outcomes, std::back_inserter(records), record_of);
   return to_text(outcomes.size() == 1 ? records.front() : records);
@@ -249,7 +249,7 @@ std::string plot_runs(std::span<const SimulatedOutcome> outcomes) {
   return to_svg(plot);
 }
 
-Sheet list_jobs(const sim::Result& result) {
+Sheet list_measured_jobs(const sim::Result& result) {
   Sheet sheet{.header = {"job", "job_type", "scale_factor", "priority_weight", "total_steps",
                          "arrival_time", "jct", "missed_slo"}};
   for (const sim::JobResult& one : result.jobs) {
@@ -267,7 +267,7 @@ Sheet list_jobs(const sim::Result& result) {
 }
 
 Sheet list_stints(const sim::Result& result) {
-  const std::vector<Slot> slots = slots_of(result.cluster);
+  const std::vector<sim::Slot> slots = slots_of(result.cluster);
   Sheet sheet{.header = {"job", "start", "end", "steps", "gpu_type", "gpus", "servers", "partner"}};
   for (const sim::Stint& stint : result.timeline) {
     std::set<std::size_t> servers;

@@ -22,16 +22,16 @@ struct SimulatedOutcome {
 Path name_of(const SimulatedRun& run);
 
 /// One run, a figure to a line.
-std::string summarize(const SimulatedOutcome& outcome);
+std::string summarize_run(const SimulatedOutcome& outcome);
 /// For reading: only the columns that tell the runs apart, and rounded figures.
-Sheet compare(std::span<const SimulatedOutcome> outcomes);
+Sheet compare_runs(std::span<const SimulatedOutcome> outcomes);
 /// For programs: everything, exactly.
 Sheet list_runs(std::span<const SimulatedOutcome> outcomes);
 /// An object for one run, and a list for several.
-std::string to_json_text(std::span<const SimulatedOutcome> outcomes);
+std::string runs_as_json(std::span<const SimulatedOutcome> outcomes);
 std::string plot_runs(std::span<const SimulatedOutcome> outcomes);
 
-Sheet list_jobs(const sim::Result& result);
+Sheet list_measured_jobs(const sim::Result& result);
 Sheet list_stints(const sim::Result& result);
 
 }  // namespace sweepq

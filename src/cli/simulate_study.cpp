@@ -24,7 +24,8 @@ std::string read_input(const std::string& name) {
 }
 
 template <class Enum, std::size_t Count>
-Enum choose(const EnumNames<Enum, Count>& choices, const std::string& word, std::string_view flag) {
+Enum choose_named(const EnumNames<Enum, Count>& choices, const std::string& word,
+                  std::string_view flag) {
   const std::vector<std::string> names(choices.names.begin(), choices.names.end());
   if (std::ranges::find(names, word) == names.end()) {
     refuse_value(flag, word, suggest(word, names));
@@ -49,8 +50,8 @@ std::vector<policy::Policy> read_policies(const SimulateFlags& flags) {
   } else if (names == std::vector<std::string>{"all"}) {
     names = policy::policy_names();
   }
-  const policy::Solver solver = choose(name_values<policy::Solver>("fast", "lp"),
-                                       flags.text("--solver").value_or("fast"), "--solver");
+  const policy::Solver solver = choose_named(name_values<policy::Solver>("fast", "lp"),
+                                             flags.text("--solver").value_or("fast"), "--solver");
   std::vector<policy::Policy> policies;
   for (const std::string& name : names) {
     policies.push_back(policy::policy_named(name, {"--policy"}));
@@ -150,7 +151,7 @@ std::vector<double> read_profiling_fractions(const SimulateFlags& flags) {
 
 // What all runs have in common
 
-sim::Recipe read_recipe(const SimulateFlags& flags, const policy::ThroughputTable& table) {
+sim::Recipe read_generator_flags(const SimulateFlags& flags, const policy::ThroughputTable& table) {
   sim::Recipe recipe{.has_priorities = flags.has("--multi-priority"),
                      .has_slos = flags.has("--slos"),
                      .is_steady_state = flags.has("--steady-state")};
@@ -184,7 +185,7 @@ sim::Prices read_prices(const SimulateFlags& flags, std::span<const std::string>
   const std::optional<std::string> folder = flags.text("--price-logs");
   std::vector<sim::Cloud> clouds;
   for (const std::string& word : flags.words("--clouds")) {
-    clouds.push_back(choose(sim::cloud_names, word, "--clouds"));
+    clouds.push_back(choose_named(sim::cloud_names, word, "--clouds"));
   }
   if (folder && clouds.empty() && (clouds = sim::clouds_logged_in(*folder)).empty()) {
     throw Error({*folder}, "there are no price logs here",
@@ -212,7 +213,7 @@ sim::Prices read_prices(const SimulateFlags& flags, std::span<const std::string>
 sim::Mechanism read_mechanism(const SimulateFlags& flags) {
   const std::string name =
       flags.text("--mechanism").value_or(flags.has("--ideal") ? "ideal" : "sweepq");
-  const sim::Mechanism mechanism = choose(sim::mechanism_names, name, "--mechanism");
+  const sim::Mechanism mechanism = choose_named(sim::mechanism_names, name, "--mechanism");
   if (mechanism == sim::Mechanism::ideal) {
     flags.refuse_any({"--round", "--global-queue", "--gpus-per-server", "--timeline",
                       "--show-rounds", "--debug"},
@@ -227,7 +228,7 @@ sim::Mechanism read_mechanism(const SimulateFlags& flags) {
   return mechanism;
 }
 
-sim::Settings read_settings(const SimulateFlags& flags, std::span<const std::string> types) {
+sim::Settings read_common_settings(const SimulateFlags& flags, std::span<const std::string> types) {
   sim::Settings settings{.mechanism = read_mechanism(flags),
                          .preemption_cost = flags.duration("--preemption-cost").value_or(0ms),
                          .has_global_queue = flags.has("--global-queue"),
@@ -360,7 +361,7 @@ Study read_study(const SimulateFlags& flags) {
       policy::ThroughputTable::parse(read_input(*throughputs), *throughputs,
                                      std::ranges::any_of(policies, &policy::Policy::packs))};
   const std::vector<std::string>& types = study.table.gpu_types();
-  SimulatedRun common{read_settings(flags, types)};
+  SimulatedRun common{read_common_settings(flags, types)};
   if (const std::optional<std::string> trace = flags.text("--trace")) {
     flags.refuse_any(
         {"--jobs", "--jobs-per-hour", "--mean-gap", "--multi-gpu", "--scales", "--duration",
@@ -371,7 +372,7 @@ Study read_study(const SimulateFlags& flags) {
     study.trace = sim::parse_trace(read_input(*trace), *trace, warnings);
     std::ranges::for_each(warnings, warn);
   } else {
-    common.recipe = read_recipe(flags, study.table);
+    common.recipe = read_generator_flags(flags, study.table);
   }
   if (common.settings.prices.empty() &&
       std::ranges::any_of(policies, &policy::Policy::reads_prices)) {

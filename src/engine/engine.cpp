@@ -63,7 +63,7 @@ bool Engine::is_idle() const {
                               [](const auto& entry) { return is_active(entry.second); });
 }
 
-const Plan& Engine::plan() const {
+const planning::Plan& Engine::plan() const {
   invariant(planner_ != nullptr, "only a policy has a plan");
   return planner_->plan();
 }
@@ -269,7 +269,7 @@ void Engine::on(const PauseSet& event) {
 }
 
 void Engine::on(const PolicySet& event) {
-  planner_ = std::make_unique<Planner>(state_, event);
+  planner_ = std::make_unique<planning::Planner>(state_, event);
 }
 
 void Engine::advance_to(TimePoint now) {

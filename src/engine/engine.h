@@ -11,7 +11,9 @@
 
 namespace sweepq {
 
+namespace planning {
 class Planner;
+}
 
 /// Decides what runs where and when. It takes events and gives actions, and reads no clock, file or
 /// random number, so the controller and a simulation drive the very same code.
@@ -36,7 +38,7 @@ class Engine {
   const EngineState& state() const { return state_; }
 
   /// Only while a policy is set.
-  const Plan& plan() const;
+  const planning::Plan& plan() const;
 
  private:
   void on(const PoolsSet& event);
@@ -70,7 +72,7 @@ class Engine {
   EngineState state_;
   TimePoint now_;
   /// While a policy is set.
-  std::unique_ptr<Planner> planner_;
+  std::unique_ptr<planning::Planner> planner_;
 };
 
 }  // namespace sweepq

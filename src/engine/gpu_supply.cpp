@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sweepq {
+namespace sweepq::planning {
 
 bool GpuSupply::refresh(const Capacity& capacity) {
   for (Entry& gpu : gpus_) {
@@ -80,4 +80,4 @@ Booking GpuSupply::booking_for(const Ticket& ticket, std::span<const std::size_t
   return booking;
 }
 
-}  // namespace sweepq
+}  // namespace sweepq::planning

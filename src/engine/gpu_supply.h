@@ -10,7 +10,7 @@
 #include "engine/messages.h"
 #include "engine/seating.h"
 
-namespace sweepq {
+namespace sweepq::planning {
 
 /// The hosts' GPUs as a policy sees them. A GPU keeps its number while hosts come and go.
 class GpuSupply {
@@ -54,4 +54,4 @@ class GpuSupply {
   std::map<std::pair<std::string, std::string>, std::size_t> numbers_;
 };
 
-}  // namespace sweepq
+}  // namespace sweepq::planning

@@ -4,7 +4,7 @@
 #include <functional>
 #include <numeric>
 
-namespace sweepq {
+namespace sweepq::planning {
 namespace {
 
 /// A lease lasts at least this many times the trial's restart cost.
@@ -189,4 +189,4 @@ std::vector<Seat> Leases::fill(const Plan& plan, TimePoint now) const {
   return seats;
 }
 
-}  // namespace sweepq
+}  // namespace sweepq::planning

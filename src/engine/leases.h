@@ -11,7 +11,7 @@
 #include "engine/messages.h"
 #include "engine/priorities.h"
 
-namespace sweepq {
+namespace sweepq::planning {
 
 /// What the choice depends on, besides a trial's accounts.
 struct Candidate {
@@ -38,4 +38,4 @@ struct Leases {
   std::vector<Seat> fill(const Plan& plan, TimePoint now) const;
 };
 
-}  // namespace sweepq
+}  // namespace sweepq::planning

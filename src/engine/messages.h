@@ -20,6 +20,10 @@
 
 namespace sweepq {
 
+namespace planning {
+struct Plan;
+}
+
 /// Pairs a reply with its question, so that a stale or doubled one is dropped.
 enum class Serial : std::uint64_t {};
 
@@ -172,10 +176,9 @@ struct Solved {
   policy::Allocation allocation;
   policy::Memory memory;
 };
-struct Plan;
 /// Goes on from an earlier engine's plan. It follows the hosts, speeds and profiles.
 struct PlanRestored {
-  std::shared_ptr<const Plan> plan;
+  std::shared_ptr<const planning::Plan> plan;
 };
 using PlanEvent =
     std::variant<SpeedsSet, PricesSet, TrialProfiled, TrialProgressed, Solved, PlanRestored>;

@@ -6,7 +6,7 @@
 #include "base/overloaded.h"
 #include "engine/dispatch.h"
 
-namespace sweepq {
+namespace sweepq::planning {
 namespace {
 
 /// How long free GPUs wait for an allocation, before they are handed out by the last one.
@@ -414,4 +414,4 @@ bool Planner::launch(const Seat& seat, JobId job) {
   return true;
 }
 
-}  // namespace sweepq
+}  // namespace sweepq::planning

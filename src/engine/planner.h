@@ -11,7 +11,7 @@
 #include "engine/leases.h"
 #include "engine/state.h"
 
-namespace sweepq {
+namespace sweepq::planning {
 
 /// The part of the engine that schedules by a policy. It asks for an allocation whenever trials,
 /// GPUs, speeds or prices change, turns that into seats, and launches and preempts to match them.
@@ -105,4 +105,4 @@ class Planner {
   bool may_have_room_ = false;
 };
 
-}  // namespace sweepq
+}  // namespace sweepq::planning

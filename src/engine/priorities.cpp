@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-namespace sweepq {
+namespace sweepq::planning {
 
 Accounts::Accounts(std::size_t types, std::vector<PartyAccounts> rows)
     : types_(types), rows_(std::move(rows)) {
@@ -172,4 +172,4 @@ policy::Speeds speeds_that_fit(const policy::Speeds& speeds, std::span<const int
   return result;
 }
 
-}  // namespace sweepq
+}  // namespace sweepq::planning

@@ -12,7 +12,7 @@
 #include "engine/seating.h"
 #include "policy/policy.h"
 
-namespace sweepq {
+namespace sweepq::planning {
 
 /// One party on one GPU type. Times are seconds.
 struct Account {
@@ -145,4 +145,4 @@ struct Plan {
 policy::Speeds speeds_that_fit(const policy::Speeds& speeds, std::span<const int> scales,
                                std::span<const policy::GpuType> types);
 
-}  // namespace sweepq
+}  // namespace sweepq::planning

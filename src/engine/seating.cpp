@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-namespace sweepq {
+namespace sweepq::planning {
 namespace {
 
 /// The GPUs that have not been given away yet.
@@ -158,4 +158,4 @@ void place_without_moving(std::span<Seat> seats, std::span<const Seat> previous,
   }
 }
 
-}  // namespace sweepq
+}  // namespace sweepq::planning

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 
-namespace sweepq {
+namespace sweepq::planning {
 
 /// A policy's name for a trial, or for a simulated job.
 using JobId = std::uint64_t;
@@ -70,4 +70,4 @@ void place_widest_first(std::span<Seat> seats, std::span<const Seat> previous,
 void place_without_moving(std::span<Seat> seats, std::span<const Seat> previous,
                           std::span<const Slot> slots, TimePoint now);
 
-}  // namespace sweepq
+}  // namespace sweepq::planning

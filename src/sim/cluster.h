@@ -8,6 +8,11 @@
 
 namespace sweepq::sim {
 
+using planning::JobId;
+using planning::Party;
+using planning::Seat;
+using planning::Slot;
+
 /// All the GPUs of one type.
 struct GpuGroup {
   std::string type;

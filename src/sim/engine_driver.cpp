@@ -14,7 +14,7 @@ namespace sweepq::sim {
 namespace {
 
 constexpr ExperimentId the_experiment{1};
-constexpr TimePoint never = TimePoint::max();
+constexpr TimePoint no_tick = TimePoint::max();
 
 /// The engine holds only some hundreds of a lane's tickets, and the policy must see every job.
 LaneId lane_for(JobId job) {
@@ -32,7 +32,7 @@ double seconds_of(TimePoint time) {
 /// The first tick that is not before that time.
 TimePoint tick_from(double seconds) {
   if (seconds > 1000 * longest_time) {
-    return never;
+    return no_tick;
   }
   const TimePoint nearest{Duration(std::llround(seconds * 1000))};
   return seconds_of(nearest) < seconds ? nearest + 1ms : nearest;
@@ -128,13 +128,13 @@ class Driver {
     for (const auto& [job, attempt] : attempts_) {
       next = std::min(next, attempt.ends);
     }
-    if (next == never && attempts_.empty()) {
+    if (next == no_tick && attempts_.empty()) {
       world_.refuse_to_wait_for_ever();
     }
     if (world_.settings().policy.reads_prices()) {
       next = std::min(next, tick_from(world_.next_price_change()));
     }
-    return std::min(next, engine_.wake_at().value_or(never));
+    return std::min(next, engine_.wake_at().value_or(no_tick));
   }
 
   void advance_to(TimePoint time) {
@@ -244,7 +244,7 @@ class Driver {
     Attempt attempt{.job = job,
                     .ready = now_ + (is_restart ? world_.settings().preemption_cost : 0ms),
                     .partner = job,
-                    .ends = never};
+                    .ends = no_tick};
     add_gpus(attempt, launch.placement);
     for (const Placement& peer : launch.peers) {
       add_gpus(attempt, peer);
@@ -293,8 +293,8 @@ class Driver {
 
   TimePoint end_at_its_rate(const Attempt& attempt) const {
     const double remaining = world_.progress(attempt.job).remaining_steps;
-    const TimePoint length = attempt.rate > 0 ? tick_from(remaining / attempt.rate) : never;
-    return length == never ? never : std::max(now_, attempt.ready) + length.time_since_epoch();
+    const TimePoint length = attempt.rate > 0 ? tick_from(remaining / attempt.rate) : no_tick;
+    return length == no_tick ? no_tick : std::max(now_, attempt.ready) + length.time_since_epoch();
   }
 
   // The policy's actions

@@ -18,8 +18,8 @@ class Rounds {
       : world_(world),
         books_(world.books()),
         length_(to_seconds(world.settings().round)),
-        room_(count_by_type(world.slots(), world.gpu_types().size())),
-        plan_{.accounts = Accounts(room_.size(), {})},
+        room_(planning::count_by_type(world.slots(), world.gpu_types().size())),
+        plan_{.accounts = planning::Accounts(room_.size(), {})},
         state_{.seconds_given = std::vector<double>(room_.size())} {
     if (std::optional<Snapshot> snapshot = world.resume()) {
       plan_ = std::move(snapshot->plan);
@@ -84,7 +84,7 @@ class Rounds {
       const Account& account = row.by_type[type];
       return account.share / (account.received / state_.seconds_given[type]);
     };
-    Selection selection(plan_.accounts, world_.speeds(), room_);
+    planning::Selection selection(plan_.accounts, world_.speeds(), room_);
     const std::vector<std::size_t> types = order_of_types();
     const std::size_t at_once = world_.settings().has_global_queue ? types.size() : 1;
     for (std::size_t first = 0; first < types.size(); first += at_once) {
@@ -104,7 +104,7 @@ class Rounds {
         seats, [this](const Seat& seat) { return !plan_.accounts.find(seat.party)->is_allocated; });
     // A seat's `since` is the number of its first round, which tells the leases that were extended.
     const TimePoint this_round{Duration(++state_.round)};
-    place_widest_first(seats, plan_.seats, world_.slots(), this_round);
+    planning::place_widest_first(seats, plan_.seats, world_.slots(), this_round);
     books_.leases_ended += std::ranges::count_if(plan_.seats, [this](const Seat& seat) {
       return world_.progress(seat.party.first).is_active() ||
              world_.progress(seat.party.second).is_active();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -30,6 +31,9 @@ struct Job {
   /// In its trace. Zero if it was generated.
   int line = 0;
 };
+
+/// The time of what will not happen.
+inline constexpr double never = std::numeric_limits<double>::infinity();
 
 /// Later times would leave the engine's clock, or take for ever to reach.
 inline constexpr double longest_time = 100 * 365.25 * 24 * 3600;

@@ -14,10 +14,10 @@ namespace sweepq::sim {
 namespace {
 
 // In pixels.
-constexpr double left = 70;
-constexpr double right = 690;
-constexpr double top = 20;
-constexpr double bottom = 380;
+constexpr double left_edge = 70;
+constexpr double right_edge = 690;
+constexpr double top_edge = 20;
+constexpr double bottom_edge = 380;
 constexpr double legend_top = 450;
 constexpr double legend_line = 20;
 
@@ -69,14 +69,14 @@ class Axis {
   int steps_ = 1;
 };
 
-std::string line(double x1, double y1, double x2, double y2, std::string_view style = {}) {
+std::string draw_line(double x1, double y1, double x2, double y2, std::string_view style = {}) {
   return fmt::format(R"(<line x1="{:.1f}" y1="{:.1f}" x2="{:.1f}" y2="{:.1f}" {}/>)", x1, y1, x2,
                      y2, style) +
          '\n';
 }
 
-std::string label(double x, double y, std::string_view anchor, std::string_view text,
-                  int angle = 0) {
+std::string draw_label(double x, double y, std::string_view anchor, std::string_view text,
+                       int angle = 0) {
   return fmt::format(
              R"svg(<text transform="translate({:.1f} {:.1f}) rotate({})" text-anchor="{}">{}</text>)svg",
              x, y, angle, anchor, xml_text(text)) +
@@ -87,15 +87,15 @@ std::string draw_axes(const Plot& plot, const Axis& x, const Axis& y) {
   constexpr std::string_view grid = R"(stroke="#ddd")";
   std::string svg;
   for (const double tick : x.ticks()) {
-    svg += line(x.pixel(tick), top, x.pixel(tick), bottom, grid);
-    svg += label(x.pixel(tick), bottom + 18, "middle", fmt::format("{:g}", tick));
+    svg += draw_line(x.pixel(tick), top_edge, x.pixel(tick), bottom_edge, grid);
+    svg += draw_label(x.pixel(tick), bottom_edge + 18, "middle", fmt::format("{:g}", tick));
   }
   for (const double tick : y.ticks()) {
-    svg += line(left, y.pixel(tick), right, y.pixel(tick), grid);
-    svg += label(left - 8, y.pixel(tick) + 4, "end", fmt::format("{:g}", tick));
+    svg += draw_line(left_edge, y.pixel(tick), right_edge, y.pixel(tick), grid);
+    svg += draw_label(left_edge - 8, y.pixel(tick) + 4, "end", fmt::format("{:g}", tick));
   }
-  svg += label((left + right) / 2, bottom + 42, "middle", plot.x_label);
-  return svg + label(18, (top + bottom) / 2, "middle", plot.y_label, -90);
+  svg += draw_label((left_edge + right_edge) / 2, bottom_edge + 42, "middle", plot.x_label);
+  return svg + draw_label(18, (top_edge + bottom_edge) / 2, "middle", plot.y_label, -90);
 }
 
 std::string draw_curve(const Curve& curve, std::size_t index, const Axis& x, const Axis& y) {
@@ -106,7 +106,8 @@ std::string draw_curve(const Curve& curve, std::size_t index, const Axis& x, con
         std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
     const auto [least, most] = std::ranges::minmax(values);
     path += fmt::format("{:.1f},{:.1f} ", x.pixel(at), y.pixel(mean));
-    svg += line(x.pixel(at), y.pixel(least), x.pixel(at), y.pixel(most), R"(stroke-width="1")");
+    svg +=
+        draw_line(x.pixel(at), y.pixel(least), x.pixel(at), y.pixel(most), R"(stroke-width="1")");
     svg +=
         fmt::format(
             R"(<circle cx="{:.1f}" cy="{:.1f}" r="3.5" stroke="none"><title>{:g}: {:.4g}</title></circle>)",
@@ -115,8 +116,8 @@ std::string draw_curve(const Curve& curve, std::size_t index, const Axis& x, con
   }
   const double row = legend_top + (legend_line * static_cast<double>(index));
   svg += fmt::format("<polyline points=\"{}\" fill=\"none\"/>\n", path);
-  svg += line(left, row - 4, left + 30, row - 4) + "</g>\n";
-  return svg + label(left + 38, row, "start", curve.name);
+  svg += draw_line(left_edge, row - 4, left_edge + 30, row - 4) + "</g>\n";
+  return svg + draw_label(left_edge + 38, row, "start", curve.name);
 }
 
 }  // namespace
@@ -130,13 +131,13 @@ std::string to_svg(const Plot& plot) {
       most_y = std::max(most_y, std::ranges::max(values));
     }
   }
-  const Axis x(most_x, left, right);
-  const Axis y(most_y, bottom, top);
+  const Axis x(most_x, left_edge, right_edge);
+  const Axis y(most_y, bottom_edge, top_edge);
   std::string svg = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
       R"(font-family="sans-serif" font-size="13">)"
       "\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n",
-      right + 30, legend_top + (legend_line * static_cast<double>(plot.curves.size())));
+      right_edge + 30, legend_top + (legend_line * static_cast<double>(plot.curves.size())));
   svg += draw_axes(plot, x, y);
   for (std::size_t index = 0; index < plot.curves.size(); ++index) {
     svg += draw_curve(plot.curves[index], index, x, y);

@@ -29,7 +29,7 @@ double part_of(double part, double whole) {
   return whole > 0 ? part / whole : 0;
 }
 
-std::string describe(Party party) {
+std::string name_of(Party party) {
   return party.is_pair() ? fmt::format("jobs {}+{}", party.first, party.second)
                          : fmt::format("job {}", party.first);
 }
@@ -56,14 +56,14 @@ void World::show_round(const Plan& plan) const {
   std::set<Party> seated;
   for (const Seat& seat : plan.seats) {
     seated.insert({seat.party, Party::of(seat.party.first), Party::of(seat.party.second)});
-    text += fmt::format("\n  {} on {} {}; {}", describe(seat.party), gpu_types()[seat.type].name,
+    text += fmt::format("\n  {} on {} {}; {}", name_of(seat.party), gpu_types()[seat.type].name,
                         fmt::join(seat.gpus, ","),
                         describe_shares(plan.accounts.find(seat.party), gpu_types()));
   }
   for (const PartyAccounts& row : plan.accounts.rows()) {
     if (!seated.contains(row.party)) {
-      text += fmt::format("\n  {} waiting; {}", describe(row.party),
-                          describe_shares(&row, gpu_types()));
+      text +=
+          fmt::format("\n  {} waiting; {}", name_of(row.party), describe_shares(&row, gpu_types()));
     }
   }
   watcher_.on_round(text);

@@ -11,6 +11,8 @@ namespace policy {
 SWEEPQ_JSON_FIELDS(MeasuredPair, first, second, gpu_type)
 }  // namespace policy
 
+namespace planning {
+
 SWEEPQ_JSON_FIELDS(Party, first, second)
 SWEEPQ_JSON_FIELDS(Seat, party, type, scale, gpus, since)
 SWEEPQ_JSON_FIELDS(Account, share, received, deficit)
@@ -28,6 +30,8 @@ void from_json(const Json& json, Accounts& accounts) {
 // NOLINTEND(misc-use-internal-linkage)
 
 SWEEPQ_JSON_FIELDS(Plan, accounts, seats, memory, settled, round_began)
+
+}  // namespace planning
 
 namespace sim {
 

@@ -10,8 +10,13 @@
 #include "base/files.h"
 #include "engine/priorities.h"
 #include "policy/estimator.h"
+#include "sim/cluster.h"
 
 namespace sweepq::sim {
+
+using planning::Account;
+using planning::PartyAccounts;
+using planning::Plan;
 
 struct Progress {
   double remaining_steps = 0;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -12,8 +11,6 @@
 
 namespace sweepq::sim {
 namespace {
-
-constexpr double never = std::numeric_limits<double>::infinity();
 
 /// Where jobs keep coming, more than these at once show that the cluster cannot keep up.
 constexpr std::size_t most_active_jobs = 100'000;
@@ -88,7 +85,7 @@ World::World(const policy::ThroughputTable& table, Workload workload, const Sett
   problem_.speeds = table.speeds(problem_.gpu_types);
   // Gavel's policies give a job time even on a type that is too small for it.
   if (settings.mechanism != Mechanism::gavel) {
-    problem_.speeds = speeds_that_fit(problem_.speeds, scales_, problem_.gpu_types);
+    problem_.speeds = planning::speeds_that_fit(problem_.speeds, scales_, problem_.gpu_types);
   }
   if (settings.estimator) {
     estimator_ = make_estimator(problem_.speeds, scales_, *settings.estimator);

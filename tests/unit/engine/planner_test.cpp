@@ -7,7 +7,7 @@
 #include "engine/engine.h"
 #include "engine/priorities.h"
 
-namespace sweepq {
+namespace sweepq::planning {
 namespace {
 
 using testing::ElementsAre;
@@ -336,4 +336,4 @@ TEST(Seating, InGavelsOrderAWiderJobTakesANarrowOnesGpu) {
 }
 
 }  // namespace
-}  // namespace sweepq
+}  // namespace sweepq::planning
