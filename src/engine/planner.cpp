@@ -12,6 +12,14 @@ namespace {
 /// How long free GPUs wait for an allocation, before they are handed out by the last one.
 constexpr Duration solve_patience = 1s;
 
+/// `min_jct` favours a job as it nears its end, and once it has waited long, so its answer ages
+/// even if nothing happens. It is asked again about every ten rounds.
+bool has_aged(const PolicySet& settings, TimePoint round_began, TimePoint now) {
+  const Duration period = 10 * settings.round;
+  return settings.policy.family == policy::Family::min_jct &&
+         round_began.time_since_epoch() / period != now.time_since_epoch() / period;
+}
+
 JobId job_of(TrialId trial) {
   return static_cast<JobId>(trial);
 }
@@ -249,6 +257,8 @@ void Planner::decide(TimePoint now) {
   const bool is_round_over = has_passed(settings_.round, plan_.round_began, now);
   if (is_round_over) {
     give_up_on_missing_tickets();
+    is_allocation_stale_ = is_allocation_stale_ || (!solve_ && !has_new_allocation_ &&
+                                                    has_aged(settings_, plan_.round_began, now));
   }
   if (state_.pause || tenants_.empty()) {
     return;

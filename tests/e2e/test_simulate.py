@@ -148,7 +148,7 @@ def test_debugging_shows_a_round_and_waits_for_enter(project):
     client = project.start("simulate", *REPLAY, "--debug", stdin=subprocess.PIPE)
 
     assert client.stderr.readline() == "round at 0.000 s\n"
-    assert client.stderr.readline().startswith("  job 0 on a100 0")
+    assert client.stderr.readline().startswith("  job 0 on ")
     assert client.poll() is None
     stdout, stderr = client.communicate("\n", timeout=60)
     assert "waiting; share" in stderr

@@ -180,8 +180,8 @@ TEST_F(Planning, AsksAgainForALostAnswerAndDropsItWhenItComesLate) {
   submit(1);
   submit(2);
   settle();
-  EXPECT_THAT(after(answer_time), ElementsAre("launch 1 on f0"))
-      << "the GPU does not idle meanwhile";
+  EXPECT_THAT(after(1s), ElementsAre("launch 1 on f0")) << "the GPU does not idle meanwhile";
+  after(answer_time);
   ASSERT_EQ(solves.size(), 2);
 
   tell(answer(solves[0], {{2, {1, 0}}}));
@@ -311,8 +311,6 @@ TEST_F(Planning, LeavesTrialsWithoutAProfileTheirGpusAndFollowsHostsThatGo) {
 
   tell(HostGone{"s"});
   end(2, Cause::loss);
-  settle();
-  tell(answer(solves.back(), {}));
   settle();
   tell(answer(solves.back(), {{2, {1, 0}}}));
   settle();

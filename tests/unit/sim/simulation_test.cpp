@@ -179,7 +179,8 @@ TEST(EveryPolicy, CompletesEveryJobOnGpusThatAreItsOwn) {
     for (const Mechanism mechanism : mechanisms) {
       SCOPED_TRACE(name + " under " + std::string(mechanism_names.of(mechanism)));
       Settings settings = under(name, {{"slow", 3, 2}, {"fast", 1}}, mechanism);
-      settings.preemption_cost = mechanism == Mechanism::sweepq ? 20s * random.below(3) : 0s;
+      settings.preemption_cost =
+          mechanism == Mechanism::sweepq ? 20s * static_cast<int>(random.below(3)) : 0s;
       const Result result =
           run_generated(busy_day(random.next(), settings.policy.takes_multi_gpu_jobs()), settings);
 
