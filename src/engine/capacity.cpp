@@ -224,8 +224,9 @@ double Capacity::dominant_share(const Ticket& ticket) const {
   for (const auto& [name, host] : hosts_) {
     if (host.description().target == target) {
       cpus += host.cpus();
-      gpus +=
-          static_cast<double>(allowed_devices(host.devices(), host.description().rules, {}).size());
+      const HostRules& rules = host.description().rules;
+      gpus += static_cast<double>(rules.gpus ? allowed_devices(host.devices(), rules, {}).size()
+                                             : host.devices().size());
     }
   }
   const double of_cpus = cpus_counted(ticket) / std::max(cpus, 1.0);
