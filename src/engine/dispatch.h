@@ -10,6 +10,10 @@ namespace sweepq {
 /// later trials pass it only with what it has no use for.
 void dispatch(EngineState& state, TimePoint now);
 
+/// Launches a waiting trial on the GPUs that a policy chose, or asks what must be known first.
+/// Returns false if something other than GPUs keeps it from starting.
+bool dispatch_planned(EngineState& state, const Ticket& ticket, Booking booking, TimePoint now);
+
 /// Whether an experiment with no waiting trial should come up with one now. Not if only its own
 /// trials are in the way: a point that is chosen later can learn from the one that ends.
 bool has_use_for_another(const EngineState& state, ExperimentId experiment, TimePoint now);

@@ -1,0 +1,1 @@
+sweepq_layer(sim BATCHED USES engine)
