@@ -9,6 +9,7 @@ option(SWEEPQ_FUZZ "Build the libFuzzer targets (needs clang++)" OFF)
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
 
 foreach(layer base spec formats search engine attempt supervisor targets store controller cli)

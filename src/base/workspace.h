@@ -24,6 +24,8 @@ class Workspace {
   Path diffs() const { return root_ / "diffs"; }
   Path slurm() const { return root_ / "slurm"; }
   Path environments() const { return root_ / "environments"; }
+  Path packages() const { return root_ / "packages"; }
+  Path stand_ins() const { return root_ / "stand-ins"; }
   Path snapshots(std::string_view experiment) const;
   Path trial_dir(TrialId trial) const;
   Path attempt_dir(AttemptId attempt) const;

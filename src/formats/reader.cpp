@@ -1,48 +1,124 @@
 #include "formats/reader.h"
 
+#include <utility>
+
+#include "base/enum_names.h"
 #include "base/text.h"
 #include "formats/autoexperiment/config.h"
+#include "formats/azure/pipeline.h"
+#include "formats/wandb/sweep.h"
 #include "spec/messages.h"
+#include "spec/yaml.h"
 
 namespace sweepq {
 namespace {
 
-bool is_autoexperiment(const SpecFlags& flags, const ForeignFlags& foreign,
-                       const Path& current_folder) {
-  if (!foreign.from) {
-    return flags.file && autoexperiment::is_config(current_folder / *flags.file);
+constexpr auto format_names = name_values<Format>("sweepq", "autoexperiment", "wandb", "azure");
+
+Node parse_foreign_file(const Path& name, const Path& current_folder) {
+  return parse_yaml(read_foreign_file(current_folder / name, name), name, YamlHabits::python);
+}
+
+Format guess_format(const Path& name, const Path& current_folder) {
+  std::error_code unreadable;
+  if (fs::is_directory(current_folder / name, unreadable) || name.filename() == "step.json") {
+    return Format::azure;
   }
-  const std::vector<std::string> formats{"autoexperiment", "sweepq"};
-  if (foreign.from != formats[0] && foreign.from != formats[1]) {
+  if (!fs::is_regular_file(current_folder / name, unreadable)) {
+    return Format::sweepq;  // A pipe can be read only once.
+  }
+  try {
+    const Node file = parse_foreign_file(name, current_folder);
+    if (wandb::is_sweep(file)) {
+      return Format::wandb;
+    }
+    if (autoexperiment::is_config(file)) {
+      return Format::autoexperiment;
+    }
+    return azure::is_step(file) ? Format::azure : Format::sweepq;
+  } catch (const Error&) {
+    return Format::sweepq;  // Our own reader will say what is wrong with it.
+  }
+}
+
+void refuse_flags_of_others(Format format, const ForeignFlags& foreign) {
+  const auto refuse = [format](Format owner, bool is_given, const std::string& flag,
+                               std::string_view advice) {
+    if (is_given && format != owner) {
+      throw Error(flag + " applies only to " +
+                      (owner == Format::azure ? "Azure ML steps" : "an autoexperiment config"),
+                  advice);
+    }
+  };
+  refuse(Format::autoexperiment, !foreign.fixes.empty(), "--fix",
+         "set a parameter with -p name=value");
+  refuse(Format::autoexperiment, foreign.filter_command.has_value(), "--filter-cmd",
+         "pick trials with --only name=a,b");
+  refuse(Format::autoexperiment, foreign.max_start_attempts.has_value(), "--max-start-attempts",
+         "remove it");
+  refuse(Format::azure, !foreign.azure.chains.empty(), "--steps", "remove it");
+  refuse(Format::azure, !foreign.azure.computes.empty(), "--compute", "use --target");
+  refuse(Format::azure, !foreign.azure.datasets.empty(), "--dataset", "remove it");
+  refuse(Format::azure, !foreign.azure.datastores.empty(), "--datastore", "remove it");
+  refuse(Format::azure, foreign.azure.skips_packages, "--no-packages", "remove it");
+}
+
+std::vector<std::string> target_names(const Config& config) {
+  std::vector<std::string> names{"local"};
+  for (const auto& [name, rules] : config.slurm) {
+    names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+void Remarks::warn(const SourcePosition& where, std::string_view problem, std::string_view advice) {
+  warnings.push_back(warning(where, problem, advice));
+}
+
+Format format_of(const SpecFlags& flags, const ForeignFlags& foreign, const Path& current_folder) {
+  if (!foreign.from) {
+    return flags.file ? guess_format(*flags.file, current_folder) : Format::sweepq;
+  }
+  const std::vector<std::string> formats(format_names.names.begin(), format_names.names.end());
+  if (std::ranges::find(formats, *foreign.from) == formats.end()) {
     throw Error({"--from"}, "unknown format " + in_quotes(*foreign.from),
                 suggest(*foreign.from, formats));
   }
   if (!flags.file) {
     throw Error({"--from"}, "there is no file to read", "name one");
   }
-  return foreign.from == "autoexperiment";
+  return format_names.parse(*foreign.from);
 }
 
-void refuse_foreign_flags(const ForeignFlags& foreign) {
-  const auto refuse = [](bool is_given, const std::string& flag, std::string_view advice) {
-    if (is_given) {
-      throw Error(flag + " applies only to an autoexperiment config", advice);
-    }
-  };
-  refuse(!foreign.fixes.empty(), "--fix", "set a parameter with -p name=value");
-  refuse(foreign.filter_command.has_value(), "--filter-cmd", "pick trials with --only name=a,b");
-  refuse(foreign.max_start_attempts.has_value(), "--max-start-attempts", "remove it");
-}
-
-}  // namespace
-
-Reading read_any_format(const SpecFlags& flags, const ForeignFlags& foreign,
+Reading read_any_format(const SpecFlags& flags, const ForeignFlags& foreign, const Config& config,
                         const Path& current_folder, const Path& project) {
-  if (is_autoexperiment(flags, foreign, current_folder)) {
+  const Format format = format_of(flags, foreign, current_folder);
+  refuse_flags_of_others(format, foreign);
+  if (format == Format::autoexperiment) {
     return autoexperiment::read_config(flags, foreign, current_folder, project);
   }
-  refuse_foreign_flags(foreign);
-  return {load_definition(flags, current_folder, project)};
+  Reading reading;
+  if (format == Format::sweepq) {
+    reading.definition = load_definition(flags, current_folder, project);
+    return reading;
+  }
+  const Path& name = flags.file.value();
+  Translation translation =
+      format == Format::wandb
+          ? wandb::translate(parse_foreign_file(name, current_folder), current_folder / name, flags,
+                             current_folder, reading)
+          : azure::translate({name, current_folder, project, foreign.azure, target_names(config),
+                              flags.target.has_value()},
+                             reading);
+  const Path& file = translation.file;
+  reading.definition = {
+      .document = std::move(translation.document),
+      .file = (path_from_project(file.parent_path(), project) / file.filename()).lexically_normal(),
+      .folder = path_from_project(translation.folder, project)};
+  complete_definition(reading.definition, flags, current_folder, translation.folder);
+  return reading;
 }
 
 }  // namespace sweepq

@@ -1,1 +1,2 @@
 sweepq_layer(spec USES base LIBRARIES deps::yaml deps::re2)
+sweepq_embed(spec build_packages FOLDER . FILES build_packages.sh)

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "base/text.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
 
@@ -30,6 +31,62 @@ void check_variable_name(const Node& member) {
   }
 }
 
+std::vector<Template> read_package_list(const Node& map, std::string_view key) {
+  std::vector<Template> packages;
+  if (const Node* list = setting(map, key)) {
+    std::ranges::transform(items_of(*list), std::back_inserter(packages), path_template_of);
+  }
+  return packages;
+}
+
+Template read_python_version(const Node& node) {
+  Template version = template_of(node);
+  const auto is_number = [](std::string_view part) {
+    return !part.empty() && part.find_first_not_of("0123456789") == std::string_view::npos;
+  };
+  if (version.placeholders.empty() && !std::ranges::all_of(split(node.text, '.'), is_number)) {
+    throw wrong_value(node, "a version", "write it like 3.11 or 3.11.7");
+  }
+  return version;
+}
+
+std::optional<PackageTemplates> read_packages(const Node& map) {
+  PackageTemplates packages{.pip = read_package_list(map, "pip_packages"),
+                            .conda = read_package_list(map, "conda_packages")};
+  for (const Template& package : packages.conda) {
+    if (package.source.starts_with('-')) {
+      throw Error(package.where, in_quotes(package.source) + " is not a package",
+                  "list only packages; they come from conda-forge");
+    }
+  }
+  if (const Node* version = setting(map, "python_version")) {
+    packages.python_version = read_python_version(*version);
+  }
+  if (packages.pip.empty() && packages.conda.empty() && !packages.python_version) {
+    return std::nullopt;
+  }
+  for (const std::string_view key : {"venv", "conda"}) {
+    if (const Node* ready = setting(map, key)) {
+      throw Error(ready->where, "there is both a " + in_quotes(key) + " and an environment to build",
+                  "keep either it, or `pip_packages`, `conda_packages` and `python_version`");
+    }
+  }
+  return packages;
+}
+
+std::vector<std::string> read_stand_ins(const Node& node) {
+  const std::vector<std::string> known{"azureml", "wandb"};
+  std::vector<std::string> names;
+  for (const Node& item : items_of(node)) {
+    if (std::ranges::find(known, text_of(item)) == known.end()) {
+      throw Error(item.where, "there is no stand-in for " + in_quotes(item.text),
+                  suggest(item.text, known));
+    }
+    names.push_back(item.text);
+  }
+  return names;
+}
+
 }  // namespace
 
 std::vector<const Template*> Environment::templates() const {
@@ -43,6 +100,14 @@ std::vector<const Template*> Environment::templates() const {
   }
   if (venv || conda) {
     all.push_back(venv ? &*venv : &*conda);
+  }
+  if (packages) {
+    for (const auto* list : {&packages->pip, &packages->conda}) {
+      std::ranges::transform(*list, std::back_inserter(all), [](const auto& one) { return &one; });
+    }
+    if (packages->python_version) {
+      all.push_back(&*packages->python_version);
+    }
   }
   return all;
 }
@@ -69,6 +134,10 @@ Environment read_environment(const Node& map) {
     }
     environment.conda = path_template_of(*conda);
   }
+  environment.packages = read_packages(map);
+  if (const Node* stand_ins = setting(map, "stand_ins")) {
+    environment.stand_ins = read_stand_ins(*stand_ins);
+  }
   return environment;
 }
 
@@ -78,10 +147,12 @@ Environment with_defaults(Environment step, Environment target) {
     target.variables.push_back(std::move(variable));
   }
   std::ranges::move(step.setup, std::back_inserter(target.setup));
-  if (step.venv || step.conda) {
+  if (step.venv || step.conda || step.packages) {
     target.venv = std::move(step.venv);
     target.conda = std::move(step.conda);
   }
+  target.packages = std::move(step.packages);
+  target.stand_ins = std::move(step.stand_ins);
   return target;
 }
 

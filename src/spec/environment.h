@@ -11,18 +11,31 @@
 
 namespace sweepq {
 
-/// The `env`, `setup`, `venv` and `conda` of a step or a target.
+/// What an environment is to be built from.
+struct PackageTemplates {
+  std::vector<Template> pip;
+  std::vector<Template> conda;
+  std::optional<Template> python_version;
+};
+
+/// The `env`, `setup`, `venv` and `conda` of a step or a target, and a step's packages and
+/// `stand_ins`.
 struct Environment {
   std::vector<std::pair<std::string, Template>> variables;
   std::vector<ShellTemplate> setup;
   std::optional<Template> venv;
   std::optional<Template> conda;
+  std::optional<PackageTemplates> packages;
+  /// The modules that we put in place of other tools'.
+  std::vector<std::string> stand_ins;
 
-  bool needs_shell() const { return !setup.empty() || venv || conda; }
+  bool needs_shell() const {
+    return !setup.empty() || venv || conda || packages || !stand_ins.empty();
+  }
   std::vector<const Template*> templates() const;
 };
 
-/// Reads those four keys of a map.
+/// Reads those keys of a map.
 Environment read_environment(const Node& map);
 
 /// The target's `setup` runs first. In all else the step wins.

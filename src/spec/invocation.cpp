@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/text.h"
+#include "base/workspace.h"
 #include "spec/job_list.h"
 #include "spec/messages.h"
 #include "spec/patterns.h"
@@ -82,6 +83,12 @@ class Renderer {
         prelude.conda = path(*environment.conda, bindings_.folder);
       }
     }
+    if (environment.packages) {
+      prelude.packages = packages(*environment.packages);
+    }
+    for (const std::string& name : environment.stand_ins) {
+      prelude.python_folders.push_back(Workspace(bindings_.workspace).stand_ins() / name);
+    }
     return prelude;
   }
 
@@ -98,6 +105,21 @@ class Renderer {
 
  private:
   Resolver resolver() const { return std::cref(scope_); }
+
+  Packages packages(const PackageTemplates& wanted) const {
+    const auto words = [this](const std::vector<Template>& items) {
+      Words all;
+      for (const Template& item : items) {
+        std::ranges::move(fill_words(item, resolver()), std::back_inserter(all));
+      }
+      return all;
+    };
+    return {.pip = words(wanted.pip),
+            .conda = words(wanted.conda),
+            .python_version = wanted.python_version ? text(*wanted.python_version) : "",
+            .start = bindings_.folder,
+            .workspace = bindings_.workspace};
+  }
 
   std::string with_home(const Template& path) const {
     std::string filled = text(path);

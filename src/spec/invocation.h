@@ -35,6 +35,8 @@ struct Bindings {
   std::string master_addr = "127.0.0.1";
   /// What `~` stands for at the start of a path. Without it, this process's HOME.
   std::optional<Path> home;
+  /// Built environments and stand-ins lie in it.
+  Path workspace;
 };
 
 struct StagedInput {

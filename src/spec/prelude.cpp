@@ -1,6 +1,12 @@
 #include "spec/prelude.h"
 
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
+#include "base/hash.h"
 #include "base/text.h"
+#include "base/workspace.h"
 
 namespace sweepq {
 namespace {
@@ -31,8 +37,71 @@ constexpr std::string_view conda_function = R"(sweepq_conda() {
 }
 )";
 
+constexpr std::initializer_list<std::pair<std::string_view, std::string_view>> builder{
+#include "build_packages.inc"
+};
+
+constexpr std::string_view activation_function = R"(sweepq_activate() {
+  if [ -d "$1/conda-meta" ]; then sweepq_conda "$1"; else source "$1/bin/activate"; fi
+}
+)";
+
+bool is_option(const std::string& item) {
+  return item.starts_with('-');
+}
+
+/// An item such as `-r requirements.txt` is two words.
+std::vector<std::string> pip_words(std::vector<std::string> items) {
+  if (std::ranges::none_of(items, is_option)) {
+    std::ranges::sort(items);
+  }
+  std::vector<std::string> words;
+  for (const std::string& item : items) {
+    const std::size_t end = item.find_first_of(" =");
+    if (is_option(item) && end != std::string::npos && item[end] == ' ') {
+      words.push_back(item.substr(0, end));
+      words.emplace_back(trim(std::string_view(item).substr(end)));
+    } else {
+      words.push_back(item);
+    }
+  }
+  return words;
+}
+
+bool may_name_a_file(const std::string& word) {
+  return is_option(word) || word.starts_with('.') || word.find('/') != std::string::npos;
+}
+
+/// Those of build_packages.sh. All who ask for the same are given the same place.
+std::vector<std::string> builder_arguments(const Packages& packages) {
+  const std::vector<std::string> pip = pip_words(packages.pip);
+  std::vector<std::string> conda = packages.conda;
+  std::ranges::sort(conda);
+  std::vector<std::string> words{packages.python_version, std::to_string(pip.size())};
+  words.insert(words.end(), pip.begin(), pip.end());
+  words.insert(words.end(), conda.begin(), conda.end());
+
+  Hasher hasher;
+  hasher.add(shell_join(words)).add(packages.workspace.native());  // A moved one would be broken.
+  if (std::ranges::any_of(pip, may_name_a_file)) {
+    hasher.add(packages.start.native());
+  }
+  const Path place = Workspace(packages.workspace).packages() / to_hex(hasher.digest());
+  words.insert(words.begin(), {place.native(), packages.start.native()});
+  return words;
+}
+
 std::string checked(const std::string& lines, const std::string& what) {
   return lines + "\nsweepq_check $? " + shell_quote(what) + "\n";
+}
+
+std::string build_and_activate(const Packages& packages) {
+  std::string script = "sweepq_build() (\n" + std::string(builder.begin()->second) + ")\n";
+  script += conda_function;
+  script += activation_function;
+  script += checked("sweepq_built=$(sweepq_build " + shell_join(builder_arguments(packages)) + ")",
+                    "building the environment");
+  return script + checked("sweepq_activate \"$sweepq_built\"", "activating the built environment");
 }
 
 std::string to_script(const Prelude& prelude) {
@@ -49,6 +118,12 @@ std::string to_script(const Prelude& prelude) {
     script += conda_function;
     script += checked("sweepq_conda " + shell_quote(*prelude.conda),
                       "activating the conda environment " + *prelude.conda);
+  }
+  if (prelude.packages) {
+    script += build_and_activate(*prelude.packages);
+  }
+  for (const Path& folder : prelude.python_folders) {
+    script += "export PYTHONPATH=" + shell_quote(folder.native()) + "${PYTHONPATH:+:$PYTHONPATH}\n";
   }
   return script;
 }

@@ -8,12 +8,26 @@
 
 namespace sweepq {
 
+/// An environment to build, if no trial has yet.
+struct Packages {
+  std::vector<std::string> pip;
+  std::vector<std::string> conda;
+  /// Empty for any.
+  std::string python_version;
+  /// Where relative paths among them start.
+  Path start;
+  Path workspace;
+};
+
 /// What a shell does before the user's command, in this order.
 struct Prelude {
   std::vector<std::string> setup;
   std::optional<Path> venv;
   /// A name or a path.
   std::optional<std::string> conda;
+  std::optional<Packages> packages;
+  /// These go before the rest of PYTHONPATH.
+  std::vector<Path> python_folders;
 };
 
 /// The script runs in the prelude's shell, so it sees functions such as `module`.

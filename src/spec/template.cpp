@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "spec/messages.h"
+#include "spec/notation.h"
 #include "spec/value_format.h"
 
 namespace sweepq {
@@ -22,7 +23,7 @@ bool continues_name(char c) {
 }
 
 bool is_format(std::string_view format) {
-  return format == "raw" || format == "equals" || format == "hydra" || is_value_format(format);
+  return format == "raw" || format == "equals" || format == "hydra" || is_notation(format) || is_value_format(format);
 }
 
 /// What the braces at the start of `text` hold, if it has the shape of a placeholder.
@@ -109,6 +110,17 @@ Template parse_template(std::string_view text, SourcePosition where) {
   }
 }
 
+std::string escape_placeholders(std::string_view text) {
+  std::string escaped;
+  while (!text.empty()) {
+    const auto placeholder = text.starts_with('{') ? placeholder_at(text) : std::nullopt;
+    const std::string piece(placeholder ? to_string(*placeholder) : text.substr(0, 1));
+    escaped += placeholder ? "{" + piece + "}" : piece;
+    text.remove_prefix(piece.size());
+  }
+  return escaped;
+}
+
 bool is_name(std::string_view text) {
   // `{a..z}` belongs to the shell.
   return !text.empty() && starts_name(text.front()) && std::ranges::all_of(text, continues_name) &&
@@ -121,6 +133,9 @@ std::string to_string(const Placeholder& placeholder) {
 }
 
 Words words_of(const Value& value, const Placeholder& placeholder, const SourcePosition& where) {
+  if (is_notation(placeholder.format)) {
+    return write_in_notation(value, placeholder.name, placeholder.format);
+  }
   Words words;
   if (value.kind != Value::Kind::list) {
     words.push_back(word_of(value, placeholder, where));

@@ -37,6 +37,9 @@ struct Template {
 
 Template parse_template(std::string_view text, SourcePosition where);
 
+/// The source of a template that stands for exactly `text`.
+std::string escape_placeholders(std::string_view text);
+
 /// Whether a placeholder can have this name.
 bool is_name(std::string_view text);
 

@@ -1,1 +1,4 @@
 sweepq_layer(targets USES spec attempt supervisor LIBRARIES deps::re2)
+sweepq_embed(targets stand_ins FOLDER stand_ins
+  FILES _sweepq_stand_in.py azureml/__init__.py azureml/core/__init__.py
+        wandb/__init__.py wandb/_keras.py wandb/_run.py)

@@ -123,21 +123,12 @@ Node step_keys(const SpecFlags& flags) {
 
 }  // namespace
 
-bool is_config(const Path& file) {
-  std::error_code unreadable;
-  if (!fs::is_regular_file(file, unreadable)) {
-    return false;  // A pipe can be read only once.
-  }
-  try {
-    const Node config = parse_file(file, file);
-    std::set<std::string_view> found;
-    find_special_keys(config, found);
-    // `template` alone is one of our keys too, but only at the top.
-    return found.size() > 1 || (found.contains("template") && config.find("template") == nullptr &&
-                                config.find("command") == nullptr);
-  } catch (const Error&) {
-    return false;  // Our own reader will say what is wrong with it.
-  }
+bool is_config(const Node& file) {
+  std::set<std::string_view> found;
+  find_special_keys(file, found);
+  // `template` alone is one of our keys too, but only at the top.
+  return found.size() > 1 || (found.contains("template") && file.find("template") == nullptr &&
+                              file.find("command") == nullptr);
 }
 
 Reading read_config(const SpecFlags& flags, const ForeignFlags& foreign, const Path& current_folder,

@@ -14,7 +14,7 @@
 namespace sweepq::autoexperiment {
 
 /// Whether the file has keys that only such a config would have.
-bool is_config(const Path& file);
+bool is_config(const Node& file);
 
 /// `flags.file` is the config.
 Reading read_config(const SpecFlags& flags, const ForeignFlags& foreign, const Path& current_folder,
