@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "base/units.h"
+#include "search/beta.h"
 #include "search/draws.h"
 
 namespace sweepq {
@@ -95,10 +96,11 @@ void Axis::lay_out(const Distribution& distribution) {
   distribution_ = &distribution;
   is_logarithmic_ = distribution.kind == Kind::log_uniform || distribution.kind == Kind::log_normal;
   is_normal_ = distribution.kind == Kind::normal || distribution.kind == Kind::log_normal;
+  is_beta_ = distribution.kind == Kind::beta;
   if (is_normal_) {
     span_ = normal_span * distribution.b;
     origin_ = distribution.a - (span_ / 2);
-  } else {
+  } else if (!is_beta_) {
     origin_ = is_logarithmic_ ? std::log(distribution.a) : distribution.a;
     span_ = (is_logarithmic_ ? std::log(distribution.b) : distribution.b) - origin_;
   }
@@ -108,6 +110,11 @@ void Axis::lay_out(const Distribution& distribution) {
   if (const auto& multiples = distribution.multiples) {
     least_ = number_in(*multiples, 0);
     most_ = number_in(*multiples, multiples->count - 1);
+  } else if (is_beta_) {
+    least_ = 0;
+    most_ = 1;
+  } else if (is_logarithmic_ && !distribution.clips) {
+    least_ = 0;
   } else if (!is_normal_) {
     least_ = distribution.a;
     most_ = distribution.b;
@@ -157,6 +164,10 @@ double Axis::spacing_at(double coordinate) const {
   }
   if (is_continuous()) {
     return 0;
+  }
+  if (is_beta_) {
+    const double number = number_at(coordinate);
+    return place_of(number + (q_ / 2)) - place_of(number - (q_ / 2));
   }
   return (is_logarithmic_ ? std::log1p(q_ / number_at(coordinate)) : q_) / span_;
 }
@@ -218,12 +229,18 @@ std::optional<double> Axis::coordinate_in_distribution(double number) const {
 }
 
 double Axis::number_at(double coordinate) const {
+  if (is_beta_) {
+    return beta_quantile(distribution_->a, distribution_->b, coordinate);
+  }
   const double scaled = std::fma(std::clamp(coordinate, 0.0, 1.0), span_, origin_);
   return is_logarithmic_ ? std::exp(scaled) : scaled;
 }
 
 /// A normal distribution's rare values from beyond its axis are put at the ends.
 double Axis::place_of(double number) const {
+  if (is_beta_) {
+    return beta_share(distribution_->a, distribution_->b, number);
+  }
   return std::clamp(((is_logarithmic_ ? std::log(number) : number) - origin_) / span_, 0.0, 1.0);
 }
 

@@ -14,7 +14,7 @@ namespace sweepq {
 /// One parameter, or the rows, as a model sees it: each value has a coordinate from 0 to 1.
 ///
 /// A log scale is laid out by its logarithm, and a normal one from four deviations below its mean
-/// to four above. Listed values are levels, each in the middle of an equal stretch.
+/// to four above, and a beta one by the share of its draws that lie below. Listed values are levels, each in the middle of an equal stretch.
 class Axis {
  public:
   /// The parameter is no expression.
@@ -71,6 +71,7 @@ class Axis {
   const Distribution* distribution_ = nullptr;
   bool is_logarithmic_ = false;
   bool is_normal_ = false;
+  bool is_beta_ = false;
   /// The number, or its logarithm, at coordinate 0, and how much more it is at 1.
   double origin_ = 0;
   double span_ = 1;

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/units.h"
+#include "search/beta.h"
 
 namespace sweepq {
 namespace {
@@ -23,6 +24,8 @@ double draw_exactly(const Distribution& distribution, Random& random) {
       return std::exp(std::fma(random.uniform(), std::log(b) - std::log(a), std::log(a)));
     case Kind::normal:
       return std::fma(random.normal(), b, a);
+    case Kind::beta:
+      return beta_quantile(a, b, random.uniform());
     case Kind::log_normal:
       break;
   }
@@ -38,7 +41,7 @@ std::string nearest_multiple(const Distribution& distribution, double number) {
     return within_bounds->at(
         static_cast<std::uint64_t>(std::clamp<std::int64_t>(multiple - first, 0, last_index)));
   }
-  if (distribution.kind == Kind::log_normal) {
+  if (distribution.kind == Kind::log_normal && distribution.clips) {
     multiple = std::max<std::int64_t>(multiple, 1);
   }
   return to_string(Decimal{multiple * q.units, q.places});
@@ -49,7 +52,7 @@ int digits_for(const Distribution& distribution) {
   constexpr int most_digits = 15;
   const double a = distribution.a;
   const double b = distribution.b;
-  double relative_spread = b;
+  double relative_spread = distribution.kind == Kind::beta ? 1 : b;
   if (distribution.kind == Kind::uniform || distribution.kind == Kind::log_uniform) {
     relative_spread = (b - a) / std::max(std::abs(a), std::abs(b));
   } else if (distribution.kind == Kind::normal) {

@@ -71,6 +71,18 @@ Range multiples_within(const Node& bounds, Decimal q) {
           .count = static_cast<std::uint64_t>(last - first) + 1};
 }
 
+/// All that a number between these bounds may be rounded to.
+Range multiples_around(double low, double high, Decimal q, const SourcePosition& where) {
+  const double first = std::floor((low / to_double(q)) + 0.5);
+  const double last = std::max(first, std::ceil((high / to_double(q)) - 0.5));
+  if (std::max(-first, last) * static_cast<double>(q.units) > static_cast<double>(most_decimal_units)) {
+    throw too_many_digits(where);
+  }
+  return {.first = {static_cast<std::int64_t>(first) * q.units, q.places},
+          .step = q.units,
+          .count = static_cast<std::uint64_t>(last - first) + 1};
+}
+
 std::optional<Decimal> read_q(const Node& parameter) {
   const Node* q = setting(parameter, "q");
   if (q == nullptr) {
@@ -114,6 +126,14 @@ void check_spread(const Distribution& distribution, const SourcePosition& where)
   }
 }
 
+void check_shapes(const Distribution& distribution, const SourcePosition& where) {
+  if (std::min(distribution.a, distribution.b) < 1e-3 ||
+      std::max(distribution.a, distribution.b) > 1e4) {
+    throw Error(where, "the shapes of 'beta' must be from 0.001 to 10000",
+                "[1, 1] draws evenly between 0 and 1");
+  }
+}
+
 /// The third number of the list, or else the `step` beside it.
 const Node* step_of_range(const Node& parameter, const Node& bounds) {
   const Node* step = setting(parameter, "step");
@@ -132,20 +152,34 @@ const Node* step_of_range(const Node& parameter, const Node& bounds) {
 
 Distribution read_distribution(const Node& parameter, Kind kind) {
   const std::string_view key = distribution_names.of(kind);
-  check_keys(parameter, {key, "q"});
+  check_keys(parameter, {key, "q", "clip"});
   const bool has_bounds = kind == Kind::uniform || kind == Kind::log_uniform;
-  const Node& pair = pair_under(parameter, key, has_bounds ? "[low, high]" : "[mu, sigma]");
+  const std::string_view other_shape = kind == Kind::beta ? "[a, b]" : "[mu, sigma]";
+  const Node& pair = pair_under(parameter, key, has_bounds ? "[low, high]" : other_shape);
   Distribution distribution{.kind = kind,
                             .a = number_of(pair.children[0]),
                             .b = number_of(pair.children[1]),
                             .q = read_q(parameter)};
+  if (const Node* clip = setting(parameter, "clip")) {
+    required_setting(parameter, "q", "`clip` is about draws that are rounded");
+    distribution.clips = boolean_of(*clip);
+  }
   if (has_bounds) {
     check_bounds(distribution, pair.where);
+  } else if (kind == Kind::beta) {
+    check_shapes(distribution, pair.where);
   } else {
     check_spread(distribution, pair.where);
+    return distribution;
   }
-  if (has_bounds && distribution.q) {
-    distribution.multiples = multiples_within(pair, *distribution.q);
+  if (const std::optional<Decimal>& q = distribution.q) {
+    const Node zero_to_one =
+        Node::list({Node::scalar("0", pair.where), Node::scalar("1", pair.where)}, pair.where);
+    const Node& bounds = has_bounds ? pair : zero_to_one;
+    distribution.multiples = distribution.clips
+                                 ? multiples_within(bounds, *q)
+                                 : multiples_around(number_of(bounds.children[0]),
+                                                    number_of(bounds.children[1]), *q, pair.where);
   }
   return distribution;
 }

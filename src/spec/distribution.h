@@ -11,20 +11,22 @@ namespace sweepq {
 
 /// Numbers for a search to draw from.
 struct Distribution {
-  enum class Kind : std::uint8_t { uniform, log_uniform, normal, log_normal };
+  enum class Kind : std::uint8_t { uniform, log_uniform, normal, log_normal, beta };
 
   Kind kind = Kind::uniform;
-  /// The bounds, or else mu and sigma.
+  /// The bounds, or mu and sigma, or the two shapes of a beta distribution.
   double a = 0;
   double b = 1;
   /// Draws are rounded to a multiple of this.
   std::optional<Decimal> q;
+  /// Whether a draw is kept within the bounds as it is rounded.
+  bool clips = true;
   /// With `q` and bounds, all the values that there are.
   std::optional<Range> multiples;
 };
 
 inline constexpr auto distribution_names =
-    name_values<Distribution::Kind>("uniform", "log_uniform", "normal", "log_normal");
+    name_values<Distribution::Kind>("uniform", "log_uniform", "normal", "log_normal", "beta");
 
 // Each reads one parameter, such as `{uniform: [0, 1], q: 0.1}`.
 

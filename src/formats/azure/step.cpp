@@ -268,7 +268,7 @@ Node inputs_of(const StepFile& step, const Wiring& wiring) {
     return literal_node(glob_quote(path_from_project(folder, wiring.start).native()), where);
   };
   Node source = map_node("path", path_node(step.folder));
-  source.set("ignore", Node::list({text_node("step.json", where)}, where));
+  source.set("ignore", Node::list({text_node("/step.json", where)}, where));
   Node inputs = Node::list({std::move(source)}, where);
   if (wiring.dataset && path_exists(*wiring.dataset)) {
     inputs.children.push_back(path_node(*wiring.dataset));

@@ -1,0 +1,41 @@
+#include "formats/azure/step.h"
+#include "formats/wandb/sweep.h"
+#include "fuzz.h"
+#include "spec/yaml.h"
+#include "spec/yaml_writer.h"
+#include "trials.h"
+
+namespace sweepq {
+namespace {
+
+Node translated(const Node& file) {
+  Remarks remarks;
+  if (wandb::is_sweep(file)) {
+    return wandb::translate(file, "/absent/sweep.yaml", {}, "/absent", remarks).document;
+  }
+  return azure::translate_step({file, "/absent/step", "step"},
+                               {.start = "/absent", .dataset = "/absent/data"}, remarks);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  return check_text(data, size, [](const std::string& text) {
+    const Node file = parse_yaml(text, "input", YamlHabits::python);
+    if (!file.is_map()) {
+      return;
+    }
+    const Definition original{.document = translated(file), .file = "input"};
+    const std::uint64_t identity = read_experiment(original).step.identity;
+    try {
+      const Definition converted{.document = parse_yaml(to_yaml(original.document), "converted"),
+                                 .file = "converted"};
+      invariant(read_experiment(converted).step.identity == identity, "converting keeps the ids");
+    } catch (const Error& error) {
+      invariant(false, std::string("a converted file can be read, but ") + error.what());
+    }
+    check_trials(original);
+  });
+}
+
+}  // namespace sweepq
