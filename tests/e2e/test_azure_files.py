@@ -293,7 +293,11 @@ if sys.argv[2] == "9":
     block = sampling({"x": choice(4, 5, 9)}, "grid", policy=policy)
     write_step(project, "one", script, hyperparameter_sampling=block)
 
-    assert [row["state"] for row in project.json("run", ".")] == ["succeeded", "succeeded", "pruned"]
+    assert [row["state"] for row in project.json("run", ".")] == [
+        "succeeded",
+        "succeeded",
+        "pruned",
+    ]
 
 
 def bounded(distribution, low, high):
@@ -335,7 +339,13 @@ def test_what_cannot_be_honoured_is_named(project):
 
     messages = project.sweepq("plan", ".").stderr
 
-    for part in ("'framework'", "mpi gets no mpirun", "'allow_resue'", "'hyperband'", "'load' is left"):
+    for part in (
+        "'framework'",
+        "mpi gets no mpirun",
+        "'allow_resue'",
+        "'hyperband'",
+        "'load' is left",
+    ):
         assert part in messages
     assert "runs from 1.001 to 1.105" in messages
 
@@ -377,7 +387,13 @@ run.complete()
 
     [row] = project.json("run", ".")
 
-    assert row["metrics"] == {"acc": 0.5, "parent.acc": 0.6, "curve.x": 1, "curve.y": 2, "table.a": 4}
+    assert row["metrics"] == {
+        "acc": 0.5,
+        "parent.acc": 0.6,
+        "curve.x": 1,
+        "curve.y": 2,
+        "table.a": 4,
+    }
     assert Path(row["dir"], "uploads/model/code").read_text() == script
 
 

@@ -19,8 +19,12 @@ def write_wheel(project, version):
     (project.root / "wheels").mkdir(exist_ok=True)
     with zipfile.ZipFile(project.root / f"wheels/tiny-{version}-py3-none-any.whl", "w") as wheel:
         wheel.writestr("tiny.py", f"V = {version}\n")
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(
+            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n"
+        )
+        wheel.writestr(
+            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
         wheel.writestr(f"{info}/RECORD", "")
 
 

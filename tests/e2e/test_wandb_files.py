@@ -122,7 +122,12 @@ parameters:
         ("{min: 0, max: 2.0}", 0, 1, 2),
         ("{distribution: log_uniform, min: -6, max: -2}", math.exp(-6), math.exp(-4), math.exp(-2)),
         ("{distribution: log_uniform_values, min: 1e-3, max: 1e-1}", 1e-3, 1e-2, 1e-1),
-        ("{distribution: inv_log_uniform, min: 2, max: 6}", math.exp(-6), math.exp(-4), math.exp(-2)),
+        (
+            "{distribution: inv_log_uniform, min: 2, max: 6}",
+            math.exp(-6),
+            math.exp(-4),
+            math.exp(-2),
+        ),
         ("{distribution: inv_log_uniform_values, min: 1, max: 100}", 1, 10, 100),
         ("{distribution: normal, mu: 10}", 4, 10, 16),
         ("{distribution: log_normal}", 0, 1, 400),
@@ -353,7 +358,9 @@ assert importlib.metadata.version("wandb") == wandb.__version__
 wandb.agent(wandb.sweep({}), function=train, count=5)
 """,
     )
-    project.write("own.yaml", "command: python train.py {args}\nparams: {lr: 0.5}\nstand_ins: [wandb]")
+    project.write(
+        "own.yaml", "command: python train.py {args}\nparams: {lr: 0.5}\nstand_ins: [wandb]"
+    )
 
     [row] = project.json("run", "own.yaml")
 
@@ -380,7 +387,9 @@ def test_other_runs_do_not_see_the_stand_in(project):
 
 
 def test_the_stand_in_works_on_slurm(site, project):
-    project.write("train.py", "import wandb\nwandb.init()\nwandb.log({'twice': wandb.config.n * 2})")
+    project.write(
+        "train.py", "import wandb\nwandb.init()\nwandb.log({'twice': wandb.config.n * 2})"
+    )
     project.write("sweep.yaml", "program: train.py\nmethod: grid\nparameters: {n: {value: 21}}")
 
     [row] = project.json("run", "sweep.yaml", "--target", "cluster")
