@@ -112,11 +112,25 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_repeated(verb, "--only", "NAME=VALUES", run_.spec.only,
                  "Just the trials with these values; after the file, NAME=VALUES alone will do");
     add_text(verb, "--from", "FORMAT", foreign.from,
-             "autoexperiment or sweepq (default: go by the file's content)");
+             "autoexperiment, wandb, azure or sweepq (default: go by the file's content)");
     add_repeated(verb, "-f,--fix", "KEY=VALUE", foreign.fixes,
                  "autoexperiment: set a top-level key");
     add_text(verb, "--filter-cmd", "COMMAND", foreign.filter_command,
              "autoexperiment: just the jobs for which this exits with 0");
+  }
+
+  void add_azure_flags(CLI::App& verb) {
+    AzureFlags& azure = run_.foreign.azure;
+    add_repeated(verb, "--steps", "A,B,...", azure.chains,
+                 "Azure ML: run these, each reading the output of the one before");
+    add_repeated(verb, "--compute", "NAME=TARGET", azure.computes,
+                 "Azure ML: where a compute target runs");
+    add_repeated(verb, "--dataset", "NAME=DIR", azure.datasets,
+                 "Azure ML: a registered dataset's folder");
+    add_repeated(verb, "--datastore", "NAME=DIR", azure.datastores,
+                 "Azure ML: a datastore's folder");
+    verb.add_flag("--no-packages", azure.skips_packages,
+                  "Azure ML: use the Python at hand, and build no environments");
   }
 
   CLI::App& add_spec_flags(CLI::App& verb) {
@@ -146,6 +160,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
              "Stop launching after N failed trials");
     add_count(verb, "--max-start-attempts", run_.foreign.max_start_attempts,
               "autoexperiment: skip a job whose start condition has failed N times");
+    add_azure_flags(verb);
     verb.add_flag("--force", run_.force, "Run finished trials again, from empty folders");
     verb.add_flag("--detach", run_.detach, "Return at once, and leave the trials running");
     add_takeover(verb);
@@ -171,6 +186,10 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
                             R"(  sweepq plan sweep.yaml
   sweepq plan -p fold=1..5 --json -- python train.py)",
                             [this] { return plan_verb(common_, run_); }));
+    add_spec_flags(add_verb("convert", "Print a W&B sweep or Azure ML steps as a file of ours",
+                            R"(  sweepq convert sweep.yaml --gpus 1 > native.yaml
+  sweepq convert . --steps data_prep,model_train > pipeline.yaml)",
+                            [this] { return convert_verb(common_, run_); }));
   }
 
   void add_script_verbs() {

@@ -26,6 +26,7 @@ void require_convertible(const CommonOptions& common, const RunOptions& options)
   refuse(options.spec.rows.has_value(), "--rows");
   refuse(options.force, "--force");
   refuse(options.detach, "--detach");
+  refuse(common.take_over, "--takeover");
   const Format format = format_of(options.spec, options.foreign, fs::current_path());
   if (format == Format::autoexperiment) {
     throw Error({file},

@@ -11,7 +11,6 @@
 #include "controller/catalog.h"
 #include "controller/step_files.h"
 #include "engine/feasibility.h"
-#include "formats/reader.h"
 #include "search/adviser.h"
 #include "spec/pipeline.h"
 #include "spec/script_job.h"
@@ -54,15 +53,20 @@ void require_conda_folder(const Path& folder, const SourcePosition& where) {
 
 std::vector<Proposal> propose(const RunOptions& options, const Surroundings& surroundings) {
   const Config config = load_config(surroundings.config_files);
-  Reading reading = read_any_format(options.spec, options.foreign, fs::current_path(),
-                                    surroundings.workspace.project());
+  return propose(read_any_format(options.spec, options.foreign, config, fs::current_path(),
+                                 surroundings.workspace.project()),
+                 config, surroundings.workspace);
+}
+
+std::vector<Proposal> propose(Reading reading, const Config& config, const Workspace& workspace) {
+  std::ranges::for_each(reading.notes, say);
   std::ranges::for_each(reading.warnings, warn);
   std::vector<Proposal> proposals;
   std::vector<const Step*> steps;
   for (Definition& part : split_into_steps(std::move(reading.definition))) {
     apply_target_defaults(part, config);
     const Proposal& proposal =
-        proposals.emplace_back(std::move(part), config, surroundings.workspace, reading.obstacle);
+        proposals.emplace_back(std::move(part), config, workspace, reading.obstacle);
     std::ranges::for_each(proposal.work()->experiment.warnings, warn);
     steps.push_back(&proposal.work()->step());
   }

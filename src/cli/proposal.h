@@ -8,6 +8,7 @@
 #include "cli/verbs.h"
 #include "engine/host.h"
 #include "engine/ticket.h"
+#include "formats/reader.h"
 #include "search/trials.h"
 #include "spec/config.h"
 #include "targets/work.h"
@@ -62,6 +63,7 @@ class Proposal {
 
 /// Each step after those that it needs. Prints the spec's warnings.
 std::vector<Proposal> propose(const RunOptions& options, const Surroundings& surroundings);
+std::vector<Proposal> propose(Reading reading, const Config& config, const Workspace& workspace);
 
 /// If the machine has GPUs and no step mentions them, says so.
 void warn_of_unused_gpus(std::vector<Proposal>& steps);

@@ -66,6 +66,7 @@ struct ResultsOptions {
 
 ExitStatus run_verb(const CommonOptions& common, const RunOptions& options);
 ExitStatus plan_verb(const CommonOptions& common, const RunOptions& options);
+ExitStatus convert_verb(const CommonOptions& common, const RunOptions& options);
 ExitStatus build_verb(const CommonOptions& common, const RunOptions& options);
 ExitStatus for_each_verb(const CommonOptions& common, const RunOptions& options,
                          const std::string& command);

@@ -219,6 +219,8 @@ void Service::handle(const CleanRequest& request, const Responder& respond) {
     }
     if (selection.is_everything) {
       books.workspace.move_to_trash(books.workspace.diffs());
+      books.workspace.move_to_trash(books.workspace.packages());
+      books.workspace.move_to_trash(books.workspace.stand_ins());
     }
     return [this, done = reply_to(respond, reply)] { when_trash_is_empty(done); };
   };

@@ -51,12 +51,7 @@ Definition load_definition(const SpecFlags& flags, const Path& current_folder,
   if (!flags.file && flags.command.empty()) {
     throw Error("there is nothing to run", "name an experiment's file, or give a command after --");
   }
-  for (const std::string& filter : flags.only) {
-    check_flag_text(filter, "--only");
-  }
-  Definition definition{.only = flags.only,
-                        .ignores_cpu_count = flags.jobs.has_value(),
-                        .implies_args = !flags.command.empty()};
+  Definition definition;
   const Path folder = flags.file ? (current_folder / *flags.file).parent_path() : current_folder;
   definition.folder = path_from_project(folder, project);
   if (flags.file) {
@@ -70,6 +65,18 @@ Definition load_definition(const SpecFlags& flags, const Path& current_folder,
     throw Error(definition.document.where, "this file is not an experiment",
                 "write keys such as `command: ...`; give a CSV with --rows, a command after --");
   }
+  complete_definition(definition, flags, current_folder, folder);
+  return definition;
+}
+
+void complete_definition(Definition& definition, const SpecFlags& flags, const Path& current_folder,
+                         const Path& folder) {
+  for (const std::string& filter : flags.only) {
+    check_flag_text(filter, "--only");
+  }
+  definition.only = flags.only;
+  definition.ignores_cpu_count = flags.jobs.has_value();
+  definition.implies_args = !flags.command.empty();
   apply_flags(definition.document, flags);
 
   const Node& document = definition.document;
@@ -82,7 +89,6 @@ Definition load_definition(const SpecFlags& flags, const Path& current_folder,
       attach(definition, *script, folder, most_script_bytes);
     }
   }
-  return definition;
 }
 
 }  // namespace sweepq

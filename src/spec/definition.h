@@ -57,6 +57,10 @@ struct Definition {
 /// `project` is the folder that holds the workspace. Both folders are absolute.
 Definition load_definition(const SpecFlags& flags, const Path& current_folder, const Path& project);
 
+/// Lays the flags over a document that was read in `folder`, and attaches the files that it names.
+void complete_definition(Definition& definition, const SpecFlags& flags, const Path& current_folder,
+                         const Path& folder);
+
 /// The same for every way of spelling the two folders.
 Path path_from_project(const Path& folder, const Path& project);
 

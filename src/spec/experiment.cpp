@@ -41,8 +41,9 @@ void check_step_keys(const Node& document) {
        "retries",    "timeout",      "stall",       "signal",     "grace",        "done_when",
        "start_when", "max_attempts", "resume_args", "checkpoint", "max_failures", "stage",
        "snapshot",   "version",      "search",      "target",     "template",     "prune",
-       "progress",   "steps",        "needs",       "inputs",     "reuse",        "for_each"},
-      {"container", "mounts", "pip_packages", "conda_packages", "python_version", "policy"});
+       "progress",   "steps",        "needs",       "inputs",     "reuse",        "for_each",
+       "pip_packages", "conda_packages", "python_version", "stand_ins"},
+      {"container", "mounts", "policy"});
 }
 
 template <class Read>

@@ -59,6 +59,12 @@ class Facts {
   std::map<std::string, Hasher> parts_;
 };
 
+std::vector<std::string> sources_of(const std::vector<Template>& templates) {
+  std::vector<std::string> sources;
+  std::ranges::transform(templates, std::back_inserter(sources), &Template::source);
+  return sources;
+}
+
 void add_environment(Facts& facts, const Environment& environment, const Path& folder) {
   std::vector<std::string> variables;
   variables.reserve(environment.variables.size());
@@ -77,6 +83,14 @@ void add_environment(Facts& facts, const Environment& environment, const Path& f
     facts.add("conda",
               {conda.find('/') == std::string::npos ? conda : from_project(folder, conda)});
   }
+  if (const auto& packages = environment.packages) {
+    facts.add_in_any_order("pip_packages", sources_of(packages->pip));
+    facts.add_in_any_order("conda_packages", sources_of(packages->conda));
+    if (packages->python_version) {
+      facts.add("python_version", {packages->python_version->source});
+    }
+  }
+  facts.add_in_any_order("stand_ins", environment.stand_ins);
 }
 
 std::uint64_t hash_value(const Value& value, std::uint64_t seed) {

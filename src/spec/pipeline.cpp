@@ -38,6 +38,11 @@ bool has_rival(const Node& step, std::string_view key) {
   const auto rivals = [&](std::string_view one, std::string_view other) {
     return is_one_of(key, {one, other}) && step.find(key == one ? other : one) != nullptr;
   };
+  for (const char* built : {"pip_packages", "conda_packages", "python_version"}) {
+    if (rivals("venv", built) || rivals("conda", built)) {
+      return true;
+    }
+  }
   return rivals("maximize", "minimize") || rivals("command", "template") || rivals("venv", "conda");
 }
 

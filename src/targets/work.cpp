@@ -3,6 +3,7 @@
 #include "attempt/folder.h"
 #include "base/text.h"
 #include "targets/nvidia_smi.h"
+#include "targets/stand_ins.h"
 
 namespace sweepq {
 namespace {
@@ -62,6 +63,7 @@ Bindings bindings_of(const Job& job) {
   const Work& work = *job.work;
   return {.attempt = job.attempt,
           .trial_dir = work.workspace.trial_dir(job.attempt.trial),
+          .workspace = work.workspace.root(),
           .folder = work.folder,
           .frozen_folder = work.frozen_folder,
           .host_gpu_ids = gpu_indices(job.placement),
@@ -79,6 +81,7 @@ Bindings with_checkpoint(const Job& job, Bindings bindings) {
 
 AttemptRequest make_request(const Job& job, const Bindings& bindings) {
   const Step& step = job.work->step();
+  install_stand_ins(step.recipe.environment.stand_ins, job.work->workspace);
   Invocation invocation = render_invocation(step, job.params, with_checkpoint(job, bindings));
   AttemptRequest request{.workspace = job.work->workspace.root(),
                          .attempt = job.attempt,

@@ -59,8 +59,7 @@ done_when: {file: done}
 
 TEST(Experiment, RefusesWhatThisVersionCannotDo) {
   for (const char* keys :
-       {"container: {image: x}", "pip_packages: [x]", "conda_packages: [x]", "python_version: 3.12",
-        "policy: fifo", "mounts: []", "resources: {gpu_memory: auto}", "target: [a, b]"}) {
+       {"container: {image: x}", "policy: fifo", "mounts: []", "resources: {gpu_memory: auto}", "target: [a, b]"}) {
     EXPECT_THAT(error_with(keys), StartsWith("s.yaml:2: this version of sweepq does not support"));
   }
 }
