@@ -29,10 +29,11 @@ void require_convertible(const CommonOptions& common, const RunOptions& options)
   refuse(common.take_over, "--takeover");
   const Format format = format_of(options.spec, options.foreign, fs::current_path());
   if (format == Format::autoexperiment) {
-    throw Error({file},
-                "an autoexperiment config cannot be converted, since our files have no keys for its "
-                "own script paths, submit commands and adoption of jobs",
-                "`run` takes it as it is, and `build` writes its scripts");
+    throw Error(
+        {file},
+        "an autoexperiment config cannot be converted, since our files have no keys for its "
+        "own script paths, submit commands and adoption of jobs",
+        "`run` takes it as it is, and `build` writes its scripts");
   }
   if (format == Format::sweepq) {
     read_yaml_file(fs::absolute(file), file);  // It may just be too broken to be recognised.
@@ -70,10 +71,9 @@ ExitStatus convert_verb(const CommonOptions& common, const RunOptions& options) 
   if (reading.definition.implies_args) {
     write_out_implied_args(*document.find("command"), steps.front().work()->step());
   }
-  std::string heading =
-      fmt::format("# Converted from {}. Paths start at the folder {}, so save it there.\n",
-                  printable(options.spec.file->native()),
-                  printable(shown_path(steps.front().work()->folder)));
+  std::string heading = fmt::format(
+      "# Converted from {}. Paths start at the folder {}, so save it there.\n",
+      printable(options.spec.file->native()), printable(shown_path(steps.front().work()->folder)));
   if (const Node* name = document.find("name"); name != nullptr && !options.spec.name) {
     heading += fmt::format("# The name '{}' stays with the original.\n", name->text);
     document.erase("name");

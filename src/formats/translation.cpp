@@ -52,8 +52,8 @@ Node value_node(const Node& original) {
     return list;
   }
   const python::Object value = typed_value(original);
-  Node node =
-      Node::scalar(original.is_map() ? to_text(json_of(value)) : python::str(value), original.where);
+  Node node = Node::scalar(original.is_map() ? to_text(json_of(value)) : python::str(value),
+                           original.where);
   node.quoted = value.is_text() || original.is_map();
   return node;
 }
@@ -71,8 +71,8 @@ void study_values(std::span<const Node> originals, Swept& swept, Remarks& remark
     const Value value = value_of(value_node(original));
     swept.has_booleans = swept.has_booleans || meant.is_boolean();
     swept.has_collections = swept.has_collections || meant.is_structured();
-    swept.needs_types = swept.needs_types ||
-                        parse_json(to_json_text({{"value", value}})) != Json{{"value", meant}};
+    swept.needs_types =
+        swept.needs_types || parse_json(to_json_text({{"value", value}})) != Json{{"value", meant}};
     const std::string written = write_in_notation(value, "", "json").front();
     if (!swept.is_simple_text && parse_json(written) != meant) {
       remarks.warn(original.where,

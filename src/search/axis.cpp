@@ -138,7 +138,8 @@ Value Axis::value_at(double coordinate) const {
 std::optional<double> Axis::coordinate_of(const Value& value) const {
   if (!values_.empty()) {
     const auto found = std::ranges::find(values_, value);
-    return found == values_.end() ? std::nullopt : std::optional(middle_of(found - values_.begin()));
+    return found == values_.end() ? std::nullopt
+                                  : std::optional(middle_of(found - values_.begin()));
   }
   const std::optional<double> number = to_number(value);
   if (!number) {
@@ -215,7 +216,8 @@ std::optional<double> Axis::coordinate_in_range(double number) const {
     return std::nullopt;
   }
   const std::uint64_t index = std::min(static_cast<std::uint64_t>(level), levels_ - 1);
-  const std::int64_t exact = range_->first.units + (static_cast<std::int64_t>(index) * range_->step);
+  const std::int64_t exact =
+      range_->first.units + (static_cast<std::int64_t>(index) * range_->step);
   return is_nearly(units, static_cast<double>(exact)) ? std::optional(middle_of(index))
                                                       : std::nullopt;
 }

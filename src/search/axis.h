@@ -14,7 +14,8 @@ namespace sweepq {
 /// One parameter, or the rows, as a model sees it: each value has a coordinate from 0 to 1.
 ///
 /// A log scale is laid out by its logarithm, and a normal one from four deviations below its mean
-/// to four above, and a beta one by the share of its draws that lie below. Listed values are levels, each in the middle of an equal stretch.
+/// to four above, and a beta one by the share of its draws that lie below. Listed values are
+/// levels, each in the middle of an equal stretch.
 class Axis {
  public:
   /// The parameter is no expression.

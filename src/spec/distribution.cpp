@@ -75,7 +75,8 @@ Range multiples_within(const Node& bounds, Decimal q) {
 Range multiples_around(double low, double high, Decimal q, const SourcePosition& where) {
   const double first = std::floor((low / to_double(q)) + 0.5);
   const double last = std::max(first, std::ceil((high / to_double(q)) - 0.5));
-  if (std::max(-first, last) * static_cast<double>(q.units) > static_cast<double>(most_decimal_units)) {
+  if (std::max(-first, last) * static_cast<double>(q.units) >
+      static_cast<double>(most_decimal_units)) {
     throw too_many_digits(where);
   }
   return {.first = {static_cast<std::int64_t>(first) * q.units, q.places},

@@ -67,7 +67,8 @@ std::optional<PackageTemplates> read_packages(const Node& map) {
   }
   for (const std::string_view key : {"venv", "conda"}) {
     if (const Node* ready = setting(map, key)) {
-      throw Error(ready->where, "there is both a " + in_quotes(key) + " and an environment to build",
+      throw Error(ready->where,
+                  "there is both a " + in_quotes(key) + " and an environment to build",
                   "keep either it, or `pip_packages`, `conda_packages` and `python_version`");
     }
   }

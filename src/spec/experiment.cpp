@@ -33,17 +33,18 @@ void check_step_keys(const Node& document) {
       throw Error(node->where, in_quotes(key) + " is a resource", "move it under `resources`");
     }
   }
-  check_keys(
-      document,
-      {"name",       "command",      "params",      "rows",       "exclude",      "seeds",
-       "omit_args",  "env",          "workdir",     "setup",      "venv",         "conda",
-       "resources",  "max_parallel", "priority",    "metrics",    "maximize",     "minimize",
-       "retries",    "timeout",      "stall",       "signal",     "grace",        "done_when",
-       "start_when", "max_attempts", "resume_args", "checkpoint", "max_failures", "stage",
-       "snapshot",   "version",      "search",      "target",     "template",     "prune",
-       "progress",   "steps",        "needs",       "inputs",     "reuse",        "for_each",
-       "pip_packages", "conda_packages", "python_version", "stand_ins"},
-      {"container", "mounts", "policy"});
+  check_keys(document,
+             {"name",         "command",     "params",       "rows",           "exclude",
+              "seeds",        "omit_args",   "env",          "workdir",        "setup",
+              "venv",         "conda",       "resources",    "max_parallel",   "priority",
+              "metrics",      "maximize",    "minimize",     "retries",        "timeout",
+              "stall",        "signal",      "grace",        "done_when",      "start_when",
+              "max_attempts", "resume_args", "checkpoint",   "max_failures",   "stage",
+              "snapshot",     "version",     "search",       "target",         "template",
+              "prune",        "progress",    "steps",        "needs",          "inputs",
+              "reuse",        "for_each",    "pip_packages", "conda_packages", "python_version",
+              "stand_ins"},
+             {"container", "mounts", "policy"});
 }
 
 template <class Read>

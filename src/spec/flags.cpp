@@ -105,8 +105,8 @@ Node parse_values(std::string_view text, const SourcePosition& where) {
 
 /// `uniform:0:1`, and with a `q`, `uniform:0:1:0.1`.
 std::optional<Node> parse_distribution(std::string_view text, const SourcePosition& where) {
-  const std::vector<std::string> kinds{"uniform", "log_uniform", "int",
-                                       "normal",  "log_normal",  "range", "beta"};
+  const std::vector<std::string> kinds{"uniform",    "log_uniform", "int", "normal",
+                                       "log_normal", "range",       "beta"};
   const auto fields = split(text, ':');
   const std::string kind(fields.front());
   const auto numbers = std::span(fields).subspan(1);

@@ -18,8 +18,9 @@ namespace {
 
 /// The member of a map that says which kind of parameter it is.
 const Node& kind_of(const Node& parameter) {
-  const std::vector<std::string> kinds{"range",       "cases", "expr",   "value",      "uniform",
-                                       "log_uniform", "int",   "normal", "log_normal", "choice", "beta"};
+  const std::vector<std::string> kinds{"range",      "cases",       "expr", "value",
+                                       "uniform",    "log_uniform", "int",  "normal",
+                                       "log_normal", "choice",      "beta"};
   for (const Node& member : parameter.children) {
     if (std::ranges::find(kinds, member.key) != kinds.end()) {
       return member;

@@ -23,7 +23,8 @@ bool continues_name(char c) {
 }
 
 bool is_format(std::string_view format) {
-  return format == "raw" || format == "equals" || format == "hydra" || is_notation(format) || is_value_format(format);
+  return format == "raw" || format == "equals" || format == "hydra" || is_notation(format) ||
+         is_value_format(format);
 }
 
 /// What the braces at the start of `text` hold, if it has the shape of a placeholder.

@@ -69,8 +69,8 @@ class Writer {
   }
 
   void write_text(std::string text, bool is_quoted) {
-    emit(yaml_scalar_event_initialize, nullptr, nullptr, reinterpret_cast<yaml_char_t*>(text.data()),
-         static_cast<int>(text.size()), 1, 1,
+    emit(yaml_scalar_event_initialize, nullptr, nullptr,
+         reinterpret_cast<yaml_char_t*>(text.data()), static_cast<int>(text.size()), 1, 1,
          is_quoted ? YAML_SINGLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
   }
 

@@ -63,7 +63,8 @@ Bindings with_checkpoint(const Job& job, Bindings bindings);
 std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
                                                               const Bindings& bindings);
 
-/// Looks for the trial's newest checkpoint, writes its stand-in modules, and fills in every placeholder and variable.
+/// Looks for the trial's newest checkpoint, writes its stand-in modules, and fills in every
+/// placeholder and variable.
 AttemptRequest make_request(const Job& job, const Bindings& bindings);
 
 }  // namespace sweepq

@@ -7,6 +7,7 @@ import statistics
 from pathlib import Path
 
 import pytest
+
 from harness import REPOSITORY
 
 SAMPLES = REPOSITORY.parent / "shared/data/formats/azure"
@@ -206,7 +207,10 @@ Run.get_context().log("rank" + os.environ["RANK"], int(os.environ["WORLD_SIZE"])
 
 
 def test_arguments_and_parameters_stay_text(project):
-    script = "import json, os, sys; json.dump([sys.argv[1:], os.environ['AML_PARAMETER_a-b']], open('seen', 'w'))"
+    script = """\
+import json, os, sys
+json.dump([sys.argv[1:], os.environ["AML_PARAMETER_a-b"]], open("seen", "w"))
+"""
     words = ["{trial}", "$HOME; x", "\U0001f600", "a/b\\ud83d"]
     write_step(project, "one", script, arguments=[*words, 1e-5, True], parameters={"a-b": "{x}"})
 

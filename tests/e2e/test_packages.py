@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 
 import pytest
+
 from harness import wait_until
 
 THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"

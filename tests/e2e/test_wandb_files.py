@@ -6,6 +6,7 @@ import statistics
 from pathlib import Path
 
 import pytest
+
 from harness import REPOSITORY
 
 SAMPLES = REPOSITORY.parent / "shared/data/formats/wandb"
@@ -295,7 +296,7 @@ def test_hyperband_stops_a_poor_trial_at_its_first_band(project):
         """\
 import signal, wandb
 with wandb.init() as run:
-    for epoch in range(2):
+    for epoch in range(3):
         run.log({"loss": run.config.level})
     if run.config.level == 9:
         signal.pause()

@@ -11,7 +11,8 @@ namespace {
 
 using Placed = std::vector<PlacedStep>;
 
-constexpr std::string_view databricks_problem = "a DatabricksStep's 'notebook_path' cannot run here";
+constexpr std::string_view databricks_problem =
+    "a DatabricksStep's 'notebook_path' cannot run here";
 
 const StepFile& step_named(const std::vector<StepFile>& steps, std::string_view name) {
   std::vector<std::string> names;
@@ -106,8 +107,8 @@ Placed as_guessed(const std::vector<StepFile>& steps, Remarks& remarks) {
     if (!step.is_databricks()) {
       placed.push_back({&step});
     } else {
-      remarks.warn(step.json.where,
-                   std::string(databricks_problem) + ", so " + in_quotes(step.name) + " is left out");
+      remarks.warn(step.json.where, std::string(databricks_problem) + ", so " +
+                                        in_quotes(step.name) + " is left out");
     }
   }
   if (placed.empty()) {

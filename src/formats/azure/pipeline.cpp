@@ -133,9 +133,9 @@ class Places {
                   suggest(name, request_.targets));
     }
     if (unmapped_.insert(name).second) {
-      remarks_.notes.push_back(
-          warning(compute->where, "the compute target " + in_quotes(name) + " is this machine",
-                  "--compute " + name + "=TARGET picks another"));
+      remarks_.notes.push_back(warning(compute->where,
+                                       "the compute target " + in_quotes(name) + " is this machine",
+                                       "--compute " + name + "=TARGET picks another"));
     }
     return std::nullopt;
   }
@@ -147,7 +147,10 @@ class Places {
     }
     const std::string& name = text_of(*input);
     const std::optional<Path> store = datastore_of(step, "datastore_input_name");
-    if (const std::optional<std::string> folder = datasets_.find(name); folder || store) {
+    const std::optional<std::string> folder = datasets_.find(name);
+    // The default datastore may have been mapped just for the outputs.
+    const bool names_store = given(step.json, "datastore_input_name") != nullptr;
+    if (folder || (store && (names_store || path_exists(*store / name)))) {
       const Path chosen = folder ? absolute(*folder, request_.current_folder) : *store / name;
       if (!path_exists(chosen)) {
         throw Error(input->where, "there is no dataset at " + in_quotes(chosen.native()),
@@ -187,7 +190,8 @@ class Places {
   std::set<std::string> unmapped_;
 };
 
-/// Where `convert`'s output is likely to be saved: beside what was named, unless we are inside that.
+/// Where `convert`'s output is likely to be saved: beside what was named, unless we are inside
+/// that.
 Path start_of_paths(const Request& request) {
   const Path named = absolute(request.path, request.current_folder);
   return is_inside(request.current_folder, named) ? named : named.parent_path();

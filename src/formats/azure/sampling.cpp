@@ -128,10 +128,9 @@ std::optional<std::string> policy_name(const Node& policy, Remarks& remarks) {
 }
 
 std::optional<Node> prune_of(Node policy, Remarks& remarks) {
-  check_keys(policy,
-             {"method", "name", "evaluation_interval", "delay_evaluation", "slack_factor",
-              "slack_amount", "truncation_percentage", "exclude_finished_jobs", "bandit",
-              "truncationselection"});
+  check_keys(policy, {"method", "name", "evaluation_interval", "delay_evaluation", "slack_factor",
+                      "slack_amount", "truncation_percentage", "exclude_finished_jobs", "bandit",
+                      "truncationselection"});
   for (const char* nested : {"bandit", "truncationselection"}) {
     if (const Node* options = given(policy, nested)) {
       check_keys(*options, {"slack_factor", "slack_amount", "truncation_percentage"});
@@ -154,7 +153,8 @@ std::optional<Node> prune_of(Node policy, Remarks& remarks) {
   take(name == "truncation", "truncation_percentage", "percentage");
   take(name == "truncation", "exclude_finished_jobs", "exclude_finished");
   if (name == "truncation") {
-    integer_of(required(policy, "truncation_percentage", "give a whole number from 1 to 99"), 1, 99);
+    integer_of(required(policy, "truncation_percentage", "give a whole number from 1 to 99"), 1,
+               99);
   }
   return name ? std::optional(prune) : std::nullopt;
 }

@@ -27,9 +27,11 @@ std::string without_surrogates(const std::string& json) {
   std::string yaml;
   re2::StringPiece rest(json);
   for (std::string whole, high, low; RE2::Consume(&rest, piece, &whole, &high, &low);) {
-    const auto bits = [](const std::string& half) { return std::stoul(half, nullptr, 16) & 0x3FFU; };
-    yaml += high.empty() ? whole
-                         : fmt::format("\\U{:08x}", 0x10000 + (bits(high) << 10U) + bits(low));
+    const auto bits = [](const std::string& half) {
+      return std::stoul(half, nullptr, 16) & 0x3FFU;
+    };
+    yaml +=
+        high.empty() ? whole : fmt::format("\\U{:08x}", 0x10000 + (bits(high) << 10U) + bits(low));
   }
   return yaml.append(rest.data(), rest.size());
 }
@@ -56,14 +58,31 @@ std::span<const Node> list_under(const Node& json, std::string_view key) {
 }
 
 void check_step_keys(const StepFile& step, Remarks& remarks) {
-  warn_of_unknown_keys(
-      step.json,
-      {"step_name", "step_type", "script_name", "arguments", "dataset_input_name",
-       "dataset_output_name", "datastore_input_name", "datastore_output_name",
-       "compute_target_name", "parameters", "pip_packages", "conda_packages", "python_version",
-       "framework", "framework_version", "node_count", "distributed_backend", "allow_reuse",
-       "version", "hyperparameter_sampling", "existing_cluster_id", "notebook_path", "parameter"},
-      remarks);
+  warn_of_unknown_keys(step.json,
+                       {"step_name",
+                        "step_type",
+                        "script_name",
+                        "arguments",
+                        "dataset_input_name",
+                        "dataset_output_name",
+                        "datastore_input_name",
+                        "datastore_output_name",
+                        "compute_target_name",
+                        "parameters",
+                        "pip_packages",
+                        "conda_packages",
+                        "python_version",
+                        "framework",
+                        "framework_version",
+                        "node_count",
+                        "distributed_backend",
+                        "allow_reuse",
+                        "version",
+                        "hyperparameter_sampling",
+                        "existing_cluster_id",
+                        "notebook_path",
+                        "parameter"},
+                       remarks);
   warn_of_idle_keys(step.json, {"existing_cluster_id", "notebook_path", "parameter"},
                     "there is no Databricks here", remarks);
   const std::string_view reason = "the script runs under plain Python, with the packages it lists";
@@ -119,7 +138,8 @@ void add_parameters(const StepFile& step, StepVariables& variables) {
   for (const Node& member : members_of(*parameters, R"({"NAME": "value"})")) {
     if (member.key.empty() || member.key.starts_with('-') ||
         member.key.find('=') != std::string::npos) {
-      throw Error(member.where, in_quotes(member.key) + " cannot be a variable's name", "rename it");
+      throw Error(member.where, in_quotes(member.key) + " cannot be a variable's name",
+                  "rename it");
     }
     variables.add(prefix + member.key, literal_node(printed(member), member.where));
   }
@@ -127,10 +147,10 @@ void add_parameters(const StepFile& step, StepVariables& variables) {
 
 void add_datasets(const StepFile& step, const Wiring& wiring, StepVariables& variables) {
   if (const Node* input = given(step.json, "dataset_input_name")) {
-    const std::string folder =
-        wiring.producer ? fmt::format("{{{}{}.dir}}/{}", *wiring.producer,
-                                      wiring.reads_best ? ".best" : "", output_folder)
-                        : escape_placeholders(wiring.dataset.value().native());
+    const std::string folder = wiring.producer
+                                   ? fmt::format("{{{}{}.dir}}/{}", *wiring.producer,
+                                                 wiring.reads_best ? ".best" : "", output_folder)
+                                   : escape_placeholders(wiring.dataset.value().native());
     variables.add(input->text, text_node(folder, input->where));
   }
   if (const Node* output = given(step.json, "dataset_output_name")) {
@@ -151,10 +171,11 @@ void add_backend(const StepFile& step, StepVariables& variables, Remarks& remark
                 suggest(name, known));
   }
   if (name == "mpi" || name == "parameter_server") {
-    remarks.warn(backend->where,
-                 fmt::format("the 'distributed_backend' {} gets no {} here; the script starts once on "
-                             "each node, with RANK, WORLD_SIZE and MASTER_ADDR",
-                             name, name == "mpi" ? "mpirun" : "TF_CONFIG"));
+    remarks.warn(
+        backend->where,
+        fmt::format("the 'distributed_backend' {} gets no {} here; the script starts once on "
+                    "each node, with RANK, WORLD_SIZE and MASTER_ADDR",
+                    name, name == "mpi" ? "mpirun" : "TF_CONFIG"));
   }
   for (const auto& [variable, value] :
        {std::pair{"MASTER_ADDR", "{master_addr}"},
@@ -211,9 +232,10 @@ Node setup_of(const StepFile& step, const Wiring& wiring) {
   }
   const std::string copy = fmt::format("{{trial_dir}}/{}", working_folder);
   lines.push_back(fmt::format("mkdir -p {0}/outputs {0}/logs", copy));
-  lines.push_back(fmt::format(R"(find "$PWD/" -mindepth 1 -maxdepth 1 ! -name outputs ! -name logs )"
-                              "! -name .sweepq -exec ln -sf -t {} {{}} +",
-                              copy));
+  lines.push_back(
+      fmt::format(R"(find "$PWD/" -mindepth 1 -maxdepth 1 ! -name outputs ! -name logs )"
+                  "! -name .sweepq -exec ln -sf -t {} {{}} +",
+                  copy));
   lines.push_back("cd " + copy);
   Node setup = Node::list({}, step.json.where);
   for (std::string& line : lines) {
@@ -318,7 +340,8 @@ Node translate_step(const StepFile& step, const Wiring& wiring, Remarks& remarks
   if (const Node* reuse = given(step.json, "allow_reuse"); reuse && !boolean_of(*reuse)) {
     ours.set("reuse", Node::scalar("false", reuse->where));
   }
-  if (const Node* nodes = given(step.json, "node_count"); nodes && count_of_at_least(*nodes, 1) > 1) {
+  if (const Node* nodes = given(step.json, "node_count");
+      nodes && count_of_at_least(*nodes, 1) > 1) {
     ours.set("resources", map_node("nodes", *nodes));
   }
   if (wiring.builds_environment) {

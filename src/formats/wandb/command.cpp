@@ -52,7 +52,8 @@ std::string value_template(const Entry& entry) {
 }
 
 bool is_flat(const std::vector<Entry>& entries) {
-  return std::ranges::all_of(entries, [](const Entry& entry) { return entry.parameter.has_value(); });
+  return std::ranges::all_of(entries,
+                             [](const Entry& entry) { return entry.parameter.has_value(); });
 }
 
 Words words_for(const Entry& entry, std::string_view macro) {
@@ -138,7 +139,8 @@ std::string program_of(const Node& sweep, Remarks& remarks) {
 Words expand(const Node& item, const Node& sweep, const std::vector<Entry>& entries,
              Remarks& remarks) {
   const std::string& word = text_of(item);
-  if (!word.starts_with("${") || word.find('}') != word.size() - 1 || word.starts_with("${envvar:")) {
+  if (!word.starts_with("${") || word.find('}') != word.size() - 1 ||
+      word.starts_with("${envvar:")) {
     return {escape_placeholders(with_variables(printed(item)))};
   }
   if (std::ranges::find(macros, word) == macros.end()) {
@@ -157,7 +159,8 @@ Words expand(const Node& item, const Node& sweep, const std::vector<Entry>& entr
 
 void set_command(const Node& sweep, const std::vector<Entry>& entries, const SpecFlags& flags,
                  Node& document, Remarks& remarks) {
-  const std::vector<Node> items = flags.command.empty() ? words_of_command(sweep) : std::vector<Node>{};
+  const std::vector<Node> items =
+      flags.command.empty() ? words_of_command(sweep) : std::vector<Node>{};
   Node& command = document.set("command", Node::list({}, sweep.where));
   for (const Node& item : items) {
     for (std::string& word : expand(item, sweep, entries, remarks)) {
@@ -165,7 +168,8 @@ void set_command(const Node& sweep, const std::vector<Entry>& entries, const Spe
     }
   }
   const auto has = [&items](std::string_view start) {
-    return std::ranges::any_of(items, [&](const Node& item) { return item.text.starts_with(start); });
+    return std::ranges::any_of(items,
+                               [&](const Node& item) { return item.text.starts_with(start); });
   };
   if (flags.command.empty() && !has("${program}")) {
     warn_of_idle_keys(sweep, {"program"}, "`command` has no ${program}", remarks);

@@ -95,7 +95,8 @@ class DomainReader {
     swept.domain.where = parameter_.where;
     for (const Node& member : parameter_.children) {
       if (!used_.contains(member.key)) {
-        remarks_.warn(member.where, in_quotes(member.key) + " has no effect on a parameter that is " +
+        remarks_.warn(member.where, in_quotes(member.key) +
+                                        " has no effect on a parameter that is " +
                                         in_quotes(distribution_));
       }
     }
@@ -147,13 +148,15 @@ class DomainReader {
     if (kind == "uniform" || kind.ends_with("_values")) {
       return bounded_node(kind == "uniform" ? kind : "log_uniform", low, high, q);
     }
-    const std::string advice = "if they are the values themselves, use " + distribution_ + "_values";
+    const std::string advice =
+        "if they are the values themselves, use " + distribution_ + "_values";
     return log_uniform_node(name_, {low, high, kind.starts_with("inv_"), advice}, q, remarks_);
   }
 
   void refuse_in_grid(const std::string& what) const {
     if (is_grid_) {
-      throw Error(parameter_.where, "a grid cannot list " + in_quotes(name_) + ", which has " + what,
+      throw Error(parameter_.where,
+                  "a grid cannot list " + in_quotes(name_) + ", which has " + what,
                   "give it plain `values`, or use `method: random`");
     }
   }

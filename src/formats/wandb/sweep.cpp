@@ -17,12 +17,11 @@ void check_top_keys(const Node& sweep, Remarks& remarks) {
     throw Error(sweep.where, "this file is not a W&B sweep",
                 "write keys such as `method: grid` and `parameters:`");
   }
-  warn_of_unknown_keys(
-      sweep,
-      {"program", "command", "method", "name", "description", "entity", "project", "run_cap",
-       "metric", "metrics", "parameters", "early_terminate", "scheduler", "controller", "job",
-       "image_uri", "apiVersion", "kind"},
-      remarks);
+  warn_of_unknown_keys(sweep,
+                       {"program", "command", "method", "name", "description", "entity", "project",
+                        "run_cap", "metric", "metrics", "parameters", "early_terminate",
+                        "scheduler", "controller", "job", "image_uri", "apiVersion", "kind"},
+                       remarks);
   warn_of_idle_keys(sweep, {"description", "entity", "project", "controller", "apiVersion", "kind"},
                     "there is no W&B server", remarks);
   warn_of_idle_keys(sweep, {"job", "image_uri"}, "trials run your own files, without W&B Launch",

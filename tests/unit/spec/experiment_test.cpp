@@ -58,8 +58,8 @@ done_when: {file: done}
 }
 
 TEST(Experiment, RefusesWhatThisVersionCannotDo) {
-  for (const char* keys :
-       {"container: {image: x}", "policy: fifo", "mounts: []", "resources: {gpu_memory: auto}", "target: [a, b]"}) {
+  for (const char* keys : {"container: {image: x}", "policy: fifo", "mounts: []",
+                           "resources: {gpu_memory: auto}", "target: [a, b]"}) {
     EXPECT_THAT(error_with(keys), StartsWith("s.yaml:2: this version of sweepq does not support"));
   }
 }
