@@ -1,5 +1,6 @@
 """`pip_packages`, `conda_packages` and `python_version`, from wheels and a channel made here."""
 
+import hashlib
 import io
 import json
 import shutil
@@ -59,7 +60,8 @@ def write_channel(project, programs):
                 entry = tarfile.TarInfo(member)
                 entry.size, entry.mode = len(text), 0o755
                 archive.addfile(entry, io.BytesIO(text.encode()))
-        records[path.name] = index | {"subdir": "noarch", "size": path.stat().st_size}
+        digest = hashlib.sha256(path.read_bytes()).hexdigest()
+        records[path.name] = index | {"size": path.stat().st_size, "sha256": digest}
     repodata = {"info": {"subdir": "noarch"}, "packages": records}
     project.write("../channels/conda-forge/noarch/repodata.json", json.dumps(repodata))
 
@@ -141,8 +143,7 @@ exec sleep 600
     ],
 )
 def test_conda_forge_supplies_what_a_venv_cannot(project, keys, program, output):
-    write_channel(project, {"tool": "4", "python": "3.99.1"})
-    project.write("../home/.mambarc", "add_pip_as_python_dependency: false\n")
+    write_channel(project, {"tool": "4", "python": "3.99.1", "pip": "1"})
     project.write("sweep.yaml", f"{keys}\ncommand: {program} > seen")
 
     project.sweepq("run", "sweep.yaml")
