@@ -1,7 +1,7 @@
 #include "spec/prelude.h"
 
 #include <algorithm>
-#include <initializer_list>
+#include <array>
 #include <utility>
 
 #include "base/hash.h"
@@ -37,9 +37,9 @@ constexpr std::string_view conda_function = R"(sweepq_conda() {
 }
 )";
 
-constexpr std::initializer_list<std::pair<std::string_view, std::string_view>> builder{
+constexpr auto builder = std::to_array<std::pair<std::string_view, std::string_view>>({
 #include "build_packages.inc"
-};
+});
 
 constexpr std::string_view activation_function = R"(sweepq_activate() {
   if [ -d "$1/conda-meta" ]; then sweepq_conda "$1"; else source "$1/bin/activate"; fi
@@ -96,7 +96,7 @@ std::string checked(const std::string& lines, const std::string& what) {
 }
 
 std::string build_and_activate(const Packages& packages) {
-  std::string script = "sweepq_build() (\n" + std::string(builder.begin()->second) + ")\n";
+  std::string script = "sweepq_build() (\n" + std::string(builder.front().second) + ")\n";
   script += conda_function;
   script += activation_function;
   script += checked("sweepq_built=$(sweepq_build " + shell_join(builder_arguments(packages)) + ")",

@@ -1,6 +1,6 @@
 #include "targets/stand_ins.h"
 
-#include <initializer_list>
+#include <array>
 #include <string_view>
 
 namespace sweepq {
@@ -11,11 +11,11 @@ struct File {
   std::string_view text;
 };
 
-constexpr std::initializer_list<File> files{
+constexpr auto files = std::to_array<File>({
 #include "stand_ins.inc"
     // Lightning and others ask the installed packages' records whether there is a wandb.
     {"wandb-0.19.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: wandb\nVersion: 0.19.0\n"},
-};
+});
 
 }  // namespace
 

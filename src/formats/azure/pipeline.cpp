@@ -159,8 +159,8 @@ class Places {
       return chosen;
     }
     for (const char* parent : {"datasets", "data", "."}) {
-      if (const Path folder = absolute(name, root_ / parent); path_exists(folder)) {
-        return folder;
+      if (Path usual = absolute(name, root_ / parent); path_exists(usual)) {
+        return usual;
       }
     }
     remarks_.warn(input->where, "there is no folder for the dataset " + in_quotes(name),
