@@ -27,15 +27,15 @@ void require_convertible(const CommonOptions& common, const RunOptions& options)
   refuse(options.force, "--force");
   refuse(options.detach, "--detach");
   refuse(common.take_over, "--takeover");
-  const Format format = format_of(options.spec, options.foreign, fs::current_path());
-  if (format == Format::autoexperiment) {
+  const FileFormat format = format_of(options.spec, options.foreign, fs::current_path());
+  if (format == FileFormat::autoexperiment) {
     throw Error(
         {file},
         "an autoexperiment config cannot be converted, since our files have no keys for its "
         "own script paths, submit commands and adoption of jobs",
         "`run` takes it as it is, and `build` writes its scripts");
   }
-  if (format == Format::sweepq) {
+  if (format == FileFormat::sweepq) {
     read_yaml_file(fs::absolute(file), file);  // It may just be too broken to be recognised.
     throw Error({file}, "this already looks like a file of sweepq's",
                 "if it is not, say which it is with --from wandb or --from azure");

@@ -35,7 +35,7 @@ ExitStatus for_each_verb(const CommonOptions& common, const RunOptions& options,
   }
   const Path& file = options.spec.file.value();
   require_file(fs::absolute(file), file, {});
-  if (format_of(options.spec, options.foreign, fs::current_path()) != Format::autoexperiment) {
+  if (format_of(options.spec, options.foreign, fs::current_path()) != FileFormat::autoexperiment) {
     throw Error({file}, "`for-each` takes only an autoexperiment config",
                 "say `--from autoexperiment` if this is one, or loop over `sweepq plan --json`");
   }

@@ -13,54 +13,54 @@
 namespace sweepq {
 namespace {
 
-constexpr auto format_names = name_values<Format>("sweepq", "autoexperiment", "wandb", "azure");
+constexpr auto format_names = name_values<FileFormat>("sweepq", "autoexperiment", "wandb", "azure");
 
 Node parse_foreign_file(const Path& name, const Path& current_folder) {
   return parse_yaml(read_foreign_file(current_folder / name, name), name, YamlHabits::python);
 }
 
-Format guess_format(const Path& name, const Path& current_folder) {
+FileFormat guess_format(const Path& name, const Path& current_folder) {
   std::error_code unreadable;
   if (fs::is_directory(current_folder / name, unreadable) || name.filename() == "step.json") {
-    return Format::azure;
+    return FileFormat::azure;
   }
   if (!fs::is_regular_file(current_folder / name, unreadable)) {
-    return Format::sweepq;  // A pipe can be read only once.
+    return FileFormat::sweepq;  // A pipe can be read only once.
   }
   try {
     const Node file = parse_foreign_file(name, current_folder);
     if (wandb::is_sweep(file)) {
-      return Format::wandb;
+      return FileFormat::wandb;
     }
     if (autoexperiment::is_config(file)) {
-      return Format::autoexperiment;
+      return FileFormat::autoexperiment;
     }
-    return azure::is_step(file) ? Format::azure : Format::sweepq;
+    return azure::is_step(file) ? FileFormat::azure : FileFormat::sweepq;
   } catch (const Error&) {
-    return Format::sweepq;  // Our own reader will say what is wrong with it.
+    return FileFormat::sweepq;  // Our own reader will say what is wrong with it.
   }
 }
 
-void refuse_flags_of_others(Format format, const ForeignFlags& foreign) {
-  const auto refuse = [format](Format owner, bool is_given, const std::string& flag,
+void refuse_flags_of_others(FileFormat format, const ForeignFlags& foreign) {
+  const auto refuse = [format](FileFormat owner, bool is_given, const std::string& flag,
                                std::string_view advice) {
     if (is_given && format != owner) {
       throw Error(flag + " applies only to " +
-                      (owner == Format::azure ? "Azure ML steps" : "an autoexperiment config"),
+                      (owner == FileFormat::azure ? "Azure ML steps" : "an autoexperiment config"),
                   advice);
     }
   };
-  refuse(Format::autoexperiment, !foreign.fixes.empty(), "--fix",
+  refuse(FileFormat::autoexperiment, !foreign.fixes.empty(), "--fix",
          "set a parameter with -p name=value");
-  refuse(Format::autoexperiment, foreign.filter_command.has_value(), "--filter-cmd",
+  refuse(FileFormat::autoexperiment, foreign.filter_command.has_value(), "--filter-cmd",
          "pick trials with --only name=a,b");
-  refuse(Format::autoexperiment, foreign.max_start_attempts.has_value(), "--max-start-attempts",
+  refuse(FileFormat::autoexperiment, foreign.max_start_attempts.has_value(), "--max-start-attempts",
          "remove it");
-  refuse(Format::azure, !foreign.azure.chains.empty(), "--steps", "remove it");
-  refuse(Format::azure, !foreign.azure.computes.empty(), "--compute", "use --target");
-  refuse(Format::azure, !foreign.azure.datasets.empty(), "--dataset", "remove it");
-  refuse(Format::azure, !foreign.azure.datastores.empty(), "--datastore", "remove it");
-  refuse(Format::azure, foreign.azure.skips_packages, "--no-packages", "remove it");
+  refuse(FileFormat::azure, !foreign.azure.chains.empty(), "--steps", "remove it");
+  refuse(FileFormat::azure, !foreign.azure.computes.empty(), "--compute", "use --target");
+  refuse(FileFormat::azure, !foreign.azure.datasets.empty(), "--dataset", "remove it");
+  refuse(FileFormat::azure, !foreign.azure.datastores.empty(), "--datastore", "remove it");
+  refuse(FileFormat::azure, foreign.azure.skips_packages, "--no-packages", "remove it");
 }
 
 std::vector<std::string> target_names(const Config& config) {
@@ -77,9 +77,10 @@ void Remarks::warn(const SourcePosition& where, std::string_view problem, std::s
   warnings.push_back(warning(where, problem, advice));
 }
 
-Format format_of(const SpecFlags& flags, const ForeignFlags& foreign, const Path& current_folder) {
+FileFormat format_of(const SpecFlags& flags, const ForeignFlags& foreign,
+                     const Path& current_folder) {
   if (!foreign.from) {
-    return flags.file ? guess_format(*flags.file, current_folder) : Format::sweepq;
+    return flags.file ? guess_format(*flags.file, current_folder) : FileFormat::sweepq;
   }
   const std::vector<std::string> formats(format_names.names.begin(), format_names.names.end());
   if (std::ranges::find(formats, *foreign.from) == formats.end()) {
@@ -94,19 +95,19 @@ Format format_of(const SpecFlags& flags, const ForeignFlags& foreign, const Path
 
 Reading read_any_format(const SpecFlags& flags, const ForeignFlags& foreign, const Config& config,
                         const Path& current_folder, const Path& project) {
-  const Format format = format_of(flags, foreign, current_folder);
+  const FileFormat format = format_of(flags, foreign, current_folder);
   refuse_flags_of_others(format, foreign);
-  if (format == Format::autoexperiment) {
+  if (format == FileFormat::autoexperiment) {
     return autoexperiment::read_config(flags, foreign, current_folder, project);
   }
   Reading reading;
-  if (format == Format::sweepq) {
+  if (format == FileFormat::sweepq) {
     reading.definition = load_definition(flags, current_folder, project);
     return reading;
   }
   const Path& name = flags.file.value();
   Translation translation =
-      format == Format::wandb
+      format == FileFormat::wandb
           ? wandb::translate(parse_foreign_file(name, current_folder), current_folder / name, flags,
                              current_folder, reading)
           : azure::translate({name, current_folder, project, foreign.azure, target_names(config),

@@ -12,7 +12,7 @@
 
 namespace sweepq {
 
-enum class Format : std::uint8_t { sweepq, autoexperiment, wandb, azure };
+enum class FileFormat : std::uint8_t { sweepq, autoexperiment, wandb, azure };
 
 /// What a reader has to tell the user.
 struct Remarks {
@@ -30,7 +30,8 @@ struct Reading : Remarks {
 };
 
 /// By `--from`, or else by the file's content.
-Format format_of(const SpecFlags& flags, const ForeignFlags& foreign, const Path& current_folder);
+FileFormat format_of(const SpecFlags& flags, const ForeignFlags& foreign,
+                     const Path& current_folder);
 
 /// As `load_definition`, but the file may be in any format that we know.
 Reading read_any_format(const SpecFlags& flags, const ForeignFlags& foreign, const Config& config,
