@@ -15,7 +15,7 @@
 namespace sweepq::autoexperiment {
 
 /// Whether the file has keys that only such a config would have.
-bool is_config(const Path& file);
+bool is_config(const Node& file);
 
 /// For a person's eyes: a job's variables without the keys that only say how to run it. The
 /// parameters of any other trial come back as they are.
