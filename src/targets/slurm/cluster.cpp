@@ -426,7 +426,7 @@ void Cluster::send_cancellations() {
     return;
   }
   is_sending_ = true;
-  pace_.count_call(age_.elapsed());
+  pace_.count_cancellation(age_.elapsed());
   const auto send = [access = access_, calls] {
     for (const std::vector<std::string>& call : calls) {
       // It also fails for a job that has just ended, which is no failure to us.

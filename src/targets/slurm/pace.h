@@ -21,24 +21,34 @@ class Pace {
     paid_until_ = std::min(std::max(paid_until_, now) + cost, now + (2 * burst * cost));
   }
 
+  /// Somebody waits to see the jobs gone, so the next looks may draw on a reserve.
+  void count_cancellation(Duration now) {
+    count_call(now);
+    urgent_looks_ = reserve;
+  }
+
   void count_look(Duration now) {
     count_call(now);
+    urgent_looks_ = std::max(urgent_looks_ - 1, 0);
     last_look_ = now;
   }
 
   /// Times are from any fixed start.
   Duration next_look() const {
-    return std::max(last_look_ + interval_, paid_until_ - ((burst - 1) * cost));
+    const int credit = burst - 1 + (urgent_looks_ > 0 ? reserve : 0);
+    return std::max(last_look_ + interval_, paid_until_ - (credit * cost));
   }
 
  private:
   static constexpr Duration shortest = 400ms;
-  static constexpr Duration cost = 3s;
-  static constexpr int burst = 9;
+  static constexpr Duration cost = 3500ms;
+  static constexpr int burst = 8;
+  static constexpr int reserve = 3;
 
   Duration interval_ = shortest;
   Duration last_look_ = -shortest;
   Duration paid_until_{};
+  int urgent_looks_ = 0;
 };
 
 }  // namespace sweepq

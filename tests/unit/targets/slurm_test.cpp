@@ -231,7 +231,7 @@ TEST(Pace, KeepsToThirtyCallsInAnyMinuteHoweverMuchHappens) {
   for (Duration now{}; now < 10min; now += 100ms) {
     pace.stir();
     if (now % 7s == 0s) {
-      pace.count_call(now);
+      pace.count_cancellation(now);
       calls.push_back(now);
     }
     if (now >= pace.next_look()) {
@@ -239,10 +239,20 @@ TEST(Pace, KeepsToThirtyCallsInAnyMinuteHoweverMuchHappens) {
       calls.push_back(now);
     }
   }
-  ASSERT_GT(calls.size(), 200U);
+  ASSERT_GT(calls.size(), 150U);
   for (std::size_t first = 0; first + 30 < calls.size(); ++first) {
     EXPECT_GE(calls[first + 30] - calls[first], 1min) << first;
   }
+}
+
+TEST(Pace, ConfirmsACancellationAtOnceAfterABusyStart) {
+  Pace pace;
+  Duration now{};
+  for (; pace.next_look() <= now; now += 500ms) {
+    pace.count_look(now);
+  }
+  pace.count_cancellation(now);
+  EXPECT_LE(pace.next_look(), now);
 }
 
 TEST(Pace, SlowsWhileNothingHappensAndQuickensWhenSomethingDoes) {
