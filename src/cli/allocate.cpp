@@ -57,7 +57,7 @@ bool picks_other(const std::string& flag, const std::optional<std::string>& word
   return word == other;
 }
 
-void apply_flags(const AllocateOptions& options, policy::Policy& chosen) {
+void apply_solver_flags(const AllocateOptions& options, policy::Policy& chosen) {
   if (picks_other("--solver", options.solver, "fast", "lp")) {
     chosen.solver = policy::Solver::lp;
   }
@@ -238,7 +238,7 @@ void print_table(const ProblemFile& file, const Answer& answer) {
 
 ExitStatus allocate_verb(const CommonOptions& common, const AllocateOptions& options) {
   ProblemFile file = read_problem(options);
-  apply_flags(options, file.policy);
+  apply_solver_flags(options, file.policy);
   for (const std::string& warning : file.warnings) {
     warn(warning);
   }

@@ -50,7 +50,8 @@ class JsonWalker::Events {
     const auto line = std::ranges::count(json_.substr(0, position - 1), '\n') + 1;
     const std::string_view what = error.what();
     const std::size_t dash = what.find(" - ");
-    const std::string_view reason = what.substr(dash == what.npos ? what.find(' ') + 1 : dash + 3);
+    const std::string_view reason =
+        what.substr(dash == std::string_view::npos ? what.find(' ') + 1 : dash + 3);
     throw Error({walker_.source_, static_cast<int>(line)},
                 fmt::format("this is not JSON ({})", reason.substr(0, reason.find(';'))),
                 "mend the file");

@@ -22,11 +22,6 @@ class JsonWalker {
   void walk(std::string_view json);
 
  protected:
-  /// Called for every value. An object or a list comes before what it holds.
-  virtual void visit() = 0;
-  /// Called after all that an object or a list holds, at its own depth.
-  virtual void leave() = 0;
-
   const std::string& source() const { return source_; }
 
   /// The document itself is at depth 0, and `key(0)` names a value at depth 1.
@@ -55,6 +50,11 @@ class JsonWalker {
     std::string key;
     std::size_t count = 0;
   };
+
+  /// Called for every value. An object or a list comes before what it holds.
+  virtual void visit() = 0;
+  /// Called after all that an object or a list holds, at its own depth.
+  virtual void leave() = 0;
 
   std::string source_;
   /// Steps beyond `depth_` are kept for their memory.

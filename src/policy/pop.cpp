@@ -132,24 +132,27 @@ void solve_on_threads(Optimise optimise, const Policy& policy, const Instance& i
 
 /// The worst part's, or the sum.
 std::optional<double> united_objective(const Policy& policy, const std::vector<Part>& parts) {
-  const bool takes_least = reads_weights(policy);
-  const bool takes_most =
-      policy.family == Family::finish_time_fairness || policy.family == Family::min_total_duration;
-  std::optional<double> united;
+  std::vector<double> objectives;
   for (const Part& part : parts) {
-    if (part.strands_a_job && (takes_least || takes_most)) {
-      return takes_least ? std::optional(0.0) : std::nullopt;
-    }
-    const std::optional<double>& own = part.allocation.objective;
-    if (!united || !own) {
-      united = united ? united : own;
-    } else if (takes_least || takes_most) {
-      united = takes_least ? std::min(*united, *own) : std::max(*united, *own);
-    } else {
-      *united += *own;
+    if (part.allocation.objective) {
+      objectives.push_back(*part.allocation.objective);
     }
   }
-  return united;
+  const bool strands_a_job = std::ranges::any_of(parts, &Part::strands_a_job);
+  if (reads_weights(policy) && strands_a_job) {
+    return 0;
+  }
+  if (objectives.empty()) {
+    return std::nullopt;
+  }
+  if (reads_weights(policy)) {
+    return std::ranges::min(objectives);
+  }
+  if (policy.family == Family::finish_time_fairness ||
+      policy.family == Family::min_total_duration) {
+    return strands_a_job ? std::nullopt : std::optional(std::ranges::max(objectives));
+  }
+  return std::accumulate(objectives.begin(), objectives.end(), 0.0);
 }
 
 Allocation unite(const Instance& instance, const std::vector<Part>& parts) {

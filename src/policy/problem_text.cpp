@@ -64,7 +64,7 @@ class Reader : public JsonWalker {
       return;
     }
     if (depth() == 2 && text_.pairs->back().jobs.size() != 2) {
-      refuse("a pair has two jobs", "give their ids, as in \"jobs\": [0, 1]");
+      refuse("a pair has two jobs", "list their ids under 'jobs'");
     }
     if (depth() == 4 && key(2) == "throughput" && pair_rates_ != 2) {
       refuse("a pair has two rates", "give one for each of its jobs");
@@ -178,7 +178,7 @@ class Reader : public JsonWalker {
   void read_entity() {
     if (depth() == 2) {
       expect(Kind::object);
-      text_.entities.push_back({.name = std::nullopt});
+      text_.entities.emplace_back();
     }
     if (depth() != 3) {
       return;
