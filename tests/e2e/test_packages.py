@@ -98,19 +98,20 @@ def test_packages_are_part_of_a_trials_id(project):
     assert trial("pip_packages: [b, a]") == trial("pip_packages: [a, b]")
 
 
-def test_a_failed_build_shows_its_output_and_an_edited_file_builds_anew(project):
-    project.write("needs.txt", "tiny==2")
+def test_an_edited_file_builds_anew_and_a_failed_build_shows_its_output(project):
+    project.write("needs.txt", "tiny==1")
     project.write("sweep.yaml", f"pip_packages: [-r needs.txt]\ncommand: {SHOW}")
+    project.sweepq("run", "sweep.yaml")
+    project.write("needs.txt", "tiny==2")
 
-    [row] = project.json("run", "sweep.yaml", status=1)
+    [row] = project.json("run", "sweep.yaml", "--force", status=1)
 
     log = project.sweepq("logs", row["trial"]).stdout
     assert "No matching distribution found for tiny==2" in log
     assert "building the environment failed" in log
-    assert not [path for path in (project.workspace / "packages").iterdir() if path.is_dir()]
-    project.write("needs.txt", "tiny==1")
-    project.sweepq("run", "sweep.yaml")
-    assert project.lines("seen")[0].startswith("1 ")
+    [whole] = built(project)
+    folders = {path for path in whole.parent.iterdir() if path.is_dir()}
+    assert folders == {whole, whole.resolve()}
 
 
 def test_a_build_that_was_cut_off_is_never_used(project):
