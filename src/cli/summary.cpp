@@ -14,13 +14,13 @@ namespace {
 
 constexpr std::size_t most_rows_on_terminal = 30;
 
-struct Remarks {
+struct Closing {
   std::vector<std::string> warnings;
   std::vector<std::string> lines;
   bool all_succeeded = true;
 };
 
-void remark_on_objective(const ResultSet& set, Remarks& remarks) {
+void remark_on_objective(const ResultSet& set, Closing& closing) {
   if (!set.layout.objective) {
     return;
   }
@@ -29,7 +29,7 @@ void remark_on_objective(const ResultSet& set, Remarks& remarks) {
     return result.row.state == TrialState::succeeded && !result.row.metrics.contains(metric);
   };
   if (const auto first = std::ranges::find_if(set.results, lacks_it); first != set.results.end()) {
-    remarks.warnings.push_back(
+    closing.warnings.push_back(
         fmt::format("the metric '{0}' is missing from {1}; print it as `{0}: 0.5`, or give its "
                     "pattern (see `sweepq logs {2}`)",
                     metric, count_of(std::ranges::count_if(set.results, lacks_it), "trial"),
@@ -37,21 +37,21 @@ void remark_on_objective(const ResultSet& set, Remarks& remarks) {
   }
 }
 
-void remark_on(const ResultSet& set, Remarks& remarks) {
+void remark_on(const ResultSet& set, Closing& closing) {
   const std::string& name = set.layout.experiment;
   Counts counts;
   for (const TrialResult& result : set.results) {
     ++counts[result.row.state];
   }
-  remarks.all_succeeded =
-      remarks.all_succeeded && counts.successes() == counts.total() && !set.layout.is_stopped;
-  remark_on_objective(set, remarks);
+  closing.all_succeeded =
+      closing.all_succeeded && counts.successes() == counts.total() && !set.layout.is_stopped;
+  remark_on_objective(set, closing);
   const auto reused = std::ranges::count_if(set.results, &TrialRow::was_reused, &TrialResult::row);
-  remarks.lines.push_back(
+  closing.lines.push_back(
       fmt::format("{}: {}{}", title_of(set.layout), describe_counts(counts),
                   set.layout.steps > 1 && reused > 0 ? fmt::format(" ({} reused)", reused) : ""));
   if (!set.layout.remark.empty()) {
-    remarks.lines.push_back(set.layout.remark);
+    closing.lines.push_back(set.layout.remark);
   }
   const auto first_with = [&](auto predicate) {
     return std::ranges::find_if(set.results, predicate, &TrialResult::row);
@@ -60,26 +60,26 @@ void remark_on(const ResultSet& set, Remarks& remarks) {
         return row.state == TrialState::stopped && !row.note.empty();
       });
       halted != set.results.end()) {
-    remarks.lines.push_back("trials were stopped because " + halted->row.note);
+    closing.lines.push_back("trials were stopped because " + halted->row.note);
   }
   if (const auto failed =
           first_with([](const TrialRow& row) { return row.state == TrialState::failed; });
       failed != set.results.end()) {
     if (failed->row.is_withheld) {
-      remarks.warnings.push_back(failed->row.note);  // It never ran, so nothing has been shown yet.
+      closing.warnings.push_back(failed->row.note);  // It never ran, so nothing has been shown yet.
     }
-    remarks.lines.push_back(
+    closing.lines.push_back(
         fmt::format("`sweepq why {}` explains a failure, and `sweepq retry {}` reruns what failed",
                     short_name(failed->row.trial), shell_quote(name)));
   }
   if (const auto skipped = first_with(
           [](const TrialRow& row) { return row.state == TrialState::skipped && row.is_withheld; });
       skipped != set.results.end()) {
-    remarks.lines.push_back(
+    closing.lines.push_back(
         fmt::format("{} was skipped: {}", short_name(skipped->row.trial), skipped->row.note));
   }
   if (!set.layout.snapshot.empty()) {
-    remarks.lines.push_back("what the trials wrote beside their code is in " +
+    closing.lines.push_back("what the trials wrote beside their code is in " +
                             shown_path(set.layout.snapshot));
   }
 }
@@ -88,20 +88,20 @@ void remark_on(const ResultSet& set, Remarks& remarks) {
 
 ExitStatus summarize(std::vector<ResultSet> sets, const CommonOptions& common,
                      const Workspace& workspace) {
-  Remarks remarks;
+  Closing closing;
   for (ResultSet& set : sets) {
-    remark_on(set, remarks);
+    remark_on(set, closing);
     if (!common.json && is_terminal(stdout) && set.results.size() > most_rows_on_terminal) {
       set.results.resize(most_rows_on_terminal);
-      remarks.lines.push_back(fmt::format("those are the first {}; `sweepq results {}` lists all",
+      closing.lines.push_back(fmt::format("those are the first {}; `sweepq results {}` lists all",
                                           most_rows_on_terminal,
                                           shell_quote(set.layout.experiment)));
     }
   }
   print_results(sets, common.json ? Format::json : Format::table, workspace);
-  std::ranges::for_each(remarks.warnings, warn);
-  std::ranges::for_each(remarks.lines, say);
-  return remarks.all_succeeded ? ExitStatus::ok : ExitStatus::unsuccessful;
+  std::ranges::for_each(closing.warnings, warn);
+  std::ranges::for_each(closing.lines, say);
+  return closing.all_succeeded ? ExitStatus::ok : ExitStatus::unsuccessful;
 }
 
 }  // namespace sweepq

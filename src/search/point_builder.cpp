@@ -17,7 +17,7 @@ void PointBuilder::start(std::size_t row) {
   row_ = row;
   waiting_.clear();  // An expression may have thrown.
   for (Slot& slot : slots_) {
-    slot.state = Slot::State::absent;
+    slot.state = Slot::State::unset;
   }
   set_constants(space_.params);
   if (!space_.rows) {
@@ -101,7 +101,7 @@ void PointBuilder::compute(std::size_t slot) {
   waiting_.push_back(slot);
   std::optional<Value> value = computed.formula->evaluate(lookup_);
   waiting_.pop_back();
-  computed.state = value ? Slot::State::known : Slot::State::absent;
+  computed.state = value ? Slot::State::known : Slot::State::unset;
   if (value) {
     computed.value = std::move(*value);
   }

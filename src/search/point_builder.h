@@ -33,9 +33,9 @@ class PointBuilder {
 
  private:
   struct Slot {
-    enum class State : std::uint8_t { absent, known, to_compute, computing };
+    enum class State : std::uint8_t { unset, known, to_compute, computing };
 
-    State state = State::absent;
+    State state = State::unset;
     Value value;
     const Expression* formula = nullptr;
   };
