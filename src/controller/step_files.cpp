@@ -9,6 +9,7 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
+#include "spec/patterns.h"
 #include "supervisor/conditions.h"
 
 namespace sweepq {
@@ -95,12 +96,9 @@ Params StepFiles::fingerprints(const Params& params) {
       }
       hashes_[pattern] = hasher.digest();
     }
-    // As it is written, so that the project can be moved.
-    const std::string name = input_name(input.pattern.source);
-    const std::string values =
-        input.pattern.placeholders.empty() ? "" : " (" + shown(pattern) + ")";
-    if (find_value(fingerprints, name + values) == nullptr) {
-      fingerprints.push_back({name + values, {.text = hashes_[pattern]}});
+    const std::string name = input_name(from_project(input, pattern));
+    if (find_value(fingerprints, name) == nullptr) {
+      fingerprints.push_back({name, {.text = hashes_[pattern]}});
     }
   }
   return fingerprints;
@@ -122,15 +120,21 @@ std::string StepFiles::pattern_of(const Input& input, const Params& params) cons
 std::vector<Path> StepFiles::matches_of(const Input& input, const std::string& pattern) const {
   std::vector<Path> matches = match_glob("/", pattern);
   if (matches.empty()) {
-    throw Error(input.pattern.where, fmt::format("the input {} does not exist", shown(pattern)),
+    throw Error(input.pattern.where,
+                fmt::format("the input {} does not exist", from_project(input, pattern)),
                 "correct the path; what an earlier step makes is at {STEP.dir}");
   }
   std::ranges::sort(matches);
   return matches;
 }
 
-std::string StepFiles::shown(const Path& path) const {
-  return is_inside(path, work_->folder) ? path.lexically_relative(work_->folder) : path;
+/// So that ids survive a move of the project, and any way of spelling the path.
+std::string StepFiles::from_project(const Input& input, const std::string& pattern) const {
+  const Path project = glob_quote(work_->workspace.project().native());
+  const Path path = without_trailing_slash(Path(pattern).lexically_normal());
+  const bool is_anchored =
+      input.pattern.source.starts_with('/') || input.pattern.source.starts_with('~');
+  return is_anchored && !is_inside(path, project) ? path : path.lexically_relative(project);
 }
 
 std::vector<std::string> StepFiles::ready_items(const Params& borrowed, const Params& origin,

@@ -27,7 +27,7 @@ class StepFiles final : public LineupFiles {
  private:
   std::string pattern_of(const Input& input, const Params& params) const;
   std::vector<Path> matches_of(const Input& input, const std::string& pattern) const;
-  std::string shown(const Path& path) const;
+  std::string from_project(const Input& input, const std::string& pattern) const;
   bool is_ready(const Path& match, const Params& params, const Bindings& bindings,
                 bool is_settled) const;
 
