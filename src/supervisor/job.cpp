@@ -134,7 +134,7 @@ class Limits {
 
 SignalQueue become_supervisor() {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-  return {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGXFSZ, nudge_signal, warning_signal};
+  return {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGCONT, SIGXFSZ, nudge_signal, warning_signal};
 }
 
 std::optional<Cause> Interruptions::wait(Duration patience) {
@@ -144,6 +144,8 @@ std::optional<Cause> Interruptions::wait(Duration patience) {
       cause_ = cause_.value_or(Cause::preemption);
     } else if (*signal == warning_signal) {
       cause_ = cause_.value_or(Cause::time_limit);
+    } else if (*signal == SIGCONT) {
+      since_continued_.emplace();
     }
     should_look = should_look || *signal != SIGCHLD;
   }
@@ -156,6 +158,14 @@ std::optional<Cause> Interruptions::wait(Duration patience) {
   return cause_;
 }
 
+std::optional<Cause> Interruptions::wait_if_heralded() {
+  wait(0ms);
+  while (!cause_ && since_continued_ && since_continued_->elapsed() < 2s) {
+    wait(50ms);
+  }
+  return cause_;
+}
+
 Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFolder& folder,
                   Interruptions& interruptions, Fd input) {
   Outcome outcome;
@@ -163,8 +173,11 @@ Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFold
   Limits limits(request, folder);
   bool any_left = true;
   while (true) {
-    const std::optional<Cause> interruption = interruptions.wait(limits.time_to_next_check());
+    std::optional<Cause> interruption = interruptions.wait(limits.time_to_next_check());
     any_left = children.reap();
+    if (children.exit_code()) {
+      interruption = interruptions.wait_if_heralded();
+    }
     // A preemption signals the job as well as us, so even a clean exit may be its answer to that.
     const bool finished_first = interruption != Cause::preemption && children.exit_code() == 0;
     if (interruption && !finished_first) {

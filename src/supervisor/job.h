@@ -31,12 +31,17 @@ class Interruptions {
   /// Waits for a signal, or for `patience`. Returns why the attempt is to end, if it is.
   std::optional<Cause> wait(Duration patience);
 
+  /// Slurm ends a job by sending CONT to each of its processes, and then TERM to each, so the job
+  /// may die of that before we have ours. After a CONT, this waits a moment for the TERM.
+  std::optional<Cause> wait_if_heralded();
+
   std::optional<Cause> cause() const { return cause_; }
 
  private:
   const SignalQueue& signals_;
   const AttemptFolder& folder_;
   Stopwatch since_look_;
+  std::optional<Stopwatch> since_continued_;
   std::optional<Cause> cause_;
 };
 

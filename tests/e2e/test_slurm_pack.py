@@ -150,3 +150,13 @@ def test_a_packed_trial_sees_its_own_job_and_not_the_one_it_was_submitted_from(s
 
     assert site.cluster.jobs() == [job]
     assert project.lines("seen") == ["none kept"]
+
+
+def test_a_trial_that_hears_of_a_preemption_before_its_supervisor_does_goes_on(site, project):
+    # Slurm's own order of signals, with time between them.
+    signals = "kill -CONT $PPID; (trap '' TERM; sleep 0.5; kill -TERM $PPID) & kill -TERM $$"
+    site.spec(f"[ {{attempt}} = 2 ] && exit; {signals}", target="packed")
+
+    project.sweepq("run", "exp.yaml")
+
+    assert [attempt["cause"] for attempt in site.why()["attempts"]] == ["preemption", "exit"]

@@ -213,3 +213,15 @@ def test_a_finished_job_runs_again_once_its_log_is_deleted(site, project):
     assert [row["metrics"]["loss"] for row in project.json("results")] == [1, 2]
     assert "name=run_2" in run.stderr
     assert "sbatch_script" not in run.stdout + run.stderr
+
+
+def test_a_script_that_ends_between_two_looks_at_the_queue_has_not_stalled(site, project):
+    template(project, WAIT_FOR_GATE, more="stall: 3s")
+    run = project.start("run", "exp.yaml", "--only", "n=0")
+    wait_until(lambda: project.counts() == {"running": 1}, "the start")
+
+    site.intercept("squeue", "until grep -q ^scancel $base/calls; do sleep 0.05; done")
+    site.open()
+
+    assert run.wait(60) == 0
+    assert [attempt["cause"] for attempt in site.why()["attempts"]] == ["exit"]

@@ -18,6 +18,9 @@ constexpr int default_slots = 8;
 constexpr Duration default_time = 1h;
 constexpr Duration pause_after_refusal = 10s;
 
+/// Trials come back one by one, and the next allocation should have room for them all.
+constexpr Duration pause_after_draining = 500ms;
+
 /// Slurm does not tell how much memory a GPU has, so for `gpu_memory` this is a guess. It decides
 /// only what to ask for: the sizes decide what runs.
 int trials_to_a_gpu(const Resources& trial) {
@@ -287,7 +290,8 @@ void PackTarget::allocate() {
   const auto open = std::ranges::count_if(
       allocations_, [](const auto& entry) { return !entry.second.is_released; });
   if (!demand_ || open >= rules_.allocations || !cluster_.can_submit() ||
-      (since_refusal_ && since_refusal_->elapsed() < pause_after_refusal)) {
+      (since_refusal_ && since_refusal_->elapsed() < pause_after_refusal) ||
+      (since_draining_ && since_draining_->elapsed() < pause_after_draining)) {
     return;
   }
   const Job job = demand_->job;
@@ -320,6 +324,9 @@ void PackTarget::tick() {
   for (auto& [token, allocation] : allocations_) {
     read_mailbox(allocation);
     send_errands(allocation);
+    if (allocation.is_closed && !allocation.attempts.empty()) {
+      since_draining_.emplace();
+    }
     // One that has yet to start is idle only if nothing waits for it.
     if (!allocation.attempts.empty() || (!allocation.hello && listener_.has_trials_for(name_))) {
       allocation.since_used.restart();
@@ -396,6 +403,7 @@ void PackTarget::release_if_unfit(Allocation& allocation) {
 
 void PackTarget::close(Allocation& allocation) {
   if (!std::exchange(allocation.is_closed, true)) {
+    since_draining_.emplace();
     listener_.host_left(allocation.folder.token());
   }
 }

@@ -85,6 +85,8 @@ class PackTarget final : public Target, private ClusterListener {
   /// Why Slurm will not, or cannot, run an allocation for such trials.
   std::optional<std::pair<Demand, std::string>> denial_;
   std::optional<Stopwatch> since_refusal_;
+  /// Since an allocation that is ending last had trials to give back.
+  std::optional<Stopwatch> since_draining_;
   Stopwatch since_message_;
   Cluster cluster_;
   Timer timer_;

@@ -1,5 +1,7 @@
 #include "targets/slurm/script_watch.h"
 
+#include <csignal>
+
 #include "attempt/folder.h"
 #include "base/units.h"
 #include "targets/slurm/endings.h"
@@ -44,7 +46,10 @@ Outcome ScriptWatch::conclude(const Job& job, const JobRow& row, bool stopped) c
   link_log(job, script_, row);
   Outcome outcome = outcome_by_slurm(row, stopped);
   outcome.started = started_.value_or(outcome.ended);
-  if (cause_ && !stopped) {
+  // It may have ended by itself since the last look at the queue, before we could cancel it.
+  const bool ended_first =
+      job.work->step().limits.signal == SIGTERM && outcome.cause == Cause::exit;
+  if (cause_ && !stopped && !ended_first) {
     outcome.cause = *cause_;
     outcome.detail = *cause_ == Cause::stall
                          ? "no output for " + format_duration(script_.stall.value_or(0ms))
