@@ -81,7 +81,7 @@ def test_max_queued_is_kept_and_every_way_out_frees_its_place(site, project):
     run = project.start("run", "exp.yaml")
 
     site.started(2)
-    assert project.counts()["waiting"] == 3
+    wait_until(lambda: project.counts()["waiting"] == 3, "the others to wait")
     site.open(1)
     site.cluster.run("scancel", dict(site.started(3))["2"])
     site.started(4)

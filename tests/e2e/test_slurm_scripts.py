@@ -216,7 +216,7 @@ def test_a_finished_job_runs_again_once_its_log_is_deleted(site, project):
 
 
 def test_a_script_that_ends_between_two_looks_at_the_queue_has_not_stalled(site, project):
-    template(project, WAIT_FOR_GATE, more="stall: 3s")
+    template(project, f"echo {{n}}; {WAIT_FOR_GATE}", more="stall: 3s")
     run = project.start("run", "exp.yaml", "--only", "n=0")
     wait_until(lambda: project.counts() == {"running": 1}, "the start")
 
