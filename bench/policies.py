@@ -113,7 +113,13 @@ class Bench:
         """In milliseconds. After one that is too slow, the larger ones are not tried."""
         cells: list[str] = []
         for problem in problems:
-            answer = self.solve(problem, *flags)
+            try:
+                answer = self.solve(problem, *flags)
+            except subprocess.CalledProcessError as error:
+                if b"million variables" not in error.stderr:
+                    raise
+                cells.append("too large")
+                break
             if answer is None:
                 cells.append(f"over {self.time_limit:g} s")
                 break
