@@ -63,7 +63,7 @@ class Capacity {
   Offer offer(const Ticket& ticket, Duration longest_seen, TimePoint now) const;
 
   /// For an attempt that is already there.
-  Booking booking_at(const Ticket& ticket, const Placement& placement) const;
+  static Booking booking_at(const Ticket& ticket, const Placement& placement);
 
   /// What keeps out a booking whose GPUs a policy has chosen, and answers for.
   std::optional<Shortage> shortage_besides_gpus(const Booking& booking) const;
