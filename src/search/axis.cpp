@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "base/units.h"
+#include "search/beta.h"
 #include "search/draws.h"
 
 namespace sweepq {
@@ -35,6 +36,36 @@ double normal_quantile(double share) {
 bool is_nearly(double a, double b) {
   constexpr double rounding = 1e-14;
   return std::abs(a - b) <= rounding * std::max(std::abs(a), std::abs(b));
+}
+
+/// Reading the history's numbers is most of what `tpe` does, so plain ones take a short cut. It is
+/// exact, since both their digits and their power of ten fit a double.
+double number_or_nan(const Value& value) {
+  constexpr std::size_t most_characters = 15;
+  const std::string& text = value.text;
+  const bool is_negative = text.starts_with('-');
+  const std::size_t start = is_negative ? 1 : 0;
+  std::size_t at = start;
+  std::int64_t digits = 0;
+  std::int64_t scale = 1;
+  const auto take_digit = [&] {
+    const bool is_digit = at < most_characters && text[at] >= '0' && text[at] <= '9';
+    if (is_digit) {
+      digits = (digits * 10) + (text[at++] - '0');
+    }
+    return is_digit;
+  };
+  while (take_digit()) {
+  }
+  if (at > start && text[at] == '.') {
+    for (++at; take_digit();) {
+      scale *= 10;
+    }
+  }
+  if (at == start || at != text.size()) {
+    return to_number(value).value_or(std::numeric_limits<double>::quiet_NaN());
+  }
+  return static_cast<double>(is_negative ? -digits : digits) / static_cast<double>(scale);
 }
 
 double number_in(const Range& range, std::uint64_t index) {
@@ -95,10 +126,11 @@ void Axis::lay_out(const Distribution& distribution) {
   distribution_ = &distribution;
   is_logarithmic_ = distribution.kind == Kind::log_uniform || distribution.kind == Kind::log_normal;
   is_normal_ = distribution.kind == Kind::normal || distribution.kind == Kind::log_normal;
+  is_beta_ = distribution.kind == Kind::beta;
   if (is_normal_) {
     span_ = normal_span * distribution.b;
     origin_ = distribution.a - (span_ / 2);
-  } else {
+  } else if (!is_beta_) {
     origin_ = is_logarithmic_ ? std::log(distribution.a) : distribution.a;
     span_ = (is_logarithmic_ ? std::log(distribution.b) : distribution.b) - origin_;
   }
@@ -108,6 +140,11 @@ void Axis::lay_out(const Distribution& distribution) {
   if (const auto& multiples = distribution.multiples) {
     least_ = number_in(*multiples, 0);
     most_ = number_in(*multiples, multiples->count - 1);
+  } else if (is_beta_) {
+    least_ = 0;
+    most_ = 1;
+  } else if (is_logarithmic_ && !distribution.clips) {
+    least_ = 0;
   } else if (!is_normal_) {
     least_ = distribution.a;
     most_ = distribution.b;
@@ -128,17 +165,16 @@ Value Axis::value_at(double coordinate) const {
   return values_[level_at(coordinate)];
 }
 
-std::optional<double> Axis::coordinate_of(const Value& value) const {
+double Axis::coordinate_of(const Value& value) const {
   if (!values_.empty()) {
     const auto found = std::ranges::find(values_, value);
-    return found == values_.end() ? std::nullopt
-                                  : std::optional(middle_of(found - values_.begin()));
+    return found == values_.end() ? absent : middle_of(found - values_.begin());
   }
-  const std::optional<double> number = to_number(value);
-  if (!number) {
-    return std::nullopt;
+  const double number = number_or_nan(value);
+  if (std::isnan(number)) {
+    return absent;
   }
-  return range_ != nullptr ? coordinate_in_range(*number) : coordinate_in_distribution(*number);
+  return range_ != nullptr ? coordinate_in_range(number) : coordinate_in_distribution(number);
 }
 
 double Axis::snap(double coordinate) const {
@@ -158,6 +194,10 @@ double Axis::spacing_at(double coordinate) const {
   }
   if (is_continuous()) {
     return 0;
+  }
+  if (is_beta_) {
+    const double number = number_at(coordinate);
+    return place_of(number + (q_ / 2)) - place_of(number - (q_ / 2));
   }
   return (is_logarithmic_ ? std::log1p(q_ / number_at(coordinate)) : q_) / span_;
 }
@@ -197,36 +237,42 @@ double Axis::middle_of(std::uint64_t level) const {
   return (static_cast<double>(level) + 0.5) / static_cast<double>(levels_);
 }
 
-std::optional<double> Axis::coordinate_in_range(double number) const {
+double Axis::coordinate_in_range(double number) const {
   const double units = number * std::pow(10, range_->first.places);
   const auto first = static_cast<double>(range_->first.units);
   const double level = std::round((units - first) / static_cast<double>(range_->step));
   if (level < 0 || level > static_cast<double>(levels_ - 1)) {
-    return std::nullopt;
+    return absent;
   }
   const std::uint64_t index = std::min(static_cast<std::uint64_t>(level), levels_ - 1);
   const std::int64_t exact =
       range_->first.units + (static_cast<std::int64_t>(index) * range_->step);
-  return is_nearly(units, static_cast<double>(exact)) ? std::optional(middle_of(index))
-                                                      : std::nullopt;
+  return is_nearly(units, static_cast<double>(exact)) ? middle_of(index) : absent;
 }
 
-std::optional<double> Axis::coordinate_in_distribution(double number) const {
+double Axis::coordinate_in_distribution(double number) const {
   if (number < least_ || number > most_ ||
       (q_ > 0 && !is_nearly(number, std::round(number / q_) * q_))) {
-    return std::nullopt;
+    return absent;
   }
   return place_of(number);
 }
 
 double Axis::number_at(double coordinate) const {
+  if (is_beta_) {
+    return beta_quantile(distribution_->a, distribution_->b, coordinate);
+  }
   const double scaled = std::fma(std::clamp(coordinate, 0.0, 1.0), span_, origin_);
   return is_logarithmic_ ? std::exp(scaled) : scaled;
 }
 
 /// A normal distribution's rare values from beyond its axis are put at the ends.
 double Axis::place_of(double number) const {
-  return std::clamp(((is_logarithmic_ ? std::log(number) : number) - origin_) / span_, 0.0, 1.0);
+  if (is_beta_) {
+    return beta_share(distribution_->a, distribution_->b, number);
+  }
+  const double place = ((is_logarithmic_ ? std::log(number) : number) - origin_) / span_;
+  return place > 0 ? std::min(place, 1.0) : 0;
 }
 
 }  // namespace sweepq

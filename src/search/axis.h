@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,10 +10,14 @@
 
 namespace sweepq {
 
+/// In place of a coordinate, such as that of a parameter whose case is not chosen.
+inline constexpr double absent = -1;
+
 /// One parameter, or the rows, as a model sees it: each value has a coordinate from 0 to 1.
 ///
 /// A log scale is laid out by its logarithm, and a normal one from four deviations below its mean
-/// to four above. Listed values are levels, each in the middle of an equal stretch.
+/// to four above, and a beta one by the share of its draws that lie below. Listed values are
+/// levels, each in the middle of an equal stretch.
 class Axis {
  public:
   /// The parameter is no expression.
@@ -33,8 +36,8 @@ class Axis {
 
   /// Not for rows.
   Value value_at(double coordinate) const;
-  /// Nothing if the parameter cannot take this value. Not for rows.
-  std::optional<double> coordinate_of(const Value& value) const;
+  /// `absent` if the parameter cannot take this value. Not for rows.
+  double coordinate_of(const Value& value) const;
 
   /// The coordinate of the nearest value.
   double snap(double coordinate) const;
@@ -53,8 +56,8 @@ class Axis {
   void lay_out(const Distribution& distribution);
 
   std::uint64_t level_at(double coordinate) const;
-  std::optional<double> coordinate_in_range(double number) const;
-  std::optional<double> coordinate_in_distribution(double number) const;
+  double coordinate_in_range(double number) const;
+  double coordinate_in_distribution(double number) const;
   double number_at(double coordinate) const;
   double place_of(double number) const;
 
@@ -71,6 +74,7 @@ class Axis {
   const Distribution* distribution_ = nullptr;
   bool is_logarithmic_ = false;
   bool is_normal_ = false;
+  bool is_beta_ = false;
   /// The number, or its logarithm, at coordinate 0, and how much more it is at 1.
   double origin_ = 0;
   double span_ = 1;

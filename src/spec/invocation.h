@@ -19,6 +19,8 @@ namespace sweepq {
 struct Bindings {
   AttemptId attempt;
   Path trial_dir;
+  /// Built environments and stand-in modules lie in it.
+  Path workspace;
   /// Absolute. Relative paths in the spec start here.
   Path folder;
   /// Where `folder` lies in the snapshot, if there is one. Only the working folder moves there.
