@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "sim/python_random.h"
 #include "sim/world.h"
 
 namespace sweepq::sim {
@@ -20,12 +21,16 @@ class Rounds {
         length_(to_seconds(world.settings().round)),
         room_(planning::count_by_type(world.slots(), world.gpu_types().size())),
         plan_{.accounts = planning::Accounts(room_.size(), {})},
-        state_{.seconds_given = std::vector<double>(room_.size())} {
+        state_{.seconds_given = std::vector<double>(room_.size())},
+        shuffler_(make_shuffler()) {
     if (std::optional<Snapshot> snapshot = world.resume()) {
       plan_ = std::move(snapshot->plan);
       state_ = std::move(snapshot->rounds);
-      world.refresh_prices();
+      shuffler_ = make_shuffler();
+    } else if (const double first = world.next_arrival(); first != never) {
+      books_.now = first;
     }
+    world.refresh_prices();
   }
 
   void run() {
@@ -52,6 +57,10 @@ class Rounds {
   /// What each account is taken to have received, so that no priority is infinite.
   double head_start() const { return length_ / 2; }
 
+  PythonRandom make_shuffler() const {
+    return {static_cast<std::uint32_t>(world_.settings().policy.seed + 5), state_.shuffler_draws};
+  }
+
   void reallocate() {
     const double elapsed = books_.now - std::exchange(state_.last_reset, books_.now);
     for (PartyAccounts& row : plan_.accounts.rows()) {
@@ -67,19 +76,19 @@ class Rounds {
                       head_start() * static_cast<double>(plan_.accounts.rows().size()));
   }
 
-  std::vector<std::size_t> order_of_types() const {
+  /// Those that have GPUs.
+  std::vector<std::size_t> order_of_types() {
     std::vector<std::size_t> types(room_.size());
     std::iota(types.begin(), types.end(), 0);
-    if (const policy::Policy& policy = world_.settings().policy; policy.shuffles_types()) {
-      Random random(Random(policy.seed).next() + static_cast<std::uint64_t>(state_.round));
-      for (std::size_t left = types.size(); left > 1; --left) {
-        std::swap(types[left - 1], types[random.below(left)]);
-      }
+    std::erase_if(types, [this](std::size_t type) { return room_[type] == 0; });
+    if (world_.settings().policy.shuffles_types()) {
+      shuffler_.shuffle(types);
+      state_.shuffler_draws = shuffler_.draws();
     }
     return types;
   }
 
-  std::vector<Seat> select() const {
+  std::vector<Seat> select() {
     const auto share_over_part_received = [this](const PartyAccounts& row, std::size_t type) {
       const Account& account = row.by_type[type];
       return account.share / (account.received / state_.seconds_given[type]);
@@ -182,6 +191,7 @@ class Rounds {
   std::vector<int> room_;
   Plan plan_;
   RoundsState state_;
+  PythonRandom shuffler_;
 };
 
 }  // namespace

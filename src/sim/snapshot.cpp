@@ -38,7 +38,7 @@ namespace sim {
 SWEEPQ_JSON_FIELDS(Progress, remaining_steps, finished, is_skipped, attempts)
 SWEEPQ_JSON_FIELDS(Books, now, jobs, busy_gpu_seconds, cost, leases_ended, leases_extended, solves,
                    measured_pairs, is_allocation_stale)
-SWEEPQ_JSON_FIELDS(RoundsState, round, last_reset, last_round_end, seconds_given)
+SWEEPQ_JSON_FIELDS(RoundsState, round, shuffler_draws, last_reset, last_round_end, seconds_given)
 SWEEPQ_JSON_FIELDS(Attempt, job, gpus, ready, partner, rate, ends)
 SWEEPQ_JSON_FIELDS(Snapshot, books, plan, rounds, attempts)
 SWEEPQ_JSON_FIELDS(Checkpoint, fingerprint, snapshot)

@@ -46,6 +46,7 @@ struct Books {
 /// Besides the plan, for Gavel's rounds.
 struct RoundsState {
   std::int64_t round = 0;
+  std::uint64_t shuffler_draws = 0;
   double last_reset = 0;
   /// Of the last round in which anything ran.
   double last_round_end = 0;

@@ -5,6 +5,7 @@
 #include "base/testing.h"
 #include "sim/plot.h"
 #include "sim/prices.h"
+#include "sim/python_random.h"
 #include "sim/small_table.h"
 #include "sim/trace.h"
 #include "sim/workload.h"
@@ -147,6 +148,12 @@ TEST(CloudPrices, ABadOrMissingLogIsNamed) {
 
   EXPECT_THAT(error_for(Cloud::azure), HasSubstr("east.csv:2: 'free' is not a price"));
   EXPECT_THAT(error_for(Cloud::aws), HasSubstr("us-east-1: there are no price logs"));
+}
+
+TEST(PythonsRandom, ShufflesAsPythonDoes) {
+  std::vector<std::size_t> items{0, 1, 2, 3, 4, 5, 6, 7};
+  PythonRandom(5, 0).shuffle(items);
+  EXPECT_THAT(items, ElementsAre(6, 3, 1, 0, 7, 2, 5, 4));  // random.Random(5).shuffle
 }
 
 TEST(SvgPlot, DrawsTheMeanOverSeedsAndKeepsNamesAsText) {
