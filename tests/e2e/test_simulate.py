@@ -213,6 +213,14 @@ def test_gavels_rounds_give_its_fifo_results_job_by_job(project, row):
     )
 
 
+@pytest.mark.parametrize("row", recorded("isolated") + recorded("fifo_packed"))
+def test_gavels_rounds_give_its_results_with_shuffled_types_and_with_pairs(project, row):
+    result = replay(project, row, "-p", row["policy"], "--mechanism", "gavel")
+
+    assert result["average_jct"] == pytest.approx(float(row["avg_jct_s"]), rel=1e-6)
+    assert result["makespan"] == pytest.approx(float(row["makespan_s"]), rel=1e-6)
+
+
 @pytest.mark.parametrize("row", recorded("max_min_fairness_perf"))
 def test_gavels_rounds_give_its_max_min_results_within_the_spread_of_its_solvers(project, row):
     result = replay(project, row, "-p", "max_min_fairness_perf", "--mechanism", "gavel")
