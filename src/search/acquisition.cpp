@@ -11,8 +11,12 @@
 namespace sweepq {
 namespace {
 
-/// How far a local quest slides along an axis, so that it does not leap into the next valley.
-constexpr double local_reach = 0.2;
+struct Candidate {
+  Coordinates coordinates;
+  /// The log of the expected improvement, with the prior's share. Unlike the improvement itself, it
+  /// still has a slope where that is tiny (Ament et al., 2023).
+  double score = 0;
+};
 
 /// The log of the expected improvement, and its derivatives.
 struct Improvement {
@@ -46,7 +50,7 @@ class Climber {
   Climber(const Axes& axes, const GaussianProcess& process, const Quest& quest, Random& random)
       : axes_(axes), process_(process), quest_(quest), random_(random) {}
 
-  std::optional<Candidate> summit() const {
+  std::optional<Coordinates> summit() const {
     std::optional<Candidate> best;
     for (Candidate& start : starts()) {
       Candidate top = climb(std::move(start));
@@ -54,14 +58,14 @@ class Climber {
         best = std::move(top);
       }
     }
-    return best;
+    return best ? std::optional(best->coordinates) : std::nullopt;
   }
 
  private:
   double score_of(const Coordinates& point, const Improvement& improvement) const {
     double score = improvement.logarithm;
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (point[axis] != absent) {
+      if (point[axis] != nowhere) {
         score += quest_.prior_weight * std::log(axes_[axis].density_at(point[axis]));
       }
     }
@@ -75,8 +79,9 @@ class Climber {
     }
     const std::vector<Belief> beliefs = process_.beliefs_at(points);
     std::vector<std::pair<double, std::size_t>> ranked;
+    ranked.reserve(points.size());
     for (std::size_t i = 0; i < points.size(); ++i) {
-      ranked.emplace_back(-score_of(points[i], {beliefs[i], quest_.mean_to_beat}), i);
+      ranked.emplace_back(-score_of(points[i], {beliefs[i], process_.best_mean()}), i);
     }
     std::ranges::sort(ranked);
     std::vector<Candidate> picked;
@@ -95,11 +100,9 @@ class Climber {
     std::vector<Coordinates> near(near_draws);
     std::ranges::generate(near, [this] { return draw_near_a_leader(); });
     std::vector<Candidate> picked = pick(std::move(near), 2);
-    if (!quest_.is_local) {
-      std::vector<Coordinates> far(far_draws);
-      std::ranges::generate(far, [this] { return axes_.draw(random_); });
-      std::ranges::move(pick(std::move(far), 4), std::back_inserter(picked));
-    }
+    std::vector<Coordinates> far(far_draws);
+    std::ranges::generate(far, [this] { return axes_.draw(random_); });
+    std::ranges::move(pick(std::move(far), 4), std::back_inserter(picked));
     return picked;
   }
 
@@ -107,10 +110,10 @@ class Climber {
     Coordinates point = quest_.leaders[random_.below(quest_.leaders.size())];
     const double reach = 0.3 * std::pow(0.01, random_.uniform());
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (point[axis] != absent && axes_[axis].is_ordered()) {
+      if (point[axis] != nowhere && axes_[axis].is_ordered()) {
         point[axis] = std::clamp(point[axis] + (reach * random_.normal()), 0.0, 1.0);
       } else if (random_.uniform() < reach) {
-        point[axis] = absent;
+        point[axis] = nowhere;
       }
     }
     axes_.settle(point, random_);
@@ -143,7 +146,7 @@ class Climber {
 
   bool has_steps(const Coordinates& point) const {
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (point[axis] != absent && axes_[axis].is_ordered() && !axes_[axis].is_continuous()) {
+      if (point[axis] != nowhere && axes_[axis].is_ordered() && !axes_[axis].is_continuous()) {
         return true;
       }
     }
@@ -163,16 +166,15 @@ class Climber {
   Coordinates slide(const Coordinates& start, bool ignores_steps) const {
     Descent descent{.lower = start, .upper = start, .first_step = 0.02, .least_gain = 0.003};
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (start[axis] != absent &&
+      if (start[axis] != nowhere &&
           (ignores_steps ? axes_[axis].is_ordered() : axes_[axis].is_continuous())) {
-        const double reach = quest_.is_local ? local_reach : 1;
-        descent.lower[axis] = std::max(start[axis] - reach, 0.0);
-        descent.upper[axis] = std::min(start[axis] + reach, 1.0);
+        descent.lower[axis] = 0;
+        descent.upper[axis] = 1;
       }
     }
     const auto negated_score = [this](const Coordinates& point, std::vector<double>& gradient) {
       const Belief belief = process_.belief_with_slopes(point);
-      const Improvement improvement(belief, quest_.mean_to_beat);
+      const Improvement improvement(belief, process_.best_mean());
       for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
         gradient[axis] = -((improvement.by_mean * belief.mean_slopes[axis]) +
                            (improvement.by_deviation * belief.deviation_slopes[axis]) +
@@ -194,7 +196,7 @@ class Climber {
     };
     for (std::size_t index = 0; index < axes_.size(); ++index) {
       const Axis& axis = axes_[index];
-      if (start[index] == absent || axis.is_continuous()) {
+      if (start[index] == nowhere || axis.is_continuous()) {
         continue;
       }
       if (axis.is_ordered()) {
@@ -217,8 +219,8 @@ class Climber {
 
 }  // namespace
 
-std::optional<Candidate> acquire(const Axes& axes, const GaussianProcess& process,
-                                 const Quest& quest, Random& random) {
+std::optional<Coordinates> acquire(const Axes& axes, const GaussianProcess& process,
+                                   const Quest& quest, Random& random) {
   return Climber(axes, process, quest, random).summit();
 }
 

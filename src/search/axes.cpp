@@ -59,8 +59,8 @@ void Axes::add_group(const Group& group, std::optional<std::size_t> parent,
 void Axes::settle(Coordinates& coordinates, Random& random) const {
   const auto settle_axis = [&](std::size_t axis) {
     double& coordinate = coordinates[axis];
-    coordinate = coordinate == absent ? axes_[axis].quantile(random.uniform())
-                                      : axes_[axis].snap(coordinate);
+    coordinate = coordinate == nowhere ? axes_[axis].quantile(random.uniform())
+                                       : axes_[axis].snap(coordinate);
   };
   if (space_.rows) {
     settle_axis(0);
@@ -69,13 +69,13 @@ void Axes::settle(Coordinates& coordinates, Random& random) const {
     if (entry.axis && entry.applies(coordinates)) {
       settle_axis(*entry.axis);
     } else if (entry.axis) {
-      coordinates[*entry.axis] = absent;
+      coordinates[*entry.axis] = nowhere;
     }
   }
 }
 
 Coordinates Axes::draw(Random& random) const {
-  Coordinates coordinates(size(), absent);
+  Coordinates coordinates(size(), nowhere);
   settle(coordinates, random);
   return coordinates;
 }
@@ -109,15 +109,15 @@ bool Axes::build(const Coordinates& coordinates, PointBuilder& builder, Params& 
 }
 
 std::optional<Coordinates> Axes::locate(const Params& point, PointBuilder& builder) const {
-  Coordinates coordinates(size(), absent);
+  Coordinates coordinates(size(), nowhere);
   std::size_t located = 0;
   for (const Entry& entry : entries_) {
     if (!entry.axis || !entry.applies(coordinates)) {
       continue;
     }
     const Value* value = value_in(point, *entry.parameter);
-    const double coordinate = value == nullptr ? absent : axes_[*entry.axis].coordinate_of(*value);
-    if (coordinate == absent) {
+    const double coordinate = value == nullptr ? nowhere : axes_[*entry.axis].coordinate_of(*value);
+    if (coordinate == nowhere) {
       return std::nullopt;
     }
     coordinates[*entry.axis] = coordinate;

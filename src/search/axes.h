@@ -28,8 +28,8 @@ class Axes {
   std::size_t size() const { return axes_.size(); }
   const Axis& operator[](std::size_t axis) const { return axes_[axis]; }
 
-  /// Moves each coordinate to the nearest value. Those of cases that are not chosen become absent,
-  /// and absent ones that are needed are drawn at random.
+  /// Moves each coordinate to the nearest value. Those of cases that are not chosen become
+  /// `nowhere`, and missing ones that are needed are drawn at random.
   void settle(Coordinates& coordinates, Random& random) const;
   /// As a random search would draw.
   Coordinates draw(Random& random) const;

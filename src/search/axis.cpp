@@ -161,11 +161,11 @@ Value Axis::value_at(double coordinate) const {
 double Axis::coordinate_of(const Value& value) const {
   if (!values_.empty()) {
     const auto found = std::ranges::find(values_, value);
-    return found == values_.end() ? absent : middle_of(found - values_.begin());
+    return found == values_.end() ? nowhere : middle_of(found - values_.begin());
   }
   const double number = number_or_nan(value);
   if (std::isnan(number)) {
-    return absent;
+    return nowhere;
   }
   return range_ != nullptr ? coordinate_in_range(number) : coordinate_in_distribution(number);
 }
@@ -231,18 +231,18 @@ double Axis::coordinate_in_range(double number) const {
   const auto first = static_cast<double>(range_->first.units);
   const double level = std::round((units - first) / static_cast<double>(range_->step));
   if (level < 0 || level > static_cast<double>(levels_ - 1)) {
-    return absent;
+    return nowhere;
   }
   const std::uint64_t index = std::min(static_cast<std::uint64_t>(level), levels_ - 1);
   const std::int64_t exact =
       range_->first.units + (static_cast<std::int64_t>(index) * range_->step);
-  return is_nearly(units, static_cast<double>(exact)) ? middle_of(index) : absent;
+  return is_nearly(units, static_cast<double>(exact)) ? middle_of(index) : nowhere;
 }
 
 double Axis::coordinate_in_distribution(double number) const {
   if (number < least_ || number > most_ ||
       (q_ > 0 && !is_nearly(number, std::round(number / q_) * q_))) {
-    return absent;
+    return nowhere;
   }
   return place_of(number);
 }

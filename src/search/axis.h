@@ -11,7 +11,7 @@
 namespace sweepq {
 
 /// In place of a coordinate, such as that of a parameter whose case is not chosen.
-inline constexpr double absent = -1;
+inline constexpr double nowhere = -1;
 
 /// One parameter, or the rows, as a model sees it: each value has a coordinate from 0 to 1.
 ///
@@ -35,7 +35,7 @@ class Axis {
 
   /// Not for rows.
   Value value_at(double coordinate) const;
-  /// `absent` if the parameter cannot take this value. Not for rows.
+  /// `nowhere` if the parameter cannot take this value. Not for rows.
   double coordinate_of(const Value& value) const;
 
   /// The coordinate of the nearest value.

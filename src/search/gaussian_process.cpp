@@ -106,7 +106,7 @@ struct Targets {
 
 /// A parameter that does not apply is taken to be in the middle, or at a level of its own.
 double place_on(const Axis& axis, double coordinate) {
-  return coordinate == absent && axis.is_ordered() ? 0.5 : coordinate;
+  return coordinate == nowhere && axis.is_ordered() ? 0.5 : coordinate;
 }
 
 /// Points, with a column for each axis.
@@ -377,11 +377,6 @@ double GaussianProcess::best_mean() const {
   return posterior_->best_mean;
 }
 
-double GaussianProcess::mean_at(const Coordinates& point) const {
-  const Posterior& posterior = *posterior_;
-  return posterior.pulls.dot(posterior.kernel.between(posterior.sites, point).values.matrix());
-}
-
 std::vector<Belief> GaussianProcess::beliefs_at(const std::vector<Coordinates>& points) const {
   const Posterior& posterior = *posterior_;
   std::vector<Belief> beliefs(points.size());
@@ -410,7 +405,7 @@ Belief GaussianProcess::belief_with_slopes(const Coordinates& point) const {
                 .deviation_slopes = std::vector<double>(point.size())};
   VectorXd slopes(sites.size());
   for (std::size_t axis = 0; axis < point.size(); ++axis) {
-    if (sites.axes()[axis].is_ordered() && point[axis] != absent) {
+    if (sites.axes()[axis].is_ordered() && point[axis] != nowhere) {
       slopes = 2 * posterior.kernel.weights[axis] * covariances.slopes *
                sites.offsets(axis, point[axis], sites.size());
       belief.mean_slopes[axis] = posterior.pulls.dot(slopes);

@@ -34,7 +34,6 @@ class GaussianProcess {
   /// The lowest mean at any point that it has taken in.
   double best_mean() const;
 
-  double mean_at(const Coordinates& point) const;
   std::vector<Belief> beliefs_at(const std::vector<Coordinates>& points) const;
   Belief belief_with_slopes(const Coordinates& point) const;
 

@@ -66,7 +66,7 @@ SobolSampler::~SobolSampler() = default;
 
 bool SobolSampler::next(Params& point) {
   constexpr int most_misses = 256;
-  Random unused(0);  // No coordinate is absent, so nothing is drawn.
+  Random unused(0);  // No coordinate is missing, so nothing is drawn.
   for (int misses = 0; !mopper_ && misses < most_misses; ++misses) {
     Coordinates coordinates = sequence_->next();
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {

@@ -71,7 +71,7 @@ struct Lane {
   Lane(const Axis& axis, double width, const Batch& batch, std::size_t index)
       : is_ordered(axis.is_ordered()) {
     for (std::size_t i = 0; i < batch_size; ++i) {
-      if (const double coordinate = batch[i][index]; coordinate != absent) {
+      if (const double coordinate = batch[i][index]; coordinate != nowhere) {
         set(i, axis, width, coordinate);
       }
     }
@@ -93,7 +93,7 @@ struct Lane {
 
   void add_kernel(double centre, Scores& __restrict logs) const {
     const auto at = static_cast<float>(centre);
-    if (centre == absent) {
+    if (centre == nowhere) {
       for (std::size_t i = 0; i < batch_size; ++i) {
         logs[i] += prior[i];
       }
@@ -139,7 +139,7 @@ class Density {
     std::vector<Lane> lanes;
     Scores logs{};
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      lanes.emplace_back(axes_[axis], widths_[axis], batch, axis).add_kernel(absent, logs);
+      lanes.emplace_back(axes_[axis], widths_[axis], batch, axis).add_kernel(nowhere, logs);
     }
     LogSums sums(logs);
     for (const Kernel& kernel : kernels_) {
@@ -162,11 +162,11 @@ class Density {
   Coordinates draw_near(Coordinates coordinates, Random& random) const {
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
       double& coordinate = coordinates[axis];
-      if (coordinate != absent && axes_[axis].is_ordered()) {
+      if (coordinate != nowhere && axes_[axis].is_ordered()) {
         // What falls beyond an end is mirrored back.
         coordinate = std::abs(std::remainder(coordinate + (widths_[axis] * random.normal()), 2));
       } else if (random.uniform() < widths_[axis]) {
-        coordinate = absent;
+        coordinate = nowhere;
       }
     }
     axes_.settle(coordinates, random);
@@ -194,7 +194,7 @@ double spread_of(const Points& good, std::size_t axis) {
   double sum = 0;
   double squares = 0;
   for (std::size_t rank = 0; rank < good.size(); ++rank) {
-    if (const double coordinate = (*good[rank])[axis]; coordinate != absent) {
+    if (const double coordinate = (*good[rank])[axis]; coordinate != nowhere) {
       const double weight = weight_of_rank(rank, good.size());
       weights += weight;
       sum += weight * coordinate;
@@ -327,7 +327,7 @@ class Tpe : public Model {
     const Coordinates& best = *ranked_.front();
     std::vector<std::size_t> unordered;
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (!axes_[axis].is_ordered() && best[axis] != absent) {
+      if (!axes_[axis].is_ordered() && best[axis] != nowhere) {
         unordered.push_back(axis);
       }
     }
