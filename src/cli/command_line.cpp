@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/simulate.h"
 #include "cli/terminal.h"
 
 namespace sweepq {
@@ -34,6 +35,8 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_script_verbs();
     add_reading_verbs();
     add_changing_verbs();
+    add_allocate_verb();
+    add_simulate_verb();
   }
 
   ExitStatus run(std::vector<std::string> arguments) {
@@ -112,11 +115,25 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_repeated(verb, "--only", "NAME=VALUES", run_.spec.only,
                  "Just the trials with these values; after the file, NAME=VALUES alone will do");
     add_text(verb, "--from", "FORMAT", foreign.from,
-             "autoexperiment or sweepq (default: go by the file's content)");
+             "autoexperiment, wandb, azure or sweepq (default: go by the file's content)");
     add_repeated(verb, "-f,--fix", "KEY=VALUE", foreign.fixes,
                  "autoexperiment: set a top-level key");
     add_text(verb, "--filter-cmd", "COMMAND", foreign.filter_command,
              "autoexperiment: just the jobs for which this exits with 0");
+  }
+
+  void add_azure_flags(CLI::App& verb) {
+    AzureFlags& azure = run_.foreign.azure;
+    add_repeated(verb, "--steps", "A,B,...", azure.chains,
+                 "Azure ML: run these, each reading the output of the one before");
+    add_repeated(verb, "--compute", "NAME=TARGET", azure.computes,
+                 "Azure ML: where a compute target runs");
+    add_repeated(verb, "--dataset", "NAME=DIR", azure.datasets,
+                 "Azure ML: a registered dataset's folder");
+    add_repeated(verb, "--datastore", "NAME=DIR", azure.datastores,
+                 "Azure ML: a datastore's folder");
+    verb.add_flag("--no-packages", azure.skips_packages,
+                  "Azure ML: use the Python at hand, and build no environments");
   }
 
   CLI::App& add_spec_flags(CLI::App& verb) {
@@ -126,7 +143,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
                  "a,b,c or 1..5 or log_uniform:1e-5:1e-1");
     add_text(verb, "--rows", "CSV", spec.rows, "A trial for each row");
     add_text(verb, "--seeds", "N", spec.seeds, "Run each point with the seeds 0 to N-1");
-    add_text(verb, "--search", "METHOD", spec.search, "grid or random");
+    add_text(verb, "--search", "METHOD", spec.search, "grid, random, sobol, tpe or bayes");
     add_text(verb, "--trials", "N", spec.trials, "How many points to try");
     add_reading_flags(verb);
     add_text(verb, "--name", "NAME", spec.name, "The experiment's name");
@@ -146,6 +163,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
              "Stop launching after N failed trials");
     add_count(verb, "--max-start-attempts", run_.foreign.max_start_attempts,
               "autoexperiment: skip a job whose start condition has failed N times");
+    add_azure_flags(verb);
     verb.add_flag("--force", run_.force, "Run finished trials again, from empty folders");
     verb.add_flag("--detach", run_.detach, "Return at once, and leave the trials running");
     add_takeover(verb);
@@ -171,6 +189,10 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
                             R"(  sweepq plan sweep.yaml
   sweepq plan -p fold=1..5 --json -- python train.py)",
                             [this] { return plan_verb(common_, run_); }));
+    add_spec_flags(add_verb("convert", "Print a W&B sweep or Azure ML steps as a file of ours",
+                            R"(  sweepq convert sweep.yaml --gpus 1 > native.yaml
+  sweepq convert . --steps data_prep,model_train > pipeline.yaml)",
+                            [this] { return convert_verb(common_, run_); }));
   }
 
   void add_script_verbs() {
@@ -236,6 +258,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     verb.add_option("experiment", results_.names, "Default: all");
     add_text(verb, "--sort", "NAME[:asc|:desc]", results_.sort,
              "A metric, a parameter, or seconds");
+    add_text(verb, "--step", "NAME", results_.step, "Just this step of a pipeline");
     add_count(verb, "--top", results_.top, "Just the first N");
     add_repeated(verb, "--where", "CONDITION", results_.where,
                  "Such as state=failed or 'loss < 1'");
@@ -252,6 +275,23 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
         ->type_name("[NAME,...]")
         ->expected(0, 1);
     add_text(verb, "--format", "FORMAT", results_.format, "table, csv, markdown or json");
+  }
+
+  void add_allocate_verb() {
+    CLI::App& verb = add_verb("allocate", "Divide mixed GPUs among jobs by a policy, once",
+                              R"(  sweepq allocate problem.json
+  sweepq allocate problem.json --policy min_jct --json
+  sweepq allocate jobs.json --throughputs rates.json --parts 4 --split balanced)",
+                              [this] { return allocate_verb(common_, allocate_); });
+    add_text(verb, "problem", "FILE", allocate_.problem, "The cluster and the jobs")->required();
+    add_text(verb, "--policy", "NAME", allocate_.policy, "In place of the file's");
+    add_text(verb, "--throughputs", "FILE", allocate_.throughputs,
+             "Rates by job type, for those that the file leaves out");
+    add_text(verb, "--solver", "NAME", allocate_.solver,
+             "fast, or lp for the plain linear program");
+    add_count(verb, "--parts", allocate_.parts, "Solve N parts apart, on threads (POP)");
+    add_text(verb, "--split", "HOW", allocate_.split, "modulo (the default) or balanced");
+    add_text(verb, "--seed", "N", allocate_.seed, "For fifo and gandiva (default: 0)");
   }
 
   CLI::App& add_selection(CLI::App& verb) {
@@ -283,6 +323,20 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_selection(add_verb("clean", "Delete the outputs, logs and results of trials or experiments",
                            "  sweepq clean digits\n  sweepq clean --all",
                            [this] { return clean_verb(common_, select_); }));
+  }
+
+  void add_simulate_verb() {
+    CLI::App& verb = add_verb("simulate", "Replay a workload on a cluster, under a policy",
+                              std::string(simulate_examples),
+                              [this] { return simulate_verb(common_, simulate_); });
+    for (const SimulateFlag& flag : simulate_flags()) {
+      std::vector<std::string>& values = simulate_[std::string(flag.name())];
+      if (flag.operand.empty()) {
+        verb.add_flag_callback(flag.names, [&values] { values.emplace_back(); }, flag.help);
+      } else {
+        add_repeated(verb, flag.names, flag.operand, values, flag.help);
+      }
+    }
   }
 
   std::string invoked_as() const {
@@ -342,6 +396,8 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   SelectOptions select_;
   LogsOptions logs_;
   ResultsOptions results_;
+  AllocateOptions allocate_;
+  SimulateOptions simulate_;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "cli/wording.h"
+#include "formats/autoexperiment/config.h"
 
 namespace sweepq {
 namespace {
@@ -126,7 +127,9 @@ Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Worksp
   for (const ResultSet& set : sets) {
     columns.add(set.layout);
     for (const TrialResult& result : set.results) {
-      columns.add(result.params, result.row.metrics);
+      columns.add(format == Format::csv ? result.params
+                                        : autoexperiment::without_special_keys(result.params),
+                  result.row.metrics);
     }
   }
   Sheet sheet{{"trial", "experiment", "step", "state"}};
@@ -212,7 +215,7 @@ void print_sheets(std::span<const Set> sets, Format format, MakeSheet make_sheet
   }
   for (const Set& set : sets) {
     if (sets.size() > 1) {
-      const std::string& name = set.layout.experiment;
+      const std::string name = title_of(set.layout);
       print(&set == sets.data() ? "" : "\n");
       print(format == Format::table ? paint(printable(name), Style::bold, stdout) + '\n'
                                     : "## " + markdown_text(name) + "\n\n");
@@ -236,6 +239,10 @@ std::string group_as_json(const ResultGroup& one, const Layout& layout) {
 }
 
 }  // namespace
+
+std::string title_of(const Layout& layout) {
+  return layout.steps > 1 ? layout.experiment + ", step " + layout.step : layout.experiment;
+}
 
 void print_results(std::span<const ResultSet> sets, Format format, const Workspace& workspace) {
   if (format != Format::json) {

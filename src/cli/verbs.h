@@ -53,6 +53,7 @@ struct LogsOptions {
 
 struct ResultsOptions {
   std::vector<std::string> names;
+  std::optional<std::string> step;
   std::optional<std::string> sort;
   std::optional<std::size_t> top;
   std::vector<std::string> where;
@@ -61,10 +62,21 @@ struct ResultsOptions {
   std::optional<std::string> format;
 };
 
+struct AllocateOptions {
+  std::optional<Path> problem;
+  std::optional<Path> throughputs;
+  std::optional<std::string> policy;
+  std::optional<std::string> solver;
+  std::optional<std::size_t> parts;
+  std::optional<std::string> split;
+  std::optional<std::string> seed;
+};
+
 // Each is in the file of its name. They throw Error for bad input.
 
 ExitStatus run_verb(const CommonOptions& common, const RunOptions& options);
 ExitStatus plan_verb(const CommonOptions& common, const RunOptions& options);
+ExitStatus convert_verb(const CommonOptions& common, const RunOptions& options);
 ExitStatus build_verb(const CommonOptions& common, const RunOptions& options);
 ExitStatus for_each_verb(const CommonOptions& common, const RunOptions& options,
                          const std::string& command);
@@ -78,6 +90,7 @@ ExitStatus retry_verb(const CommonOptions& common, const SelectOptions& options)
 ExitStatus resume_verb(const CommonOptions& common, const SelectOptions& options);
 ExitStatus clean_verb(const CommonOptions& common, const SelectOptions& options);
 ExitStatus doctor_verb(const CommonOptions& common, const SelectOptions& options);
+ExitStatus allocate_verb(const CommonOptions& common, const AllocateOptions& options);
 ExitStatus gpus_verb(const CommonOptions& common);
 
 }  // namespace sweepq

@@ -40,14 +40,14 @@ bool is_reachable_controller(const Owner& owner) {
 Reply answer_from(Books& books, const Request& request) {
   try {
     collect_ended_attempts(books);
-  } catch (const StoreError&) {
-    // On a full disk we can still tell what was recorded.
+  } catch (const StoreError&) {  // NOLINT(*-empty-catch): what was recorded can still be told.
   }
   return std::visit(
       Overloaded{
           [&](const StatusRequest&) -> Reply { return status_of(list_experiments(*books.db)); },
           [&](const ResultsRequest& specific) -> Reply { return answer(books, specific); },
           [&](const StatesRequest& specific) -> Reply { return answer(books, specific); },
+          [&](const MembersRequest& specific) -> Reply { return answer(books, specific); },
           [&](const TrialRequest& specific) -> Reply { return answer(books, specific); },
           [](const auto&) -> Reply { throw std::logic_error("a Reader only reads"); },
       },

@@ -8,6 +8,7 @@
 #include "spec/flags.h"
 #include "spec/input_limits.h"
 #include "spec/messages.h"
+#include "spec/pipeline.h"
 #include "spec/read_space.h"
 #include "spec/yaml.h"
 
@@ -19,6 +20,12 @@ Path resolved(const Path& folder) {
   std::error_code error;
   const Path real = fs::canonical(folder, error);
   return error ? folder.lexically_normal() : real;
+}
+
+void attach(Definition& definition, const Node& name, const Path& folder, std::size_t most_bytes) {
+  const Path file = folder / text_of(name);
+  require_file(file, rows_source(name), name.where);
+  definition.attachments[name.text] = read_text_file(file, rows_source(name), most_bytes);
 }
 
 }  // namespace
@@ -44,12 +51,7 @@ Definition load_definition(const SpecFlags& flags, const Path& current_folder,
   if (!flags.file && flags.command.empty()) {
     throw Error("there is nothing to run", "name an experiment's file, or give a command after --");
   }
-  for (const std::string& filter : flags.only) {
-    check_flag_text(filter, "--only");
-  }
-  Definition definition{.only = flags.only,
-                        .ignores_cpu_count = flags.jobs.has_value(),
-                        .implies_args = !flags.command.empty()};
+  Definition definition;
   const Path folder = flags.file ? (current_folder / *flags.file).parent_path() : current_folder;
   definition.folder = path_from_project(folder, project);
   if (flags.file) {
@@ -63,20 +65,30 @@ Definition load_definition(const SpecFlags& flags, const Path& current_folder,
     throw Error(definition.document.where, "this file is not an experiment",
                 "write keys such as `command: ...`; give a CSV with --rows, a command after --");
   }
+  complete_definition(definition, flags, current_folder, folder);
+  return definition;
+}
+
+void complete_definition(Definition& definition, const SpecFlags& flags, const Path& current_folder,
+                         const Path& folder) {
+  for (const std::string& filter : flags.only) {
+    check_flag_text(filter, "--only");
+  }
+  definition.only = flags.only;
+  definition.ignores_cpu_count = flags.jobs.has_value();
+  definition.implies_args = !flags.command.empty();
   apply_flags(definition.document, flags);
 
-  if (const Node* rows = rows_file(definition.document)) {
-    const Path file = (flags.rows ? current_folder : folder) / rows->text;
-    require_file(file, rows_source(*rows), rows->where);
-    definition.attachments[rows->text] = read_text_file(file, rows_source(*rows), most_csv_bytes);
+  const Node& document = definition.document;
+  for (const Node& step :
+       is_pipeline(document) ? document.find("steps")->children : std::span(&document, 1)) {
+    if (const Node* rows = rows_file(step)) {
+      attach(definition, *rows, flags.rows ? current_folder : folder, most_csv_bytes);
+    }
+    if (const Node* script = setting(step, "template")) {
+      attach(definition, *script, folder, most_script_bytes);
+    }
   }
-  if (const Node* script = setting(definition.document, "template")) {
-    const Path file = folder / text_of(*script);
-    require_file(file, rows_source(*script), script->where);
-    definition.attachments[script->text] =
-        read_text_file(file, rows_source(*script), most_script_bytes);
-  }
-  return definition;
 }
 
 }  // namespace sweepq

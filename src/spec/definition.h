@@ -46,12 +46,20 @@ struct Definition {
   Node target_defaults;
   /// Ready trials, in place of the document's command and parameters.
   std::shared_ptr<const JobList> jobs;
+  /// Once a pipeline has been split: the step that this is, and every step's name with that of the
+  /// step in its `for_each`.
+  std::string step = "main";
+  std::map<std::string, std::string> pipeline;
 
   bool operator==(const Definition&) const = default;
 };
 
 /// `project` is the folder that holds the workspace. Both folders are absolute.
 Definition load_definition(const SpecFlags& flags, const Path& current_folder, const Path& project);
+
+/// Lays the flags over a document that was read in `folder`, and attaches the files that it names.
+void complete_definition(Definition& definition, const SpecFlags& flags, const Path& current_folder,
+                         const Path& folder);
 
 /// The same for every way of spelling the two folders.
 Path path_from_project(const Path& folder, const Path& project);

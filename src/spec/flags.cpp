@@ -10,6 +10,7 @@
 #include "spec/distribution.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
+#include "spec/pipeline.h"
 
 namespace sweepq {
 namespace {
@@ -104,8 +105,8 @@ Node parse_values(std::string_view text, const SourcePosition& where) {
 
 /// `uniform:0:1`, and with a `q`, `uniform:0:1:0.1`.
 std::optional<Node> parse_distribution(std::string_view text, const SourcePosition& where) {
-  const std::vector<std::string> kinds{"uniform", "log_uniform", "int",
-                                       "normal",  "log_normal",  "range"};
+  const std::vector<std::string> kinds{"uniform",    "log_uniform", "int", "normal",
+                                       "log_normal", "range",       "beta"};
   const auto fields = split(text, ':');
   const std::string kind(fields.front());
   const auto numbers = std::span(fields).subspan(1);
@@ -247,7 +248,15 @@ Node parse_param_flag(std::string_view flag) {
   return parameter;
 }
 
-void apply_flags(Node& step, const SpecFlags& flags) {
+void apply_flags(Node& document, const SpecFlags& flags) {
+  if (is_pipeline(document)) {
+    apply_flags_to_steps(document, flags);
+  } else {
+    apply_flags_to_step(document, flags);
+  }
+}
+
+void apply_flags_to_step(Node& step, const SpecFlags& flags) {
   if (!flags.command.empty()) {
     step.set("command", command_node(flags.command));
   }

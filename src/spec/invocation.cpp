@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/text.h"
+#include "base/workspace.h"
 #include "spec/job_list.h"
 #include "spec/messages.h"
 #include "spec/patterns.h"
@@ -82,6 +83,12 @@ class Renderer {
         prelude.conda = path(*environment.conda, bindings_.folder);
       }
     }
+    if (environment.packages) {
+      prelude.packages = packages(*environment.packages);
+    }
+    for (const std::string& name : environment.stand_ins) {
+      prelude.python_folders.push_back(Workspace(bindings_.workspace).stand_ins() / name);
+    }
     return prelude;
   }
 
@@ -96,8 +103,31 @@ class Renderer {
     });
   }
 
+  std::string glob(const Template& text, const Path& start) const {
+    std::string filled = pattern(text, glob_quote);
+    if (text.source.starts_with("~/")) {
+      return filled.replace(0, 1, glob_quote(with_home(parse_template("~", text.where))));
+    }
+    return Path(glob_quote(start.native())) / filled;
+  }
+
  private:
   Resolver resolver() const { return std::cref(scope_); }
+
+  Packages packages(const PackageTemplates& wanted) const {
+    const auto words = [this](const std::vector<Template>& items) {
+      Words all;
+      for (const Template& item : items) {
+        std::ranges::move(fill_words(item, resolver()), std::back_inserter(all));
+      }
+      return all;
+    };
+    return {.pip = words(wanted.pip),
+            .conda = words(wanted.conda),
+            .python_version = wanted.python_version ? text(*wanted.python_version) : "",
+            .start = bindings_.folder,
+            .workspace = bindings_.workspace};
+  }
 
   std::string with_home(const Template& path) const {
     std::string filled = text(path);
@@ -145,7 +175,8 @@ void dry_run(const Step& step, const Params& params) {
                     .trial_dir = "/trial",
                     .folder = "/project",
                     .host_gpu_ids = {"0"},
-                    .home = "/home"};
+                    .home = "/home",
+                    .stand_in = "1"};
   const Invocation first = render_invocation(step, params, bindings);
   if (first.done_when && first.done_when->kind == Condition::Kind::log) {
     check_regex(first.done_when->text, std::get<Template>(step.recipe.done_when->text).where);
@@ -221,6 +252,16 @@ std::optional<std::string> checkpoint_glob(const Step& step, const Params& param
                 "have the script save its checkpoints under {trial_dir}");
   }
   return glob;
+}
+
+std::string render_glob(const Template& text, const Path& start, const Step& step,
+                        const Params& params, const Bindings& bindings) {
+  return Renderer(step, params, bindings).glob(text, start);
+}
+
+Condition render_condition(const ConditionTemplate& condition, const Step& step,
+                           const Params& params, const Bindings& bindings) {
+  return Renderer(step, params, bindings).condition(condition).value();
 }
 
 void check_trial(const Step& step, const Params& params) {

@@ -123,21 +123,26 @@ Node step_keys(const SpecFlags& flags) {
 
 }  // namespace
 
-bool is_config(const Path& file) {
-  std::error_code unreadable;
-  if (!fs::is_regular_file(file, unreadable)) {
-    return false;  // A pipe can be read only once.
+Params without_special_keys(Params params) {
+  const auto is_special = [](const std::string& word) {
+    return std::ranges::find(special_keys, word) != special_keys.end();
+  };
+  if (find_value(params, "template") != nullptr &&
+      std::ranges::count_if(params, is_special, &Param::name) > 2) {
+    // A group's label holds the name of its last key.
+    std::erase_if(params, [&](const Param& param) {
+      return is_special(param.name) || is_special(param.value.text);
+    });
   }
-  try {
-    const Node config = parse_file(file, file);
-    std::set<std::string_view> found;
-    find_special_keys(config, found);
-    // `template` alone is one of our keys too, but only at the top.
-    return found.size() > 1 || (found.contains("template") && config.find("template") == nullptr &&
-                                config.find("command") == nullptr);
-  } catch (const Error&) {
-    return false;  // Our own reader will say what is wrong with it.
-  }
+  return params;
+}
+
+bool is_config(const Node& file) {
+  std::set<std::string_view> found;
+  find_special_keys(file, found);
+  // `template` alone is one of our keys too, but only at the top.
+  return found.size() > 1 || (found.contains("template") && file.find("template") == nullptr &&
+                              file.find("command") == nullptr);
 }
 
 Reading read_config(const SpecFlags& flags, const ForeignFlags& foreign, const Path& current_folder,
