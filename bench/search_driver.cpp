@@ -68,5 +68,5 @@ int main(int argc, char** argv) {
   }
   const sweepq::Definition definition{
       .document = sweepq::parse_yaml(argv[1], "spec"), .file = "search.yaml", .folder = "."};
-  sweepq::serve(sweepq::read_experiment(definition).steps.front());
+  sweepq::serve(sweepq::read_experiment(definition).step);
 }

@@ -27,7 +27,7 @@ struct Improvement {
   Improvement(const Belief& belief, double best) {
     constexpr double far_tail = -25;
     const double z = (best - belief.mean) / belief.deviation;
-    const double log_density = -(z * z + std::log(2 * std::numbers::pi)) / 2;
+    const double log_density = -((z * z) + std::log(2 * std::numbers::pi)) / 2;
     // The improvement of a standard normal is density + z * chance.
     double by_z = 0;
     if (z > far_tail) {

@@ -48,7 +48,9 @@ class Adviser {
     for (const Observation& observation : history) {
       learn(observation);
     }
-    std::ranges::stable_sort(evidence_.done, {}, &Result::loss);
+    std::ranges::sort(evidence_.done, [](const Result& a, const Result& b) {
+      return a.loss == b.loss ? a.coordinates < b.coordinates : a.loss < b.loss;
+    });
   }
 
   std::optional<Params> next() {

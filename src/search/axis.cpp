@@ -94,6 +94,7 @@ void Axis::list_choices(const Choices& choices) {
                   return to_number(value).has_value();
                 });
   std::vector<std::tuple<double, std::string, std::size_t>> sorted;
+  sorted.reserve(choices.values.size());
   for (const Value& value : choices.values) {
     sorted.emplace_back(to_number(value).value_or(0), encode_params({{"", value}}), sorted.size());
   }

@@ -230,14 +230,14 @@ TEST_P(Adaptive, UsesUpASmallSpaceAndThenStops) {
       "params: {a: {int: [1, 9]}, b: [p, q, r]}\nsearch: {trials: 99, method: " +
       GetParam() + "}");
   definition.only = {"b=p,q", "seed=1"};
-  const Step step = read_experiment(definition).steps.front();
+  const Step step = read_experiment(definition).step;
   const History history =
       search(step, [](const Params& point) { return number(point, "a"); }, 7, 3);
   EXPECT_THAT(history, SizeIs(16));
   EXPECT_THAT(trials_of_point(step, history.front().point), SizeIs(1));
 
   definition.only = {"b=s"};
-  EXPECT_THAT(error_of([&] { suggest(read_experiment(definition).steps.front(), {}, 1); }),
+  EXPECT_THAT(error_of([&] { suggest(read_experiment(definition).step, {}, 1); }),
               HasSubstr("finds no point with these values"));
 }
 
