@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <new>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -260,9 +261,8 @@ class TreeBuilder {
   }
 
   static void add_keys_last_source_first(const Node& sources, std::vector<std::string>& keys) {
-    const auto maps = items_of(sources);
-    for (auto source = maps.rbegin(); source != maps.rend(); ++source) {
-      std::ranges::transform(source->children, std::back_inserter(keys), &Node::key);
+    for (const Node& source : std::views::reverse(items_of(sources))) {
+      std::ranges::transform(source.children, std::back_inserter(keys), &Node::key);
     }
   }
 

@@ -79,7 +79,11 @@ class Project:
         return path.read_text().splitlines() if path.exists() else []
 
     def start(self, *arguments, cwd=None, env=None, **popen):
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
         client = subprocess.Popen(
             [*self.launcher, str(BINARY), *map(str, arguments)],
             cwd=cwd or self.root,
@@ -114,7 +118,7 @@ class Project:
 
     def processes(self):
         """The living clients, controllers, supervisors and jobs that this project started."""
-        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+        pids = [int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit()]
         mark = f"TEST_PROJECT={self.base}\0".encode()
         controller = f"sweepq\0controller\0{self.base}/".encode()
         ours = {

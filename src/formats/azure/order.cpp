@@ -117,7 +117,7 @@ Placed as_guessed(const std::vector<StepFile>& steps, Remarks& remarks) {
   for (PlacedStep& step : placed) {
     step.producer = likely_producer(*step.file, placed);
   }
-  Placed order = sorted(placed);
+  const Placed order = sorted(placed);
   const auto first_steps = std::ranges::count(placed, nullptr, &PlacedStep::producer);
   return first_steps == 1 && order.size() == placed.size() ? order : in_a_row(placed, remarks);
 }

@@ -124,7 +124,7 @@ class Places {
       return std::nullopt;
     }
     const std::optional<std::string> mapped = computes_.find(text_of(*compute));
-    const std::string name = mapped.value_or(compute->text);
+    std::string name = mapped.value_or(compute->text);
     if (std::ranges::count(request_.targets, name) > 0) {
       return name;
     }
@@ -151,7 +151,7 @@ class Places {
     // The default datastore may have been mapped just for the outputs.
     const bool names_store = given(step.json, "datastore_input_name") != nullptr;
     if (folder || (store && (names_store || path_exists(*store / name)))) {
-      const Path chosen = folder ? absolute(*folder, request_.current_folder) : *store / name;
+      Path chosen = folder ? absolute(*folder, request_.current_folder) : *store / name;
       if (!path_exists(chosen)) {
         throw Error(input->where, "there is no dataset at " + in_quotes(chosen.native()),
                     "check the path, or give --dataset " + name + "=FOLDER");

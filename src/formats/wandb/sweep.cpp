@@ -163,9 +163,9 @@ Translation translate(const Node& sweep, const Path& file, const SpecFlags& flag
   Node document = Node::map(sweep.where);
   copy_setting(sweep, "name", document, "name");
   set_command(sweep, entries, flags, document, remarks);
-  const Path folder = file.parent_path();
-  const Path way_back = path_from_project(current_folder, folder);
-  if (way_back != "." && !runs_beside_file(*document.find("command"), folder, current_folder)) {
+  const Path start = file.parent_path();
+  const Path way_back = path_from_project(current_folder, start);
+  if (way_back != "." && !runs_beside_file(*document.find("command"), start, current_folder)) {
     document.set("workdir", literal_node(way_back.native(), sweep.where));
   }
   Node& params = document.set("params", Node::map(sweep.where));
