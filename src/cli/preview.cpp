@@ -1,6 +1,7 @@
 #include "cli/preview.h"
 
 #include <algorithm>
+#include <climits>
 #include <unordered_map>
 
 #include "controller/client.h"
@@ -95,7 +96,8 @@ class Rehearsal {
     Step unhindered = *view.step;
     unhindered.max_parallel.reset();
     const bool shows_all = view.members.empty() && unhindered.search.trials;
-    circumstances_.room = (shows_all ? most_examples : few_examples) * unhindered.seeds.value_or(1);
+    const int examples = (shows_all ? most_examples : few_examples) * unhindered.seeds.value_or(1);
+    circumstances_.room = unhindered.search.is_adaptive() ? examples : INT_MAX;
     StepFiles files(proposal.work());
     return line_up({.step = &unhindered, .members = view.members, .basis = view.basis},
                    circumstances_, files);

@@ -31,8 +31,8 @@ std::string fraction_done(const Counts& counts) {
 }
 
 std::string describe_trial(const std::string& step, const std::string& params) {
-  return std::string(
-      trim(fmt::format("{} {}", step.empty() ? "" : step + ":", describe_params(params))));
+  const std::string values = describe_params(params);
+  return step + (step.empty() || values.empty() ? "" : ": ") + values;
 }
 
 bool ends_a_trial(const News& news) {

@@ -35,8 +35,9 @@ std::string describe_work(const std::vector<Proposal>& steps, const Receipt& rec
   }
   const Step& step = steps.front().work()->step();
   if (step.search.is_adaptive()) {
-    return step.search.trials ? fmt::format("a search of {} points", *step.search.trials)
-                              : "a search";
+    return step.search.trials
+               ? "a search of " + count_of(static_cast<long long>(*step.search.trials), "point")
+               : "a search";
   }
   if (step.is_deferred()) {
     return "running what is missing";

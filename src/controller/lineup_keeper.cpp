@@ -128,7 +128,7 @@ std::uint64_t LineupKeeper::circumstances_of(const ExperimentRow& row, const Kep
   }
   if (step.is_steered()) {
     add_counts(row.counts);
-    hasher.add(step.search.is_adaptive() && has_room(row) ? "room" : "");
+    hasher.add((step.search.is_adaptive() || step.search.target) && has_room(row) ? "room" : "");
     hasher.add(std::to_string(row.counts.total() - row.counts[TrialState::waiting] + row.held));
   }
   return hasher.digest();

@@ -321,6 +321,12 @@ void Scheduler::act(const RecordVerdict& action) {
       pruning_.forget(ticket.attempt()) || lineups_.has_cancelled(ticket.experiment);
   if (action.outcome) {
     const TrialState state = action.verdict.state;
+    const auto& rule = assignment_of(ticket).work->step().prune;
+    if (rule && rule->step && state == TrialState::succeeded && !action.metrics.empty() &&
+        !action.metrics.contains(*rule->step)) {
+      notice("trials cannot be pruned, since they do not report the `step` of `prune`, '" +
+             *rule->step + "'");
+    }
     news_.add({.attempt = ticket.attempt(),
                .experiment = name_of(ticket),
                .step = assignment_of(ticket).step_shown,

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -137,8 +138,8 @@ std::string StepFiles::from_project(const Input& input, const std::string& patte
   return is_anchored && !is_inside(path, project) ? path : path.lexically_relative(project);
 }
 
-std::vector<std::string> StepFiles::ready_items(const Params& borrowed, const Params& origin,
-                                                bool is_settled) {
+std::map<std::string, std::string> StepFiles::ready_items(const Params& borrowed,
+                                                          const Params& origin, bool is_settled) {
   const Step& step = work_->step();
   const ForEach& for_each = step.links->for_each.value();
   const Bindings bindings = bindings_of({.work = work_, .origin = origin});
@@ -149,7 +150,7 @@ std::vector<std::string> StepFiles::ready_items(const Params& borrowed, const Pa
   std::vector<Path> matches =
       match_glob("/", render_glob(for_each.glob.value(), start, step, borrowed, bindings));
   std::ranges::sort(matches);
-  std::vector<std::string> items;
+  std::map<std::string, std::string> items;
   for (const Path& found : matches) {
     const Path match = without_trailing_slash(found);
     const std::string item = is_inside(match, start) ? match.lexically_relative(start) : match;
@@ -157,8 +158,11 @@ std::vector<std::string> StepFiles::ready_items(const Params& borrowed, const Pa
     params.push_back({std::string(item_name), {.text = item}});
     if (is_valid_utf8(item) &&
         (ready_.contains(match) || is_ready(match, params, bindings, is_settled))) {
-      ready_.insert(match);
-      items.push_back(item);
+      // One that is rewritten again and again is taken at first and at last.
+      if (is_settled || !ready_.contains(match)) {
+        ready_[match] = std::to_string(last_change_in(match).time_since_epoch().count());
+      }
+      items[item] = ready_[match];
     }
   }
   return items;

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -18,8 +17,8 @@ class StepFiles final : public LineupFiles {
   explicit StepFiles(std::shared_ptr<const Work> work) : work_(std::move(work)) {}
 
   Params fingerprints(const Params& params) override;
-  std::vector<std::string> ready_items(const Params& borrowed, const Params& origin,
-                                       bool is_settled) override;
+  std::map<std::string, std::string> ready_items(const Params& borrowed, const Params& origin,
+                                                 bool is_settled) override;
 
   /// Throws if one of a trial's inputs is missing. It reads none.
   void require_inputs(const Params& params) const;
@@ -34,7 +33,8 @@ class StepFiles final : public LineupFiles {
   std::shared_ptr<const Work> work_;
   /// By pattern.
   std::map<std::string, std::string> hashes_;
-  std::set<Path> ready_;
+  /// The editions of the matches that were found ready.
+  std::map<Path, std::string> ready_;
 };
 
 }  // namespace sweepq

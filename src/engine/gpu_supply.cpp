@@ -62,8 +62,7 @@ bool GpuSupply::remove_attempt(std::span<const std::size_t> gpus) {
   return std::ranges::any_of(gpus, [this](std::size_t gpu) { return !gpus_[gpu].is_offered; });
 }
 
-Booking GpuSupply::booking_for(const Ticket& ticket, std::span<const std::size_t> gpus,
-                               const Capacity& capacity) const {
+Booking GpuSupply::booking_for(const Ticket& ticket, std::span<const std::size_t> gpus) const {
   std::vector<Placement> parts;
   for (const std::size_t gpu : gpus) {
     auto part = std::ranges::find(parts, gpus_[gpu].host, &Placement::host);
@@ -72,9 +71,9 @@ Booking GpuSupply::booking_for(const Ticket& ticket, std::span<const std::size_t
     }
     part->gpus.push_back(gpus_[gpu].grant);
   }
-  Booking booking = capacity.booking_at(ticket, parts.front());
+  Booking booking = Capacity::booking_at(ticket, parts.front());
   for (const Placement& part : std::span(parts).subspan(1)) {
-    booking.peers.push_back(capacity.booking_at(ticket, part));
+    booking.peers.push_back(Capacity::booking_at(ticket, part));
     booking.peers.back().pools.clear();
   }
   return booking;

@@ -31,8 +31,7 @@ class GpuSupply {
   bool remove_attempt(std::span<const std::size_t> gpus);
 
   /// Each of a pair books its GPUs whole, so nothing else is let in when its partner leaves.
-  Booking booking_for(const Ticket& ticket, std::span<const std::size_t> gpus,
-                      const Capacity& capacity) const;
+  Booking booking_for(const Ticket& ticket, std::span<const std::size_t> gpus) const;
 
  private:
   struct Entry {

@@ -22,6 +22,8 @@
 namespace sweepq {
 namespace {
 
+using Editions = std::map<std::string, std::string>;
+
 bool is_input(const Param& entry) {
   return entry.name.starts_with(input_name(""));
 }
@@ -136,14 +138,15 @@ class LineupMaker {
       }
     }
     if (lineup_.entries.empty() && !may_grow_ && for_each.glob) {
-      lineup_.remark = fmt::format("nothing that matches {} was ready", for_each.glob->source);
+      lineup_.remark = fmt::format(
+          "nothing that matches {} was ready, looking from {}", for_each.glob->source,
+          for_each.step.empty() ? "the file's folder" : "{" + folder_link(for_each.step) + "}");
     }
   }
 
   void add_children_of(const Member& parent, const ForEach& for_each) {
     const TrialState standing = standing_of(parent);
     Heritage heritage = with_parent(heritage_, step_, parent);
-    const std::size_t before = lineup_.entries.size();
     if (for_each.glob && !heritage.withheld && !parent.is_provisional && parent.began) {
       add_items(heritage, &parent);
     }
@@ -154,14 +157,20 @@ class LineupMaker {
     };
     if (is_pending(standing)) {
       hold_back(TrialState::waiting, for_each.glob ? "may write more" : "has not finished");
-    } else if (!is_success(standing) && lineup_.entries.size() == before) {
+    } else if (!is_success(standing)) {
       hold_back(TrialState::skipped, "did not succeed");
     } else if (standing == TrialState::succeeded && (!for_each.glob || heritage.withheld)) {
       add_all(heritage);  // A pruned trial has left nothing that is worth the work.
     }
   }
 
-  static Heritage with_item(Heritage heritage, const std::string& item) {
+  static Heritage with_item(Heritage heritage, const std::string& item,
+                            const std::string& edition) {
+    auto stamp = std::ranges::find(heritage.origin, stamp_name, &Param::name);
+    if (stamp == heritage.origin.end()) {
+      stamp = heritage.origin.insert(stamp, {std::string(stamp_name)});
+    }
+    stamp->value.text += "/" + edition;
     heritage.borrowed.push_back({std::string(item_name), {.text = item}});
     heritage.origin.push_back({"the " + std::string(item_name), {.text = item}});
     return heritage;
@@ -173,26 +182,28 @@ class LineupMaker {
       return;
     }
     const bool is_settled = parent == nullptr || !is_pending(parent->state);
-    const std::vector<std::string> items =
-        files_.ready_items(heritage.borrowed, heritage.origin, is_settled);
-    for (const std::string& item : items) {
-      add_all(with_item(heritage, item));
+    const Editions items = files_.ready_items(heritage.borrowed, heritage.origin, is_settled);
+    for (const auto& [item, edition] : items) {
+      add_all(with_item(heritage, item, edition));
     }
     // Scripts delete old checkpoints, and what was learnt from those still counts.
-    for (const std::string& item : earlier_items_of(parent)) {
-      if (std::ranges::find(items, item) == items.end()) {
-        add_vanished(with_item(heritage, item));
+    for (const auto& [item, edition] : earlier_items_of(parent)) {
+      if (!items.contains(item)) {
+        add_vanished(with_item(heritage, item, edition));
       }
     }
   }
 
-  const std::set<std::string>& earlier_items_of(const Member* parent) {
+  const Editions& earlier_items_of(const Member* parent) {
     const std::string link = folder_link(step_.links->for_each.value().step);
     if (earlier_items_.empty()) {
       for (const Member& member : view_.members) {
         const Value* source = find_value(member.origin, link);
-        if (const Value* item = find_value(member.params, item_name)) {
-          earlier_items_[source == nullptr ? "" : source->text].insert(item->text);
+        const Value* stamp = find_value(member.origin, stamp_name);
+        if (const Value* item = find_value(member.params, item_name);
+            item != nullptr && stamp != nullptr) {
+          earlier_items_[source == nullptr ? "" : source->text].emplace(
+              item->text, split(stamp->text, '/').back());
         }
       }
     }
@@ -223,7 +234,7 @@ class LineupMaker {
     for (const Member& member : view_.members) {
       const Params params = own_params(step_, member.params);
       const Params point = point_of_trial(step_, params);
-      if (points.size() < step_.search.trials.value_or(countless) &&
+      if ((points.size() < step_.search.trials.value_or(countless) || is_success(member.outcome)) &&
           !points.contains(hash_params(point)) && lies_in_space(step_, point) &&
           member_for(entry_for({trial_id(step_, params), params}, heritage_)) == &member) {
         points.insert(hash_params(point));
@@ -271,6 +282,8 @@ class LineupMaker {
     } else {
       if (!is_complete && !view_.is_cut_short) {
         choose_more(history);
+      } else if (search.target && !search.is_adaptive()) {
+        hold_back_the_rest();
       }
       may_grow_ = may_grow_ || ((search.time_limit || search.target) && count_pending() > 0);
     }
@@ -301,14 +314,37 @@ class LineupMaker {
     });
   }
 
-  void choose_more(const std::vector<Observation>& history) {
+  /// How many more trials could start about now.
+  std::int64_t count_places() const {
     const std::int64_t pending = count_pending();
-    const std::int64_t seeds = step_.seeds.value_or(1);
     const auto running = std::ranges::count_if(lineup_.entries, [this](const LineupEntry& entry) {
       return state_of(entry) == TrialState::running;
     });
-    const std::int64_t places = std::min(circumstances_.room - (pending - running),
-                                         step_.max_parallel.value_or(INT_MAX) - pending);
+    return std::min(circumstances_.room - (pending - running),
+                    step_.max_parallel.value_or(INT_MAX) - pending);
+  }
+
+  /// A trial that is already waiting would take the place of the one that reaches the target.
+  void hold_back_the_rest() {
+    std::vector<LineupEntry> rest;
+    std::vector<LineupEntry>& entries = lineup_.entries;
+    for (LineupEntry& entry : std::exchange(entries, {})) {
+      const Member* member = member_for(entry);
+      const bool is_new =
+          state_of(entry) == TrialState::waiting && (member == nullptr || member->is_provisional);
+      (is_new ? rest : entries).push_back(std::move(entry));
+    }
+    if (!view_.is_cut_short) {
+      const std::int64_t taken = std::clamp<std::int64_t>(count_places(), 0, std::ssize(rest));
+      std::move(rest.begin(), rest.begin() + taken, std::back_inserter(entries));
+      lineup_.to_come = std::ssize(rest) - taken;
+      may_grow_ = lineup_.to_come > 0;
+    }
+  }
+
+  void choose_more(const std::vector<Observation>& history) {
+    const std::int64_t seeds = step_.seeds.value_or(1);
+    const std::int64_t places = count_places();
     const auto left =
         static_cast<std::int64_t>(step_.search.trials.value_or(INT64_MAX)) - std::ssize(history);
     const auto wanted =
@@ -334,7 +370,7 @@ class LineupMaker {
   Heritage heritage_;
   std::unordered_map<TrialId, const Member*> members_;
   /// By the id of the trial that wrote them.
-  std::map<std::string, std::set<std::string>> earlier_items_;
+  std::map<std::string, Editions> earlier_items_;
   bool may_grow_ = false;
   Lineup lineup_;
 };

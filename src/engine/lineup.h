@@ -28,6 +28,8 @@ struct Member {
   TrialState outcome = TrialState::waiting;
   /// When its first attempt was launched.
   std::optional<TimePoint> began;
+  /// Those that have ended.
+  int attempts = 0;
   std::optional<double> objective;
 };
 
@@ -77,9 +79,10 @@ class LineupFiles {
   /// The hash of each of a trial's `inputs`, by `input_name`. Throws if one cannot be read.
   virtual Params fingerprints(const Params& params) = 0;
 
-  /// The matches of the step's glob that are whole. `is_settled` if their writer has ended.
-  virtual std::vector<std::string> ready_items(const Params& borrowed, const Params& origin,
-                                               bool is_settled) = 0;
+  /// The matches of the step's glob that are whole, each with a text that changes if it is
+  /// rewritten. `is_settled` if their writer has ended.
+  virtual std::map<std::string, std::string> ready_items(const Params& borrowed,
+                                                         const Params& origin, bool is_settled) = 0;
 };
 
 inline std::string input_name(const std::string& path) {

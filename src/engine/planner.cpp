@@ -264,11 +264,11 @@ void Planner::decide(TimePoint now) {
     return;
   }
   ask_for_allocation();
-  if (std::exchange(has_new_allocation_, false)) {
-    begin_round();
-  } else if (awaits_allocation()) {
+  const bool has_news = std::exchange(has_new_allocation_, false);
+  if (!has_news && awaits_allocation()) {
     return;
-  } else if (is_round_over) {
+  }
+  if (has_news || is_round_over) {
     begin_round();
   }
   fill_and_launch();
@@ -409,8 +409,7 @@ bool Planner::is_vacant(const Seat& seat, JobId job) const {
 bool Planner::launch(const Seat& seat, JobId job) {
   Tenant& tenant = tenants_.at(job);
   const Ticket& ticket = *tenant.ticket;
-  if (!dispatch_planned(state_, ticket, supply_.booking_for(ticket, seat.gpus, state_.capacity),
-                        now_)) {
+  if (!dispatch_planned(state_, ticket, supply_.booking_for(ticket, seat.gpus), now_)) {
     return false;
   }
   if (state_.live.contains(ticket.trial)) {

@@ -160,12 +160,12 @@ policy::Speeds speeds_that_fit(const policy::Speeds& speeds, std::span<const int
     return kept;
   };
   policy::Speeds result(types.size());
-  for (policy::Profile own = 0; own < speeds.profiles(); ++own) {
-    result.add(fitting(own, speeds.alone(own)));
-    for (const policy::Speeds::Partner& partner : speeds.partners(own)) {
-      if (const policy::Profile other = partner.profile; other <= own) {
-        result.set_shared(own, other, fitting(own, speeds.shared(own, other)),
-                          fitting(other, speeds.shared(other, own)));
+  for (policy::Profile one = 0; one < speeds.profiles(); ++one) {
+    result.add(fitting(one, speeds.alone(one)));
+    for (const policy::Speeds::Partner& partner : speeds.partners(one)) {
+      if (const policy::Profile other = partner.profile; other <= one) {
+        result.set_shared(one, other, fitting(one, speeds.shared(one, other)),
+                          fitting(other, speeds.shared(other, one)));
       }
     }
   }

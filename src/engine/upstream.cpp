@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -26,31 +27,46 @@ Value one_or_list(std::vector<Value> values) {
                             : Value{.kind = Value::Kind::list, .items = std::move(values)};
 }
 
-/// A trial that starts afresh keeps its id, but what was made from its old output is stale.
-void add_stamp(Params& origin, const Members& sources) {
+/// A trial that starts afresh keeps its id, but what was made from its old output is stale. So it
+/// is after another attempt, unless that only adds to the output.
+void add_stamp(Params& origin, const Members& sources, bool counts_attempts = true) {
   const Value* so_far = find_value(origin, stamp_name);
   std::uint64_t sum = so_far == nullptr ? 0 : hash_bytes(so_far->text);
   for (const Member* source : sources) {
     const auto began = source->began.value_or(TimePoint{}).time_since_epoch().count();
-    sum += hash_bytes(to_string(source->id), static_cast<std::uint64_t>(began));
+    sum += hash_bytes(fmt::format("{} {} {}", to_string(source->id), began,
+                                  counts_attempts ? source->attempts : 0));
   }
   put(origin, std::string(stamp_name), {.text = to_hex(sum)});
 }
 
-/// The best seed of the point whose mean is best. A point that ran to its end beats any other.
+/// Also without the seeds of the trials that it stems from.
+std::uint64_t point_key(const Step& step, const Member& member) {
+  Params point = point_of_trial(step, member.params);
+  std::erase_if(point, [&](const Param& param) {
+    return step.links && step.links->is_borrowed(param.name) && param.name.ends_with(".seed");
+  });
+  return hash_params(point);
+}
+
+/// The best seed of the point whose mean is best. One whose seeds all succeeded beats any other.
 const Member* best_of(const StepView& view) {
   const Step& step = *view.step;
   std::map<std::uint64_t, Members> points;
+  std::set<std::uint64_t> incomplete;
   for (const Member& member : view.members) {
     if (is_success(member.state) && member.objective) {
-      points[hash_params(point_of_trial(step, member.params))].push_back(&member);
+      points[point_key(step, member)].push_back(&member);
+    }
+    if (member.state != TrialState::succeeded) {
+      incomplete.insert(point_key(step, member));
     }
   }
   const Member* best = nullptr;
   std::tuple<bool, double, const Member*> best_rank;
   for (const auto& [key, seeds] : points) {
-    const bool was_pruned = std::ranges::count(seeds, TrialState::pruned, &Member::state) > 0;
-    const std::tuple rank(was_pruned, mean_loss(step, seeds).value_or(NAN), seeds.front());
+    const std::tuple rank(incomplete.contains(key), mean_loss(step, seeds).value_or(NAN),
+                          seeds.front());
     if (std::isfinite(std::get<double>(rank)) && (best == nullptr || rank < best_rank)) {
       best_rank = rank;
       best = *std::ranges::min_element(
@@ -192,10 +208,10 @@ Heritage with_parent(Heritage heritage, const Step& step, const Member& parent) 
     }
   }
   put(heritage.origin, folder_link(name), {.text = to_string(parent.id)});
-  add_stamp(heritage.origin, {&parent});
+  add_stamp(heritage.origin, {&parent}, /*counts_attempts=*/!links.has_glob());
   for (const Reference& reference : links.references) {
-    if (links.stems_from(reference.step) && !reference.is_to_best && !reference.param.empty() &&
-        find_value(heritage.borrowed, reference.name) == nullptr) {
+    if (!parent.is_provisional && links.stems_from(reference.step) && !reference.is_to_best &&
+        !reference.param.empty() && find_value(heritage.borrowed, reference.name) == nullptr) {
       heritage.withhold(TrialState::skipped, fmt::format("trial {} has no value for {{{}}}",
                                                          short_name(parent.id), reference.name));
     }

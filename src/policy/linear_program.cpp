@@ -287,6 +287,7 @@ class LinearProgram::Model {
       clp_.dual();
     }
     // Floors that an earlier solve only just reached can be a rounding error out of reach.
+    // NOLINTNEXTLINE(*-float-loop-counter): one round more or less does no harm.
     for (double ease = tolerance; !clp_.isProvenOptimal() && ease < 1e-6; ease *= 10) {
       for (std::size_t index = 0; index < market_.size(); ++index) {
         const auto row = static_cast<int>(rate_row(index));

@@ -188,7 +188,8 @@ class LevelSearch {
     const std::vector<double>& prices = mixer_.prices();
     const double budget = cost_of_gpus(prices, market_.instance().capacities);
     const double bound = level + ((budget - cost_of_gpus(prices, offer_.gpus)) / offer_.total);
-    if (!(offer_.total > 0 && std::isfinite(offer_.total) && bound < bound_)) {
+    const bool is_tighter = offer_.total > 0 && std::isfinite(offer_.total) && bound < bound_;
+    if (!is_tighter) {
       return false;
     }
     bound_ = std::max(0.0, bound);

@@ -19,6 +19,7 @@ void Speeds::set_shared(Profile first, Profile second, std::span<const double> f
             "a pair has rates for each GPU type");
   partners_.resize(profiles_);
   set_one_side(second, first, second_rates, first_rates);
+  // NOLINTNEXTLINE(*-suspicious-call-argument): each is the other's partner.
   set_one_side(first, second, first_rates, second_rates);
 }
 

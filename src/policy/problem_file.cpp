@@ -69,7 +69,7 @@ class Builder {
     policy() = sources_.policy ? *sources_.policy : policy_named(*text_.policy, {sources_.name});
     policy().parts = text_.parts;
     policy().by_job_type = text_.by_job_type;
-    if (text_.by_job_type && !(policy().family == Family::max_min_fairness && policy().packs())) {
+    if (text_.by_job_type && (policy().family != Family::max_min_fairness || !policy().packs())) {
       refuse(fmt::format("{} has no job-type formulation", policy().name),
              "remove 'formulation', or use max_min_fairness_packed");
     }

@@ -40,17 +40,22 @@ std::string xml_text(std::string_view text) {
   return escaped;
 }
 
+/// 1, 2 or 5 times a power of ten.
+double tick_distance(double most) {
+  double step = std::pow(10, std::floor(std::log10(most / 8)));
+  for (const double factor : {2.0, 2.5, 2.0}) {
+    step *= most / step > 8 ? factor : 1;
+  }
+  return step;
+}
+
 class Axis {
  public:
-  /// Its ticks are 1, 2 or 5 times a power of ten apart.
-  Axis(double most, double from_pixel, double to_pixel) : from_(from_pixel), to_(to_pixel) {
-    most = most > 0 ? most : 1;
-    step_ = std::pow(10, std::floor(std::log10(most / 8)));
-    for (const double factor : {2.0, 2.5, 2.0}) {
-      step_ *= most / step_ > 8 ? factor : 1;
-    }
-    steps_ = static_cast<int>(std::ceil(most / step_));
-  }
+  Axis(double most, double from_pixel, double to_pixel)
+      : from_(from_pixel),
+        to_(to_pixel),
+        step_(tick_distance(most > 0 ? most : 1)),
+        steps_(static_cast<int>(std::ceil((most > 0 ? most : 1) / step_))) {}
 
   std::vector<double> ticks() const {
     std::vector<double> values;

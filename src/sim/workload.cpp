@@ -80,7 +80,8 @@ void Workload::generate() {
   }
 
   if (!unfilled_gpus_.empty()) {
-    if ((unfilled_gpus_.back() -= job.scale) <= 0) {
+    unfilled_gpus_.back() -= job.scale;
+    if (unfilled_gpus_.back() <= 0) {
       unfilled_gpus_.pop_back();
     }
   } else if (!jobs_.empty()) {
@@ -100,7 +101,8 @@ int Workload::draw_scale() {
   }
   double draw = jobs_random_.uniform() * total;
   for (const auto& [scale, chance] : recipe_->scales) {
-    if ((draw -= chance) < 0) {
+    draw -= chance;
+    if (draw < 0) {
       return scale;
     }
   }

@@ -85,6 +85,17 @@ void require_nothing_pending(Database& db) {
           .next()) {
     throw Error("nothing was deleted, with trials still to come", "`sweepq stop` first");
   }
+  if (pending == 0 && db.query(R"(
+          SELECT 1 FROM experiments AS ours JOIN experiments AS later
+                          ON later.name = ours.name AND later.place > ours.place
+          WHERE ours.id IN (SELECT experiment FROM members WHERE trial IN chosen_trials)
+            AND (later.lineup = 'open'
+                 OR EXISTS (SELECT 1 FROM counts
+                            WHERE experiment = later.id AND trials > 0
+                              AND state IN ('waiting', 'queued', 'running'))))")
+                          .next()) {
+    throw Error("nothing was deleted, since a later step may still need it", "`sweepq stop` first");
+  }
   if (pending > 0) {
     throw Error(fmt::format("nothing was deleted, with {} still waiting or running",
                             count_of(*pending, "trial")),

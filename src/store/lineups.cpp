@@ -207,9 +207,14 @@ std::optional<MemberRow> find_as_member(Database& db, TrialId trial) {
 }
 
 Member decode_member(const MemberRow& row, const Step& step) {
-  Member member{row.trial, decode_params(row.params), decode_origin(row.origin),
-                row.state, row.is_provisional,        row.outcome,
-                row.began};
+  Member member{row.trial,
+                decode_params(row.params),
+                decode_origin(row.origin),
+                row.state,
+                row.is_provisional,
+                row.outcome,
+                row.began,
+                row.attempts};
   if (step.objective && row.metrics.contains(step.objective->metric)) {
     member.objective = row.metrics.at(step.objective->metric);
   }

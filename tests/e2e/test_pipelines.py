@@ -436,3 +436,50 @@ steps:
     assert [row["params"]["train.best.x"] for row in of_step(results, "tune")] == [9] * 6
     assert project.lines("ran") == ["1"]
     assert site.cluster.jobs() == []
+
+
+def test_a_trial_cannot_be_cleaned_away_under_the_step_that_needs_it(project, gates):
+    project.write("flow.yaml", "steps: {a: {command: 'true'}, b: {command: gate b, needs: a}}")
+    project.sweepq("run", "flow.yaml", "--detach")
+    gates.wait_for("b")
+
+    refusal = project.sweepq("clean", project.json("results")[0]["trial"], status=2)
+
+    assert "a later step" in refusal.stderr
+
+
+def test_what_a_retry_rewrites_is_evaluated_again(project):
+    project.write(
+        "flow.yaml",
+        """
+steps:
+  train:
+    command: cd {trial_dir}; echo {attempt} > new; touch -d @{attempt} new; mv new last.pt;
+      grep 2 last.pt
+  test: {for_each: {step: train, glob: "*.pt"}, command: "cat {item} >> ran"}
+  report: {needs: test, command: echo report >> ran}
+""",
+    )
+    results = project.json("run", "flow.yaml", status=1)
+    assert of_step(results, "report")[0]["state"] == "skipped"
+
+    project.sweepq("run", "flow.yaml")
+
+    assert project.lines("ran") == ["1", "2", "report"]
+
+
+def test_the_best_goes_by_the_mean_over_the_seeds_that_trials_stem_from(project):
+    project.write(
+        "flow.yaml",
+        """
+steps:
+  train: {command: "true {args}", params: {x: [5, 8]}, seeds: 2}
+  test:
+    for_each: train
+    command: "echo score: $(({train.x} == 8 && {train.seed} == 1 ? 0 : {train.x}))"
+    maximize: score
+  report: {command: "echo {test.best.train.x} > ran"}
+""",
+    )
+    project.sweepq("run", "flow.yaml")
+    assert project.lines("ran") == ["5"]

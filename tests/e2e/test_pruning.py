@@ -135,3 +135,22 @@ retries: 2
     )
     project.sweepq("run", "s.yaml")
     assert project.lines("ran") == ["0 10", "4 6", "8 2"]
+
+
+def test_a_step_metric_that_is_never_reported_is_named(project):
+    write_spec(project, "{method: median, step: iteration}", "[0.9]")
+    assert "'iteration'" in project.sweepq("run", "s.yaml").stderr
+
+
+def test_what_needs_a_pruned_trial_runs_again_when_that_has_finished(project):
+    write_spec(project, "{method: bandit, slack_factor: 0.5}", "[0.9, 0.1]")
+    train = (project.root / "s.yaml").read_text().replace("\n", "\n    ")
+    steps = f"steps:\n  all: {{needs: fit, command: echo all >> ran}}\n  fit:\n    {train}"
+    project.write("s.yaml", steps)
+    project.sweepq("run", "s.yaml")
+    project.write("s.yaml", steps.replace("prune:", "# prune:"))
+    project.write("train", "#!/bin/sh", executable=True)
+
+    project.sweepq("run", "s.yaml")
+
+    assert project.lines("ran").count("all") == 2

@@ -71,6 +71,8 @@ def test_an_edited_space_keeps_the_trials_that_lie_in_it(project):
     assert len(project.lines("ran")) == 24 - len(kept)
     assert len(results) == 12
     assert {float(x) for x in kept} < {row["params"]["x"] for row in results}
+    write_spec(project)
+    assert len(project.json("run", "s.yaml")) == len(project.lines("ran")) == 24 - len(kept)
 
 
 @pytest.mark.parametrize("how", ["version", "force"])
@@ -121,7 +123,8 @@ def test_a_target_ends_the_search_for_good(project, method):
     results = project.json("run", "s.yaml")
 
     assert "reached its target" in done.stderr
-    assert len(results) <= len(ran) < 200
+    assert len(results) == len(ran) < 200
+    assert (float(ran[-1]) - 3) ** 2 <= 0.5
     assert results[0]["metrics"]["loss"] <= 0.5
     assert project.lines("ran") == ran
 
