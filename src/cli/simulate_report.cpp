@@ -46,7 +46,7 @@ Json figures_of(const SimulatedOutcome& outcome) {
                {"skipped_jobs", result.skipped_jobs},
                {"timed_out", result.timed_out}};
   if (!outcome.result) {
-    std::fill(figures.begin(), figures.end(), Json());
+    std::ranges::fill(figures, Json());
   }
   figures["error"] = outcome.result ? Json() : Json(outcome.error);
   return figures;

@@ -269,7 +269,7 @@ void Scheduler::step() {
     ownership_.require_still_held();
   }
   for (const Action& action : actions) {
-    std::visit([this](const auto& specific) { act(specific); }, action);
+    std::visit([this](const auto& specific) { this->act(specific); }, action);
   }
   if (std::exchange(should_flush_, false)) {
     ledger_->flush();

@@ -70,8 +70,8 @@ class Axis {
  private:
   double from_;
   double to_;
-  double step_ = 1;
-  int steps_ = 1;
+  double step_;
+  int steps_;
 };
 
 std::string draw_line(double x1, double y1, double x2, double y2, std::string_view style = {}) {
