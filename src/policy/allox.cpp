@@ -183,6 +183,12 @@ Allocation allox(const Policy& policy, const Problem& problem, Memory& memory) {
     std::vector<std::size_t> jobs = assignment.jobs_on(type);
     std::ranges::sort(
         jobs, {}, [&](std::size_t job) { return std::pair(assignment.seconds(job, type), job); });
+    // Queues that are one job shorter may start with any job of the next place, at the same total
+    // cost. Starting the longest of them makes the queues end closer together.
+    if (const auto gpus = static_cast<std::ptrdiff_t>(free[type]); std::ssize(jobs) > gpus) {
+      const auto next_place = jobs.begin() + (std::ssize(jobs) % gpus);
+      std::reverse(next_place, next_place + gpus);
+    }
     for (std::size_t turn = 0; turn < jobs.size() && free[type] > 0; ++turn) {
       place(jobs[turn], type);
     }

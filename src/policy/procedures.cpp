@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/random.h"
+#include "policy/as_in_gavel.h"
 #include "policy/families.h"
 
 namespace sweepq::policy {
@@ -183,8 +184,9 @@ class Queue {
 };
 
 /// Gives each job or pair an equal share of every type. `partners` has each job's partner, or the
-/// job itself. On a type that a pair cannot share, its jobs take turns.
-Allocation share_equally(const Problem& problem, const std::vector<std::size_t>& partners) {
+/// job itself. On a type that a pair cannot share, each of its jobs gets `turn` of the share.
+Allocation share_equally(const Problem& problem, const std::vector<std::size_t>& partners,
+                         double turn) {
   Allocation allocation(problem.jobs.size(), problem.gpu_types.size());
   const double gpus = total_gpus(whole(problem));
   std::size_t units = 0;
@@ -199,8 +201,8 @@ Allocation share_equally(const Problem& problem, const std::vector<std::size_t>&
           isolated_time(gpus, units, own.scale) * problem.gpu_types[type].count / gpus;
       if (partner == job || packing_gain(problem.speeds, own, problem.jobs[partner], type) == 0) {
         const bool runs = problem.speeds.alone(own.profile)[type] > 0;
-        const double turn = partner == job ? share : share / 2;
-        allocation.alone(job, type) = runs ? turn : 0;
+        const double own_share = partner == job ? share : share * turn;
+        allocation.alone(job, type) = runs ? own_share : 0;
       } else if (job < partner) {
         allocation.pairs.push_back({job, partner, type, share});
       }
@@ -245,7 +247,8 @@ std::vector<std::size_t> lasting_partners(const Problem& problem, const Memory& 
   return partners;
 }
 
-void draw_partners(const Problem& problem, Random draws, std::vector<std::size_t>& partners) {
+void draw_partners(const Problem& problem, const DrawTwo& draw_two,
+                   std::vector<std::size_t>& partners) {
   std::vector<std::size_t> single;
   for (std::size_t job = 0; job < partners.size(); ++job) {
     if (partners[job] == job) {
@@ -253,15 +256,35 @@ void draw_partners(const Problem& problem, Random draws, std::vector<std::size_t
     }
   }
   for (std::size_t left = single.size(); left > 0 && single.size() > 1; --left) {
-    const std::size_t last = single.size() - 1;
-    std::swap(single[draws.below(last + 1)], single[last]);
-    std::swap(single[draws.below(last)], single[last - 1]);
-    if (problem.jobs[single[last]].scale == problem.jobs[single[last - 1]].scale) {
-      partners[single[last]] = single[last - 1];
-      partners[single[last - 1]] = single[last];
-      single.resize(last - 1);
+    const auto [first, second] = draw_two(single.size());
+    const std::size_t one = single[first];
+    const std::size_t other = single[second];
+    if (problem.jobs[one].scale == problem.jobs[other].scale) {
+      partners[one] = other;
+      partners[other] = one;
+      single.erase(single.begin() + static_cast<std::ptrdiff_t>(std::max(first, second)));
+      single.erase(single.begin() + static_cast<std::ptrdiff_t>(std::min(first, second)));
     }
   }
+}
+
+Allocation pair_at_random(const Problem& problem, Memory& memory, const DrawTwo& draw_two,
+                          double turn) {
+  double wanted = 0;
+  for (const Job& job : problem.jobs) {
+    wanted += job.scale;
+  }
+  std::vector<std::size_t> partners = lasting_partners(problem, memory);
+  const bool is_crowded = wanted > total_gpus(whole(problem));
+  if (is_crowded) {
+    draw_partners(problem, draw_two, partners);
+  }
+  std::vector<JobMemory> pairs;
+  for (std::size_t job = 0; job < partners.size(); ++job) {
+    pairs.push_back({.id = problem.jobs[job].id, .partner = problem.jobs[partners[job]].id});
+  }
+  remember(memory, std::move(pairs));
+  return is_crowded ? share_equally(problem, partners, turn) : isolated(problem);
 }
 
 }  // namespace
@@ -277,25 +300,20 @@ Allocation fifo(const Policy& policy, const Problem& problem, Memory& memory) {
 }
 
 Allocation isolated(const Problem& problem) {
-  return share_equally(problem, no_partners(problem));
+  return share_equally(problem, no_partners(problem), 0);
 }
 
 Allocation gandiva(const Policy& policy, const Problem& problem, Memory& memory) {
-  double wanted = 0;
-  for (const Job& job : problem.jobs) {
-    wanted += job.scale;
-  }
-  std::vector<std::size_t> partners = lasting_partners(problem, memory);
-  const bool is_crowded = wanted > total_gpus(whole(problem));
-  if (is_crowded) {
-    draw_partners(problem, draws_for(policy, memory), partners);
-  }
-  std::vector<JobMemory> pairs;
-  for (std::size_t job = 0; job < partners.size(); ++job) {
-    pairs.push_back({.id = problem.jobs[job].id, .partner = problem.jobs[partners[job]].id});
-  }
-  remember(memory, std::move(pairs));
-  return is_crowded ? share_equally(problem, partners) : isolated(problem);
+  Random draws = draws_for(policy, memory);
+  const auto draw_two = [&draws](std::size_t bound) {
+    const std::size_t first = draws.below(bound);
+    return std::pair(first, (first + 1 + draws.below(bound - 1)) % bound);
+  };
+  return pair_at_random(problem, memory, draw_two, 0.5);
+}
+
+Allocation gandiva_without_turns(const Problem& problem, Memory& memory, const DrawTwo& draw_two) {
+  return pair_at_random(problem, memory, draw_two, 0);
 }
 
 }  // namespace sweepq::policy

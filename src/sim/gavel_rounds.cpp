@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "policy/as_in_gavel.h"
 #include "sim/python_random.h"
 #include "sim/world.h"
 
@@ -57,8 +58,27 @@ class Rounds {
   /// What each account is taken to have received, so that no priority is infinite.
   double head_start() const { return length_ / 2; }
 
+  bool is_gandiva() const { return world_.settings().policy.family == policy::Family::gandiva; }
+
+  /// It orders the GPU types, or else Gandiva's jobs. The seeds are Gavel's.
   PythonRandom make_shuffler() const {
-    return {static_cast<std::uint32_t>(world_.settings().policy.seed + 5), state_.shuffler_draws};
+    const std::uint64_t seed = world_.settings().policy.seed + (is_gandiva() ? 0 : 5);
+    return {static_cast<std::uint32_t>(seed), state_.shuffler_draws};
+  }
+
+  policy::Allocation solve(const policy::Problem& problem) {
+    if (!is_gandiva()) {
+      return policy::central_optimum(world_.settings().policy, problem, plan_.memory,
+                                     world_.solve(problem, plan_.memory));
+    }
+    const auto draw_two = [this](std::size_t bound) {
+      const auto drawn = shuffler_.two_below(bound);
+      state_.shuffler_draws = shuffler_.draws();
+      return drawn;
+    };
+    return world_.solve_with(problem, [&](const policy::Problem& known) {
+      return policy::gandiva_without_turns(known, plan_.memory, draw_two);
+    });
   }
 
   void reallocate() {
@@ -71,7 +91,7 @@ class Rounds {
     }
     world_.refresh_prices();
     const policy::Problem& problem = world_.problem();
-    plan_.accounts.set_shares(problem.jobs, world_.solve(problem, plan_.memory), head_start());
+    plan_.accounts.set_shares(problem.jobs, solve(problem), head_start());
     std::ranges::fill(state_.seconds_given,
                       head_start() * static_cast<double>(plan_.accounts.rows().size()));
   }

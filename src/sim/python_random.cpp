@@ -60,6 +60,21 @@ void PythonRandom::shuffle(std::span<std::size_t> items) {
   }
 }
 
+std::pair<std::size_t, std::size_t> PythonRandom::two_below(std::size_t bound) {
+  // Python takes the first out of a short list, but draws again from a long one.
+  constexpr std::size_t longest_short_list = 21;
+  const std::size_t first = below(bound);
+  if (bound <= longest_short_list) {
+    const std::size_t second = below(bound - 1);
+    return {first, second == first ? bound - 1 : second};
+  }
+  std::size_t second = first;
+  while (second == first) {
+    second = below(bound);
+  }
+  return {first, second};
+}
+
 std::size_t PythonRandom::below(std::size_t bound) {
   while (true) {
     ++draws_;

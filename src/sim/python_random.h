@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <random>
 #include <span>
+#include <utility>
 
 namespace sweepq::sim {
 
@@ -15,6 +16,8 @@ class PythonRandom {
   PythonRandom(std::uint32_t seed, std::uint64_t draws);
 
   void shuffle(std::span<std::size_t> items);
+  /// As `sample(range(bound), 2)`.
+  std::pair<std::size_t, std::size_t> two_below(std::size_t bound);
   std::uint64_t draws() const { return draws_; }
 
  private:

@@ -337,13 +337,18 @@ const policy::Problem& World::problem() {
 }
 
 policy::Allocation World::solve(const policy::Problem& problem, policy::Memory& memory) {
+  return solve_with(problem, [&](const policy::Problem& known) {
+    return policy::allocate(settings_.policy, known, memory);
+  });
+}
+
+policy::Allocation World::solve_with(
+    const policy::Problem& problem,
+    const std::function<policy::Allocation(const policy::Problem&)>& allocate) {
   ++books_.solves;
   books_.is_allocation_stale = false;
-  if (estimator_) {
-    return policy::allocate(settings_.policy, estimator_->estimate(problem, books_.measured_pairs),
-                            memory);
-  }
-  return policy::allocate(settings_.policy, problem, memory);
+  return estimator_ ? allocate(estimator_->estimate(problem, books_.measured_pairs))
+                    : allocate(problem);
 }
 
 void World::measure(Party pair, std::size_t type) {

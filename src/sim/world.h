@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <span>
@@ -68,6 +69,10 @@ class World {
   /// The active jobs as they are now.
   const policy::Problem& problem();
   policy::Allocation solve(const policy::Problem& problem, policy::Memory& memory);
+  /// Shows `allocate` the problem as the policy knows it.
+  policy::Allocation solve_with(
+      const policy::Problem& problem,
+      const std::function<policy::Allocation(const policy::Problem&)>& allocate);
   /// From now on the policy knows their true rates there. That makes the allocation stale.
   void measure(Party pair, std::size_t type);
 

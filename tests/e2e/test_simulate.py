@@ -229,6 +229,23 @@ def test_gavels_rounds_give_its_max_min_results_within_the_spread_of_its_solvers
     assert 0.992 <= result["makespan"] / float(row["makespan_s"]) <= 1.033
 
 
+@pytest.mark.parametrize(
+    "row", recorded("finish_time_fairness_perf") + recorded("gandiva") + recorded("allox")
+)
+def test_gavels_rounds_break_ties_nearly_as_it_does(project, row):
+    result = replay(project, row, "-p", row["policy"], "--mechanism", "gavel")
+
+    assert result["average_jct"] == pytest.approx(float(row["avg_jct_s"]), rel=0.015)
+    assert result["makespan"] == pytest.approx(float(row["makespan_s"]), rel=0.015)
+
+
+@pytest.mark.parametrize("row", recorded("min_total_duration_perf"))
+def test_gavels_rounds_give_its_shortest_makespan(project, row):
+    result = replay(project, row, "-p", row["policy"], "--mechanism", "gavel")
+
+    assert result["makespan"] == pytest.approx(float(row["makespan_s"]), rel=0.018)
+
+
 @pytest.mark.parametrize("row", recorded("max_min_fairness_perf"))
 def test_min_jct_beats_gavels_max_min_fairness(project, row):
     most = 0.78 if row["trace"].startswith("philly") else 0.85
