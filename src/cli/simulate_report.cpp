@@ -46,7 +46,9 @@ Json figures_of(const SimulatedOutcome& outcome) {
                {"skipped_jobs", result.skipped_jobs},
                {"timed_out", result.timed_out}};
   if (!outcome.result) {
-    std::ranges::fill(figures, Json());
+    for (Json& figure : figures) {
+      figure = nullptr;
+    }
   }
   figures["error"] = outcome.result ? Json() : Json(outcome.error);
   return figures;

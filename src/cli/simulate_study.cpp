@@ -187,7 +187,10 @@ sim::Prices read_prices(const SimulateFlags& flags, std::span<const std::string>
   for (const std::string& word : flags.words("--clouds")) {
     clouds.push_back(choose_named(sim::cloud_names, word, "--clouds"));
   }
-  if (folder && clouds.empty() && (clouds = sim::clouds_logged_in(*folder)).empty()) {
+  if (folder && clouds.empty()) {
+    clouds = sim::clouds_logged_in(*folder);
+  }
+  if (folder && clouds.empty()) {
     throw Error({*folder}, "there are no price logs here",
                 "put them in aws/logs/us-east-1 or azure/logs");
   }
