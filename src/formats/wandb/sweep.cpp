@@ -179,7 +179,7 @@ Translation translate(const Node& sweep, const Path& file, const SpecFlags& flag
   if (const Node* rule = given(sweep, "early_terminate")) {
     document.set("prune", prune_of(*rule, remarks));
   }
-  return {.document = std::move(document), .file = file, .start = folder};
+  return {.document = std::move(document), .file = file, .folder = start};
 }
 
 }  // namespace sweepq::wandb
