@@ -132,7 +132,7 @@ def test_a_target_ends_the_search_for_good(project, method):
 @pytest.mark.parametrize("search", ["method: random, trials: 50", "method: tpe"])
 def test_the_time_limit_cancels_what_runs_and_drops_what_waits(project, gates, search):
     spec = "{command: 'gate {x}', params: {x: {uniform: [0, 1]}}, minimize: y, max_parallel: 1, "
-    project.write("s.yaml", spec + "search: {" + search + ", time_limit: 1s}}")
+    project.write("s.yaml", spec + "search: {" + search + ", time_limit: 4s}}")
 
     [result] = project.json("run", "s.yaml")
 
