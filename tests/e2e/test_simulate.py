@@ -250,3 +250,31 @@ def test_gavels_rounds_give_its_shortest_makespan(project, row):
 def test_min_jct_beats_gavels_max_min_fairness(project, row):
     most = 0.78 if row["trace"].startswith("philly") else 0.85
     assert replay(project, row, "-p", "min_jct")["average_jct"] <= most * float(row["avg_jct_s"])
+
+
+def test_a_price_log_costs_what_the_same_flat_rate_does(project):
+    record = {
+        "InstanceType": "p3.2xlarge",
+        "AvailabilityZone": "us-east-1a",
+        "SpotPrice": "1.25",
+        "Timestamp": "2020-01-31T12:00:00.000Z",
+    }
+    project.write("prices/aws/logs/us-east-1/a.json", json.dumps({"SpotPriceHistory": [record]}))
+    replay = [*SPEEDS, "--cluster", "v100=8", "--trace", "jobs.csv"]
+
+    logged = project.json("simulate", *replay, "--price-logs", "prices")
+    flat = project.json("simulate", *replay, "--price", "v100=1.25")
+
+    assert logged["cost"] == pytest.approx(flat["cost"])
+    assert flat["cost"] > 0
+
+
+@pytest.mark.parametrize(("cluster", "differs"), [("v100=8", False), ("a100=2,v100=4,t4=4", True)])
+def test_the_global_queue_matters_only_with_several_gpu_types(project, cluster, differs):
+    replay = [*SPEEDS, "--cluster", cluster, "--trace", "jobs.csv", "--mechanism", "gavel"]
+
+    by_type = project.json("simulate", *replay)
+    as_one = project.json("simulate", *replay, "--global-queue")
+
+    assert as_one["jobs"] == by_type["jobs"] == 40
+    assert (as_one["average_jct"] != by_type["average_jct"]) == differs
