@@ -12,6 +12,7 @@
 #include "cli/result_views.h"
 #include "cli/surroundings.h"
 #include "spec/config.h"
+#include "spec/slurm_target.h"
 #include "targets/local.h"
 #include "targets/nvidia_smi.h"
 #include "targets/slurm/checks.h"
@@ -71,7 +72,8 @@ std::vector<Finding> check_target(const std::string& name, const Config& config,
   if (name == local_name) {
     return check_this_machine(workspace, variables);
   }
-  std::vector<Finding> findings = check_cluster(config.slurm.at(name), variables);
+  std::vector<Finding> findings =
+      check_cluster(read_slurm_rules(config.targets.at(name)), variables);
   if (!is_on_network_disk(nearest_existing(workspace.root()))) {
     findings.push_back(
         {true,
@@ -85,10 +87,7 @@ std::vector<Finding> check_target(const std::string& name, const Config& config,
 ExitStatus doctor_verb(const CommonOptions& common, const SelectOptions& options) {
   const Surroundings surroundings = find_surroundings(common);
   const Config config = load_config(surroundings.config_files);
-  std::vector<std::string> known{local_name};
-  for (const auto& [name, rules] : config.slurm) {
-    known.push_back(name);
-  }
+  const std::vector<std::string> known = target_names(config);
   for (const std::string& name : options.names) {
     if (std::ranges::count(known, name) == 0) {
       throw Error(fmt::format("unknown target '{}'", name), suggest(name, known));

@@ -11,6 +11,7 @@
 #include "cli/sheet.h"
 #include "cli/surroundings.h"
 #include "engine/host.h"
+#include "spec/config.h"
 #include "targets/this_machine.h"
 
 namespace sweepq {

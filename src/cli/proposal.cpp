@@ -111,11 +111,12 @@ void Proposal::require_launchable() const {
   }
   const Step& step = work_->step();
   for (const char* program : {"sbatch", "squeue"}) {
-    if (step.slurm && !find_program({.argv = {program}, .variables = work_->variables})) {
+    if (step.slurm && !step.remote &&
+        !find_program({.argv = {program}, .variables = work_->variables})) {
       throw Error(step.target_position,
                   fmt::format("the target '{}' is a Slurm cluster, but {} is not on PATH",
                               step.target, program),
-                  "run sweepq on one of the cluster's login nodes");
+                  "run sweepq on one of the cluster's login nodes, or name one in `via`");
     }
   }
 }
@@ -143,7 +144,7 @@ void Proposal::require_runnable(const PlannedTrial& trial) {
     require_pools(resources.pools, config_.pools, step.resources_position);
     if (step.slurm) {
       require_fit_in_cluster(resources);
-    } else {
+    } else if (step.is_local()) {
       require_fit(resources, terms_, host(resources.gpus > 0), step.resources_position);
     }
     last_checked_ = std::move(resources);
@@ -165,7 +166,8 @@ void Proposal::require_fit_in_cluster(const Resources& resources) {
   }
   // A script has options of its own, which we would be asking without.
   constexpr std::size_t most_questions = 3;
-  if (!asks_cluster_ || runs_script(step) || asked_of_cluster_.size() == most_questions ||
+  if (!asks_cluster_ || step.remote || runs_script(step) ||
+      asked_of_cluster_.size() == most_questions ||
       std::ranges::count(asked_of_cluster_, resources) > 0) {
     return;
   }
@@ -197,7 +199,7 @@ Invocation Proposal::preview(const PlannedTrial& trial, const Params& origin) co
 }
 
 void Proposal::warn_of_unused_gpus() {
-  if (work_->step().slurm || work_->step().mentions_gpus || !work_->may_see_gpus) {
+  if (!work_->step().is_local() || work_->step().mentions_gpus || !work_->may_see_gpus) {
     return;
   }
   if (const std::size_t gpus = host(/*with_gpus=*/true).reading.gpus.size(); gpus > 0) {
@@ -219,8 +221,8 @@ const HostDescription& Proposal::host(bool with_gpus) {
 }
 
 void Proposal::require_paths(const Invocation& invocation) const {
-  // Until `start_when` holds, anything may be missing.
-  if (invocation.start_when) {
+  // Until `start_when` holds, anything may be missing. Another machine has files of its own.
+  if (invocation.start_when || work_->step().remote) {
     return;
   }
   const Recipe& recipe = work_->step().recipe;

@@ -64,7 +64,7 @@ Terms terms_of(const Work& work, const Definition& definition) {
           .has_start_condition = step.has_start_condition(),
           .has_done_condition = step.has_done_condition(),
           .ignores_cpu_count = definition.ignores_cpu_count && !step.slurm,
-          .visible_gpus = step.slurm ? std::nullopt : visible_gpus(work.variables)};
+          .visible_gpus = step.is_local() ? visible_gpus(work.variables) : std::nullopt};
 }
 
 std::vector<MetricFinder> finders_for(std::span<const MetricSpec> metrics) {

@@ -168,11 +168,12 @@ bool Scheduler::has_trials_for(const std::string& target) const {
   });
 }
 
-void Scheduler::host_joined(const LeasedHost& host) {
+void Scheduler::host_joined(const JoinedHost& host) {
   tell(HostSet{{.name = host.name,
                 .target = host.target,
+                .rules = host.rules,
                 .reading = host.reading,
-                .is_shared = false,
+                .is_shared = host.is_shared,
                 .ends_at = host.ends_at,
                 .lifetime = host.lifetime}});
   step();
@@ -389,10 +390,11 @@ void Scheduler::correct_code(AttemptId attempt, const std::string& code) {
 
 Target& Scheduler::open_target(const Ticket& ticket) {
   const Work& work = *assignment_of(ticket).work;
-  if (const std::optional<SlurmRules>& slurm = work.step().slurm; slurm && slurm->pack) {
+  const Step& step = work.step();
+  if (step.slurm && !step.slurm->pack) {
+    tell(QueueSet{ticket.terms->target, step.slurm->max_queued});
+  } else if (!step.is_local()) {
     tell(ElasticTargetSet{ticket.terms->target});
-  } else if (slurm) {
-    tell(QueueSet{ticket.terms->target, slurm->max_queued});
   }
   return targets_.target_for(work);
 }

@@ -57,7 +57,7 @@ class Scheduler final : private TargetListener {
  private:
   void moved(AttemptId attempt, const Placement& placement, bool is_running) override;
   bool has_trials_for(const std::string& target) const override;
-  void host_joined(const LeasedHost& host) override;
+  void host_joined(const JoinedHost& host) override;
   void host_left(const std::string& host) override;
   void host_denied(TrialId trial, const std::string& reason) override;
   void refused(AttemptId attempt, const std::string& reason, Duration pause) override;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/gpu.h"
-#include "spec/config.h"
+#include "spec/host_rules.h"
 #include "spec/resources.h"
 
 namespace sweepq {

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/gpu.h"
 #include "engine/gpu_choice.h"
-#include "spec/config.h"
+#include "spec/host_rules.h"
 
 namespace sweepq {
 

@@ -63,14 +63,6 @@ void refuse_flags_of_others(FileFormat format, const ForeignFlags& foreign) {
   refuse(FileFormat::azure, foreign.azure.skips_packages, "--no-packages", "remove it");
 }
 
-std::vector<std::string> target_names(const Config& config) {
-  std::vector<std::string> names{"local"};
-  for (const auto& [name, rules] : config.slurm) {
-    names.push_back(name);
-  }
-  return names;
-}
-
 }  // namespace
 
 void Remarks::warn(const SourcePosition& where, std::string_view problem, std::string_view advice) {

@@ -4,11 +4,12 @@
 #include <utility>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "spec/environment.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
+#include "spec/remote_rules.h"
 #include "spec/slurm_target.h"
+#include "spec/target_type.h"
 #include "spec/yaml.h"
 
 namespace sweepq {
@@ -17,33 +18,33 @@ namespace {
 void check_target(const Node& target) {
   members_of(target, "{gpus: [0, 2]}");
   read_environment(target);
-  if (is_slurm_target(target) && target.key != "local") {
-    return;
+  const TargetType type = type_of_target(target);
+  if (target.key == "local" && type != TargetType::local) {
+    throw Error(target.find("type")->where, "'local' is always this machine",
+                "give the target another name");
   }
-  if (const Node* type = setting(target, "type"); type != nullptr && text_of(*type) != "local") {
-    const std::vector<std::string> later{"ssh", "ec2", "gce"};
-    if (std::ranges::find(later, type->text) != later.end()) {
-      throw unsupported(type->where, "targets of type " + in_quotes(type->text),
-                        "remove " + in_quotes(target.key));
-    }
-    if (is_slurm_target(target)) {
-      throw Error(type->where, "'local' is always this machine", "give the cluster another name");
-    }
-    throw Error(type->where, "unknown type of target " + in_quotes(type->text),
-                "use local or slurm");
-  }
-  if (target.key != "local") {
+  if (target.key != "local" && type == TargetType::local) {
     throw Error(target.where, "only the target called 'local' can be this machine",
-                "give " + in_quotes(target.key) + " `type: slurm`, or rename it");
+                "give " + in_quotes(target.key) + " a `type`, such as ssh or slurm, or rename it");
   }
-  check_keys(target,
-             {"type", "gpus", "leave_free", "use_last_free", "busy_above", "cpus", "memory",
-              "setup", "env", "venv", "conda"},
-             {"container", "mounts"});
+  if (type == TargetType::local) {
+    check_target_keys(target, {host_rule_keys});
+  } else if (type == TargetType::slurm) {
+    read_slurm_rules(target);
+  } else if (type != TargetType::ssh) {
+    throw unsupported(target.where, "clouds", "remove " + in_quotes(target.key));
+  }
+  read_remote_rules(target);
 }
 
 /// A relative path in a config file starts at that file, not at whichever experiment uses it.
 void anchor_environment(Node& target, const Path& folder) {
+  const bool is_elsewhere =
+      target.find("via") != nullptr ||
+      (type_of_target(target) != TargetType::local && !is_slurm_target(target));
+  if (is_elsewhere) {
+    return;
+  }
   for (const std::string_view key : {"venv", "conda"}) {
     if (setting(target, key) == nullptr) {
       continue;
@@ -73,61 +74,12 @@ Node read_config_file(const Path& file) {
   return config;
 }
 
-std::vector<std::string> read_gpus(const Node& node) {
-  if (!node.is_list()) {
-    throw wrong_value(node, "a list of indices or UUIDs", "write it like [0, 2], or [] for none");
-  }
-  std::vector<std::string> gpus;
-  for (const Node& item : node.children) {
-    const auto index = parse_integer(text_of(item));
-    if (index ? *index < 0 : !item.text.starts_with("GPU-") && !item.text.starts_with("MIG-")) {
-      throw wrong_value(item, "a GPU's index or UUID", "`nvidia-smi -L` lists them");
-    }
-    std::string gpu = index ? std::to_string(*index) : item.text;
-    if (std::ranges::find(gpus, gpu) != gpus.end()) {
-      throw Error(item.where, "GPU " + gpu + " is listed twice",
-                  "to share a GPU, ask for a part of one, as in `gpus: 0.5`");
-    }
-    gpus.push_back(std::move(gpu));
-  }
-  return gpus;
-}
-
-BusyThreshold read_busy_threshold(const Node& node) {
-  const std::string_view text = text_of(node);
-  if (parse_size(text)) {
-    return {.mib = mib_of(node)};
-  }
-  const auto percent =
-      text.ends_with('%') ? parse_number(trim(text.substr(0, text.size() - 1))) : std::nullopt;
-  if (!percent || *percent < 0 || *percent > 100) {
-    throw wrong_value(node, "a size or a percentage", "write it like 150MiB or 10%");
-  }
-  return {.share = *percent / 100};
-}
-
 void read_local(const Node& target, Config& config) {
-  HostRules& rules = config.local;
+  config.local = read_host_rules(target);
   if (const Node* gpus = setting(target, "gpus")) {
-    rules.gpus = read_gpus(*gpus);
     config.local_gpus_position = gpus->where;
   }
-  if (const Node* leave_free = setting(target, "leave_free")) {
-    rules.leave_free = count_of_at_least(*leave_free, 0);
-  }
-  if (const Node* use_last_free = setting(target, "use_last_free")) {
-    rules.use_last_free = boolean_of(*use_last_free);
-  }
-  if (const Node* busy_above = setting(target, "busy_above")) {
-    rules.busy_above = read_busy_threshold(*busy_above);
-  }
-  if (const Node* cpus = setting(target, "cpus")) {
-    rules.cpus = count_of_at_least(*cpus, 1);
-  }
-  if (const Node* memory = setting(target, "memory")) {
-    rules.memory_mib = mib_of(*memory);
-  }
-  for (const char* key : {"setup", "env", "venv", "conda"}) {
+  for (const char* key : {"setup", "env", "venv", "conda", "container", "mounts"}) {
     if (const Node* node = setting(target, key)) {
       config.local_defaults.set(key, *node);
     }
@@ -170,14 +122,21 @@ Config load_config(const std::vector<Path>& files) {
   }
   for (const Node& target : targets_in(merged)) {
     check_target(target);
-    if (is_slurm_target(target)) {
-      config.slurm[target.key] = read_slurm_rules(target);
-      config.slurm_settings[target.key] = target;
-    } else {
+    if (target.key == "local") {
       read_local(target, config);
+    } else {
+      config.targets[target.key] = target;
     }
   }
   return config;
+}
+
+std::vector<std::string> target_names(const Config& config) {
+  std::vector<std::string> names{"local"};
+  for (const auto& [name, target] : config.targets) {
+    names.push_back(name);
+  }
+  return names;
 }
 
 void apply_target_defaults(Definition& definition, const Config& config) {
@@ -188,16 +147,13 @@ void apply_target_defaults(Definition& definition, const Config& config) {
   const std::string name = chosen == nullptr ? "local" : text_of(*chosen);
   if (name == "local") {
     definition.target_defaults = config.local_defaults;
-  } else if (config.slurm_settings.contains(name)) {
-    definition.target_defaults = config.slurm_settings.at(name);
+  } else if (config.targets.contains(name)) {
+    definition.target_defaults = config.targets.at(name);
   } else if (definition.jobs && name == implicit_slurm_target) {
     definition.target_defaults.set("type", Node::scalar("slurm", chosen->where));
   } else {
-    std::vector<std::string> names{"local"};
-    for (const auto& [known, rules] : config.slurm) {
-      names.push_back(known);
-    }
-    throw Error(chosen->where, "unknown target " + in_quotes(name), suggest(name, names));
+    throw Error(chosen->where, "unknown target " + in_quotes(name),
+                suggest(name, target_names(config)));
   }
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,42 +8,27 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "spec/definition.h"
+#include "spec/host_rules.h"
 #include "spec/resources.h"
-#include "spec/slurm_rules.h"
 
 namespace sweepq {
-
-/// Foreign use of a GPU's memory above which we keep off it: a size, or else a share of the whole.
-struct BusyThreshold {
-  std::optional<std::int64_t> mib;
-  double share = 0.10;
-};
-
-/// How much of a host is ours to hand out.
-struct HostRules {
-  /// Indices or UUIDs, in order of preference. Without it, all.
-  std::optional<std::vector<std::string>> gpus;
-  int leave_free = 0;
-  bool use_last_free = false;
-  BusyThreshold busy_above;
-  std::optional<int> cpus;
-  std::optional<std::int64_t> memory_mib;
-};
 
 /// The project's `sweepq.yaml` laid over the personal config.
 struct Config {
   Pools pools;
   HostRules local;
   SourcePosition local_gpus_position;
-  /// The local target's `setup`, `env`, `venv` and `conda`.
+  /// What the local target gives to the trials that run on it: `setup`, `env` and the like.
   Node local_defaults;
-  std::map<std::string, SlurmRules> slurm;
-  /// The same targets as they were written.
-  std::map<std::string, Node> slurm_settings;
+  /// All other targets, checked, as they were written.
+  std::map<std::string, Node> targets;
 };
 
 /// Later files win, key by key. Absent ones are skipped.
 Config load_config(const std::vector<Path>& files);
+
+/// `local` comes first.
+std::vector<std::string> target_names(const Config& config);
 
 /// Where a list of sbatch jobs runs unless told otherwise. No config has to declare it.
 inline constexpr std::string_view implicit_slurm_target = "slurm";

@@ -41,8 +41,7 @@ struct Definition {
   bool ignores_cpu_count = false;
   /// The command came after `--`, so it gets `{args}` unless it names a parameter.
   bool implies_args = false;
-  /// The target's `setup`, `env`, `venv` and `conda`, and all other keys of a Slurm target. Trial
-  /// ids do not cover these.
+  /// The target's settings, but for the local one's limits. Trial ids do not cover these.
   Node target_defaults;
   /// Ready trials, in place of the document's command and parameters.
   std::shared_ptr<const JobList> jobs;

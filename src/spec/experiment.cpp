@@ -13,6 +13,7 @@
 #include "spec/links.h"
 #include "spec/messages.h"
 #include "spec/read_space.h"
+#include "spec/remote_rules.h"
 #include "spec/reporting.h"
 #include "spec/script_step.h"
 #include "spec/slurm_target.h"
@@ -101,8 +102,10 @@ std::optional<SnapshotSpec> read_snapshot(const Definition& definition) {
   const Node* node = setting(definition.document, "snapshot");
   if (node == nullptr) {
     // A job may wait in the queue for days, while its code is being edited.
-    const bool is_default = is_slurm_target(definition.target_defaults) &&
-                            setting(definition.document, "command") != nullptr;
+    const Node& target = definition.target_defaults;
+    const bool is_default =
+        read_remote_rules(target) ||
+        (is_slurm_target(target) && setting(definition.document, "command") != nullptr);
     return is_default ? std::optional(SnapshotSpec{}) : std::nullopt;
   }
   if (!node->is_map() && !boolean_of(*node)) {
@@ -186,6 +189,9 @@ Step read_step(const Node& document, const Definition& definition,
   read_target(document, step);
   if (is_slurm_target(definition.target_defaults)) {
     step.slurm = read_slurm_rules(definition.target_defaults);
+  }
+  if (std::optional<RemoteRules> remote = read_remote_rules(definition.target_defaults)) {
+    step.remote = std::make_shared<const RemoteRules>(std::move(*remote));
   }
   read_step_resources(document, step);
   if (definition.jobs) {

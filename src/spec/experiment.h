@@ -20,8 +20,10 @@
 
 namespace sweepq {
 
+struct CloudRules;
 struct Links;
 struct PruneRule;
+struct RemoteRules;
 
 struct MetricSpec {
   std::string name;
@@ -64,6 +66,9 @@ struct Step {
   SourcePosition target_position;
   /// The target's settings as they were at the `run`, if it is a Slurm cluster.
   std::optional<SlurmRules> slurm;
+  /// Likewise, if it is reached over SSH, and if its hosts are rented.
+  std::shared_ptr<const RemoteRules> remote;
+  std::shared_ptr<const CloudRules> cloud;
   /// Includes the objective's metric.
   std::vector<MetricSpec> metrics;
   std::optional<Objective> objective;
@@ -95,6 +100,7 @@ struct Step {
   /// Whether `check_trial` has to make a dry run.
   bool is_choosy = false;
 
+  bool is_local() const { return !slurm && !remote; }
   bool has_start_condition() const { return recipe.start_when || jobs; }
   /// Whether any of its trials has one.
   bool has_done_condition() const;

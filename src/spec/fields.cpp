@@ -27,21 +27,27 @@ std::string describe(const Node& node) {
   return node.is_list() ? "a list" : "a map";
 }
 
-bool has(Keys keys, std::string_view key) {
+bool has(std::span<const std::string_view> keys, std::string_view key) {
   return std::ranges::find(keys, key) != keys.end();
 }
 
 }  // namespace
 
 void check_keys(const Node& map, Keys known, Keys unsupported_keys) {
+  for (const Node& member : map.children) {
+    if (has(unsupported_keys, member.key)) {
+      throw unsupported(member.where, in_quotes(member.key), "remove it");
+    }
+  }
+  check_listed_keys(map, known);
+}
+
+void check_listed_keys(const Node& map, std::span<const std::string_view> known) {
   const std::vector<std::string> names(known.begin(), known.end());
   if (!map.is_map() && !map.is_empty()) {
     throw wrong_value(map, "a map", "write `key: value` with keys from: " + join(names, ", "));
   }
   for (const Node& member : map.children) {
-    if (has(unsupported_keys, member.key)) {
-      throw unsupported(member.where, in_quotes(member.key), "remove it");
-    }
     if (!has(known, member.key)) {
       const bool lacks_space = member.key.find(':') != std::string::npos;
       throw Error(member.where, "unknown key " + in_quotes(member.key),

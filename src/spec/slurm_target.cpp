@@ -7,6 +7,8 @@
 #include "base/utf8.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
+#include "spec/remote_rules.h"
+#include "spec/target_type.h"
 
 namespace sweepq {
 namespace {
@@ -95,10 +97,9 @@ bool is_slurm_target(const Node& target) {
 }
 
 SlurmRules read_slurm_rules(const Node& target) {
-  check_keys(target,
-             {"type", "partition", "account", "max_queued", "options", "pack", "setup", "env",
-              "venv", "conda"},
-             {"via", "container", "mounts"});
+  constexpr auto own_keys = std::to_array<std::string_view>(
+      {"partition", "account", "max_queued", "options", "pack", "via"});
+  check_target_keys(target, {own_keys, remote_rule_keys});
   SlurmRules rules;
   if (const Node* partition = setting(target, "partition")) {
     rules.partition = word_of(*partition);

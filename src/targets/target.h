@@ -8,17 +8,23 @@
 #include "base/gpu.h"
 #include "base/ids.h"
 #include "base/outcome.h"
+#include "spec/host_rules.h"
 #include "targets/work.h"
 
 namespace sweepq {
 
-/// A host that is ours alone for a time.
-struct LeasedHost {
+/// A host that a target has got, or got back.
+struct JoinedHost {
   std::string name;
   std::string target;
   HostReading reading;
-  TimePoint ends_at;
+  /// When we lose it, if it is ours for a limited time.
+  std::optional<TimePoint> ends_at;
   Duration lifetime{};
+  HostRules rules;
+  /// Others may use its GPUs too.
+  bool is_shared = false;
+  double dollars_per_hour = 0;
 };
 
 /// Hears what becomes of a target's attempts. Each attempt gets one `refused` or one `ended`, and
@@ -32,7 +38,7 @@ class TargetListener {
 
   // For a target whose hosts come and go.
   virtual bool has_trials_for(const std::string& /*target*/) const { return false; }
-  virtual void host_joined(const LeasedHost& /*host*/) {}
+  virtual void host_joined(const JoinedHost& /*host*/) {}
   virtual void host_left(const std::string& /*host*/) {}
   virtual void host_denied(TrialId /*trial*/, const std::string& /*reason*/) {}
 
