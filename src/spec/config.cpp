@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "spec/cloud_rules.h"
 #include "spec/environment.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
@@ -31,9 +32,8 @@ void check_target(const Node& target) {
     check_target_keys(target, {host_rule_keys});
   } else if (type == TargetType::slurm) {
     read_slurm_rules(target);
-  } else if (type != TargetType::ssh) {
-    throw unsupported(target.where, "clouds", "remove " + in_quotes(target.key));
   }
+  read_cloud_rules(target);
   read_remote_rules(target);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "spec/cloud_rules.h"
 #include "spec/experiment_name.h"
 #include "spec/fields.h"
 #include "spec/identity.h"
@@ -192,6 +193,9 @@ Step read_step(const Node& document, const Definition& definition,
   }
   if (std::optional<RemoteRules> remote = read_remote_rules(definition.target_defaults)) {
     step.remote = std::make_shared<const RemoteRules>(std::move(*remote));
+  }
+  if (std::optional<CloudRules> cloud = read_cloud_rules(definition.target_defaults)) {
+    step.cloud = std::make_shared<const CloudRules>(std::move(*cloud));
   }
   read_step_resources(document, step);
   if (definition.jobs) {
