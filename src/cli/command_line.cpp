@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/connect.h"
 #include "cli/simulate.h"
 #include "cli/terminal.h"
 
@@ -37,6 +38,9 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_changing_verbs();
     add_allocate_verb();
     add_simulate_verb();
+    add_verb("connect", "Introduce the Python package to the controller", "", [this] {
+      return connect_verb(common_);
+    }).group("");
   }
 
   ExitStatus run(std::vector<std::string> arguments) {

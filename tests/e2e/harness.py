@@ -5,6 +5,8 @@ import json
 import os
 import signal
 import subprocess
+import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -78,14 +80,14 @@ class Project:
         path = self.root / name
         return path.read_text().splitlines() if path.exists() else []
 
-    def start(self, *arguments, cwd=None, env=None, **popen):
+    def start(self, *arguments, cwd=None, env=None, program=BINARY, **popen):
         streams = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.PIPE,
         }
         client = subprocess.Popen(
-            [*self.launcher, str(BINARY), *map(str, arguments)],
+            [*self.launcher, str(program), *map(str, arguments)],
             cwd=cwd or self.root,
             env={**self.env, **(env or {})},
             **{"text": True, "start_new_session": True, **streams, **popen},
@@ -99,6 +101,23 @@ class Project:
         stdout, stderr = client.communicate(timeout=timeout)
         assert status in (None, client.returncode), f"exit {client.returncode}\n{stdout}\n{stderr}"
         return subprocess.CompletedProcess(client.args, client.returncode, stdout, stderr)
+
+    def start_python(self, script, *arguments, **options):
+        """`script` is a Path, or else source text. It imports this checkout's sweepq."""
+        return self.start(self._script(script), *arguments, **self._in_python(**options))
+
+    def python(self, script, *arguments, **options):
+        """Runs such a script to its end, as `sweepq` runs a verb."""
+        return self.sweepq(self._script(script), *arguments, **self._in_python(**options))
+
+    def _script(self, script):
+        if isinstance(script, Path):
+            return script
+        return self.write(f"script{len(self._clients)}.py", textwrap.dedent(script))
+
+    def _in_python(self, env=None, program=sys.executable, **options):
+        ours = {"SWEEPQ": str(BINARY), "PYTHONPATH": str(REPOSITORY / "python")}
+        return {"env": {**ours, **(env or {})}, "program": program, **options}
 
     def json(self, verb, *arguments, **options):
         return json.loads(self.sweepq(verb, "--json", *arguments, **options).stdout)

@@ -1,0 +1,31 @@
+"""Run ML experiments on the hardware at hand. docs/python.md is the guide.
+
+Each name is imported at its first use, so that a trial which only reports pays for nothing else.
+"""
+
+TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest.
+if TYPE_CHECKING:
+    from sweepq._report import report as report
+    from sweepq.errors import Error as Error
+
+# The module of each name. A name that is its own module is a submodule.
+_MODULES = {
+    "Error": "errors",
+    "report": "_report",
+}
+
+__all__ = list(_MODULES)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULES})
+
+
+if not TYPE_CHECKING:  # Else any misspelt name would pass the type checker.
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'sweepq' has no attribute {name!r}")
+        module = __import__(f"sweepq.{_MODULES[name]}", fromlist=["*"])
+        found = globals()[name] = module if name == _MODULES[name] else getattr(module, name)
+        return found

@@ -1,0 +1,1 @@
+"""Other tools' APIs on top of sweepq. docs/migrating.md says what differs."""
