@@ -3,6 +3,7 @@
 
 conda_prefix=$PWD/build/conda
 venv=$PWD/build/venv
+cloud_tools=$PWD/build/clouds
 
 # By source and purpose. The linters' versions are fixed, since each release judges differently.
 declare -A packages=(
@@ -11,7 +12,7 @@ declare -A packages=(
                libboost-dev libeigen3-dev coinor-libclp-dev zlib1g-dev gfortran"
   [apt:digits]="python3 python3-sklearn"
   [apt:unit]="libgtest-dev libgmock-dev"
-  [apt:e2e]="python3-venv git procps util-linux"
+  [apt:e2e]="python3-venv curl git iproute2 procps util-linux"
   [apt:slurm]="iproute2 munge slurm-client slurmctld slurmd"
   [apt:format]="python3-venv clang-format-22"
   [apt:lint]="clang-tidy-22 clang-tools-22 shellcheck"
@@ -21,7 +22,7 @@ declare -A packages=(
   [conda:build]=$(sed -n 's/^  - //p' environment.yml)
   [conda:digits]="python=3.11 scikit-learn"
   [conda:unit]="gtest gmock"
-  [conda:e2e]="python=3.11 git procps-ng util-linux"
+  [conda:e2e]="python=3.11 curl git procps-ng util-linux"
   [conda:format]="python=3.11 clang-format=22"
   [conda:lint]="clangxx=22 clang-tools=22 shellcheck"
   [conda:bench]="python=3.11 parallel" # conda-forge has no task-spooler.
@@ -134,7 +135,7 @@ need() {
   # CMake and the venv remember where their tools were, so a change of source starts them afresh.
   mkdir -p build
   if [[ -e build/packages-from && $(<build/packages-from) != "$source" ]]; then
-    rm -rf build/{release,debug,sanitize,fuzz,lint}/CMake{Cache.txt,Files} "$venv"
+    rm -rf build/{release,debug,sanitize,fuzz,lint}/CMake{Cache.txt,Files} "$venv" "$cloud_tools"
   fi
   echo "$source" >build/packages-from
 }
@@ -146,13 +147,20 @@ need_slurm() {
   fi
 }
 
-# Installs tools/requirements-NAME.txt into the venv, unless it is there already.
+# Installs tools/requirements-NAME.txt into a venv, unless it is there already. After NAME may come
+# another venv than the usual one, and then options for pip.
 need_python_tools() {
-  local file=requirements-$1.txt
-  if ! cmp --silent "tools/$file" "$venv/$file"; then
-    say "Installing into build/venv with pip: $(sed -n '/^$/q; /^#/!p' "tools/$file" | xargs)"
-    python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "tools/$file"
-    cp "tools/$file" "$venv/$file"
+  local file=requirements-$1.txt prefix=${2:-$venv}
+  if ! cmp --silent "tools/$file" "$prefix/$file"; then
+    say "Installing into build/${prefix##*/} with pip: $(sed -n '/^$/q; /^#/!p' "tools/$file" | xargs)"
+    python3 -m venv "$prefix"
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check "${@:3}" \
+      --requirement "tools/$file"
+    cp "tools/$file" "$prefix/$file"
   fi
+}
+
+# `aws` and moto pin many libraries, so they get a venv of their own.
+need_cloud_tools() {
+  need_python_tools clouds "$cloud_tools" --no-deps --no-compile
 }

@@ -3,8 +3,10 @@ from functools import cache
 
 import pytest
 
+import private_network
 from gates import Gates
 from harness import BINARY, Project
+from moto_cloud import CLOUD_TOOLS, Moto
 from slurm_cluster import SlurmCluster, why_unavailable
 from slurm_site import Site
 
@@ -43,3 +45,25 @@ def site(request, start_cluster, project):
     yield Site(project, cluster)
     project.close()
     cluster.empty_queue()
+
+
+@pytest.fixture
+def network(project):
+    """Puts the project in a network of its own, unless an earlier fixture has."""
+    if project.launcher:
+        yield
+        return
+    if reason := private_network.why_unavailable():
+        pytest.skip(reason)
+    with private_network.PrivateNetwork() as own:
+        project.launcher = own.launcher
+        yield
+
+
+@pytest.fixture
+def moto(project, network):
+    """EC2 and S3. Name it after a fixture that brings a network, to have it in that one."""
+    if not CLOUD_TOOLS.exists():
+        pytest.skip(f"{CLOUD_TOOLS} is missing; `./dev test` installs it")
+    with Moto(project) as server:
+        yield server

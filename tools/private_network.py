@@ -1,0 +1,55 @@
+"""A network namespace with nothing but loopback, so that a test can reach no real address."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import time
+
+_SEARCH_PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
+
+
+def why_unavailable() -> str | None:
+    missing = [name for name in ("ip", "nsenter") if not shutil.which(name, path=_SEARCH_PATH)]
+    if missing:
+        return f"a private network needs {', '.join(missing)}"
+    probe = subprocess.run(["unshare", "--net", "true"], capture_output=True, check=False)
+    return "a private network needs root" if probe.returncode else None
+
+
+def _ip(*arguments: str, check: bool = True) -> str:
+    command = ["ip", *arguments]
+    env = {"PATH": _SEARCH_PATH}
+    return subprocess.run(command, env=env, capture_output=True, text=True, check=check).stdout
+
+
+class PrivateNetwork:
+    """Commands run in it with `launcher` in front of them. None outlives it."""
+
+    def __init__(self) -> None:
+        self._name = f"sweepq-{secrets.token_hex(4)}"
+        self.launcher = ["nsenter", f"--net=/run/netns/{self._name}"]
+
+    def __enter__(self) -> "PrivateNetwork":
+        _ip("netns", "add", self._name)
+        try:
+            _ip("-n", self._name, "link", "set", "lo", "up")
+            # With no second address, the resolver thinks that there is no network at all.
+            _ip("-n", self._name, "addr", "add", "127.0.0.2/8", "dev", "lo")
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        deadline = time.monotonic() + 90
+        while pids := _ip("netns", "pids", self._name, check=False).split():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"processes {pids} will not end")
+            for pid in pids:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
+            time.sleep(0.05)
+        _ip("netns", "del", self._name, check=False)
