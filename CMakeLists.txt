@@ -13,7 +13,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
 
-foreach(layer base spec formats search policy engine sim attempt supervisor targets store controller cli)
+foreach(layer base spec formats search policy engine sim attempt supervisor targets store controller
+              results cli)
   add_subdirectory(src/${layer})
 endforeach()
 

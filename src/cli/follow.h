@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "base/signals.h"
-#include "cli/ranking.h"
 #include "cli/surroundings.h"
 #include "cli/verbs.h"
 #include "controller/client.h"
+#include "results/ranking.h"
 
 namespace sweepq {
 

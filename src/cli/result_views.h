@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/workspace.h"
-#include "cli/ranking.h"
 #include "cli/sheet.h"
+#include "results/ranking.h"
 
 namespace sweepq {
 

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "base/workspace.h"
-#include "cli/ranking.h"
 #include "cli/verbs.h"
+#include "results/ranking.h"
 
 namespace sweepq {
 

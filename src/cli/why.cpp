@@ -13,6 +13,7 @@
 #include "cli/wording.h"
 #include "controller/client.h"
 #include "engine/lineup.h"
+#include "results/reasons.h"
 
 namespace sweepq {
 namespace {
@@ -71,54 +72,6 @@ std::string describe_setbacks(const Setbacks& setbacks) {
     }
   }
   return join(parts, ", ");
-}
-
-std::string reason_for_waiting(const TrialReply& trial, bool has_controller) {
-  if (!has_controller) {
-    return "no controller is running; `sweepq resume` goes on with it";
-  }
-  if (!trial.waiting_for.empty()) {
-    return trial.waiting_for;
-  }
-  if (trial.due && *trial.due > wall_time()) {
-    return fmt::format("{} (next try in {})", trial.row.note,
-                       format_duration(*trial.due - wall_time()));
-  }
-  return trial.row.note.empty() ? "earlier trials go first" : trial.row.note;
-}
-
-std::string reason_of(const TrialReply& trial, bool has_controller) {
-  const TrialRow& row = trial.row;
-  const std::optional<Outcome> last =
-      trial.attempts.empty() ? std::nullopt : trial.attempts.back().outcome;
-  switch (row.state) {
-    case TrialState::waiting:
-    case TrialState::queued:
-      return reason_for_waiting(trial, has_controller);
-    case TrialState::running:
-      return fmt::format("attempt {} is under way", row.attempts);
-    case TrialState::succeeded:
-      if (row.was_reused) {
-        return trial.origin.empty() ? "its result is reused, since the same command had already "
-                                      "run with these values"
-                                    : "its result is reused, since its command, values, version, "
-                                      "inputs and the trials that it needs are unchanged";
-      }
-      if (!last) {
-        return row.note;
-      }
-      return fmt::format("{}{}", last->done ? "done_when holds" : "its command exited with 0",
-                         trial.change.empty() ? "" : "; it ran anew because " + trial.change);
-    case TrialState::pruned:
-      return row.note;
-    case TrialState::stopped:
-      if (trial.experiments.empty()) {
-        return "it was removed from its experiment";
-      }
-      return row.note.empty() ? "it was asked to stop" : row.note;
-    default:
-      return !last ? row.note : describe(*last) + (row.note.empty() ? "" : "; " + row.note);
-  }
 }
 
 /// `a1b2c3d4`, and the file with the changes that had not been committed.

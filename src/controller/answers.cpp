@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "attempt/metric_reader.h"
+#include "spec/links.h"
+#include "spec/prune_rule.h"
 #include "store/lineups.h"
 #include "store/queries.h"
 #include "store/tickets.h"
@@ -82,9 +84,21 @@ Layout layout_of(const Work& work) {
                 .step = step.name,
                 .objective = step.objective,
                 .has_seeds = step.seeds.has_value(),
-                .snapshot = work.frozen_folder.value_or("")};
+                .snapshot = work.frozen_folder.value_or(""),
+                .metric_specs = step.metrics};
   for (const MetricSpec& metric : step.metrics) {
     layout.metrics.push_back(metric.name);
+  }
+  if (step.links) {
+    for (const Need& need : step.links->needs) {
+      layout.needs.push_back(need.step);
+    }
+    layout.for_each = step.links->for_each ? step.links->for_each->step : "";
+  }
+  if (step.progress) {
+    layout.counter = step.progress->metric;
+  } else if (step.prune) {
+    layout.counter = step.prune->step.value_or("");
   }
   return layout;
 }
@@ -178,6 +192,10 @@ TrialReply answer(Books& books, const TrialRequest& request) {
     reply.experiments.push_back(experiment->name);
   }
   return reply;
+}
+
+AttemptsReply answer(Books& books, const AttemptsRequest& request) {
+  return {list_all_attempts(*books.db, request.after, page_size)};
 }
 
 void collect_ended_attempts(Books& books) {

@@ -24,6 +24,7 @@ ResultsReply answer(Books& books, const ResultsRequest& request);
 StatesReply answer(Books& books, const StatesRequest& request);
 MembersReply answer(Books& books, const MembersRequest& request);
 TrialReply answer(Books& books, const TrialRequest& request);
+AttemptsReply answer(Books& books, const AttemptsRequest& request);
 
 /// Reads the metrics of a step's finished trials again, where the step now asks for others.
 void refresh_step(Books& books, const ExperimentRow& step);

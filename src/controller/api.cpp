@@ -17,7 +17,7 @@ SWEEPQ_JSON_FIELDS(StepCounts, name, counts)
 SWEEPQ_JSON_FIELDS(ExperimentView, name, counts, waiting_for, steps)
 SWEEPQ_JSON_FIELDS(ControllerView, pid, host)
 SWEEPQ_JSON_FIELDS(Layout, experiment, step, steps, metrics, objective, has_seeds, snapshot, remark,
-                   is_stopped)
+                   is_stopped, needs, for_each, metric_specs, counter)
 SWEEPQ_JSON_FIELDS(News, notice, attempt, experiment, step, params, outcome, state, note, metrics)
 SWEEPQ_JSON_FIELDS(Cursor, controller, changes, news)
 
@@ -26,6 +26,9 @@ SWEEPQ_JSON_FIELDS(ResultsReply, layout, trials)
 SWEEPQ_JSON_FIELDS(StatesReply, states)
 SWEEPQ_JSON_FIELDS(TrialReply, row, experiments, attempts, metrics, due, waiting_for, step, change,
                    origin)
+SWEEPQ_JSON_FIELDS(AttemptEntry, attempt, experiment, step, placement, started, ended, cause,
+                   exit_code)
+SWEEPQ_JSON_FIELDS(AttemptsReply, attempts)
 SWEEPQ_JSON_FIELDS(MembersReply, members, basis, time_used)
 SWEEPQ_JSON_FIELDS(EditReply, trials, experiments, named_trials)
 SWEEPQ_JSON_FIELDS(ProgressReply, cursor, counts, is_finished, is_awake, running, news, waiting_for,
@@ -41,6 +44,7 @@ SWEEPQ_JSON_FIELDS(ResultsRequest, experiment, step, after_position)
 SWEEPQ_JSON_FIELDS(MembersRequest, experiment, step, trials)
 SWEEPQ_JSON_FIELDS(StatesRequest, trials)
 SWEEPQ_JSON_FIELDS(TrialRequest, prefix)
+SWEEPQ_JSON_FIELDS(AttemptsRequest, after)
 SWEEPQ_JSON_FIELDS(SubmitRequest, caller, definitions, force)
 SWEEPQ_JSON_FIELDS(ResumeRequest, caller)
 SWEEPQ_JSON_FIELDS(StopRequest, names, wait)

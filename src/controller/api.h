@@ -90,6 +90,12 @@ struct Layout {
   std::string remark;
   /// It was stopped with trials still to come.
   bool is_stopped = false;
+  /// The steps that it waits for, and the one that it has a trial for each of.
+  std::vector<std::string> needs;
+  std::string for_each;
+  /// How each of `metrics` is found, and the one that says how far a trial has come, if any.
+  std::vector<MetricSpec> metric_specs;
+  std::string counter;
 };
 
 struct ResultsReply {
@@ -147,6 +153,17 @@ struct TrialRequest {
   static constexpr std::string_view verb = "trial";
   using Reply = TrialReply;
   std::string prefix;
+};
+
+struct AttemptsReply {
+  /// Empty after the last page.
+  std::vector<AttemptEntry> attempts;
+};
+/// Every attempt in the workspace, by trial and number.
+struct AttemptsRequest {
+  static constexpr std::string_view verb = "attempts";
+  using Reply = AttemptsReply;
+  std::optional<AttemptId> after;
 };
 
 struct SubmitRequest {
@@ -238,10 +255,10 @@ struct ProgressRequest {
 };
 
 using Request = std::variant<StatusRequest, ResultsRequest, StatesRequest, MembersRequest,
-                             TrialRequest, SubmitRequest, ResumeRequest, StopRequest, RetryRequest,
-                             CleanRequest, ProgressRequest>;
+                             TrialRequest, AttemptsRequest, SubmitRequest, ResumeRequest,
+                             StopRequest, RetryRequest, CleanRequest, ProgressRequest>;
 using Reply = std::variant<StatusReply, ResultsReply, StatesReply, MembersReply, TrialReply,
-                           Receipt, EditReply, ProgressReply>;
+                           AttemptsReply, Receipt, EditReply, ProgressReply>;
 
 std::string encode_request(const Request& request);
 

@@ -49,6 +49,7 @@ Reply answer_from(Books& books, const Request& request) {
           [&](const StatesRequest& specific) -> Reply { return answer(books, specific); },
           [&](const MembersRequest& specific) -> Reply { return answer(books, specific); },
           [&](const TrialRequest& specific) -> Reply { return answer(books, specific); },
+          [&](const AttemptsRequest& specific) -> Reply { return answer(books, specific); },
           [](const auto&) -> Reply { throw std::logic_error("a Reader only reads"); },
       },
       request);

@@ -110,6 +110,12 @@ void Service::handle(const TrialRequest& request, const Responder& respond) {
   scheduler_.ledger().read(read, failure_to(respond));
 }
 
+void Service::handle(const AttemptsRequest& request, const Responder& respond) {
+  scheduler_.ledger().read(
+      [request, respond](Books& books) { return reply_to(respond, answer(books, request)); },
+      failure_to(respond));
+}
+
 void Service::handle(const SubmitRequest& request, const Responder& respond) {
   const auto has_token = [](const DefinitionRow& row) {
     return parse_trial_id(row.token).has_value();

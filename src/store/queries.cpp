@@ -183,6 +183,35 @@ bool is_held(Database& db, TrialId trial) {
   return db.query("SELECT 1 FROM trials WHERE id = ? AND held = 1", trial).next();
 }
 
+std::vector<AttemptEntry> list_all_attempts(Database& db, std::optional<AttemptId> after,
+                                            int limit) {
+  // SQLite sees ids as signed.
+  const AttemptId start = after.value_or(AttemptId{TrialId{1ULL << 63U}, 0});
+  Rows rows = db.query(R"(
+      SELECT trial, number, name, step, launched, placement, outcome
+      FROM attempts CROSS JOIN trials ON trials.id = trial
+                    LEFT JOIN experiments ON experiments.id = experiment
+      WHERE (trial, number) > (?, ?) AND (outcome IS NOT NULL OR state = 'running')
+      ORDER BY trial, number LIMIT ?)",
+                       start.trial, start.number, limit);
+  std::vector<AttemptEntry> entries;
+  AttemptEntry row;
+  std::string placement;
+  std::string ending;
+  while (rows.next(row.attempt.trial, row.attempt.number, row.experiment, row.step, row.started,
+                   placement, ending)) {
+    AttemptEntry& entry = entries.emplace_back(row);
+    entry.placement = parse_as<Placement>(placement).value_or(Placement{});
+    if (const std::optional<Outcome> outcome = parse_as<Outcome>(ending)) {
+      entry.started = std::max(entry.started, outcome->started);
+      entry.ended = std::max(entry.started, outcome->ended);
+      entry.cause = outcome->cause;
+      entry.exit_code = outcome->exit_code;
+    }
+  }
+  return entries;
+}
+
 TrialRecord read_trial(Database& db, TrialId trial) {
   TrialRecord record{.row = {.trial = trial}, .attempts = list_attempts(db, trial)};
   TrialRow& row = record.row;

@@ -44,6 +44,10 @@ std::optional<TrialState> state_of(Database& db, TrialId trial);
 
 bool is_held(Database& db, TrialId trial);
 
+/// A page of all attempts but those that wait in a queue, by trial and number.
+std::vector<AttemptEntry> list_all_attempts(Database& db, std::optional<AttemptId> after,
+                                            int limit);
+
 struct TrialRecord {
   TrialRow row;
   /// Those that hold it. The row is as the first of them sees it.

@@ -131,6 +131,19 @@ struct AttemptRow {
 };
 SWEEPQ_JSON(AttemptRow);
 
+/// Where and when an attempt ran, and for whom.
+struct AttemptEntry {
+  AttemptId attempt;
+  std::string experiment;
+  std::string step;
+  Placement placement;
+  TimePoint started;
+  /// Nothing while it is under way.
+  std::optional<TimePoint> ended;
+  Cause cause = Cause::exit;
+  std::optional<int> exit_code;
+};
+
 /// What the engine has to be told after a change to the store.
 struct Changes {
   std::vector<ExperimentId> asked_for;

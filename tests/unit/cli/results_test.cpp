@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "cli/ranking.h"
 #include "cli/sheet.h"
+#include "results/ranking.h"
 
 namespace sweepq {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/ranking.h"
+#include "results/ranking.h"
 
 #include <algorithm>
 #include <cmath>
@@ -17,30 +17,6 @@ namespace {
 
 Value as_value(double number) {
   return {.text = fmt::to_string(number)};
-}
-
-std::optional<Value> look_up(const TrialResult& result, std::string_view name) {
-  const TrialRow& row = result.row;
-  if (const auto metric = row.metrics.find(name); metric != row.metrics.end()) {
-    return std::isfinite(metric->second) ? std::optional(as_value(metric->second)) : std::nullopt;
-  }
-  if (const Value* param = find_value(result.params, name)) {
-    return *param;
-  }
-  if (name == "trial") {
-    return Value{.text = to_string(row.trial)};
-  }
-  if (name == "state") {
-    return Value{.text = std::string(trial_state_names.of(row.state))};
-  }
-  if (name == "attempts") {
-    return as_value(row.attempts);
-  }
-  if (name == "seconds") {
-    return as_value(row.seconds);
-  }
-  return name == "exit_code" && row.exit_code ? std::optional(as_value(*row.exit_code))
-                                              : std::nullopt;
 }
 
 /// Numbers by value, so that `1e-3` is `0.001`; then text.
@@ -185,27 +161,55 @@ void require_known(const std::string& name, const std::vector<std::string>& know
   }
 }
 
-void filter(ResultSet& set, const std::string& condition,
-            const std::vector<std::string>& known_names) {
-  if (const std::optional<Comparison> simple = parse_comparison(condition, known_names)) {
-    require_known(simple->name, known_names, "--where");
-    std::erase_if(set.results, [&](const TrialResult& result) {
-      const std::optional<Value> value = look_up(result, simple->name);
-      return !value || !satisfies(*value, simple->relation, simple->operand);
-    });
-    return;
+std::optional<Value> look_up(const TrialResult& result, std::string_view name) {
+  const TrialRow& row = result.row;
+  if (const auto metric = row.metrics.find(name); metric != row.metrics.end()) {
+    return std::isfinite(metric->second) ? std::optional(as_value(metric->second)) : std::nullopt;
   }
-  const Expression expression(condition, {"--where"});
+  if (const Value* param = find_value(result.params, name)) {
+    return *param;
+  }
+  if (name == "trial") {
+    return Value{.text = to_string(row.trial)};
+  }
+  if (name == "state") {
+    return Value{.text = std::string(trial_state_names.of(row.state))};
+  }
+  if (name == "attempts") {
+    return as_value(row.attempts);
+  }
+  if (name == "seconds") {
+    return as_value(row.seconds);
+  }
+  return name == "exit_code" && row.exit_code ? std::optional(as_value(*row.exit_code))
+                                              : std::nullopt;
+}
+
+TrialTest parse_condition(const std::string& condition, const std::vector<std::string>& known_names,
+                          const char* flag) {
+  if (std::optional<Comparison> found = parse_comparison(condition, known_names)) {
+    require_known(found->name, known_names, flag);
+    return [simple = std::move(*found)](const TrialResult& result) {
+      const std::optional<Value> value = look_up(result, simple.name);
+      return value && satisfies(*value, simple.relation, simple.operand);
+    };
+  }
+  const Expression expression(condition, {flag});
   for (const std::string& used : expression.names()) {
-    require_known(used, known_names, "--where");
+    require_known(used, known_names, flag);
   }
-  std::erase_if(set.results, [&](const TrialResult& result) {
+  return [expression](const TrialResult& result) {
     std::map<std::string_view, std::optional<Value>> values;
-    return !expression.holds([&](std::string_view wanted) -> const Value* {
+    return expression.holds([&](std::string_view wanted) -> const Value* {
       const std::optional<Value>& value = values[wanted] = look_up(result, wanted);
       return value ? &*value : nullptr;
     });
-  });
+  };
+}
+
+void filter(ResultSet& set, const std::string& condition,
+            const std::vector<std::string>& known_names) {
+  std::erase_if(set.results, std::not_fn(parse_condition(condition, known_names, "--where")));
 }
 
 void rank(ResultSet& set) {
@@ -239,6 +243,12 @@ void rank(ResultSet& set) {
 void sort(std::vector<TrialResult>& results, const SortKey& key) {
   sort_by(
       results, [&](const TrialResult& result) { return look_up(result, key.name); },
+      ordered_by(key));
+}
+
+void sort(std::vector<const TrialResult*>& results, const SortKey& key) {
+  sort_by(
+      results, [&](const TrialResult* result) { return look_up(*result, key.name); },
       ordered_by(key));
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -50,7 +52,16 @@ std::vector<std::string> column_names(const ResultSet& set);
 void require_known(const std::string& name, const std::vector<std::string>& known,
                    const char* flag);
 
-/// Keeps the trials for which `NAME=a,b`, `NAME < 3` or an expression holds.
+/// The value that a `SortKey` of this name goes by. A metric that is not finite has none.
+std::optional<Value> look_up(const TrialResult& result, std::string_view name);
+
+using TrialTest = std::function<bool(const TrialResult&)>;
+
+/// Whether `NAME=a,b`, `NAME < 3` or an expression holds. Errors name `flag`.
+TrialTest parse_condition(const std::string& condition, const std::vector<std::string>& known_names,
+                          const char* flag);
+
+/// Keeps the trials for which the condition holds.
 void filter(ResultSet& set, const std::string& condition,
             const std::vector<std::string>& known_names);
 
@@ -59,6 +70,7 @@ void filter(ResultSet& set, const std::string& condition,
 void rank(ResultSet& set);
 
 void sort(std::vector<TrialResult>& results, const SortKey& key);
+void sort(std::vector<const TrialResult*>& results, const SortKey& key);
 
 /// By those parameters, or by all but the seed.
 std::vector<ResultGroup> group(const ResultSet& set, const std::vector<std::string>& by);

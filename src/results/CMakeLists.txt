@@ -1,0 +1,1 @@
+sweepq_layer(results BATCHED USES controller LIBRARIES deps::re2)
