@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "spec/cloud_rules.h"
+#include "spec/container_spec.h"
 #include "spec/environment.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
@@ -19,6 +20,8 @@ namespace {
 void check_target(const Node& target) {
   members_of(target, "{gpus: [0, 2]}");
   read_environment(target);
+  read_own_container(target);
+  read_mounts(target);
   const TargetType type = type_of_target(target);
   if (target.key == "local" && type != TargetType::local) {
     throw Error(target.find("type")->where, "'local' is always this machine",
@@ -42,6 +45,7 @@ void anchor_environment(Node& target, const Path& folder) {
   const bool is_elsewhere =
       target.find("via") != nullptr ||
       (type_of_target(target) != TargetType::local && !is_slurm_target(target));
+  anchor_mounts(target, folder, is_elsewhere);
   if (is_elsewhere) {
     return;
   }

@@ -15,22 +15,6 @@ constexpr std::array<std::string_view, 6> our_variables{"CUDA_VISIBLE_DEVICES", 
                                                         "SWEEPQ_TRIAL_DIR",     "SWEEPQ_ATTEMPT",
                                                         "SWEEPQ_PARAMS",        "SWEEPQ_METRICS"};
 
-void check_variable_name(const Node& member) {
-  const std::string& name = member.key;
-  const auto is_allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (name.empty() || (name.front() >= '0' && name.front() <= '9') ||
-      !std::ranges::all_of(name, is_allowed)) {
-    throw Error(member.where, in_quotes(name) + " cannot be a variable's name",
-                "use letters, digits and _, as in `NAME: value`");
-  }
-  if (std::ranges::find(our_variables, name) != our_variables.end()) {
-    throw Error(member.where, "sweepq sets " + name + " itself",
-                name == our_variables.front()
-                    ? "ask for GPUs with `resources: {gpus: 1}`, and choose them in sweepq.yaml"
-                    : "use another name");
-  }
-}
-
 std::vector<Template> read_package_list(const Node& map, std::string_view key) {
   std::vector<Template> packages;
   if (const Node* list = setting(map, key)) {
@@ -90,6 +74,21 @@ std::vector<std::string> read_stand_ins(const Node& node) {
 
 }  // namespace
 
+void check_variable_name(const std::string& name, const SourcePosition& where) {
+  const auto is_allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (name.empty() || (name.front() >= '0' && name.front() <= '9') ||
+      !std::ranges::all_of(name, is_allowed)) {
+    throw Error(where, in_quotes(name) + " cannot be a variable's name",
+                "use letters, digits and _, as in `NAME: value`");
+  }
+  if (std::ranges::find(our_variables, name) != our_variables.end()) {
+    throw Error(where, "sweepq sets " + name + " itself",
+                name == our_variables.front()
+                    ? "ask for GPUs with `resources: {gpus: 1}`, and choose them in sweepq.yaml"
+                    : "use another name");
+  }
+}
+
 std::vector<const Template*> Environment::templates() const {
   std::vector<const Template*> all;
   all.reserve(variables.size() + setup.size() + 1);
@@ -117,7 +116,7 @@ Environment read_environment(const Node& map) {
   Environment environment;
   if (const Node* env = setting(map, "env")) {
     for (const Node& member : members_of(*env, "{OMP_NUM_THREADS: 1}")) {
-      check_variable_name(member);
+      check_variable_name(member.key, member.where);
       environment.variables.emplace_back(member.key, template_of(member));
     }
   }

@@ -29,11 +29,11 @@ struct Environment {
   /// The modules that we put in place of other tools'.
   std::vector<std::string> stand_ins;
 
-  bool needs_shell() const {
-    return !setup.empty() || venv || conda || packages || !stand_ins.empty();
-  }
   std::vector<const Template*> templates() const;
 };
+
+/// Throws unless the user may set a variable of that name.
+void check_variable_name(const std::string& name, const SourcePosition& where);
 
 /// Reads those keys of a map.
 Environment read_environment(const Node& map);

@@ -45,8 +45,8 @@ void check_step_keys(const Node& document) {
               "snapshot",     "version",     "search",       "target",         "template",
               "prune",        "progress",    "steps",        "needs",          "inputs",
               "reuse",        "for_each",    "pip_packages", "conda_packages", "python_version",
-              "stand_ins"},
-             {"container", "mounts", "policy"});
+              "stand_ins",    "container",   "mounts"},
+             {"policy"});
 }
 
 template <class Read>

@@ -93,6 +93,24 @@ void add_environment(Facts& facts, const Environment& environment, const Path& f
   facts.add_in_any_order("stand_ins", environment.stand_ins);
 }
 
+void add_container(Facts& facts, const Node& document, const Path& folder) {
+  ContainerSpec container = read_own_container(document);
+  if (container.image) {
+    const std::string& image = container.image->source;
+    facts.add("container", {is_image_path(image) ? from_project(folder, image) : image});
+  }
+  std::ranges::move(read_mounts(document), std::back_inserter(container.mounts));
+  std::vector<std::string> sources;
+  for (const MountSpec& mount : container.mounts) {
+    if (mount.kind == MountSpec::Kind::archive) {
+      sources.push_back(mount.source.source);
+    } else if (mount.kind != MountSpec::Kind::output) {
+      sources.push_back(from_project(folder, mount.source.source));
+    }
+  }
+  facts.add_in_any_order("mounts", std::move(sources));
+}
+
 std::uint64_t hash_value(const Value& value, std::uint64_t seed) {
   std::uint64_t hash = hash_bytes(value.text, seed + static_cast<std::uint64_t>(value.kind));
   for (const Value& item : value.items) {
@@ -121,6 +139,7 @@ void identify(Step& step, const Node& document, const Path& folder) {
   facts.add("workdir", {from_project(folder, recipe.workdir ? recipe.workdir->source : "")});
   // The recipe's own has the target's defaults in it.
   add_environment(facts, read_environment(document), folder);
+  add_container(facts, document, folder);
 
   std::vector<std::string> sources;
   sources.reserve(recipe.stage.size());

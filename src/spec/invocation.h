@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/condition.h"
+#include "base/container.h"
 #include "base/files.h"
 #include "base/ids.h"
 #include "spec/experiment.h"
@@ -63,6 +64,8 @@ struct Invocation {
   /// The step's `env`, in order.
   std::vector<std::pair<std::string, std::string>> env;
   std::vector<StagedInput> stage;
+  std::optional<Container> container;
+  std::vector<Mount> mounts;
   std::optional<Condition> start_when;
   std::optional<Condition> done_when;
   /// `resources.time`.

@@ -86,6 +86,9 @@ std::vector<std::string> builder_arguments(const Packages& packages) {
   if (std::ranges::any_of(pip, may_name_a_file)) {
     hasher.add(packages.start.native());
   }
+  if (!packages.image.empty()) {
+    hasher.add(packages.image);
+  }
   const Path place = Workspace(packages.workspace).packages() / to_hex(hasher.digest());
   words.insert(words.begin(), {place.native(), packages.start.native()});
   return words;

@@ -17,6 +17,8 @@ struct Packages {
   /// Where relative paths among them start.
   Path start;
   Path workspace;
+  /// That of the container which it is built in, if any.
+  std::string image;
 };
 
 /// What a shell does before the user's command, in this order.
@@ -26,8 +28,12 @@ struct Prelude {
   /// A name or a path.
   std::optional<std::string> conda;
   std::optional<Packages> packages;
-  /// These go before the rest of PYTHONPATH.
+  /// Each in turn is put at the front of PYTHONPATH.
   std::vector<Path> python_folders;
+
+  bool is_empty() const {
+    return setup.empty() && !venv && !conda && !packages && python_folders.empty();
+  }
 };
 
 /// The script runs in the prelude's shell, so it sees functions such as `module`.

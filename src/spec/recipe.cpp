@@ -41,6 +41,46 @@ bool has_value_format(const Template* text) {
   });
 }
 
+std::vector<MountSpec> all_mounts(const Node& step, const Node& target,
+                                  const std::optional<ContainerSpec>& container) {
+  std::vector<MountSpec> mounts = read_mounts(target);
+  if (container) {
+    std::ranges::copy(container->mounts, std::back_inserter(mounts));
+  }
+  std::ranges::move(read_mounts(step), std::back_inserter(mounts));
+  for (const MountSpec& mount : mounts) {
+    if (mount.read_only && !container) {
+      throw Error(mount.source.where, "only a container can make a folder read-only",
+                  "remove `read_only`, or give the step a `container`");
+    }
+  }
+  return mounts;
+}
+
+void add_container_templates(const Recipe& recipe, std::vector<const Template*>& all) {
+  const auto add = [&all](const std::optional<Template>& text) {
+    if (text) {
+      all.push_back(&*text);
+    }
+  };
+  for (const MountSpec& mount : recipe.mounts) {
+    all.push_back(&mount.source);
+    add(mount.to);
+    add(mount.bucket);
+  }
+  if (!recipe.container) {
+    return;
+  }
+  add(recipe.container->image);
+  add(recipe.container->workdir);
+  for (const Template& option : recipe.container->options) {
+    all.push_back(&option);
+  }
+  for (const ShellTemplate& lines : recipe.container->setup) {
+    all.push_back(&lines.text());
+  }
+}
+
 }  // namespace
 
 std::optional<ConditionTemplate> read_condition(const Node& step, std::string_view key) {
@@ -102,12 +142,13 @@ std::vector<const Template*> Recipe::templates() const {
       all.push_back(&wording_of(**condition));
     }
   }
+  add_container_templates(*this, all);
   return all;
 }
 
 bool Recipe::is_choosy() const {
-  return script || !stage.empty() || checkpoint || is_choosy_command(command) ||
-         (resuming_command && is_choosy_command(*resuming_command)) ||
+  return script || container || !mounts.empty() || !stage.empty() || checkpoint ||
+         is_choosy_command(command) || (resuming_command && is_choosy_command(*resuming_command)) ||
          is_choosy_condition(start_when) || is_choosy_condition(done_when) ||
          std::ranges::any_of(environment.setup, &ShellTemplate::is_choosy) ||
          std::ranges::any_of(templates(), has_value_format);
@@ -116,10 +157,12 @@ bool Recipe::is_choosy() const {
 Recipe read_recipe(const Node& step, const Node& target_defaults) {
   Recipe recipe{
       .environment = with_defaults(read_environment(step), read_environment(target_defaults)),
+      .container = read_container(step, target_defaults),
       .workdir = read_path(step, "workdir"),
       .checkpoint = read_path(step, "checkpoint"),
       .start_when = read_condition(step, "start_when"),
       .done_when = read_condition(step, "done_when")};
+  recipe.mounts = all_mounts(step, target_defaults, recipe.container);
   if (const Node* stage = setting(step, "stage")) {
     std::ranges::transform(items_of(*stage), std::back_inserter(recipe.stage), read_stage);
   }

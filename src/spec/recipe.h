@@ -9,8 +9,10 @@
 
 #include "base/condition.h"
 #include "spec/command.h"
+#include "spec/container_spec.h"
 #include "spec/document.h"
 #include "spec/environment.h"
+#include "spec/mount_spec.h"
 #include "spec/script_template.h"
 #include "spec/template.h"
 
@@ -40,6 +42,9 @@ struct Recipe {
   std::optional<Command> resuming_command;
   /// With the target's defaults.
   Environment environment;
+  std::optional<ContainerSpec> container;
+  /// The target's, the container's and then the step's.
+  std::vector<MountSpec> mounts;
   std::optional<Template> workdir;
   std::optional<Template> checkpoint;
   std::vector<StageTemplate> stage;

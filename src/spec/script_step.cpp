@@ -24,7 +24,7 @@ void require_plain_slurm(const Step& step, const SourcePosition& where) {
 
 void leave_out_target_setup(const Definition& definition, Step& step,
                             std::vector<std::string>& warnings) {
-  for (const std::string_view key : {"setup", "venv", "conda"}) {
+  for (const std::string_view key : {"setup", "venv", "conda", "container", "mounts"}) {
     if (const Node* node = setting(definition.target_defaults, key)) {
       warnings.push_back(warning(
           node->where, "the target's " + in_quotes(key) + " does not apply to your own scripts",
@@ -32,6 +32,8 @@ void leave_out_target_setup(const Definition& definition, Step& step,
     }
   }
   step.recipe.environment = {.variables = std::move(step.recipe.environment.variables)};
+  step.recipe.container.reset();
+  step.recipe.mounts.clear();
 }
 
 std::vector<Template> mentions_in(const Template& text) {
@@ -53,8 +55,9 @@ void read_template(const Definition& definition, Step& step, std::vector<std::st
     throw Error(command->where, "there is both a command and a template", "keep one of the two");
   }
   require_plain_slurm(step, file.where);
-  for (const std::string_view key : {"setup", "venv", "conda", "stage", "pip_packages",
-                                     "conda_packages", "python_version", "stand_ins"}) {
+  for (const std::string_view key :
+       {"setup", "venv", "conda", "stage", "pip_packages", "conda_packages", "python_version",
+        "stand_ins", "container", "mounts"}) {
     if (const Node* node = setting(document, key)) {
       throw Error(node->where, in_quotes(key) + " cannot be honoured with a template",
                   "do it in the template's own lines, or use a `command`");
