@@ -58,8 +58,7 @@ done_when: {file: done}
 }
 
 TEST(Experiment, RefusesWhatThisVersionCannotDo) {
-  for (const char* keys : {"container: {image: x}", "policy: fifo", "mounts: []",
-                           "resources: {gpu_memory: auto}", "target: [a, b]"}) {
+  for (const char* keys : {"policy: fifo", "resources: {gpu_memory: auto}", "target: [a, b]"}) {
     EXPECT_THAT(error_with(keys), StartsWith("s.yaml:2: this version of sweepq does not support"));
   }
 }
@@ -291,7 +290,7 @@ TEST_F(Project, ConfigErrorsNameTheCause) {
   for (const auto& [input, expected] : std::vector<Example>{
            {"policy: fifo", "does not support 'policy'"},
            {"targets: {lab: {type: ssh}}", "does not support targets of type 'ssh'"},
-           {"targets: {local: {mounts: []}}", "does not support 'mounts'"},
+           {"targets: {local: {mounts: [{to: x}]}}", "exactly one of code, host"},
            {"targets: {local: {leave_fre: 1}}", "did you mean 'leave_free'?"},
            {"targets: {local: {gpus: 2}}", "a list of indices or UUIDs"},
            {"targets: {local: {gpus: [0, 0]}}", "listed twice"},
