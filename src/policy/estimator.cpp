@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <tuple>
 
 #include "base/error.h"
@@ -25,7 +26,7 @@ double dot(const Row& one, const Row& other) {
 }
 
 /// Ridge regression: the factors that best give each known value from its own given factors.
-Row fit(const std::vector<Row>& given, const std::vector<std::optional<double>>& values) {
+Row fit(const std::vector<Row>& given, const PartialRow& values) {
   LinearSystem system(rank);
   Row factors(rank);
   for (std::size_t i = 0; i < rank; ++i) {
@@ -46,7 +47,7 @@ Row fit(const std::vector<Row>& given, const std::vector<std::optional<double>>&
 }
 
 /// Probabilistic matrix factorisation, by alternating least squares. Gives the columns' factors.
-std::vector<Row> factor_columns(const std::vector<Row>& rows, Random& draws) {
+std::vector<Row> factor_columns(const std::vector<PartialRow>& rows, Random& draws) {
   std::vector<Row> of_columns(rows.front().size(), Row(rank));
   for (Row& factors : of_columns) {
     std::ranges::generate(factors, [&draws] { return draws.uniform(); });
@@ -54,12 +55,12 @@ std::vector<Row> factor_columns(const std::vector<Row>& rows, Random& draws) {
   std::vector<Row> of_rows(rows.size());
   for (int round = 0; round < factoring_rounds; ++round) {
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      of_rows[row] = fit(of_columns, {rows[row].begin(), rows[row].end()});
+      of_rows[row] = fit(of_columns, rows[row]);
     }
     for (std::size_t column = 0; column < of_columns.size(); ++column) {
-      std::vector<std::optional<double>> values;
+      PartialRow values;
       values.reserve(rows.size());
-      for (const Row& row : rows) {
+      for (const PartialRow& row : rows) {
         values.emplace_back(row[column]);
       }
       of_columns[column] = fit(of_rows, values);
@@ -118,6 +119,33 @@ void correct_pair(const Speeds& truth, const std::vector<Belief>& beliefs, Profi
 
 }  // namespace
 
+std::vector<Row> complete_matrix(std::vector<PartialRow> rows) {
+  if (rows.empty()) {
+    return {};
+  }
+  double sum = 0;
+  double count = 0;
+  for (const std::optional<double>& entry : std::views::join(rows)) {
+    sum += entry.value_or(0);
+    count += entry ? 1 : 0;
+  }
+  const double mean = count > 0 ? sum / count : 0;
+  for (std::optional<double>& entry : std::views::join(rows)) {
+    entry = entry ? std::optional(*entry - mean) : std::nullopt;
+  }
+  Random draws(0);
+  const std::vector<Row> of_columns = factor_columns(rows, draws);
+  std::vector<Row> whole;
+  for (const PartialRow& row : rows) {
+    const Row factors = fit(of_columns, row);
+    Row& filled = whole.emplace_back();
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      filled.push_back(mean + row[column].value_or(dot(factors, of_columns[column])));
+    }
+  }
+  return whole;
+}
+
 ThroughputEstimator::ThroughputEstimator(Speeds truth, std::vector<Profile> candidates,
                                          EstimatorOptions options)
     : truth_(std::move(truth)), options_(options), references_(std::move(candidates)) {
@@ -127,10 +155,12 @@ ThroughputEstimator::ThroughputEstimator(Speeds truth, std::vector<Profile> cand
     const auto dropped = static_cast<std::ptrdiff_t>(draws.below(references_.size()));
     references_.erase(references_.begin() + dropped);
   }
+  std::vector<PartialRow> known;
   for (const Profile reference : references_) {
-    reference_rows_.push_back(slowdowns(reference));
+    const Row& row = reference_rows_.emplace_back(slowdowns(reference));
+    known.emplace_back(row.begin(), row.end());
   }
-  column_factors_ = factor_columns(reference_rows_, draws);
+  column_factors_ = factor_columns(known, draws);
 }
 
 std::vector<double> ThroughputEstimator::slowdowns(Profile profile) const {

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "policy/speed_table.h"
+#include "spec/experiment.h"
+
+namespace sweepq {
+
+/// Keeps the parameters in `speed_depends_on`. Without that, it drops those that do not change the
+/// work of a step: the seed, the total of `progress`, and fractions such as a learning rate.
+policy::TrialKind kind_of(const Experiment& experiment, const Params& params,
+                          const Resources& resources);
+
+/// The value of `progress` at which the trial is done, or 1 if the step has no such metric.
+/// Nothing if it has one, but states no total.
+std::optional<double> total_steps(const Step& step, const Params& params);
+
+}  // namespace sweepq
