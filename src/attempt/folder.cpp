@@ -46,10 +46,20 @@ void AttemptFolder::request_stop() const {
 void AttemptFolder::withdraw_stop() const {
   std::error_code absent;
   fs::remove(path_ / "stop", absent);
+  fs::remove(path_ / "preempt", absent);
 }
 
 bool AttemptFolder::stop_is_requested() const {
   return path_exists(path_ / "stop");
+}
+
+void AttemptFolder::request_preemption() const {
+  make_one_folder(path_);
+  open_file(path_ / "preempt", O_WRONLY | O_CREAT);
+}
+
+bool AttemptFolder::preemption_is_requested() const {
+  return path_exists(path_ / "preempt");
 }
 
 void AttemptFolder::write_exit(const Outcome& outcome) const {

@@ -16,6 +16,8 @@ namespace sweepq {
 ///   log            the job          its output and errors, with no pipe in between
 ///   metrics.jsonl  the job          $SWEEPQ_METRICS
 ///   stop           the controller   asks for the job to be ended
+///   preempt        the controller   asks for it to save its work and end, to go on later
+///   lease          the job          it watches `preempt` itself; not empty once it has obeyed
 ///   exit           the supervisor   the Outcome, once every process of the job has gone
 class AttemptFolder {
  public:
@@ -43,6 +45,13 @@ class AttemptFolder {
   void request_stop() const;
   void withdraw_stop() const;
   bool stop_is_requested() const;
+
+  void request_preemption() const;
+  bool preemption_is_requested() const;
+
+  /// A job that holds a lease needs no signal to be preempted, and says whether it left for that.
+  bool has_lease() const { return path_exists(path_ / "lease"); }
+  bool has_given_up_lease() const { return size_of_file(path_ / "lease") > 0; }
 
   void write_exit(const Outcome& outcome) const;
 

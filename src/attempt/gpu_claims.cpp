@@ -52,15 +52,19 @@ std::optional<StandingClaim> read_if_standing(const Path& path) {
   return StandingClaim{*claim, status.st_uid};
 }
 
-bool has_room(const Path& folder, const std::vector<GpuGrant>& wanted) {
+bool has_room(const Path& folder, const Claim& claim) {
   std::map<std::string, GpuShare> taken;
+  std::map<std::string, GpuShare> by_others;
   for (const StandingClaim& standing : read_gpu_claims(folder)) {
     for (const GpuGrant& gpu : standing.claim.placement.gpus) {
       taken[gpu.uuid] += gpu.share;
+      by_others[gpu.uuid] += standing.claim.workspace == claim.workspace ? 0 : gpu.share;
     }
   }
-  return std::ranges::all_of(
-      wanted, [&](const GpuGrant& gpu) { return taken[gpu.uuid] + gpu.share <= whole_gpu; });
+  return std::ranges::all_of(claim.placement.gpus, [&](const GpuGrant& gpu) {
+    return gpu.share == joint_share ? by_others[gpu.uuid] == 0
+                                    : taken[gpu.uuid] + gpu.share <= whole_gpu;
+  });
 }
 
 }  // namespace
@@ -82,7 +86,7 @@ std::vector<StandingClaim> read_gpu_claims(const Path& folder) {
 
 std::optional<GpuClaim> GpuClaim::take(const Path& folder, Claim claim) {
   const Fd folder_lock = lock_folder(folder);
-  if (!has_room(folder, claim.placement.gpus)) {
+  if (!has_room(folder, claim)) {
     return std::nullopt;
   }
   const Path path = folder / claim.token;
@@ -90,6 +94,9 @@ std::optional<GpuClaim> GpuClaim::take(const Path& folder, Claim claim) {
   ::fchmod(taken.file_.get(), readable_by_all);
   while (!try_lock(taken.file_, LockKind::exclusive)) {
     std::this_thread::yield();  // A reader is testing the lock.
+  }
+  for (GpuGrant& gpu : claim.placement.gpus) {
+    gpu.share = gpu.share == joint_share ? whole_gpu : gpu.share;
   }
   claim.command.clear();  // Other users read this file.
   write_all(taken.file_, first_line(claim), path);

@@ -12,6 +12,10 @@
 
 namespace sweepq {
 
+/// In a grant: the whole GPU, together with any other attempt of the workspace that a policy puts
+/// there.
+inline constexpr GpuShare joint_share = -1;
+
 /// /var/tmp/sweepq-claims-1, or $SWEEPQ_CLAIMS_DIR.
 Path gpu_claims_folder();
 

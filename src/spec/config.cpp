@@ -67,7 +67,7 @@ Node read_config_file(const Path& file) {
     throw Error(command->where, "this file holds targets and pools, not an experiment",
                 "rename it, to sweep.yaml for one");
   }
-  check_keys(config, {"pools", "targets"}, {"policy"});
+  check_keys(config, {"pools", "targets", "policy"});
   if (setting(config, "targets") != nullptr) {
     Node& targets = *config.find("targets");
     members_of(targets, "{local: {gpus: [0, 2]}}");
@@ -119,6 +119,9 @@ Config load_config(const std::vector<Path>& files) {
     lay_over(merged, std::move(next));
   }
   Config config;
+  if (const Node* policy = setting(merged, "policy")) {
+    config.policy = read_policy_rules(*policy);
+  }
   if (const Node* pools = setting(merged, "pools")) {
     for (const Node& pool : members_of(*pools, "{license: 2}")) {
       config.pools[pool.key] = count_of_at_least(pool, 0);
@@ -144,6 +147,7 @@ std::vector<std::string> target_names(const Config& config) {
 }
 
 void apply_target_defaults(Definition& definition, const Config& config) {
+  apply_policy_rules(definition, config.policy, wall_time());
   const Node* chosen = setting(definition.document, "target");
   if (chosen != nullptr && !items_of(*chosen).empty()) {
     chosen = &items_of(*chosen).front();

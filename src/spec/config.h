@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,12 +11,14 @@
 #include "spec/definition.h"
 #include "spec/host_rules.h"
 #include "spec/resources.h"
+#include "spec/scheduling.h"
 
 namespace sweepq {
 
 /// The project's `sweepq.yaml` laid over the personal config.
 struct Config {
   Pools pools;
+  std::optional<PolicyRules> policy;
   HostRules local;
   SourcePosition local_gpus_position;
   /// What the local target gives to the trials that run on it: `setup`, `env` and the like.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "spec/document.h"
 
@@ -43,6 +44,8 @@ struct Definition {
   bool implies_args = false;
   /// The target's settings, but for the local one's limits. Trial ids do not cover these.
   Node target_defaults;
+  /// The document's `deadline`, as the submitter's clock and time zone had it.
+  std::optional<TimePoint> deadline;
   /// Ready trials, in place of the document's command and parameters.
   std::shared_ptr<const JobList> jobs;
   /// Once a pipeline has been split: the step that this is, and every step's name with that of the

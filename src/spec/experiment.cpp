@@ -24,10 +24,10 @@ namespace sweepq {
 namespace {
 
 void check_step_keys(const Node& document) {
-  for (const std::string_view key : {"targets", "pools"}) {
+  for (const std::string_view key : {"targets", "pools", "policy"}) {
     if (const Node* node = document.find(key)) {
       throw Error(node->where, in_quotes(key) + " belongs in sweepq.yaml",
-                  "move it there; an experiment has `target` and `resources: {pools: ...}`");
+                  "move it there; an experiment has `target`, `priority` and `resources`");
     }
   }
   for (const std::string_view key : {"gpus", "gpu_memory", "gpu_types", "cpus", "memory"}) {
@@ -45,8 +45,8 @@ void check_step_keys(const Node& document) {
               "snapshot",     "version",     "search",       "target",         "template",
               "prune",        "progress",    "steps",        "needs",          "inputs",
               "reuse",        "for_each",    "pip_packages", "conda_packages", "python_version",
-              "stand_ins",    "container",   "mounts"},
-             {"policy"});
+              "stand_ins",    "preemptible", "deadline",     "team",           "speed_depends_on",
+              "container",    "mounts"});
 }
 
 template <class Read>
@@ -200,6 +200,7 @@ Step read_step(const Node& document, const Definition& definition,
   read_step_resources(document, step);
   if (definition.jobs) {
     read_job_list(definition, step, warnings);
+    step.scheduling = read_scheduling(definition, step.space);
     return step;
   }
   if (setting(document, "template") != nullptr) {
@@ -210,6 +211,7 @@ Step read_step(const Node& document, const Definition& definition,
   }
 
   step.space = read_space(document, definition, mentioned_names(step, document), warnings);
+  step.scheduling = read_scheduling(definition, step.space);
   step.search = read_search(document, step.space);
   if (!step.space.seeds.empty()) {
     step.seeds = static_cast<int>(step.space.seeds.size());

@@ -14,6 +14,7 @@
 #include "spec/recipe.h"
 #include "spec/resource_spec.h"
 #include "spec/resources.h"
+#include "spec/scheduling.h"
 #include "spec/slurm_rules.h"
 #include "spec/space.h"
 #include "spec/value.h"
@@ -79,6 +80,7 @@ struct Step {
   /// Whether a finished trial is kept when the step is run again.
   bool reuse = true;
   Limits limits;
+  Scheduling scheduling;
   std::optional<int> max_parallel;
   std::optional<int> max_failures;
   std::optional<SnapshotSpec> snapshot;

@@ -49,10 +49,8 @@ void grant(Kind kind, const Node& amount, Resources& resources) {
       resources.gpus = gpus_of(amount);
       break;
     case Kind::gpu_memory:
-      if (amount.text == "auto") {
-        throw unsupported(amount.where, "'gpu_memory: auto'", "give a size, such as 8GB");
-      }
-      resources.gpu_memory_mib = positive_mib_of(amount);
+      resources.measures_gpu_memory = amount.text == "auto";
+      resources.gpu_memory_mib = resources.measures_gpu_memory ? 0 : positive_mib_of(amount);
       break;
     case Kind::gpu_type:
       if (amount.text.empty()) {
@@ -179,6 +177,7 @@ Resources ResourceSpec::for_trial(const Params& params) const {
   }
   if (resources.gpus == 0) {  // Both describe each GPU, and there is none.
     resources.gpu_memory_mib = 0;
+    resources.measures_gpu_memory = false;
     resources.gpu_types.clear();
   }
   return resources;

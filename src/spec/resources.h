@@ -29,6 +29,8 @@ struct Resources {
   std::optional<Duration> time;
   /// `cpus` was given. A queue is sent only what was asked for.
   bool names_cpus = false;
+  /// `gpu_memory: auto`. It takes its GPUs whole until the controller fills in `gpu_memory_mib`.
+  bool measures_gpu_memory = false;
 
   bool operator==(const Resources&) const = default;
 };

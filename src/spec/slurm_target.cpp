@@ -126,7 +126,7 @@ void require_offered(const Resources& resources, const Step& step) {
     throw Error(where, "trials on several nodes need a Slurm target without `pack`",
                 "choose one with --target, or set `nodes` to 1");
   }
-  if (has_job_of_its_own && resources.gpu_memory_mib > 0) {
+  if (has_job_of_its_own && (resources.gpu_memory_mib > 0 || resources.measures_gpu_memory)) {
     throw Error(where, "Slurm hands out whole GPUs, so it cannot honour `gpu_memory`",
                 "ask for `gpus` and `gpu_types`, or give the target `pack: true` to share GPUs");
   }

@@ -87,6 +87,7 @@ Definition read_definition(const Json& header, std::string_view attached) {
   read_field(header, "pipeline", definition.pipeline);
   read_field(header, "ignores_cpu_count", definition.ignores_cpu_count);
   read_field(header, "implies_args", definition.implies_args);
+  read_field(header, "deadline", definition.deadline);
   for (const auto& attachment : header.at("attachment_sizes").items()) {
     const auto size = attachment.value().get<std::size_t>();
     if (size > attached.size()) {
@@ -134,6 +135,7 @@ std::string encode_definition(const Definition& definition) {
               {"implies_args", definition.implies_args},
               {"attachment_sizes", std::move(sizes)},
               {"target_defaults", write_node(definition.target_defaults, "")}};
+  write_field(header, "deadline", definition.deadline);
   header["document"] = write_node(definition.document, "");
   if (definition.jobs) {
     header["has_jobs"] = true;

@@ -130,6 +130,21 @@ class Limits {
   std::array<std::int64_t, 3> marks_{};
 };
 
+/// A signal would kill the job's helpers, such as a data loader's, before it had saved its work.
+/// It may also reach its real end instead, and must then not go again.
+Outcome see_lease_out(Children& children, const AttemptRequest& request,
+                      const AttemptFolder& folder, Interruptions& interruptions) {
+  const Stopwatch waited;
+  while (children.reap() && !children.exit_code() && waited.elapsed() < request.grace &&
+         interruptions.cause() != Cause::stop) {
+    interruptions.wait(100ms);
+  }
+  const bool has_finished = children.exit_code() == 0 && !folder.has_given_up_lease();
+  end_processes([&] { return children.find_all(); }, request.signal, request.grace, interruptions);
+  return {.cause = has_finished ? Cause::exit : interruptions.cause().value(),
+          .exit_code = children.exit_code()};
+}
+
 }  // namespace
 
 SignalQueue become_supervisor() {
@@ -153,6 +168,9 @@ std::optional<Cause> Interruptions::wait(Duration patience) {
     since_look_.restart();
     if (folder_.stop_is_requested()) {
       cause_ = Cause::stop;
+    } else if (!cause_ && folder_.preemption_is_requested()) {
+      cause_ = Cause::preemption;
+      is_by_request_ = true;
     }
   }
   return cause_;
@@ -179,7 +197,9 @@ Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFold
       interruption = interruptions.wait_if_heralded();
     }
     // A preemption signals the job as well as us, so even a clean exit may be its answer to that.
-    const bool finished_first = interruption != Cause::preemption && children.exit_code() == 0;
+    const bool was_signalled =
+        interruption == Cause::preemption && !interruptions.is_preempted_by_request();
+    const bool finished_first = !was_signalled && children.exit_code() == 0;
     if (interruption && !finished_first) {
       outcome.cause = *interruption;
       break;
@@ -187,6 +207,11 @@ Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFold
     if (children.exit_code() || limits.check(outcome)) {
       break;
     }
+  }
+
+  if (outcome.cause == Cause::preemption && interruptions.is_preempted_by_request() &&
+      folder.has_lease()) {
+    return see_lease_out(children, request, folder, interruptions);
   }
 
   const bool ended_by_itself = outcome.cause == Cause::exit;
@@ -202,6 +227,9 @@ Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFold
                   request.grace, interruptions);
   }
   outcome.exit_code = children.exit_code();
+  if (ended_by_itself && folder.has_given_up_lease()) {
+    outcome.cause = Cause::preemption;  // It heard before we did, from the file or another rank.
+  }
   return outcome;
 }
 

@@ -13,7 +13,7 @@
 
 namespace sweepq {
 
-/// Tells a supervisor to look for its attempt's stop file.
+/// Tells a supervisor to look for its attempt's `stop` and `preempt` files.
 inline constexpr int nudge_signal = SIGUSR1;
 
 /// Tells a supervisor that its allocation is about to end.
@@ -37,12 +37,16 @@ class Interruptions {
 
   std::optional<Cause> cause() const { return cause_; }
 
+  /// The preemption is the controller's, so the job has had no signal but from us.
+  bool is_preempted_by_request() const { return cause_ == Cause::preemption && is_by_request_; }
+
  private:
   const SignalQueue& signals_;
   const AttemptFolder& folder_;
   Stopwatch since_look_;
   std::optional<Stopwatch> since_continued_;
   std::optional<Cause> cause_;
+  bool is_by_request_ = false;
 };
 
 /// Watches a child until it and all its descendants have gone, ending them if a limit or an

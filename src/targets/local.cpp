@@ -56,18 +56,28 @@ std::optional<Placement> LocalTarget::adopt(const Job& job) {
 }
 
 void LocalTarget::stop(AttemptId attempt) {
+  if (const auto found = running_.find(attempt); found != running_.end()) {
+    found->second.since_stop = found->second.since_stop.value_or(Stopwatch());
+  }
+  ask_to_end(attempt, &AttemptFolder::request_stop);
+}
+
+void LocalTarget::preempt(AttemptId attempt) {
+  ask_to_end(attempt, &AttemptFolder::request_preemption);
+}
+
+void LocalTarget::ask_to_end(AttemptId attempt, void (AttemptFolder::*request)() const) {
   const auto found = running_.find(attempt);
   if (found == running_.end()) {
     return;
   }
-  Running& running = found->second;
-  running.since_stop = running.since_stop.value_or(Stopwatch());
+  const Running& running = found->second;
   const AttemptFolder folder(workspace_.attempt_dir(attempt));
   int signal = nudge_signal;
   try {
-    folder.request_stop();
+    (folder.*request)();
   } catch (const SystemError&) {
-    signal = SIGTERM;  // It ends as if preempted, and the store knows that it is not to go on.
+    signal = SIGTERM;  // It ends as if preempted, and the store knows whether it is to go on.
   }
   if (running.supervisor != 0) {
     // One that has only just started would die of the signal. It looks for the file by itself.

@@ -14,6 +14,8 @@
 
 namespace sweepq {
 
+class AttemptFolder;
+
 /// The name of the target that is this machine, and of its one host.
 inline constexpr const char* local_name = "local";
 
@@ -28,6 +30,7 @@ class LocalTarget final : public Target {
   void launch(const Job& job) override;
   std::optional<Placement> adopt(const Job& job) override;
   void stop(AttemptId attempt) override;
+  void preempt(AttemptId attempt) override;
   void measure(const std::string& host, const std::function<void(HostReading)>& done) override;
   void tidy_up() override { copies_.delete_unused(); }
   bool is_busy() const override { return copies_.is_busy(); }
@@ -47,6 +50,7 @@ class LocalTarget final : public Target {
 
   Running& add(const Job& job);
   int unused_port() const;
+  void ask_to_end(AttemptId attempt, void (AttemptFolder::*request)() const);
   void hand_to_supervisor(Running& running);
   void on_report(AttemptId attempt, const std::optional<Report>& report);
   void look_at_unsupervised();

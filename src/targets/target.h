@@ -67,6 +67,9 @@ class Target {
 
   virtual void stop(AttemptId attempt) = 0;
 
+  /// For a target with hosts: has the attempt save its work and end, with the cause `preemption`.
+  virtual void preempt(AttemptId /*attempt*/) {}
+
   /// Refuses the attempt after all, if it is still waiting to be sent on.
   virtual void withdraw(AttemptId /*attempt*/) {}
 

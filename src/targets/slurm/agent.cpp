@@ -136,6 +136,10 @@ class Agent final : private TargetListener {
   }
 
   void take(const Errand& errand) {
+    if (errand.preempts) {
+      local_.preempt(errand.attempt);
+      return;
+    }
     if (errand.work.empty()) {
       local_.stop(errand.attempt);
       return;

@@ -15,7 +15,7 @@
 
 namespace sweepq {
 
-SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement, origin, progress)
+SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement, origin, progress, preempts)
 SWEEPQ_JSON_FIELDS(BatchRecord, target, made, script, attempts, earlier_jobs, is_supervised,
                    time_limit, longest_idle, gpu_type)
 

@@ -26,6 +26,8 @@ struct Errand {
   /// Encoded.
   std::string origin = "{}";
   double progress = 0;
+  /// Without work: the attempt is to be preempted, and not stopped.
+  bool preempts = false;
 };
 
 struct BatchRecord {

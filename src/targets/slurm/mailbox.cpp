@@ -44,8 +44,8 @@ std::string encode_agent_reply(const AgentReply& reply) {
   return to_text(reply);
 }
 
-std::string encode_stop_errand(AttemptId attempt) {
-  return to_text({{"attempt", attempt}});
+std::string encode_stop_errand(AttemptId attempt, bool preempts) {
+  return to_text({{"attempt", attempt}, {"preempts", preempts}});
 }
 
 std::vector<AgentReply> read_replies(LogReader& replies) {

@@ -14,7 +14,7 @@
 // Each is a line of JSON for each message, has one writer, and only grows, so a new controller can
 // read the whole conversation again.
 //
-//   errands  the controller's: an Errand to run, or an Errand with no work, which asks to stop it
+//   errands  the controller's: an Errand to run, or an Errand with no work, which asks to end it
 //   replies  the agent's
 
 namespace sweepq {
@@ -36,7 +36,7 @@ struct AgentReply {
 Path replies_of(const BatchFolder& folder);
 
 std::string encode_agent_reply(const AgentReply& reply);
-std::string encode_stop_errand(AttemptId attempt);
+std::string encode_stop_errand(AttemptId attempt, bool preempts);
 
 /// The messages that have been added since the last call.
 std::vector<AgentReply> read_replies(LogReader& replies);

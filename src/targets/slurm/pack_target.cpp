@@ -156,9 +156,9 @@ std::optional<Placement> PackTarget::adopt(const Job& job) {
   return Placement{};
 }
 
-void PackTarget::stop(AttemptId attempt) {
+void PackTarget::ask_to_end(AttemptId attempt, bool preempts) {
   if (Allocation* allocation = allocation_of(attempt)) {
-    allocation->to_stop.push_back(attempt);
+    allocation->to_stop += encode_stop_errand(attempt, preempts) + '\n';
     timer_.set(0ms);
   }
 }
@@ -354,10 +354,7 @@ void PackTarget::send_errands(Allocation& allocation) {
       publish_work(*job.work);
       lines += encode_errand(job) + '\n';
     }
-    for (const AttemptId attempt : allocation.to_stop) {
-      lines += encode_stop_errand(attempt) + '\n';
-    }
-    post_lines(allocation.folder.errands(), lines);
+    post_lines(allocation.folder.errands(), lines + allocation.to_stop);
     allocation.to_stop.clear();
     since_message_.restart();
   } catch (const SystemError& error) {

@@ -27,7 +27,8 @@ class PackTarget final : public Target, private ClusterListener {
 
   void launch(const Job& job) override;
   std::optional<Placement> adopt(const Job& job) override;
-  void stop(AttemptId attempt) override;
+  void stop(AttemptId attempt) override { ask_to_end(attempt, /*preempts=*/false); }
+  void preempt(AttemptId attempt) override { ask_to_end(attempt, /*preempts=*/true); }
   void want_hosts(const Job& job, int trials) override;
   std::string why_no_host() const override;
   void tidy_up() override;
@@ -54,7 +55,8 @@ class PackTarget final : public Target, private ClusterListener {
     bool is_released = false;
     std::map<AttemptId, Placement> attempts;
     std::vector<Job> unsent;
-    std::vector<AttemptId> to_stop;
+    /// Encoded errands.
+    std::string to_stop;
     Stopwatch since_used;
   };
 
@@ -68,6 +70,7 @@ class PackTarget final : public Target, private ClusterListener {
   int slots_coming(const Resources& trial) const;
   void allocate();
   void tick();
+  void ask_to_end(AttemptId attempt, bool preempts);
   void send_errands(Allocation& allocation);
   void read_mailbox(Allocation& allocation);
   void release_if_unfit(Allocation& allocation);

@@ -58,7 +58,7 @@ done_when: {file: done}
 }
 
 TEST(Experiment, RefusesWhatThisVersionCannotDo) {
-  for (const char* keys : {"policy: fifo", "resources: {gpu_memory: auto}", "target: [a, b]"}) {
+  for (const char* keys : {"target: [a, b]"}) {
     EXPECT_THAT(error_with(keys), StartsWith("s.yaml:2: this version of sweepq does not support"));
   }
 }
@@ -288,7 +288,7 @@ TEST_F(Project, LaterConfigFilesWinKeyByKey) {
 
 TEST_F(Project, ConfigErrorsNameTheCause) {
   for (const auto& [input, expected] : std::vector<Example>{
-           {"policy: fifo", "does not support 'policy'"},
+           {"policy: {name: fifo, teams: {a: 1}}", "knows nothing of teams"},
            {"targets: {lab: {type: ssh}}", "does not support targets of type 'ssh'"},
            {"targets: {local: {mounts: [{to: x}]}}", "exactly one of code, host"},
            {"targets: {local: {leave_fre: 1}}", "did you mean 'leave_free'?"},
