@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/connect.h"
+#include "cli/python_verbs.h"
 #include "cli/simulate.h"
 #include "cli/terminal.h"
 
@@ -38,9 +39,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_changing_verbs();
     add_allocate_verb();
     add_simulate_verb();
-    add_verb("connect", "Introduce the Python package to the controller", "", [this] {
-      return connect_verb(common_);
-    }).group("");
+    add_python_verbs();
   }
 
   ExitStatus run(std::vector<std::string> arguments) {
@@ -343,6 +342,15 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     }
   }
 
+  /// They are for the Python package, and so are kept out of the help.
+  void add_python_verbs() {
+    add_verb("connect", "", "", [this] { return connect_verb(common_); }).group("");
+    const auto run = [this] { return python_run_verb(common_, run_); };
+    add_spec_flags(add_verb("python-run", "", "", run)).group("");
+    const auto calls = [this] { return python_calls_verb(common_, run_); };
+    add_spec_flags(add_verb("python-calls", "", "", calls)).group("");
+  }
+
   std::string invoked_as() const {
     const auto chosen = app_.get_subcommands();
     return chosen.empty() ? "sweepq" : "sweepq " + chosen.front()->get_name();
@@ -385,7 +393,9 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
           takes_command ? "put -- before the command" : "see `" + invoked_as() + " --help`");
     }
     for (const auto& [verb, action] : actions_) {
-      known.push_back(verb->get_name());
+      if (!verb->get_group().empty()) {
+        known.push_back(verb->get_name());
+      }
     }
     std::ranges::sort(known);
     throw Error(fmt::format("there is no verb '{}'", word), suggest(word, known));

@@ -238,6 +238,17 @@ std::string group_as_json(const ResultGroup& one, const Layout& layout) {
       one.successes, to_text(means), to_text(deviations), to_text(one.trials));
 }
 
+/// One more member if any metric is null in JSON, to say what it was.
+std::string non_finite_member(const Metrics& metrics) {
+  Json spelled = Json::object();
+  for (const auto& [name, value] : metrics) {
+    if (!std::isfinite(value)) {
+      spelled[name] = std::isnan(value) ? "nan" : fmt::to_string(value);
+    }
+  }
+  return spelled.empty() ? "" : R"(,"non_finite":)" + to_text(spelled);
+}
+
 }  // namespace
 
 std::string title_of(const Layout& layout) {
@@ -257,11 +268,11 @@ void print_results(std::span<const ResultSet> sets, Format format, const Workspa
       // Written by hand, since a JSON library would respell the parameters' numbers.
       array.add(fmt::format(
           R"({{"trial":"{}","experiment":{},"step":{},"state":"{}","params":{},"metrics":{},)"
-          R"("attempts":{},"exit_code":{},"seconds":{:.3f},"dir":{}}})",
+          R"("attempts":{},"exit_code":{},"seconds":{:.3f},"dir":{}{}}})",
           to_string(row.trial), json_string(set.layout.experiment), json_string(set.layout.step),
           trial_state_names.of(row.state), to_json_text(params), metrics_as_json(row.metrics),
           row.attempts, to_text(row.exit_code), row.seconds,
-          json_string(workspace.trial_dir(row.trial).native())));
+          json_string(workspace.trial_dir(row.trial).native()), non_finite_member(row.metrics)));
     }
   }
   array.finish();

@@ -1,3 +1,5 @@
+#include "cli/run.h"
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -5,25 +7,13 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "cli/dry_run.h"
-#include "cli/follow.h"
 #include "cli/logout.h"
-#include "cli/proposal.h"
 #include "cli/snapshot.h"
 #include "cli/terminal.h"
 #include "controller/code_version.h"
 
 namespace sweepq {
 namespace {
-
-DefinitionRow freeze(const Proposal& proposal) {
-  const Work& work = *proposal.work();
-  return {
-      .token = unique_token(),
-      .document = encode_definition(proposal.definition()),
-      .snapshot = work.step().snapshot ? take_snapshot(work) : "",
-      .code = record_code_version(work.folder, spec_files_of(proposal.definition(), work.workspace),
-                                  work.variables, work.workspace)};
-}
 
 std::string describe_work(const std::vector<Proposal>& steps, const Receipt& receipt) {
   if (steps.size() > 1) {
@@ -48,7 +38,8 @@ std::string describe_work(const std::vector<Proposal>& steps, const Receipt& rec
                                              receipt.finished, receipt.asked - receipt.finished);
 }
 
-/// Throws unless all of it could run. Returns what to wait for.
+}  // namespace
+
 Followed check(std::vector<Proposal>& steps) {
   const Experiment& first = steps.front().work()->experiment;
   Followed followed{.experiments = {first.name}, .only_current = first.only_adds};
@@ -66,11 +57,23 @@ Followed check(std::vector<Proposal>& steps) {
   return followed;
 }
 
-}  // namespace
+DefinitionRow freeze(const Proposal& proposal) {
+  const Work& work = *proposal.work();
+  return {
+      .token = unique_token(),
+      .document = encode_definition(proposal.definition()),
+      .snapshot = work.step().snapshot ? take_snapshot(work) : "",
+      .code = record_code_version(work.folder, spec_files_of(proposal.definition(), work.workspace),
+                                  work.variables, work.workspace)};
+}
 
 ExitStatus run_verb(const CommonOptions& common, const RunOptions& options) {
   const Surroundings surroundings = find_surroundings(common);
-  std::vector<Proposal> steps = propose(options, surroundings);
+  return run_steps(common, options, surroundings, propose(options, surroundings));
+}
+
+ExitStatus run_steps(const CommonOptions& common, const RunOptions& options,
+                     const Surroundings& surroundings, std::vector<Proposal> steps) {
   if (options.dry) {
     return dry_run(common, steps.front());
   }

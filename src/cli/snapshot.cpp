@@ -14,6 +14,7 @@
 #include "base/units.h"
 #include "cli/terminal.h"
 #include "controller/code_version.h"
+#include "spec/parcel.h"
 
 namespace sweepq {
 namespace {
@@ -182,18 +183,38 @@ class Manifest {
   std::set<Path> linked_paths_;
 };
 
+std::optional<Path> find_parcel(const Work& work) {
+  const std::optional<std::string> name = parcel_of(work.step());
+  return name ? std::optional(parcels_in_workspace(work.workspace.root()) / *name) : std::nullopt;
+}
+
+std::string digest_of_parcel(const Path& parcel) {
+  Hasher hasher;
+  for (const Path& file : match_glob(parcel, "*")) {
+    hasher.add(file.native()).add(read_file(file));
+  }
+  return to_hex(hasher.digest());
+}
+
 }  // namespace
 
 Path take_snapshot(const Work& work) {
   const Path root = find_checkout(work.folder).value_or(work.folder);
   const Manifest manifest(work, root);
-  const Path copy = work.workspace.snapshots(work.experiment.name) / manifest.digest();
+  const std::optional<Path> parcel = find_parcel(work);
+  const Path copy = work.workspace.snapshots(work.experiment.name) /
+                    (manifest.digest() + (parcel ? "-" + digest_of_parcel(*parcel) : ""));
   const Path folder_in_root = work.folder.lexically_relative(root);
   if (!path_exists(copy)) {
     const Path draft = copy.native() + '.' + unique_token();
     try {
       make_folders((draft / folder_in_root).lexically_normal());
       manifest.write_to(draft);
+      if (parcel) {
+        const Path parcels = parcels_in_snapshot(draft / folder_in_root).lexically_normal();
+        make_folders(parcels);
+        fs::copy(*parcel, parcels / parcel->filename());
+      }
       std::error_code taken;  // By another `run` of the same files.
       fs::rename(draft, copy, taken);
     } catch (...) {

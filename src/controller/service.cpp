@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "spec/parcel.h"
 #include "store/edits.h"
 #include "store/queries.h"
 
@@ -227,6 +228,7 @@ void Service::handle(const CleanRequest& request, const Responder& respond) {
       books.workspace.move_to_trash(books.workspace.diffs());
       books.workspace.move_to_trash(books.workspace.packages());
       books.workspace.move_to_trash(books.workspace.stand_ins());
+      books.workspace.move_to_trash(parcels_in_workspace(books.workspace.root()));
     }
     return [this, done = reply_to(respond, reply)] { when_trash_is_empty(done); };
   };

@@ -25,11 +25,12 @@ enum class BuiltIn : std::uint8_t {
   checkpoint,
   progress,
   remaining,
+  parcels,
 };
 
 inline constexpr auto built_in_names = name_values<BuiltIn>(
     "args", "trial", "trial_dir", "attempt", "seed", "gpus", "gpu_ids", "host_gpu_ids", "port",
-    "master_addr", "nodes", "node_rank", "checkpoint", "progress", "remaining");
+    "master_addr", "nodes", "node_rank", "checkpoint", "progress", "remaining", "parcels");
 
 inline bool is_built_in(std::string_view name) {
   return std::ranges::find(built_in_names.names, name) != built_in_names.names.end();

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "spec/links.h"
 #include "spec/messages.h"
+#include "spec/parcel.h"
 
 namespace sweepq {
 namespace {
@@ -141,6 +142,9 @@ std::string TrialScope::text_of(BuiltIn built_in) const {
       return fmt::format("{:.15g}", bindings_.progress);
     case BuiltIn::remaining:
       return fmt::format("{:.15g}", remaining());
+    case BuiltIn::parcels:
+      return bindings_.frozen_folder ? parcels_in_snapshot(*bindings_.frozen_folder)
+                                     : parcels_in_workspace(bindings_.workspace);
     case BuiltIn::args:
       break;
   }

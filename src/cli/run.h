@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/follow.h"
+#include "cli/proposal.h"
+
+// The stages of `run`, for other ways of submitting work.
+
+namespace sweepq {
+
+/// Throws unless all of it could run. Returns what to wait for.
+Followed check(std::vector<Proposal>& steps);
+
+/// Takes the snapshot, notes the code's version, and gives what is to be stored.
+DefinitionRow freeze(const Proposal& proposal);
+
+/// Checks, submits and follows the steps.
+ExitStatus run_steps(const CommonOptions& common, const RunOptions& options,
+                     const Surroundings& surroundings, std::vector<Proposal> steps);
+
+}  // namespace sweepq
