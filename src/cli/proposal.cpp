@@ -17,6 +17,8 @@
 #include "targets/slurm/checks.h"
 #include "targets/slurm/options.h"
 #include "targets/this_machine.h"
+#include "spec/slurm_target.h"
+#include "spec/target_list.h"
 
 namespace sweepq {
 namespace {
@@ -91,7 +93,24 @@ Proposal::Proposal(Definition definition, Config config, const Workspace& worksp
       definition_(std::move(definition)),
       work_(std::make_shared<const Work>(workspace, definition_, Variables::current())),
       terms_(terms_of(*work_, definition_)),
-      host_{.rules = config_.local, .reading = read_cpus_and_memory(work_->variables)} {}
+      host_{.rules = config_.local, .reading = read_cpus_and_memory(work_->variables)} {
+  if (!definition_.further_targets.is_empty()) {
+    for (Definition& part : split_by_target(definition_)) {
+      on_each_target_.emplace_back(std::move(part), config_, workspace, std::nullopt);
+    }
+  }
+}
+
+std::vector<std::shared_ptr<const Work>> Proposal::works() const {
+  std::vector<std::shared_ptr<const Work>> works;
+  std::ranges::transform(on_each_target_, std::back_inserter(works), &Proposal::work_);
+  return works.empty() ? std::vector{work_} : works;
+}
+
+void Proposal::consult_cluster() {
+  asks_cluster_ = true;
+  std::ranges::for_each(on_each_target_, &Proposal::consult_cluster);
+}
 
 void Proposal::for_each_example(const std::function<void(const PlannedTrial&)>& visit) const {
   constexpr int examples = 10;
@@ -109,6 +128,7 @@ void Proposal::require_launchable() const {
   if (obstacle_) {
     throw Error(*obstacle_);
   }
+  std::ranges::for_each(on_each_target_, &Proposal::require_launchable);
   const Step& step = work_->step();
   for (const char* program : {"sbatch", "squeue"}) {
     if (step.slurm && !step.remote &&
@@ -122,8 +142,46 @@ void Proposal::require_launchable() const {
 }
 
 void Proposal::require_runnable(const PlannedTrial& trial) {
+  const Resources resources = resources_of(work_->step(), trial.params);
+  require_pools(resources.pools, config_.pools, work_->step().resources_position);
+  if (on_each_target_.empty()) {
+    require_surroundings(trial, resources);
+    require_room(resources);
+  } else {
+    require_runnable_somewhere(trial);
+  }
+}
+
+void Proposal::require_runnable_somewhere(const PlannedTrial& trial) {
+  std::vector<std::pair<Proposal*, std::string>> misfits;
+  for (Proposal& there : on_each_target_) {
+    const Resources resources = resources_of(there.work_->step(), trial.params);
+    try {
+      require_offered(resources, there.work_->step());
+      there.require_room(resources);
+    } catch (const Error& error) {
+      misfits.emplace_back(&there, error.what());
+      continue;
+    }
+    there.require_surroundings(trial, resources);
+  }
+  if (misfits.size() == on_each_target_.size()) {
+    std::string reasons;
+    for (const auto& [there, reason] : misfits) {
+      reasons += fmt::format("\n  {}: {}", there->work_->step().target, reason);
+    }
+    throw Error(work_->step().target_position, "a trial fits none of these targets:" + reasons);
+  }
+  for (const auto& [there, reason] : misfits) {
+    if (!std::exchange(there->has_told_of_misfit_, true)) {
+      say(fmt::format("trials that do not fit '{}' use the other targets ({})",
+                      there->work_->step().target, reason));
+    }
+  }
+}
+
+void Proposal::require_surroundings(const PlannedTrial& trial, const Resources& resources) {
   const Step& step = work_->step();
-  Resources resources = resources_of(step, trial.params);
   // A mistake in these shows in the first trials, and a million looks at the disk would be slow.
   if (previews_left_ > 0) {
     --previews_left_;
@@ -140,15 +198,19 @@ void Proposal::require_runnable(const PlannedTrial& trial) {
           "remove it; to choose GPUs, set it in your shell or list them under the target's `gpus`");
     }
   }
-  if (resources != last_checked_) {
-    require_pools(resources.pools, config_.pools, step.resources_position);
-    if (step.slurm) {
-      require_fit_in_cluster(resources);
-    } else if (step.is_local()) {
-      require_fit(resources, terms_, host(resources.gpus > 0), step.resources_position);
-    }
-    last_checked_ = std::move(resources);
   }
+
+void Proposal::require_room(const Resources& resources) {
+  const Step& step = work_->step();
+  if (resources == last_checked_) {
+    return;
+  }
+  if (step.slurm) {
+    require_fit_in_cluster(resources);
+  } else if (step.is_local()) {
+    require_fit(resources, terms_, host(resources.gpus > 0), step.resources_position);
+  }
+  last_checked_ = resources;
 }
 
 void Proposal::require_fit_in_cluster(const Resources& resources) {
@@ -166,14 +228,16 @@ void Proposal::require_fit_in_cluster(const Resources& resources) {
   }
   // A script has options of its own, which we would be asking without.
   constexpr std::size_t most_questions = 3;
-  if (!asks_cluster_ || step.remote || runs_script(step) ||
-      asked_of_cluster_.size() == most_questions ||
-      std::ranges::count(asked_of_cluster_, resources) > 0) {
-    return;
+  auto answer = std::ranges::find(cluster_answers_, resources, &ClusterAnswer::resources);
+  if (answer == cluster_answers_.end()) {
+    if (!asks_cluster_ || step.remote || runs_script(step) ||
+        cluster_answers_.size() == most_questions) {
+      return;
+    }
+    answer = cluster_answers_.insert(
+        answer, {resources, find_rejection(rules, resources, work_->variables)});
   }
-  asked_of_cluster_.push_back(resources);
-  if (const std::optional<std::string> rejection =
-          find_rejection(rules, resources, work_->variables)) {
+  if (const std::optional<std::string>& rejection = answer->rejection) {
     throw Error(
         step.resources_position.source.empty() ? step.target_position : step.resources_position,
         fmt::format("the target '{}' would not take such a trial: {}", step.target, *rejection),

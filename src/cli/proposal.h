@@ -23,19 +23,21 @@ class Proposal {
            std::optional<std::string> obstacle);
 
   const Definition& definition() const { return definition_; }
+  /// On its first target, and on each.
   const std::shared_ptr<const Work>& work() const { return work_; }
+  std::vector<std::shared_ptr<const Work>> works() const;
 
   /// Visits the step's trials by its own values alone, or some examples if it is adaptive.
   void for_each_example(const std::function<void(const PlannedTrial&)>& visit) const;
 
-  /// Throws if the trial could never start on this machine as it is.
+  /// Throws if the trial could never start on any of its targets as they are.
   void require_runnable(const PlannedTrial& trial);
 
   /// Throws if the target's programs are missing, or the reader saw why the whole cannot run.
   void require_launchable() const;
 
   /// Has `require_runnable` ask Slurm too, which `plan` does not trouble it with.
-  void consult_cluster() { asks_cluster_ = true; }
+  void consult_cluster();
 
   /// The trial's first attempt, with stand-ins for what is known only at its launch.
   Invocation preview(const PlannedTrial& trial, const Params& origin = {}) const;
@@ -44,7 +46,15 @@ class Proposal {
   void warn_of_unused_gpus();
 
  private:
+  struct ClusterAnswer {
+    Resources resources;
+    std::optional<std::string> rejection;
+  };
+
   const HostDescription& host(bool with_gpus);
+  void require_runnable_somewhere(const PlannedTrial& trial);
+  void require_surroundings(const PlannedTrial& trial, const Resources& resources);
+  void require_room(const Resources& resources);
   void require_fit_in_cluster(const Resources& resources);
   void require_paths(const Invocation& invocation) const;
 
@@ -57,8 +67,11 @@ class Proposal {
   bool has_read_gpus_ = false;
   std::optional<Resources> last_checked_;
   bool asks_cluster_ = false;
-  std::vector<Resources> asked_of_cluster_;
+  std::vector<ClusterAnswer> cluster_answers_;
   int previews_left_ = 1000;
+  /// If it has several.
+  std::vector<Proposal> on_each_target_;
+  bool has_told_of_misfit_ = false;
 };
 
 /// Each step after those that it needs. Prints the spec's warnings.

@@ -9,6 +9,8 @@
 #include "base/hash.h"
 #include "controller/code_version.h"
 #include "spec/prune_rule.h"
+#include "spec/slurm_target.h"
+#include "spec/target_list.h"
 #include "store/queries.h"
 #include "targets/target_set.h"
 #include "targets/this_machine.h"
@@ -38,6 +40,22 @@ std::vector<DefinitionUse> definitions_in_use(Database& db) {
 }
 
 }  // namespace
+
+void give_targets(Ticket& ticket, const Assignments& assignments, const Params& params) {
+  for (const std::shared_ptr<const Assignment>& assignment : assignments) {
+    const Step& step = assignment->work->step();
+    const Resources resources = resources_of(step, params);
+    if (is_offered(resources, step)) {
+      ticket.targets.push_back({assignment, resources, longest_run_of(step, resources)});
+    }
+  }
+  if (!ticket.targets.empty()) {
+    const Destination& first = ticket.targets.front();
+    ticket.terms = first.terms;
+    ticket.resources = first.resources;
+    ticket.longest_run = first.longest_run;
+  }
+}
 
 MetricReader Assignment::reader_for(AttemptId attempt) const {
   const Step& step = work->step();
@@ -86,26 +104,34 @@ Job job_of(const Ticket& ticket, Placement placement) {
 }
 
 std::shared_ptr<const Assignment> Catalog::assignment(Database& db, DefinitionId definition) {
+  return assignments(db, definition).front();
+}
+
+const Assignments& Catalog::assignments(Database& db, DefinitionId definition) {
   if (const auto known = assignments_.find(definition); known != assignments_.end()) {
     return known->second;
   }
   const DefinitionRow row = read_definition(db, definition);
-  const Definition decoded = decode_definition(row.document);
   const Path environment_file = workspace_.environments() / row.token;
   // It is gone once the experiment has ended, and closed to other users, who may read results.
   const bool is_readable = ::access(environment_file.c_str(), R_OK) == 0;
-  auto work = std::make_shared<Work>(
-      workspace_, decoded, Variables::decode(is_readable ? read_file(environment_file) : ""));
-  work->environment_file = environment_file;
-  work->token = row.token;
-  work->document = row.document;
-  if (!row.snapshot.empty()) {
-    work->frozen_folder = workspace_.root() / row.snapshot;
+  const Variables variables = Variables::decode(is_readable ? read_file(environment_file) : "");
+  Assignments made;
+  for (const Definition& part : split_by_target(decode_definition(row.document))) {
+    auto work = std::make_shared<Work>(workspace_, part, variables);
+    work->environment_file = environment_file;
+    work->token =
+        made.empty() ? row.token : to_hex(Hasher().add(row.token).add(work->step().target).digest());
+    work->document = part.has_other_targets ? encode_definition(part) : row.document;
+    if (!row.snapshot.empty()) {
+      work->frozen_folder = workspace_.root() / row.snapshot;
+    }
+    const std::vector<MetricSpec>& metrics = work->step().metrics;
+    made.push_back(std::make_shared<const Assignment>(
+        Assignment{terms_of(*work, part), work, finders_for(metrics), key_of(metrics), row.code,
+                   spec_files_of(part, workspace_), part.pipeline.empty() ? "" : part.step}));
   }
-  const std::vector<MetricSpec>& metrics = work->step().metrics;
-  return assignments_[definition] = std::make_shared<const Assignment>(Assignment{
-             terms_of(*work, decoded), work, finders_for(metrics), key_of(metrics), row.code,
-             spec_files_of(decoded, workspace_), decoded.pipeline.empty() ? "" : decoded.step});
+  return assignments_[definition] = std::move(made);
 }
 
 SharedTicket Catalog::ticket(Database& db, HeldTrial held) {
@@ -118,6 +144,9 @@ SharedTicket Catalog::ticket(Database& db, HeldTrial held) {
     ticket.progress = std::isfinite(last) ? last : 0;
   }
   ticket.terms = assigned;
+  if (assigned->work->step().has_other_targets) {
+    give_targets(ticket, assignments(db, held.definition), decode_params(ticket.params));
+  }
   return std::make_shared<const Ticket>(std::move(ticket));
 }
 

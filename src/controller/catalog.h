@@ -15,8 +15,8 @@
 
 namespace sweepq {
 
-/// A stored definition, read and made ready. The engine sees only its Terms; every ticket that the
-/// controller makes carries the whole.
+/// A stored definition, read and made ready for one target. The engine sees only its Terms; every
+/// ticket that the controller makes carries the whole.
 struct Assignment : Terms {
   std::shared_ptr<const Work> work;
   std::vector<MetricFinder> finders;
@@ -32,7 +32,14 @@ struct Assignment : Terms {
   MetricReader reader_for(AttemptId attempt) const;
 };
 
+/// One for each of a definition's targets, in order of preference.
+using Assignments = std::vector<std::shared_ptr<const Assignment>>;
+
+/// On the ticket's present target.
 const Assignment& assignment_of(const Ticket& ticket);
+
+/// Those that offer its kinds of resources.
+void give_targets(Ticket& ticket, const Assignments& assignments, const Params& params);
 
 Terms terms_of(const Work& work, const Definition& definition);
 std::vector<MetricFinder> finders_for(std::span<const MetricSpec> metrics);
@@ -43,6 +50,8 @@ class Catalog {
  public:
   explicit Catalog(Workspace workspace) : workspace_(std::move(workspace)) {}
 
+  const Assignments& assignments(Database& db, DefinitionId definition);
+  /// The first will do for all that does not depend on the target.
   std::shared_ptr<const Assignment> assignment(Database& db, DefinitionId definition);
   SharedTicket ticket(Database& db, HeldTrial held);
 
@@ -57,7 +66,7 @@ class Catalog {
 
  private:
   Workspace workspace_;
-  std::map<DefinitionId, std::shared_ptr<const Assignment>> assignments_;
+  std::map<DefinitionId, Assignments> assignments_;
 };
 
 }  // namespace sweepq

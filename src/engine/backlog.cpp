@@ -36,13 +36,17 @@ void Backlog::add(const TicketsFetched& fetched) {
   lane.has_fresh = fetched.has_more_fresh;
   lane.due = fetched.next_due;
   for (const SharedTicket& ticket : fetched.tickets) {
-    auto place = waiters_.end();
-    while (place != waiters_.begin() && std::prev(place)->ticket->position > ticket->position) {
-      --place;
-    }
-    waiters_.insert(place, {ticket});
-    ++lane.waiters;
+    insert(ticket);
   }
+}
+
+Waiter& Backlog::insert(const SharedTicket& ticket) {
+  auto place = waiters_.end();
+  while (place != waiters_.begin() && std::prev(place)->ticket->position > ticket->position) {
+    --place;
+  }
+  ++lanes_[ticket->lane].waiters;
+  return *waiters_.insert(place, {ticket});
 }
 
 void Backlog::refill(ExperimentId experiment, TimePoint now, Serial& last_serial,

@@ -29,6 +29,8 @@ struct Waiter {
   bool waits_for_measurement = false;
   /// A policy says when and where it starts.
   bool is_planned = false;
+  /// From a queue, so it tries every host before it goes to one again.
+  bool was_pulled_back = false;
 };
 
 /// The engine's window on one experiment's waiting trials. The rest of them stay in the store.
@@ -45,6 +47,8 @@ class Backlog {
 
   void note(const LaneFilled& filled);
   void add(const TicketsFetched& fetched);
+  /// Gives the ticket its place in the order.
+  Waiter& insert(const SharedTicket& ticket);
 
   /// Asks for tickets in each lane that is running low, or that has trials whose delay is over.
   void refill(ExperimentId experiment, TimePoint now, Serial& last_serial,

@@ -68,16 +68,16 @@ Offer offer_on(const Host& host, const Ticket& ticket, Duration longest_seen, Ti
   return offer;
 }
 
-bool is_nearer(const Shortage& one, const Shortage& other) {
-  return std::pair(one.kind, one.free) > std::pair(other.kind, other.free);
-}
-
 }  // namespace
 
 std::vector<Placement> Booking::peer_placements() const {
   std::vector<Placement> placements;
   std::ranges::transform(peers, std::back_inserter(placements), &Booking::placement);
   return placements;
+}
+
+bool is_nearer(const Shortage& one, const Shortage& other) {
+  return std::pair(one.kind, one.free) > std::pair(other.kind, other.free);
 }
 
 std::string describe(const Shortage& shortage) {

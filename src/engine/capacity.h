@@ -38,6 +38,9 @@ struct Shortage {
   std::string subject;
 };
 
+/// Whether a trial with the one is closer to starting.
+bool is_nearer(const Shortage& one, const Shortage& other);
+
 std::string describe(const Shortage& shortage);
 
 struct Offer {

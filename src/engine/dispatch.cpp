@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <climits>
 
+#include "engine/gpu_watch.h"
+#include "engine/spill.h"
+
 namespace sweepq {
 namespace {
 
@@ -21,15 +24,9 @@ struct Contender {
   int open_questions = 0;
 };
 
-bool asks_the_same(const Ticket& one, const Ticket& other) {
-  return one.terms == other.terms && one.resources == other.resources &&
-         one.longest_run == other.longest_run &&
-         one.history.needs_gpu_to_itself == other.history.needs_gpu_to_itself;
-}
-
 class Pass {
  public:
-  Pass(EngineState& state, TimePoint now) : state_(state), now_(now) {
+  Pass(EngineState& state, TimePoint now) : state_(state), now_(now), spill_(state, now) {
     for (auto& [id, experiment] : state.experiments) {
       std::list<Waiter>& waiters = experiment.backlog.waiters();
       if (!waiters.empty() || experiment.live_attempts > 0) {
@@ -44,15 +41,20 @@ class Pass {
     while (Contender* contender = next_in_turn()) {
       contender->next = consider(*contender, contender->next);
     }
+    spill_.pull_back();
     for (const Booking& booking : saved_) {
       state_.capacity.give_back(booking);
     }
+    spill_.ask_for_room();
   }
 
   bool start_planned(const Ticket& ticket, Booking booking) {
     Contender contender{&state_.experiments.at(ticket.experiment)};
-    if (contender.experiment->is_at_its_cap() ||
-        state_.paused_targets.contains(ticket.terms->target)) {
+    const auto host = state_.capacity.hosts().find(booking.host);
+    const std::string& target = host == state_.capacity.hosts().end()
+                                    ? ticket.terms->target
+                                    : host->second.description().target;
+    if (contender.experiment->is_at_its_cap() || state_.paused_targets.contains(target)) {
       return false;
     }
     const auto waiter = contender.experiment->backlog.find(ticket.trial);
@@ -63,7 +65,7 @@ class Pass {
     if (ticket.terms->has_start_condition && !waiter->cleared_at) {
       ask_about_start(contender, *waiter);
     } else if (is_confirmed(contender, *waiter, booking)) {
-      launch(waiter->ticket, std::move(booking));
+      launch(on_target(waiter->ticket, target), std::move(booking));
       contender.experiment->backlog.erase(waiter);
     }
     return true;
@@ -123,22 +125,23 @@ class Pass {
   /// Returns the waiter after this one.
   Place consider(Contender& contender, Place waiter) {
     const Ticket& ticket = *waiter->ticket;
-    if (state_.paused_targets.contains(ticket.terms->target)) {
-      contender.short_kinds.push_back(&ticket);
-      return std::next(waiter);
-    }
     // Nothing is saved for a trial until it is known to want to start.
     if (ticket.terms->has_start_condition && !waiter->cleared_at) {
       ask_about_start(contender, *waiter);
       return std::next(waiter);
     }
-    Offer offer = state_.capacity.offer(ticket, contender.experiment->longest_seen, now_);
+    std::optional<Choice> choice = spill_.choose(*waiter);
+    if (!choice) {
+      contender.short_kinds.push_back(&ticket);
+      return std::next(waiter);
+    }
+    Offer& offer = choice->offer;
     waiter->shortage = offer.shortage;
     if (offer.shortage) {
       waiter->waits_for_measurement = false;
       pass_over(contender, waiter->ticket, std::move(offer));
     } else if (is_confirmed(contender, *waiter, offer.booking)) {
-      launch(waiter->ticket, std::move(offer.booking));
+      launch(choice->ticket, std::move(offer.booking));
       return contender.experiment->backlog.erase(waiter);
     } else {
       is_one_about_to_start_ = true;
@@ -155,17 +158,11 @@ class Pass {
     if (!leads_its_lane) {
       return;
     }
-    if (ticket.resources.gpus > 0) {
-      watch_gpus_of(ticket.terms->target);
-    }
-    if (state_.elastic_targets.contains(ticket.terms->target) &&
-        offer.shortage->kind != Shortage::Kind::pool) {
-      const ExperimentState& experiment = *contender.experiment;
-      const int room =
-          experiment.settings.max_parallel.value_or(INT_MAX) - experiment.live_attempts;
-      state_.actions.emplace_back(
-          WantHosts{shared, std::min(experiment.backlog.waiters_in(ticket.lane), room)});
-    }
+    const ExperimentState& experiment = *contender.experiment;
+    const int room = experiment.settings.max_parallel.value_or(INT_MAX) - experiment.live_attempts;
+    const bool wants_a_host = offer.shortage->kind != Shortage::Kind::pool;
+    spill_.note_want(shared,
+                     wants_a_host ? std::min(experiment.backlog.waiters_in(ticket.lane), room) : 0);
     // Fair turns alone would hand each freed GPU to a narrow trial, as soon as its experiment had
     // fallen below its part. But a saver must not take the place of one that is about to start.
     if (offer.withholds && !state_.saver && !is_one_about_to_start_) {
@@ -186,22 +183,10 @@ class Pass {
       ask_about_start(contender, waiter);
       confirmed = false;
     }
-    if (!booking.host.empty() && !is_fresh_or_measure(booking)) {
+    if (!booking.host.empty() && !is_fresh_or_measure(state_, booking, now_)) {
       waiter.waits_for_measurement = std::exchange(confirmed, false);
     }
     return confirmed;
-  }
-
-  bool is_fresh_or_measure(const Booking& booking) {
-    Host& host = state_.capacity.hosts().at(booking.host);
-    bool is_fresh = host.is_fresh(booking.share.gpus, now_);
-    if (!is_fresh) {
-      measure(host);
-    }
-    for (const Booking& peer : booking.peers) {
-      is_fresh = is_fresh_or_measure(peer) && is_fresh;
-    }
-    return is_fresh;
   }
 
   void save(Booking booking) {
@@ -215,7 +200,9 @@ class Pass {
 
     const Serial serial = next(state_.last_serial);
     state_.add_live(ticket, std::move(booking), now_).serial = serial;
-    if (!placement.host.empty()) {
+    if (placement.host.empty()) {
+      spill_.note_launch_in(ticket->terms->target);
+    } else {
       state_.actions.emplace_back(RecordLaunch{ticket, placement, now_});
     }
     state_.actions.emplace_back(Launch{serial, ticket, placement, std::move(peers)});
@@ -233,35 +220,9 @@ class Pass {
     state_.wake_by(waiter.question->asked + answer_time);
   }
 
-  void watch_gpus_of(const std::string& target) {
-    for (auto& [name, host] : state_.capacity.hosts()) {
-      const std::optional<TimePoint> useful_at = host.next_useful_measurement(now_);
-      if (host.description().target != target || !useful_at) {
-        continue;
-      }
-      if (*useful_at <= now_) {
-        measure(host);
-      } else {
-        state_.wake_by(*useful_at);
-      }
-    }
-  }
-
-  void measure(Host& host) {
-    const HostDescription& description = host.description();
-    const auto [entry, is_new] = state_.measurements.try_emplace(description.name);
-    Question& question = entry->second;
-    if (is_new || has_passed(answer_time, question.asked, now_)) {
-      question = {next(state_.last_serial), now_};
-      host.begin_measurement();
-      state_.actions.emplace_back(
-          MeasureHost{question.serial, description.target, description.name});
-    }
-    state_.wake_by(question.asked + answer_time);
-  }
-
   EngineState& state_;
   TimePoint now_;
+  Spill spill_;
   std::vector<Contender> contenders_;
   double total_weight_ = 0;
   std::optional<TrialId> served_first_;
@@ -294,7 +255,10 @@ bool has_use_for_another(const EngineState& state, ExperimentId experiment, Time
   const auto may_free_a_gpu = [&](const auto& host) {
     return ticket.resources.gpus > 0 && host.second.next_useful_measurement(now);
   };
-  return !state.capacity.offer(ticket, {}, now).shortage ||
+  const auto has_room = [&](const SharedTicket& there) {
+    return !state.capacity.offer(*there, {}, now).shortage;
+  };
+  return std::ranges::any_of(undenied_targets(state, example->second.ticket), has_room) ||
          std::ranges::any_of(state.experiments, wants_a_turn) ||
          std::ranges::any_of(state.capacity.hosts(), may_free_a_gpu);
 }

@@ -84,6 +84,15 @@ void require_pools(const Pools& wanted, const Pools& pools, const SourcePosition
   }
 }
 
+bool fits_when_idle(const Resources& wanted, const Terms& terms, const HostDescription& host) {
+  try {
+    require_fit(wanted, terms, host, {});
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void require_fit(const Resources& wanted, const Terms& terms, const HostDescription& host,
                  const SourcePosition& where) {
   const int cpus = host.rules.cpus.value_or(host.reading.cpus);

@@ -16,5 +16,6 @@ void require_pools(const Pools& wanted, const Pools& pools, const SourcePosition
 /// Throws if a trial would not fit on the host even with nothing else running there.
 void require_fit(const Resources& wanted, const Terms& terms, const HostDescription& host,
                  const SourcePosition& where);
+bool fits_when_idle(const Resources& wanted, const Terms& terms, const HostDescription& host);
 
 }  // namespace sweepq

@@ -14,6 +14,9 @@ LiveAttempt& EngineState::add_live(const SharedTicket& ticket, Booking booking, 
       ticket->trial,
       LiveAttempt{.ticket = ticket, .booking = std::move(booking), .share = share, .told = now});
   invariant(is_new, "a trial has at most one live attempt");
+  if (!added->second.booking.queue.empty()) {
+    added->second.pending_since = now;
+  }
   return added->second;
 }
 

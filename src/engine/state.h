@@ -20,6 +20,8 @@ struct ExperimentState {
   int live_attempts = 0;
   /// Of the attempts that have ended by themselves. It stands in for a trial's unstated length.
   Duration longest_seen{};
+  /// One for each kind of trial that a target will not take, as it is on that target.
+  std::vector<SharedTicket> denied;
 
   bool is_halted() const {
     return settings.max_failures && settings.failures >= settings.max_failures;
@@ -41,6 +43,12 @@ struct LiveAttempt {
   bool is_preempted = false;
   /// When the last Launch or Stop went out.
   TimePoint told;
+  /// The store wants its ticket back.
+  bool is_recalled = false;
+  /// While it waits in a queue.
+  std::optional<TimePoint> pending_since;
+  /// When the queue was asked to give it up for a better place.
+  std::optional<TimePoint> pulled_at;
 };
 
 struct TargetPause {

@@ -1,10 +1,67 @@
 #include "engine/ticket.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "base/error.h"
 #include "base/hash.h"
 
 namespace sweepq {
+namespace {
+
+SharedTicket sent_to(const Destination& destination, const SharedTicket& ticket) {
+  if (ticket->terms == destination.terms) {
+    return ticket;
+  }
+  auto there = std::make_shared<Ticket>(*ticket);
+  there->terms = destination.terms;
+  there->resources = destination.resources;
+  there->longest_run = destination.longest_run;
+  return there;
+}
+
+const Destination* find_destination(const Ticket& ticket, std::string_view target) {
+  const auto found = std::ranges::find_if(
+      ticket.targets, [&](const Destination& one) { return one.terms->target == target; });
+  return found == ticket.targets.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+const Terms* Ticket::terms_on(std::string_view target) const {
+  if (terms->target == target) {
+    return terms.get();
+  }
+  const Destination* destination = find_destination(*this, target);
+  return destination == nullptr ? nullptr : destination->terms.get();
+}
+
+std::vector<SharedTicket> on_each_target(const SharedTicket& ticket) {
+  if (ticket->targets.empty()) {
+    return {ticket};
+  }
+  std::vector<SharedTicket> tickets;
+  tickets.reserve(ticket->targets.size());
+  for (const Destination& destination : ticket->targets) {
+    tickets.push_back(sent_to(destination, ticket));
+  }
+  return tickets;
+}
+
+SharedTicket on_target(const SharedTicket& ticket, std::string_view target) {
+  if (ticket->terms->target == target) {
+    return ticket;
+  }
+  const Destination* destination = find_destination(*ticket, target);
+  invariant(destination != nullptr, "a trial goes only to its own targets");
+  return sent_to(*destination, ticket);
+}
+
+bool asks_the_same(const Ticket& one, const Ticket& other) {
+  return one.terms == other.terms && one.resources == other.resources &&
+         one.longest_run == other.longest_run &&
+         one.history.needs_gpu_to_itself == other.history.needs_gpu_to_itself;
+}
 
 LaneId lane_of(std::string_view target, const Resources& resources) {
   // Amounts are left out, since they can differ for every trial.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/enum_names.h"
@@ -56,7 +57,7 @@ struct History {
   bool operator==(const History&) const = default;
 };
 
-/// What the engine needs to know of a step. Its trials share one copy.
+/// What the engine needs to know of a step on one target. Its trials share one copy.
 struct Terms {
   std::string target = "local";
   Limits limits;
@@ -65,6 +66,13 @@ struct Terms {
   bool ignores_cpu_count = false;
   /// The submitter's CUDA_VISIBLE_DEVICES.
   std::optional<std::vector<std::string>> visible_gpus;
+};
+
+/// A target that a trial may go to, and what the trial asks for there.
+struct Destination {
+  std::shared_ptr<const Terms> terms;
+  Resources resources;
+  std::optional<Duration> longest_run;
 };
 
 /// The right to launch a trial's next attempt. The store has committed that intent, and the trial
@@ -78,13 +86,29 @@ struct Ticket {
   Resources resources;
   /// The longest that an attempt may take, if the step says.
   std::optional<Duration> longest_run;
+  /// On the target that the attempt went to. While the trial waits, on the first of `targets`.
   std::shared_ptr<const Terms> terms;
+  /// In order of preference. Empty if the step names only one.
+  std::vector<Destination> targets;
   /// The engine only carries these. The first two are encoded.
   std::string params;
   std::string origin;
   double progress = 0;
 
   AttemptId attempt() const { return {trial, history.attempts + 1}; }
+
+  /// Null if it may not go there.
+  const Terms* terms_on(std::string_view target) const;
 };
+
+using SharedTicket = std::shared_ptr<const Ticket>;
+
+/// The ticket as it is on each of its targets, in their order.
+std::vector<SharedTicket> on_each_target(const SharedTicket& ticket);
+/// Or on one of them.
+SharedTicket on_target(const SharedTicket& ticket, std::string_view target);
+
+/// Whether an offer to one would be the offer to the other.
+bool asks_the_same(const Ticket& one, const Ticket& other);
 
 }  // namespace sweepq

@@ -46,6 +46,10 @@ struct Definition {
   Node target_defaults;
   /// The document's `deadline`, as the submitter's clock and time zone had it.
   std::optional<TimePoint> deadline;
+  /// If `target` is a list: the settings of those after the first, by name.
+  Node further_targets;
+  /// The step has several targets, so this one need not suit all of its trials.
+  bool has_other_targets = false;
   /// Ready trials, in place of the document's command and parameters.
   std::shared_ptr<const JobList> jobs;
   /// Once a pipeline has been split: the step that this is, and every step's name with that of the

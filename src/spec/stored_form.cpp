@@ -81,6 +81,10 @@ Definition read_definition(const Json& header, std::string_view attached) {
   Definition definition{.document = read_node(header.at("document"), ""),
                         .folder = header.at("folder").get<std::string>(),
                         .target_defaults = read_node(header.at("target_defaults"), "")};
+  if (header.contains("further_targets")) {
+    definition.further_targets = read_node(header.at("further_targets"), "");
+    definition.has_other_targets = true;
+  }
   read_field(header, "file", definition.file);
   read_field(header, "only", definition.only);
   read_field(header, "step", definition.step);
@@ -137,6 +141,9 @@ std::string encode_definition(const Definition& definition) {
               {"target_defaults", write_node(definition.target_defaults, "")}};
   write_field(header, "deadline", definition.deadline);
   header["document"] = write_node(definition.document, "");
+  if (definition.has_other_targets) {
+    header["further_targets"] = write_node(definition.further_targets, "");
+  }
   if (definition.jobs) {
     header["has_jobs"] = true;
   }

@@ -47,8 +47,10 @@ QueueTarget::QueueTarget(EventLoop& loop, std::string name, const Work& work,
   for (const auto& [folder, record] : BatchFolder::inherited_by(name_, workspace_)) {
     const auto shared = std::make_shared<const BatchRecord>(record);
     for (int index = 0; index < std::ssize(record.attempts); ++index) {
-      inherited_[record.attempts[static_cast<std::size_t>(index)]] = {{folder.token(), index},
-                                                                      shared};
+      if (!folder.is_called_off(index)) {
+        inherited_[record.attempts[static_cast<std::size_t>(index)]] = {{folder.token(), index},
+                                                                        shared};
+      }
     }
   }
   // Adoption is over by then, and what nobody has adopted had been seen through already.
@@ -112,6 +114,13 @@ void QueueTarget::withdraw(AttemptId attempt) {
   });
 }
 
+void QueueTarget::pull_back(AttemptId attempt) {
+  if (const auto found = entries_.find(attempt); found != entries_.end()) {
+    found->second.is_wanted_back = true;
+    loop_.post([this, attempt] { call_off(attempt); });
+  }
+}
+
 std::string QueueTarget::why_waiting(AttemptId attempt) const {
   const auto found = entries_.find(attempt);
   if (found == entries_.end()) {
@@ -135,6 +144,9 @@ void QueueTarget::tidy_up() {
 }
 
 void QueueTarget::job_seen(const Slot& slot, const JobRow& row) {
+  if (!by_slot_.contains(slot)) {
+    return;  // It was called off.
+  }
   Entry& entry = entries_.at(by_slot_.at(slot));
   const bool is_news = entry.row.id.empty() || entry.row.is_running() != row.is_running();
   if (entry.row.id.empty() && slot.index == 0) {
@@ -149,9 +161,16 @@ void QueueTarget::job_seen(const Slot& slot, const JobRow& row) {
   if (is_news) {
     listener_.moved(entry.job.attempt, {.job = row.full_id()}, row.is_running());
   }
+  if (entry.is_wanted_back) {
+    pull_back(entry.job.attempt);
+  }
 }
 
 void QueueTarget::job_gone(const Slot& slot, const JobRow& row) {
+  if (!by_slot_.contains(slot)) {
+    cluster_.release(slot);
+    return;
+  }
   Entry& entry = entries_.at(by_slot_.at(slot));
   entry.row = row;
   entry.has_left_queue = true;
@@ -183,10 +202,11 @@ void QueueTarget::batch_not_submitted(const std::string& batch, const SubmitAnsw
     Entry& entry = entries_.at(attempt);
     // Once, sbatch may have been killed. Twice, it is a command that does not work.
     const bool stays_silent = answer.text.empty() && ++entry.silences > 1;
-    if (entry.is_stopping) {
+    if (entry.is_stopping || entry.is_wanted_back) {
       hand_back(attempt);
     } else if (is_final || stays_silent) {
-      finish(
+      entries_.erase(attempt);
+      listener_.rejected(
           attempt,
           {.started = wall_time(),
            .ended = wall_time(),
@@ -326,6 +346,28 @@ void QueueTarget::ask_to_end(Entry& entry) {
   }
   entry.since_asked_to_end = entry.since_asked_to_end.value_or(Stopwatch());
   watch_timer_.set_unless_pending(200ms);
+}
+
+/// Slurm may start the job whatever we tell it, so the batch's folder decides who has the attempt.
+void QueueTarget::call_off(AttemptId attempt) {
+  const auto found = entries_.find(attempt);
+  if (found == entries_.end()) {
+    return;
+  }
+  Entry& entry = found->second;
+  if (const std::optional<Slot> slot = entry.slot) {
+    if (entry.row.id.empty()) {
+      return;  // Until sbatch has answered.
+    }
+    entry.is_wanted_back = false;
+    if (entry.watch || entry.has_left_queue ||
+        !BatchFolder::named(slot->batch, workspace_).call_off(slot->index)) {
+      return;
+    }
+    by_slot_.erase(*slot);
+    cluster_.cancel(*slot);
+  }
+  hand_back(attempt);
 }
 
 void QueueTarget::watch_running() {

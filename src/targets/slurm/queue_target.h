@@ -25,6 +25,7 @@ class QueueTarget final : public Target, private ClusterListener {
   std::optional<Placement> adopt(const Job& job) override;
   void stop(AttemptId attempt) override;
   void withdraw(AttemptId attempt) override;
+  void pull_back(AttemptId attempt) override;
   std::string why_waiting(AttemptId attempt) const override;
   void tidy_up() override;
   bool is_busy() const override { return cluster_.is_cancelling(); }
@@ -36,6 +37,7 @@ class QueueTarget final : public Target, private ClusterListener {
     /// As it was last seen.
     JobRow row;
     bool is_stopping = false;
+    bool is_wanted_back = false;
     bool has_left_queue = false;
     /// Submissions that printed nothing and queued nothing.
     int silences = 0;
@@ -60,6 +62,7 @@ class QueueTarget final : public Target, private ClusterListener {
   void assign(Entry& entry, const Slot& slot);
 
   void ask_to_end(Entry& entry);
+  void call_off(AttemptId attempt);
   void watch_running();
   void conclude(AttemptId attempt, Stopwatch since_gone);
   void finish(AttemptId attempt, const Outcome& outcome);
