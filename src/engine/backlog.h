@@ -29,6 +29,8 @@ struct Waiter {
   bool waits_for_measurement = false;
   /// A policy says when and where it starts.
   bool is_planned = false;
+  /// If the policy has no GPUs for it now, it may go to a queue, and hosts are asked for.
+  bool has_seat = true;
   /// From a queue, so it tries every host before it goes to one again.
   bool was_pulled_back = false;
 };

@@ -96,7 +96,7 @@ class Pass {
   bool advance(Contender& contender) const {
     const auto end = contender.experiment->backlog.waiters().end();
     const auto is_hopeless = [&](const Waiter& waiter) {
-      return waiter.is_planned || waiter.ticket->trial == served_first_ ||
+      return (waiter.is_planned && waiter.has_seat) || waiter.ticket->trial == served_first_ ||
              std::ranges::any_of(contender.short_kinds, [&](const Ticket* kind) {
                return asks_the_same(*kind, *waiter.ticket);
              });
@@ -136,7 +136,9 @@ class Pass {
       return std::next(waiter);
     }
     Offer& offer = choice->offer;
-    waiter->shortage = offer.shortage;
+    if (!waiter->is_planned) {
+      waiter->shortage = offer.shortage;
+    }
     if (offer.shortage) {
       waiter->waits_for_measurement = false;
       pass_over(contender, waiter->ticket, std::move(offer));

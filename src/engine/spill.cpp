@@ -42,12 +42,18 @@ bool may_ever_start(const EngineState& state, const Ticket& ticket) {
 std::optional<Choice> Spill::choose(const Waiter& waiter) {
   std::optional<Choice> nearest;
   std::optional<Choice> queue;
-  bool looks_for_a_host = true;
+  bool looks_for_a_host = !waiter.is_planned;
+  if (waiter.is_planned) {
+    nearest = {waiter.ticket, {.shortage = Shortage{Shortage::Kind::gpus}}};
+    if (waiter.was_pulled_back) {
+      return nearest;
+    }
+  }
   const auto pending_in = [this](const Choice& choice) {
     return load_of(choice.offer.booking.queue).pending;
   };
   const std::vector<SharedTicket> targets = open_targets(waiter.ticket);
-  if (targets.size() == 1) {
+  if (targets.size() == 1 && looks_for_a_host) {
     return offer_to(targets.front());
   }
   for (const SharedTicket& ticket : targets) {
