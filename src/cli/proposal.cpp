@@ -14,11 +14,11 @@
 #include "search/adviser.h"
 #include "spec/pipeline.h"
 #include "spec/script_job.h"
+#include "spec/slurm_target.h"
+#include "spec/target_list.h"
 #include "targets/slurm/checks.h"
 #include "targets/slurm/options.h"
 #include "targets/this_machine.h"
-#include "spec/slurm_target.h"
-#include "spec/target_list.h"
 
 namespace sweepq {
 namespace {
@@ -198,7 +198,7 @@ void Proposal::require_surroundings(const PlannedTrial& trial, const Resources& 
           "remove it; to choose GPUs, set it in your shell or list them under the target's `gpus`");
     }
   }
-  }
+}
 
 void Proposal::require_room(const Resources& resources) {
   const Step& step = work_->step();

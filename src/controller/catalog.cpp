@@ -120,8 +120,8 @@ const Assignments& Catalog::assignments(Database& db, DefinitionId definition) {
   for (const Definition& part : split_by_target(decode_definition(row.document))) {
     auto work = std::make_shared<Work>(workspace_, part, variables);
     work->environment_file = environment_file;
-    work->token =
-        made.empty() ? row.token : to_hex(Hasher().add(row.token).add(work->step().target).digest());
+    work->token = made.empty() ? row.token
+                               : to_hex(Hasher().add(row.token).add(work->step().target).digest());
     work->document = part.has_other_targets ? encode_definition(part) : row.document;
     if (!row.snapshot.empty()) {
       work->frozen_folder = workspace_.root() / row.snapshot;

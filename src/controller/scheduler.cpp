@@ -70,16 +70,24 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
   ledger_->flush();
 }
 
-void Scheduler::adopt(const SharedTicket& ticket) {
-  const std::optional<Placement> placement = open_target(*ticket).adopt(job_of(*ticket));
-  if (placement) {
-    tell(AttemptAdopted{ticket, *placement});
-    if (!placement->host.empty()) {
-      act(RecordLaunch{ticket, *placement, wall_time()});
-    }
-  } else {
-    act(RecordVerdict{.ticket = ticket, .verdict = {.history = ticket->history}});
+void Scheduler::adopt(const SharedTicket& held) {
+  // This machine is asked last, as it would take a claim from any node of a cluster for its own.
+  std::vector<SharedTicket> tickets = on_each_target(held);
+  std::ranges::stable_partition(
+      tickets, [](const SharedTicket& ticket) { return ticket->terms->target != local_name; });
+  for (const SharedTicket& ticket : tickets) {
+    open_target(*ticket);
   }
+  for (const SharedTicket& ticket : tickets) {
+    if (const std::optional<Placement> placement = target_of(*ticket).adopt(job_of(*ticket))) {
+      tell(AttemptAdopted{ticket, *placement});
+      if (!placement->host.empty()) {
+        act(RecordLaunch{ticket, *placement, wall_time()});
+      }
+      return;
+    }
+  }
+  act(RecordVerdict{.ticket = held, .verdict = {.history = held->history}});
 }
 
 void Scheduler::configure(const Config& config, const Variables& variables) {
@@ -158,14 +166,23 @@ void Scheduler::moved(AttemptId attempt, const Placement& placement, bool is_run
   if (const LiveAttempt* live = find_live(attempt)) {
     act(RecordLaunch{live->ticket, placement, wall_time(),
                      is_running ? TrialState::running : TrialState::queued});
+    tell(AttemptMoved{attempt, is_running});
+    if (live->ticket->targets.size() > 1) {
+      wake_timer_.set(0ms);
+    }
   }
 }
 
 bool Scheduler::has_trials_for(const std::string& target) const {
-  return std::ranges::any_of(engine_.state().experiments, [&](const auto& entry) {
+  const auto waits = [&](const auto& entry) {
     const std::list<Waiter>& waiters = entry.second.backlog.waiters();
-    return !waiters.empty() && waiters.front().ticket->terms->target == target;
-  });
+    return !waiters.empty() && waiters.front().ticket->terms_on(target) != nullptr;
+  };
+  const auto is_pending_elsewhere = [&](const auto& entry) {
+    return entry.second.pending_since && entry.second.ticket->terms_on(target) != nullptr;
+  };
+  return std::ranges::any_of(engine_.state().experiments, waits) ||
+         std::ranges::any_of(engine_.state().live, is_pending_elsewhere);
 }
 
 void Scheduler::host_joined(const JoinedHost& host) {
@@ -184,8 +201,8 @@ void Scheduler::host_left(const std::string& host) {
   wake_timer_.set(0ms);
 }
 
-void Scheduler::host_denied(TrialId trial, const std::string& reason) {
-  tell(HostDenied{trial, reason});
+void Scheduler::host_denied(const std::string& target, TrialId trial, const std::string& reason) {
+  tell(HostDenied{target, trial, reason});
   notice(reason);
   step();
 }
@@ -211,6 +228,21 @@ void Scheduler::ended(AttemptId attempt, const Outcome& outcome) {
     tell(AttemptEnded{attempt, outcome, metrics});
     step();
   });
+}
+
+void Scheduler::rejected(AttemptId attempt, const Outcome& outcome) {
+  const LiveAttempt* live = find_live(attempt);
+  if (live == nullptr) {
+    return;
+  }
+  const std::string target = live->ticket->terms->target;
+  tell(HostDenied{target, attempt.trial, outcome.detail});
+  if (find_live(attempt) != nullptr) {
+    ended(attempt, outcome);
+  } else {
+    notice("trials that '" + target + "' rejects go to their other targets: " + outcome.detail);
+    wake_timer_.set(0ms);
+  }
 }
 
 void Scheduler::notice(const std::string& text) {
@@ -245,7 +277,9 @@ void Scheduler::apply(LedgerUpdate update) {
   // A lane's news is older than a fetch in the same batch, or newer. Told last, it is never lost.
   for (TicketsFetched& fetched : update.fetched) {
     for (const SharedTicket& ticket : fetched.tickets) {
-      open_target(*ticket);
+      for (const SharedTicket& there : on_each_target(ticket)) {
+        open_target(*there);
+      }
     }
     tell(std::move(fetched));
   }
@@ -371,7 +405,9 @@ void Scheduler::act(const Stop& action) {
 }
 
 void Scheduler::act(const Withdraw& action) {
-  target_of(*action.ticket).withdraw(action.ticket->attempt());
+  Target& target = target_of(*action.ticket);
+  const AttemptId attempt = action.ticket->attempt();
+  action.even_if_queued ? target.pull_back(attempt) : target.withdraw(attempt);
 }
 
 void Scheduler::act(const WantHosts& action) {

@@ -59,13 +59,14 @@ class Scheduler final : private TargetListener {
   bool has_trials_for(const std::string& target) const override;
   void host_joined(const JoinedHost& host) override;
   void host_left(const std::string& host) override;
-  void host_denied(TrialId trial, const std::string& reason) override;
+  void host_denied(const std::string& target, TrialId trial, const std::string& reason) override;
   void refused(AttemptId attempt, const std::string& reason, Duration pause) override;
   void ended(AttemptId attempt, const Outcome& outcome) override;
+  void rejected(AttemptId attempt, const Outcome& outcome) override;
   void notice(const std::string& text) override;
   void became_quiet() override { on_change_(); }
 
-  void adopt(const SharedTicket& ticket);
+  void adopt(const SharedTicket& held);
   void on_update(LedgerUpdate update);
   void apply(LedgerUpdate update);
   void update_pause();

@@ -6,6 +6,7 @@
 
 #include "engine/dispatch.h"
 #include "engine/planner.h"
+#include "engine/spill.h"
 
 namespace sweepq {
 namespace {
@@ -87,7 +88,7 @@ std::string Engine::why_waiting(ExperimentId experiment, std::optional<TrialId> 
   }
   const Ticket& ticket = *waiter->ticket;
   if (const auto pause = state_.paused_targets.find(ticket.terms->target);
-      pause != state_.paused_targets.end()) {
+      pause != state_.paused_targets.end() && ticket.targets.size() < 2) {
     return pause->second.reason;
   }
   if (ticket.terms->has_start_condition && !waiter->cleared_at) {
@@ -123,9 +124,19 @@ void Engine::on(const ElasticTargetSet& event) {
 }
 
 void Engine::on(const HostDenied& event) {
+  if (const auto live = state_.live.find(event.trial); live != state_.live.end()) {
+    const LiveAttempt& attempt = live->second;
+    if (turn_to_other_targets(on_target(attempt.ticket, event.target)) &&
+        attempt.booking.queue == event.target) {
+      take_back(attempt);
+    }
+    return;
+  }
   for (auto& [id, experiment] : state_.experiments) {
     Backlog& backlog = experiment.backlog;
-    if (const auto waiter = backlog.find(event.trial); waiter != backlog.waiters().end()) {
+    if (const auto waiter = backlog.find(event.trial);
+        waiter != backlog.waiters().end() &&
+        !turn_to_other_targets(on_target(waiter->ticket, event.target))) {
       ++experiment.settings.failures;
       hand_back(
           waiter->ticket,
@@ -156,6 +167,7 @@ void Engine::on(const HostMeasured& event) {
 void Engine::on(const ExperimentSet& event) {
   ExperimentState& experiment = state_.experiments[event.experiment];
   experiment.settings = event;
+  experiment.denied.clear();
   experiment.standing.weight = event.priority;
   if (is_active(experiment)) {
     return;
@@ -181,6 +193,7 @@ void Engine::on(const TicketsFetched& event) {
 void Engine::on(const Recalled& event) {
   if (const auto live = state_.live.find(event.trial); live != state_.live.end()) {
     LiveAttempt& attempt = live->second;
+    attempt.is_recalled = true;
     if (event.even_if_running && !std::exchange(attempt.is_stopping, true)) {
       attempt.told = now_;
       state_.actions.emplace_back(Stop{attempt.ticket});
@@ -239,11 +252,23 @@ void Engine::on(const LaunchRefused& event) {
   if (attempt == nullptr || attempt->serial != event.serial) {
     return;
   }
+  if (attempt->pulled_at && event.pause == 0ms) {
+    take_back(*attempt);
+    return;
+  }
   const SharedTicket ticket = release(*attempt);
   if (event.pause > 0ms) {
     state_.paused_targets[ticket->terms->target] = {now_, event.pause, event.reason};
   }
   hand_back(ticket, {.history = ticket->history, .note = event.reason});
+}
+
+void Engine::on(const AttemptMoved& event) {
+  if (LiveAttempt* attempt = find_live(event.attempt); attempt != nullptr && event.is_running) {
+    attempt->pending_since.reset();
+  } else if (attempt != nullptr && !attempt->pending_since) {
+    attempt->pending_since = now_;
+  }
 }
 
 void Engine::on(const AttemptEnded& event) {
@@ -303,6 +328,33 @@ SharedTicket Engine::release(const LiveAttempt& attempt) {
       experiment.live_attempts == 0 ? 0 : experiment.standing.held - attempt.share;
   state_.live.erase(ticket->trial);
   return ticket;
+}
+
+/// The trial waits again under the same ticket, so its attempt has cost it nothing.
+void Engine::take_back(const LiveAttempt& attempt) {
+  const bool is_recalled = attempt.is_recalled;
+  const SharedTicket ticket = on_each_target(release(attempt)).front();
+  if (is_recalled) {
+    hand_back(ticket, {.history = ticket->history});
+    return;
+  }
+  state_.experiments[ticket->experiment].backlog.insert(ticket).was_pulled_back = true;
+  state_.actions.emplace_back(RecordLaunch{ticket, {}, now_, TrialState::waiting});
+}
+
+/// Keeps such trials off the ticket's present target, unless there is no other for them.
+bool Engine::turn_to_other_targets(const SharedTicket& denied) {
+  const std::vector<SharedTicket> left = undenied_targets(state_, denied);
+  const auto is_the_denier = [&](const SharedTicket& there) {
+    return there->terms == denied->terms;
+  };
+  const bool has_hope = std::ranges::any_of(left, [&](const SharedTicket& there) {
+    return !is_the_denier(there) && may_ever_start(state_, *there);
+  });
+  if (has_hope && std::ranges::any_of(left, is_the_denier)) {
+    state_.experiments[denied->experiment].denied.push_back(denied);
+  }
+  return has_hope;
 }
 
 void Engine::hand_back(const SharedTicket& ticket, Verdict verdict) {

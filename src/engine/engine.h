@@ -56,6 +56,7 @@ class Engine {
   void on(const AttemptAdopted& event);
   void on(const LaunchAccepted& event);
   void on(const LaunchRefused& event);
+  void on(const AttemptMoved& event);
   void on(const AttemptEnded& event);
   void on(const PauseSet& event);
   void on(const PolicySet& event);
@@ -64,6 +65,8 @@ class Engine {
   void advance_to(TimePoint now);
   LiveAttempt* find_live(AttemptId attempt);
   SharedTicket release(const LiveAttempt& attempt);
+  void take_back(const LiveAttempt& attempt);
+  bool turn_to_other_targets(const SharedTicket& denied);
   void hand_back(const SharedTicket& ticket, Verdict verdict);
   void halt(ExperimentState& experiment);
   void repeat_unanswered();

@@ -62,6 +62,11 @@ class Host {
   /// When measuring again might find room for a waiting trial. Never, if only we are in its way.
   std::optional<TimePoint> next_useful_measurement(TimePoint now) const;
 
+  /// Nothing is known of its GPUs yet.
+  bool awaits_first_measurement() const {
+    return description_.is_shared && !measured_at_ && devices_.empty();
+  }
+
   void begin_measurement();
   void end_measurement(const HostReading& reading, TimePoint now);
 

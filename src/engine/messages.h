@@ -32,8 +32,6 @@ inline Serial next(Serial& last) {
   return last;
 }
 
-using SharedTicket = std::shared_ptr<const Ticket>;
-
 // Events
 
 struct PoolsSet {
@@ -47,8 +45,9 @@ struct QueueSet {
 struct ElasticTargetSet {
   std::string target;
 };
-/// The target will never have a host for this trial.
+/// The target will never have a host for this trial. It fails, unless another target may take it.
 struct HostDenied {
+  std::string target;
   TrialId trial{};
   std::string reason;
 };
@@ -120,6 +119,11 @@ struct LaunchRefused {
   /// How long to launch nothing more on that target.
   Duration pause{};
 };
+/// The attempt has left its queue and is running, or is back in it.
+struct AttemptMoved {
+  AttemptId attempt;
+  bool is_running = false;
+};
 struct AttemptEnded {
   AttemptId attempt;
   Outcome outcome;
@@ -186,7 +190,7 @@ using PlanEvent =
 using Event = std::variant<PoolsSet, QueueSet, ElasticTargetSet, HostDenied, HostSet, HostGone,
                            HostMeasured, ExperimentSet, LaneFilled, TicketsFetched, Recalled,
                            ConditionTested, AttemptAdopted, LaunchAccepted, LaunchRefused,
-                           AttemptEnded, PauseSet, PolicySet, PlanEvent>;
+                           AttemptMoved, AttemptEnded, PauseSet, PolicySet, PlanEvent>;
 
 // Actions for the store
 
@@ -203,7 +207,7 @@ struct RecordLaunch {
   SharedTicket ticket;
   Placement placement;
   TimePoint at;
-  /// `queued` or `running`.
+  /// `queued` or `running`, or `waiting` again if it was pulled back from a queue.
   TrialState state = TrialState::running;
 };
 /// Hands a ticket back.
@@ -232,7 +236,8 @@ struct TestCondition {
   Serial serial{};
   SharedTicket ticket;
 };
-/// Repeated until it is answered. The attempt's claim keeps it from running twice.
+/// Repeated until it is answered. The attempt's claim keeps it from running twice. The ticket's
+/// terms are those of the target that was chosen, here and in all that follows for the attempt.
 struct Launch {
   Serial serial{};
   SharedTicket ticket;
@@ -248,6 +253,8 @@ struct Stop {
 /// Refuse the launch after all, if it has not reached the queue yet.
 struct Withdraw {
   SharedTicket ticket;
+  /// Also if it has, as long as it has not started.
+  bool even_if_queued = false;
 };
 /// About this many trials like this one have no room. Said again whenever anything changes.
 struct WantHosts {

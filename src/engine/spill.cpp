@@ -179,8 +179,9 @@ bool Spill::awaits_first_measurement(const Ticket& ticket) const {
 std::vector<LiveAttempt*> Spill::movable_attempts() {
   std::vector<LiveAttempt*> attempts;
   for (auto& [trial, attempt] : state_.live) {
-    const bool stays = attempt.is_recalled ||
-                       (attempt.pulled_at && has_passed(time_to_pull_back, *attempt.pulled_at, now_));
+    const bool stays =
+        attempt.is_recalled ||
+        (attempt.pulled_at && has_passed(time_to_pull_back, *attempt.pulled_at, now_));
     if (attempt.pending_since && attempt.ticket->targets.size() > 1 && !stays) {
       attempts.push_back(&attempt);
       if (!has_passed(patience_with_a_queue, *attempt.pending_since, now_)) {

@@ -11,6 +11,7 @@
 #include "spec/messages.h"
 #include "spec/remote_rules.h"
 #include "spec/slurm_target.h"
+#include "spec/target_list.h"
 #include "spec/target_type.h"
 #include "spec/yaml.h"
 
@@ -100,6 +101,22 @@ std::span<const Node> targets_in(const Node& config) {
   return targets == nullptr ? std::span<const Node>{} : targets->children;
 }
 
+Node settings_of(const Node& name, const Definition& definition, const Config& config) {
+  if (name.text == "local") {
+    return config.local_defaults;
+  }
+  if (const auto known = config.targets.find(name.text); known != config.targets.end()) {
+    return known->second;
+  }
+  if (!definition.jobs || name.text != implicit_slurm_target) {
+    throw Error(name.where, "unknown target " + in_quotes(name.text),
+                suggest(name.text, target_names(config)));
+  }
+  Node settings;
+  settings.set("type", Node::scalar("slurm", name.where));
+  return settings;
+}
+
 }  // namespace
 
 Config load_config(const std::vector<Path>& files) {
@@ -148,21 +165,13 @@ std::vector<std::string> target_names(const Config& config) {
 
 void apply_target_defaults(Definition& definition, const Config& config) {
   apply_policy_rules(definition, config.policy, wall_time());
-  const Node* chosen = setting(definition.document, "target");
-  if (chosen != nullptr && !items_of(*chosen).empty()) {
-    chosen = &items_of(*chosen).front();
+  const std::vector<Node> names = named_targets(definition.document);
+  definition.target_defaults = settings_of(names.front(), definition, config);
+  definition.further_targets = {};
+  for (const Node& name : std::span(names).subspan(1)) {
+    definition.further_targets.set(name.text, settings_of(name, definition, config));
   }
-  const std::string name = chosen == nullptr ? "local" : text_of(*chosen);
-  if (name == "local") {
-    definition.target_defaults = config.local_defaults;
-  } else if (config.targets.contains(name)) {
-    definition.target_defaults = config.targets.at(name);
-  } else if (definition.jobs && name == implicit_slurm_target) {
-    definition.target_defaults.set("type", Node::scalar("slurm", chosen->where));
-  } else {
-    throw Error(chosen->where, "unknown target " + in_quotes(name),
-                suggest(name, target_names(config)));
-  }
+  definition.has_other_targets = names.size() > 1;
 }
 
 }  // namespace sweepq

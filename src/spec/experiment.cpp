@@ -18,6 +18,7 @@
 #include "spec/reporting.h"
 #include "spec/script_step.h"
 #include "spec/slurm_target.h"
+#include "spec/target_list.h"
 #include "spec/usage.h"
 
 namespace sweepq {
@@ -122,17 +123,11 @@ std::optional<SnapshotSpec> read_snapshot(const Definition& definition) {
   return snapshot;
 }
 
-void read_target(const Node& document, Step& step) {
-  const Node* node = setting(document, "target");
-  step.target_position = node == nullptr ? document.where : node->where;
-  if (node == nullptr) {
-    return;
-  }
-  const auto names = items_of(*node);
-  if (names.size() > 1) {
-    throw unsupported(node->where, "a list of several targets", "name one");
-  }
-  step.target = text_of(names.empty() ? *node : names.front());
+void read_target(const Definition& definition, Step& step) {
+  const Node name = named_targets(definition.document).front();
+  step.target = name.text;
+  step.target_position = name.where;
+  step.has_other_targets = definition.has_other_targets;
 }
 
 void read_step_resources(const Node& document, Step& step) {
@@ -147,7 +142,7 @@ void read_step_resources(const Node& document, Step& step) {
   if (gpus != nullptr && gpus->where.source != node->where.source) {
     step.resources_position = gpus->where;  // The flag, not the file that it overrides.
   }
-  if (step.resources.varying.empty()) {
+  if (step.resources.varying.empty() && !step.has_other_targets) {
     require_offered(step.resources.for_trial({}), step);
   }
 }
@@ -187,7 +182,7 @@ Step read_step(const Node& document, const Definition& definition,
             .snapshot = read_snapshot(definition),
             .recipe = read_recipe(document, definition.target_defaults)};
   read_reporting(document, step);
-  read_target(document, step);
+  read_target(definition, step);
   if (is_slurm_target(definition.target_defaults)) {
     step.slurm = read_slurm_rules(definition.target_defaults);
   }

@@ -65,6 +65,8 @@ struct Step {
   std::string name = "main";
   std::string target = "local";
   SourcePosition target_position;
+  /// `target` is one of several, so it need not suit every trial.
+  bool has_other_targets = false;
   /// The target's settings as they were at the `run`, if it is a Slurm cluster.
   std::optional<SlurmRules> slurm;
   /// Likewise, if it is reached over SSH, and if its hosts are rented.

@@ -11,6 +11,7 @@
 #include "spec/fields.h"
 #include "spec/messages.h"
 #include "spec/pipeline.h"
+#include "spec/target_list.h"
 
 namespace sweepq {
 namespace {
@@ -282,7 +283,9 @@ void apply_flags_to_step(Node& step, const SpecFlags& flags) {
   }
   set_from_flag(step, "name", flags.name, "--name");
   set_from_flag(step, "max_parallel", flags.jobs, "-j");
-  set_from_flag(step, "target", flags.target, "--target");
+  if (flags.target) {
+    step.set("target", parse_target_flag(*flags.target));
+  }
   set_from_flag(step, "maximize", flags.maximize, "--maximize");
   set_from_flag(step, "minimize", flags.minimize, "--minimize");
   set_from_flag(step, "retries", flags.retries, "--retries");

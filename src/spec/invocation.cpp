@@ -129,7 +129,10 @@ void check_trial(const Step& step, const Params& params) {
     dry_run(step, params);
   }
   if (!step.resources.varying.empty()) {
-    require_offered(step.resources.for_trial(params), step);
+    const Resources resources = step.resources.for_trial(params);
+    if (!step.has_other_targets) {
+      require_offered(resources, step);
+    }
   }
 }
 

@@ -136,4 +136,13 @@ void require_offered(const Resources& resources, const Step& step) {
   }
 }
 
+bool is_offered(const Resources& resources, const Step& step) {
+  try {
+    require_offered(resources, step);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace sweepq

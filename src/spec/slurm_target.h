@@ -13,5 +13,6 @@ SlurmRules read_slurm_rules(const Node& target);
 
 /// Throws for what the step's kind of target cannot give, such as a second node on this machine.
 void require_offered(const Resources& resources, const Step& step);
+bool is_offered(const Resources& resources, const Step& step);
 
 }  // namespace sweepq

@@ -40,11 +40,15 @@ class TargetListener {
   virtual bool has_trials_for(const std::string& /*target*/) const { return false; }
   virtual void host_joined(const JoinedHost& /*host*/) {}
   virtual void host_left(const std::string& /*host*/) {}
-  virtual void host_denied(TrialId /*trial*/, const std::string& /*reason*/) {}
+  virtual void host_denied(const std::string& /*target*/, TrialId /*trial*/,
+                           const std::string& /*reason*/) {}
 
   /// It is certain that nothing ran and nothing will. Launch nothing more here for `pause`.
   virtual void refused(AttemptId attempt, const std::string& reason, Duration pause) = 0;
   virtual void ended(AttemptId attempt, const Outcome& outcome) = 0;
+
+  /// In place of `ended`: nothing ran, since the queue will not take such a job.
+  virtual void rejected(AttemptId attempt, const Outcome& outcome) { ended(attempt, outcome); }
 
   /// Something that the user should know.
   virtual void notice(const std::string& text) = 0;
@@ -72,6 +76,9 @@ class Target {
 
   /// Refuses the attempt after all, if it is still waiting to be sent on.
   virtual void withdraw(AttemptId /*attempt*/) {}
+
+  /// Also if it is pending in a queue. Nothing happens if it has started.
+  virtual void pull_back(AttemptId attempt) { withdraw(attempt); }
 
   /// Why the attempt is not running yet.
   virtual std::string why_waiting(AttemptId /*attempt*/) const { return {}; }

@@ -29,6 +29,12 @@ Path published_in(const Workspace& workspace) {
   return workspace.slurm() / "published";
 }
 
+constexpr std::string_view called_off = "called off\n";
+
+Path fate_of(const BatchFolder& folder, int index) {
+  return folder.path() / fmt::format("fate.{}", index);
+}
+
 Path publish(const Workspace& workspace, const std::string& name, mode_t mode,
              const std::function<std::string()>& content) {
   Path file = published_in(workspace) / name;
@@ -110,6 +116,24 @@ std::optional<SubmitAnswer> BatchFolder::read_answer() const {
 
 void BatchFolder::confirm(const std::string& id) const {
   try_append(path_ / "answer", fmt::format("\nSubmitted batch job {}\n", id));
+}
+
+bool BatchFolder::begin(int index) const {
+  // A job that Slurm has requeued finds its own mark.
+  return create_exclusively(fate_of(*this, index), "begun\n") ||
+         read_file(fate_of(*this, index)) != called_off;
+}
+
+bool BatchFolder::call_off(int index) const {
+  try {
+    return create_exclusively(fate_of(*this, index), called_off);
+  } catch (const SystemError&) {
+    return false;
+  }
+}
+
+bool BatchFolder::is_called_off(int index) const {
+  return read_if_exists(fate_of(*this, index)) == called_off;
 }
 
 std::string encode_errand(const Job& job) {

@@ -59,6 +59,7 @@ struct BatchRecord {
 ///   job.sbatch  the script
 ///   answer      what sbatch printed. sbatch holds its lock, so it outlives a killed controller
 ///   activity    a job adds its id as it starts and as it ends, which prompts a look at the queue
+///   fate.N      whether job N has begun or was called off, if its trial has other targets
 ///   slurm.out   what the job printed before it had a log
 class BatchFolder {
  public:
@@ -94,6 +95,11 @@ class BatchFolder {
 
   /// Makes the record say for good what a look at the queue has found.
   void confirm(const std::string& id) const;
+
+  /// The job tries the one and the controller the other, and only the first of them succeeds.
+  bool begin(int index) const;
+  bool call_off(int index) const;
+  bool is_called_off(int index) const;
 
  private:
   Path path_;

@@ -98,6 +98,10 @@ int run_slurm_job(const std::string& batch) {
   try_append(folder.activity(), id + '\n');
 
   const Job job = this_job(folder);
+  if (job.work->step().has_other_targets &&
+      !folder.begin(number_from_slurm("SLURM_ARRAY_TASK_ID"))) {
+    return 0;
+  }
   Bindings bindings = bindings_on_this_node(job);
   bindings.port = find_free_port();
   if (bindings.nodes > 1) {

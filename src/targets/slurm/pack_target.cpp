@@ -168,7 +168,7 @@ void PackTarget::want_hosts(const Job& job, int trials) {
   if (denial_ && denial_->first.job.work == job.work &&
       denial_->first.job.resources == job.resources && denial_->first.age.elapsed() < 1min) {
     loop_.post([this, trial = job.attempt.trial, reason = denial_->second] {
-      listener_.host_denied(trial, reason);
+      listener_.host_denied(name_, trial, reason);
     });
     return;
   }
