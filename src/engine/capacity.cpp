@@ -90,6 +90,9 @@ std::string describe(const Shortage& shortage) {
     case Kind::queue:
       return fmt::format("'{}' has {} already, which is its max_queued", shortage.subject,
                          count_of(wanted, "job"));
+    case Kind::rental:
+      return fmt::format("its deadline calls for no more than {} of '{}'", count_of(wanted, "host"),
+                         shortage.subject);
     case Kind::host:
       return fmt::format("'{}' has no host for it yet", shortage.subject);
     case Kind::time:

@@ -29,7 +29,17 @@ struct Booking {
 /// Why a trial cannot start yet.
 struct Shortage {
   /// In the order in which a trial gets past them.
-  enum class Kind : std::uint8_t { pool, queue, host, time, usable_gpus, gpus, cpus, memory };
+  enum class Kind : std::uint8_t {
+    pool,
+    queue,
+    rental,
+    host,
+    time,
+    usable_gpus,
+    gpus,
+    cpus,
+    memory
+  };
 
   Kind kind = Kind::host;
   std::int64_t wanted = 0;

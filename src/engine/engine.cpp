@@ -182,6 +182,10 @@ void Engine::on(const ExperimentSet& event) {
   experiment.standing.served = least_served.value_or(0);
 }
 
+void Engine::on(const RentalSet& event) {
+  state_.experiments[event.experiment].rentals[event.target] = event.hosts;
+}
+
 void Engine::on(const LaneFilled& event) {
   state_.experiments[event.experiment].backlog.note(event);
 }

@@ -72,6 +72,12 @@ struct ExperimentSet {
   /// Trials that have failed since it was last asked for.
   int failures = 0;
 };
+/// How many of a paid target's hosts the experiment needs to meet its deadline.
+struct RentalSet {
+  ExperimentId experiment{};
+  std::string target;
+  int hosts = 0;
+};
 /// The store has trials in this lane that are ready at `due`.
 struct LaneFilled {
   ExperimentId experiment{};
@@ -188,8 +194,8 @@ using PlanEvent =
     std::variant<SpeedsSet, PricesSet, TrialProfiled, TrialProgressed, Solved, PlanRestored>;
 
 using Event = std::variant<PoolsSet, QueueSet, ElasticTargetSet, HostDenied, HostSet, HostGone,
-                           HostMeasured, ExperimentSet, LaneFilled, TicketsFetched, Recalled,
-                           ConditionTested, AttemptAdopted, LaunchAccepted, LaunchRefused,
+                           HostMeasured, ExperimentSet, RentalSet, LaneFilled, TicketsFetched,
+                           Recalled, ConditionTested, AttemptAdopted, LaunchAccepted, LaunchRefused,
                            AttemptMoved, AttemptEnded, PauseSet, PolicySet, PlanEvent>;
 
 // Actions for the store

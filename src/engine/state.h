@@ -22,6 +22,8 @@ struct ExperimentState {
   Duration longest_seen{};
   /// One for each kind of trial that a target will not take, as it is on that target.
   std::vector<SharedTicket> denied;
+  /// By target, as RentalSet said.
+  std::map<std::string, int> rentals;
 
   bool is_halted() const {
     return settings.max_failures && settings.failures >= settings.max_failures;

@@ -64,6 +64,9 @@ struct Terms {
   bool has_start_condition = false;
   bool has_done_condition = false;
   bool ignores_cpu_count = false;
+  /// The target's hosts are paid for.
+  bool is_rented = false;
+  bool has_deadline = false;
   /// The submitter's CUDA_VISIBLE_DEVICES.
   std::optional<std::vector<std::string>> visible_gpus;
 };
