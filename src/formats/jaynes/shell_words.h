@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+// jaynes pastes several of its settings into a shell line, so they are lists of words.
+
+namespace sweepq::jaynes {
+
+/// Each word as it was written, with its quotes and substitutions.
+std::vector<std::string> split_words(std::string_view line, const SourcePosition& where);
+
+/// The word without its quotes and backslashes.
+std::string unquote(std::string_view word);
+
+}  // namespace sweepq::jaynes
