@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/utf8.h"
@@ -6,13 +8,18 @@
 #include "formats/reader.h"
 #include "spec/yaml.h"
 #include "spec/yaml_writer.h"
+#include "formats/jaynes/modes.h"
+#include "formats/translation.h"
+#include "base/text.h"
+#include "spec/secrets.h"
+#include "spec/messages.h"
 
 namespace sweepq {
 namespace {
 
 void require_convertible(const CommonOptions& common, const RunOptions& options) {
   if (!options.spec.file) {
-    throw Error("there is nothing to convert", "name a W&B sweep file, or Azure ML steps");
+    throw Error("there is nothing to convert", "name a W&B sweep file, Azure ML steps or a jaynes file");
   }
   const Path& file = *options.spec.file;
   require_file(fs::absolute(file), file, {});
@@ -38,7 +45,7 @@ void require_convertible(const CommonOptions& common, const RunOptions& options)
   if (format == FileFormat::sweepq) {
     read_yaml_file(fs::absolute(file), file);  // It may just be too broken to be recognised.
     throw Error({file}, "this already looks like a file of sweepq's",
-                "if it is not, say which it is with --from wandb or --from azure");
+                "if it is not, say which it is with --from wandb, azure or jaynes");
   }
 }
 
@@ -54,10 +61,75 @@ void write_out_implied_args(Node& command, const Step& step) {
   }
 }
 
+void refuse_flags_of_experiments(const RunOptions& options) {
+  SpecFlags others = options.spec;
+  others.file.reset();
+  others.target.reset();
+  ForeignFlags foreign = options.foreign;
+  foreign.from.reset();
+  if (others != SpecFlags{} || foreign != ForeignFlags{}) {
+    throw Error({*options.spec.file}, "a jaynes file holds only targets",
+                "give no command, and no flag but --target");
+  }
+}
+
+/// It is printed even if it needs mending, which is easier in our own keys.
+Node converted_mode(const jaynes::File& file, const std::string& name) {
+  if (name == "local") {
+    throw Error("'local' is always this machine", "give the mode another name");
+  }
+  Remarks remarks;
+  Node target = jaynes::resolve_target(file, name, {"--target"}, fs::current_path(),
+                                       Variables::current(), remarks);
+  std::ranges::for_each(remarks.notes, say);
+  std::ranges::for_each(remarks.warnings, warn);
+  if (remarks.obstacle) {
+    warn(*remarks.obstacle);
+  }
+  try {
+    jaynes::check_translation(target);
+  } catch (const Error& error) {
+    warn(error.what());
+  }
+  return target;
+}
+
+ExitStatus convert_jaynes_file(const RunOptions& options) {
+  refuse_flags_of_experiments(options);
+  const Path& name = *options.spec.file;
+  const jaynes::File file(fs::absolute(name), name);
+  Node targets = Node::map({name});
+  if (options.spec.target) {
+    targets.set(*options.spec.target, converted_mode(file, *options.spec.target));
+  } else {
+    for (const std::string& mode : file.target_names()) {
+      try {
+        targets.set(mode, converted_mode(file, mode));
+      } catch (const Error& error) {
+        warn(fmt::format("the target {} is left out: {}", in_quotes(mode), error.what()));
+      }
+    }
+  }
+  if (targets.children.empty()) {
+    throw Error({name}, "there is no mode here that sweepq can use");
+  }
+  std::string heading =
+      fmt::format("# Converted from {}, for sweepq.yaml.\n", printable(name.native()));
+  if (!secrets_named_in(targets).empty()) {
+    heading += fmt::format("# {}NAME is that variable, or else NAME in the {} beside this file.\n",
+                           secret_prefix, secret_file_name);
+  }
+  print(heading + to_yaml(map_node("targets", std::move(targets))));
+  return ExitStatus::ok;
+}
+
 }  // namespace
 
 ExitStatus convert_verb(const CommonOptions& common, const RunOptions& options) {
   require_convertible(common, options);
+  if (format_of(options.spec, options.foreign, fs::current_path()) == FileFormat::jaynes) {
+    return convert_jaynes_file(options);
+  }
   const Surroundings surroundings = find_surroundings(common);
   const Config config = load_config(surroundings.config_files);
   Reading reading = read_any_format(options.spec, options.foreign, config, fs::current_path(),

@@ -19,6 +19,7 @@
 #include "targets/slurm/checks.h"
 #include "targets/slurm/options.h"
 #include "targets/this_machine.h"
+#include "cli/chosen_targets.h"
 
 namespace sweepq {
 namespace {
@@ -63,12 +64,14 @@ std::vector<Proposal> propose(const RunOptions& options, const Surroundings& sur
 std::vector<Proposal> propose(Reading reading, const Config& config, const Workspace& workspace) {
   std::ranges::for_each(reading.notes, say);
   std::ranges::for_each(reading.warnings, warn);
+  std::vector<Definition> parts = split_into_steps(std::move(reading.definition));
+  const Config whole = with_chosen_targets(config, parts, workspace, reading.obstacle);
   std::vector<Proposal> proposals;
   std::vector<const Step*> steps;
-  for (Definition& part : split_into_steps(std::move(reading.definition))) {
-    apply_target_defaults(part, config);
+  for (Definition& part : parts) {
+    apply_target_defaults(part, whole);
     const Proposal& proposal =
-        proposals.emplace_back(std::move(part), config, workspace, reading.obstacle);
+        proposals.emplace_back(std::move(part), whole, workspace, reading.obstacle);
     std::ranges::for_each(proposal.work()->experiment.warnings, warn);
     steps.push_back(&proposal.work()->step());
   }

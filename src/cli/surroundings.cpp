@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "base/variables.h"
+#include "formats/jaynes/modes.h"
+#include "spec/secrets.h"
 
 namespace sweepq {
 namespace {
@@ -53,7 +55,12 @@ std::optional<Path> personal_config() {
 }  // namespace
 
 Caller Surroundings::caller() const {
-  return {bytes_to_hex(Variables::current().encode()), {config_files.begin(), config_files.end()}};
+  Variables variables = Variables::current();
+  try {
+    variables = variables_with_secrets(workspace);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): only work that names a secret minds.
+  }
+  return {bytes_to_hex(variables.encode()), {config_files.begin(), config_files.end()}};
 }
 
 void Surroundings::require_workspace() const {
@@ -76,6 +83,15 @@ Surroundings find_surroundings(const CommonOptions& common) {
   }
   found.config_files.push_back(config.value_or(found.workspace.project() / config_name));
   return found;
+}
+
+Variables variables_with_secrets(const Workspace& workspace) {
+  Variables variables = Variables::current();
+  if (const std::optional<Path> file = jaynes::file_for(current_folder(), variables)) {
+    load_secrets(file->parent_path() / secret_file_name, variables);
+  }
+  load_secrets(workspace.project() / secret_file_name, variables);
+  return variables;
 }
 
 std::string shown_path(const Path& path) {

@@ -5,6 +5,7 @@
 #include "base/workspace.h"
 #include "cli/verbs.h"
 #include "controller/api.h"
+#include "base/variables.h"
 
 namespace sweepq {
 
@@ -21,6 +22,9 @@ struct Surroundings {
 };
 
 Surroundings find_surroundings(const CommonOptions& common);
+
+/// This process's variables, and the secrets beside the jaynes file and in the project's folder.
+Variables variables_with_secrets(const Workspace& workspace);
 
 /// A path as short as it can be from the current folder.
 std::string shown_path(const Path& path);

@@ -9,11 +9,12 @@
 #include "formats/wandb/sweep.h"
 #include "spec/messages.h"
 #include "spec/yaml.h"
+#include "formats/jaynes/file.h"
 
 namespace sweepq {
 namespace {
 
-constexpr auto format_names = name_values<FileFormat>("sweepq", "autoexperiment", "wandb", "azure");
+constexpr auto format_names = name_values<FileFormat>("sweepq", "autoexperiment", "wandb", "azure", "jaynes");
 
 Node parse_foreign_file(const Path& name, const Path& current_folder) {
   return parse_yaml(read_foreign_file(current_folder / name, name), name, YamlHabits::python);
@@ -26,6 +27,9 @@ FileFormat guess_format(const Path& name, const Path& current_folder) {
   }
   if (!fs::is_regular_file(current_folder / name, unreadable)) {
     return FileFormat::sweepq;  // A pipe can be read only once.
+  }
+  if (jaynes::is_config(current_folder / name)) {
+    return FileFormat::jaynes;
   }
   try {
     const Node file = parse_foreign_file(name, current_folder);
@@ -89,6 +93,10 @@ Reading read_any_format(const SpecFlags& flags, const ForeignFlags& foreign, con
                         const Path& current_folder, const Path& project) {
   const FileFormat format = format_of(flags, foreign, current_folder);
   refuse_flags_of_others(format, foreign);
+  if (format == FileFormat::jaynes) {
+    throw Error({*flags.file}, "a jaynes file holds targets, not an experiment",
+                "name one of its modes, as in `sweepq run --target MODE -- python train.py`");
+  }
   if (format == FileFormat::autoexperiment) {
     return autoexperiment::read_config(flags, foreign, current_folder, project);
   }

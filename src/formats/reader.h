@@ -12,7 +12,7 @@
 
 namespace sweepq {
 
-enum class FileFormat : std::uint8_t { sweepq, autoexperiment, wandb, azure };
+enum class FileFormat : std::uint8_t { sweepq, autoexperiment, wandb, azure, jaynes };
 
 /// What a reader has to tell the user.
 struct Remarks {

@@ -197,7 +197,7 @@ class TreeBuilder {
       charge_for(anchored->second, depth, where);
       return anchored->second;
     }
-    check_tag(event);
+    const bool keeps_tag = has_own_tag(event);
     Node node{.quoted = event.quoted, .text = event.text, .where = where};
     charge_for(node, depth, where);
     if (event.type == YAML_SEQUENCE_START_EVENT) {
@@ -208,6 +208,10 @@ class TreeBuilder {
       throw Error(where, "this text holds a NUL, which no program can be given", "remove it");
     } else if (node.quoted || !node.text.empty()) {
       node.kind = Node::Kind::scalar;
+    }
+    if (keeps_tag) {
+      node = {.kind = Node::Kind::map, .children = std::move(node.children), .where = where};
+      node.set(std::string(tag_key), Node::scalar(event.tag, where));
     }
     if (!event.anchor.empty()) {
       charge_for(node, depth, where);
@@ -244,7 +248,17 @@ class TreeBuilder {
         is_merged.resize(map.children.size(), true);
         continue;
       }
-      if (const auto [first, is_new] = lines.emplace(key.text, next.line); !is_new) {
+      const auto [first, is_new] = lines.emplace(key.text, next.line);
+      if (!is_new && habits_ == YamlHabits::python_with_tags) {
+        for (Node& earlier : map.children) {
+          if (earlier.key == key.text) {
+            charge_for(member, depth, member.where);
+            earlier = member;
+          }
+        }
+        continue;
+      }
+      if (!is_new) {
         throw Error(member.where,
                     fmt::format("{} is already set on line {}", in_quotes(key.text), first->second),
                     "keep one of the two");
@@ -253,7 +267,7 @@ class TreeBuilder {
       is_merged.push_back(false);
     }
     drop_overridden(map, is_merged, lines);
-    if (habits_ == YamlHabits::python) {
+    if (habits_ != YamlHabits::ours) {
       std::ranges::stable_sort(map.children, {}, [&merged_keys](const Node& member) {
         return std::ranges::find(merged_keys, member.key);
       });
@@ -266,12 +280,13 @@ class TreeBuilder {
     }
   }
 
-  static void merge(Node& map, const Node& sources) {
+  void merge(Node& map, const Node& sources) const {
     for (const Node& source : items_of(sources)) {
       if (!source.is_map()) {
         throw Error(sources.where, "`<<` merges only maps", "write it like `<<: *defaults`");
       }
-      map.children.insert(map.children.end(), source.children.begin(), source.children.end());
+      std::ranges::copy_if(source.children, std::back_inserter(map.children),
+                           [this](const Node& member) { return member.key != tag_key || habits_ != YamlHabits::python_with_tags; });
     }
   }
 
@@ -296,14 +311,16 @@ class TreeBuilder {
     }
   }
 
-  void check_tag(const Event& event) const {
+  bool has_own_tag(const Event& event) const {
     constexpr std::array<std::string_view, 8> understood{
         "",           YAML_STR_TAG, YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG, YAML_NULL_TAG,
         YAML_SEQ_TAG, YAML_MAP_TAG};
-    if (std::ranges::find(understood, event.tag) == understood.end()) {
+    const bool is_own = std::ranges::find(understood, event.tag) == understood.end();
+    if (is_own && habits_ != YamlHabits::python_with_tags) {
       throw Error(events_.where(event), "unknown YAML tag " + in_quotes(event.tag),
                   "remove it, or put quotes around text that starts with !");
     }
+    return is_own;
   }
 
   /// Called before each copy is made, so that aliases of aliases cannot fill the memory.
@@ -334,6 +351,11 @@ class TreeBuilder {
 };
 
 }  // namespace
+
+std::string_view tag_of(const Node& node) {
+  const Node* tag = node.find(tag_key);
+  return tag == nullptr ? std::string_view() : tag->text;
+}
 
 Node parse_yaml(std::string_view text, const std::string& source, YamlHabits habits) {
   return TreeBuilder(text, source, habits).read_only_document();

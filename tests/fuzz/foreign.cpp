@@ -4,6 +4,7 @@
 #include "spec/yaml.h"
 #include "spec/yaml_writer.h"
 #include "trials.h"
+#include "formats/jaynes/modes.h"
 
 namespace sweepq {
 namespace {
@@ -17,10 +18,30 @@ Node translated(const Node& file) {
                                {.start = "/absent", .dataset = "/absent/data"}, remarks);
 }
 
+void check_jaynes_modes(const Node& document) {
+  const jaynes::File file(document, "/absent");
+  Variables variables;
+  variables.set("HOME", "/absent/home");
+  for (const std::string& name : file.target_names()) {
+    Remarks remarks;
+    const Node target = jaynes::resolve_target(file, name, {}, "/absent", variables, remarks);
+    jaynes::check_translation(target);
+    try {
+      jaynes::check_translation(parse_yaml(to_yaml(target), "converted"));
+    } catch (const Error& error) {
+      invariant(false, std::string("a converted mode can be read, but ") + error.what());
+    }
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   return check_text(data, size, [](const std::string& text) {
+    if (text.find("!runners.") != std::string::npos) {
+      check_jaynes_modes(parse_yaml(text, "input", YamlHabits::python_with_tags));
+      return;
+    }
     const Node file = parse_yaml(text, "input", YamlHabits::python);
     if (!file.is_map()) {
       return;

@@ -14,6 +14,10 @@ namespace {
 
 constexpr std::array<std::string_view, 2> file_names{".jaynes.yml", "jaynes.yml"};
 
+Node parse_with_tags(const Path& file, const std::string& name) {
+  return parse_yaml(read_foreign_file(file, name), name, YamlHabits::python_with_tags);
+}
+
 bool has_runner(const Node& node) {
   return tag_of(node).starts_with("!runners.") || std::ranges::any_of(node.children, has_runner);
 }
@@ -31,17 +35,19 @@ std::optional<Path> find_file(const Path& folder) {
   return nearest;
 }
 
-bool has_file_name(const Path& path) {
-  return path.filename().native().ends_with(file_names.back());
-}
-
-bool is_config(const Node& document) {
-  return has_runner(document) || document.find("modes") != nullptr ||
-         (document.find("run") != nullptr && document.find("run")->find("launch") != nullptr);
+bool is_config(const Path& file) {
+  const bool has_the_name = file.filename().native().ends_with(file_names.back());
+  try {
+    const Node document = parse_with_tags(file, file);
+    return has_runner(document) ||
+           (has_the_name && (document.find("modes") != nullptr || document.find("run") != nullptr));
+  } catch (const Error&) {
+    return has_the_name;
+  }
 }
 
 File::File(const Path& path, const std::string& name)
-    : File(parse_yaml(read_foreign_file(path, name), name, YamlHabits::python_with_tags),
+    : File(parse_with_tags(path, name),
            path.lexically_normal().parent_path()) {}
 
 File::File(Node document, Path folder)

@@ -16,10 +16,8 @@ inline constexpr std::string_view default_target = "jaynes";
 /// The nearest `.jaynes.yml` or `jaynes.yml`, in the folder or above it.
 std::optional<Path> find_file(const Path& folder);
 
-bool has_file_name(const Path& path);
-
-/// Whether a document, read with its tags, is one of jaynes's.
-bool is_config(const Node& document);
+/// By its content, or by its name if it is broken.
+bool is_config(const Path& file);
 
 /// A jaynes file, with nothing in it resolved yet.
 class File {

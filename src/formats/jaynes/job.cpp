@@ -111,12 +111,12 @@ void add_job(Section& runner, Draft& draft) {
   const std::optional<Node> folder = work_dir_of(runner, draft);
   if (!preparation.empty()) {
     if (!folder) {
-      draft.job_scripts.push_back(text_node("work_dir=$PWD", where));
+      draft.job_scripts.push_back(text_node("jaynes_work_dir=$PWD", where));
     }
     draft.job_scripts.push_back(going_on_after_failures(preparation));
   }
   if (folder || !preparation.empty()) {
-    draft.job_scripts.push_back(text_node("cd " + (folder ? folder->text : "\"$work_dir\""), where));
+    draft.job_scripts.push_back(text_node("cd " + (folder ? folder->text : "\"$jaynes_work_dir\""), where));
   }
   if (const auto envs = runner.text("envs", Use::script)) {
     add_variables(*envs, draft);

@@ -12,6 +12,7 @@
 #include "spec/experiment.h"
 #include "spec/messages.h"
 #include "spec/yaml.h"
+#include "spec/secrets.h"
 
 namespace sweepq::jaynes {
 namespace {
@@ -64,6 +65,7 @@ Node resolve_target(const File& file, const std::string& name, const SourcePosit
 }
 
 void check_translation(const Node& target) {
+  check_secret_uses(target);
   read_experiment({.document = map_node("command", text_node("true", target.where)),
                    .target_defaults = target});
 }

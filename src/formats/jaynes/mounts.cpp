@@ -155,10 +155,13 @@ Node host_mount(Section& mount, Draft& draft) {
 }
 
 Node output_mount(Section& mount, const MountPaths& paths, Draft& draft) {
-  const bool has_own_place = !draft.has_container() && paths.host_path;
-  const Node folder = mount.required_text(has_own_place ? "host_path" : "container_path",
-                                          "say where the job writes");
-  Node ours = map_node("output", remote_path(folder, draft));
+  const Node place = mount.text("host_path").value_or(text_node("", mount.map().where));
+  Node ours = map_node("output", place.text.empty()
+                                     ? text_node("{trial_dir}/" + paths.variable, place.where)
+                                     : remote_path(place, draft));
+  if (draft.has_container()) {
+    ours.set("to", remote_path(mount.required_text("container_path", "say where the job writes"), draft));
+  }
   const char* address = mount.take("s3_prefix") != nullptr ? "s3_prefix" : "prefix";
   ours.set("bucket", as_literal(mount.required_text(address, "add it, such as s3://bucket/runs")));
   mount.copy("interval", ours, "every");

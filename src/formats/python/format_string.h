@@ -21,6 +21,11 @@ struct FormatFault {
   std::string problem;
 };
 
+/// Hands over the text between the fields, and what the braces of each field hold.
+std::optional<FormatFault> split_format_string(
+    std::string_view text, const std::function<void(std::string_view)>& write,
+    const std::function<std::optional<FormatFault>(std::string_view)>& field);
+
 /// `text.format(...)`, handed over piece by piece. A fault is returned and not thrown, since most
 /// configs hold some braces that are meant for the shell.
 std::optional<FormatFault> format_string(std::string_view text, const Lookup& lookup,

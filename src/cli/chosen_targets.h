@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/workspace.h"
+#include "spec/config.h"
+
+namespace sweepq {
+
+/// The config with each mode of a jaynes file that the steps name as a target. Prints what there is
+/// to say of those, and sets `obstacle` if one must not be run. Throws if a secret is missing.
+Config with_chosen_targets(Config config, std::span<const Definition> steps,
+                           const Workspace& workspace, std::optional<std::string>& obstacle);
+
+}  // namespace sweepq
