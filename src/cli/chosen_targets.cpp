@@ -5,8 +5,8 @@
 #include "cli/surroundings.h"
 #include "cli/terminal.h"
 #include "formats/jaynes/modes.h"
+#include "spec/fields.h"
 #include "spec/secrets.h"
-#include "spec/target_list.h"
 
 namespace sweepq {
 
@@ -14,7 +14,8 @@ Config with_chosen_targets(Config config, std::span<const Definition> steps,
                            const Workspace& workspace, std::optional<std::string>& obstacle) {
   Remarks remarks;
   for (const Definition& step : steps) {
-    for (const Node& name : named_targets(step.document)) {
+    const Node* names = setting(step.document, "target");
+    for (const Node& name : names == nullptr ? std::span<const Node>{} : items_of(*names)) {
       if (!step.jobs || name.text != implicit_slurm_target) {
         jaynes::add_target(config, name, fs::current_path(), Variables::current(), remarks);
       }

@@ -2,24 +2,26 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "base/utf8.h"
 #include "cli/proposal.h"
 #include "cli/terminal.h"
+#include "formats/jaynes/modes.h"
 #include "formats/reader.h"
+#include "formats/translation.h"
+#include "spec/flags.h"
+#include "spec/messages.h"
+#include "spec/secrets.h"
 #include "spec/yaml.h"
 #include "spec/yaml_writer.h"
-#include "formats/jaynes/modes.h"
-#include "formats/translation.h"
-#include "base/text.h"
-#include "spec/secrets.h"
-#include "spec/messages.h"
 
 namespace sweepq {
 namespace {
 
 void require_convertible(const CommonOptions& common, const RunOptions& options) {
   if (!options.spec.file) {
-    throw Error("there is nothing to convert", "name a W&B sweep file, Azure ML steps or a jaynes file");
+    throw Error("there is nothing to convert",
+                "name a W&B sweep file, Azure ML steps or a jaynes file");
   }
   const Path& file = *options.spec.file;
   require_file(fs::absolute(file), file, {});
@@ -62,12 +64,11 @@ void write_out_implied_args(Node& command, const Step& step) {
 }
 
 void refuse_flags_of_experiments(const RunOptions& options) {
-  SpecFlags others = options.spec;
-  others.file.reset();
-  others.target.reset();
-  ForeignFlags foreign = options.foreign;
-  foreign.from.reset();
-  if (others != SpecFlags{} || foreign != ForeignFlags{}) {
+  Node experiment;
+  apply_flags(experiment, options.spec);
+  experiment.erase("target");
+  if (!experiment.children.empty() ||
+      options.foreign != ForeignFlags{.from = options.foreign.from}) {
     throw Error({*options.spec.file}, "a jaynes file holds only targets",
                 "give no command, and no flag but --target");
   }

@@ -7,6 +7,7 @@
 #include "base/child.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/chosen_targets.h"
 #include "cli/terminal.h"
 #include "controller/catalog.h"
 #include "controller/step_files.h"
@@ -19,7 +20,6 @@
 #include "targets/slurm/checks.h"
 #include "targets/slurm/options.h"
 #include "targets/this_machine.h"
-#include "cli/chosen_targets.h"
 
 namespace sweepq {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <vector>
 
+#include "base/variables.h"
 #include "base/workspace.h"
 #include "cli/verbs.h"
 #include "controller/api.h"
-#include "base/variables.h"
 
 namespace sweepq {
 

@@ -12,6 +12,8 @@ struct AzureFlags {
   std::vector<std::string> datasets;    // Each `--dataset name=folder`.
   std::vector<std::string> datastores;  // Each `--datastore name=folder`.
   bool skips_packages = false;
+
+  bool operator==(const AzureFlags&) const = default;
 };
 
 /// The flags that say how to read another tool's file, as typed.
@@ -21,6 +23,8 @@ struct ForeignFlags {
   std::optional<std::string> filter_command;
   std::optional<int> max_start_attempts;
   AzureFlags azure;
+
+  bool operator==(const ForeignFlags&) const = default;
 };
 
 }  // namespace sweepq

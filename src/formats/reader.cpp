@@ -6,15 +6,16 @@
 #include "base/text.h"
 #include "formats/autoexperiment/config.h"
 #include "formats/azure/pipeline.h"
+#include "formats/jaynes/file.h"
 #include "formats/wandb/sweep.h"
 #include "spec/messages.h"
 #include "spec/yaml.h"
-#include "formats/jaynes/file.h"
 
 namespace sweepq {
 namespace {
 
-constexpr auto format_names = name_values<FileFormat>("sweepq", "autoexperiment", "wandb", "azure", "jaynes");
+constexpr auto format_names =
+    name_values<FileFormat>("sweepq", "autoexperiment", "wandb", "azure", "jaynes");
 
 Node parse_foreign_file(const Path& name, const Path& current_folder) {
   return parse_yaml(read_foreign_file(current_folder / name, name), name, YamlHabits::python);

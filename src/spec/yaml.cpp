@@ -285,8 +285,10 @@ class TreeBuilder {
       if (!source.is_map()) {
         throw Error(sources.where, "`<<` merges only maps", "write it like `<<: *defaults`");
       }
-      std::ranges::copy_if(source.children, std::back_inserter(map.children),
-                           [this](const Node& member) { return member.key != tag_key || habits_ != YamlHabits::python_with_tags; });
+      std::ranges::copy_if(
+          source.children, std::back_inserter(map.children), [this](const Node& member) {
+            return member.key != tag_key || habits_ != YamlHabits::python_with_tags;
+          });
     }
   }
 

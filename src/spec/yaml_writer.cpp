@@ -10,7 +10,12 @@
 namespace sweepq {
 namespace {
 
+constexpr std::size_t widest = 90;
+
 std::size_t width_of(const Node& node) {
+  if (node.text.find('\n') != std::string::npos) {
+    return widest + 1;
+  }
   std::size_t width = node.key.size() + node.text.size() + 4;
   for (const Node& child : node.children) {
     width += width_of(child);
@@ -19,8 +24,8 @@ std::size_t width_of(const Node& node) {
 }
 
 bool fits_on_a_line(const Node& node, int depth) {
-  constexpr std::size_t widest = 90;
-  const bool is_section = depth == 0 || node.key == "params" || node.key == "steps";
+  const bool is_section =
+      depth == 0 || node.key == "params" || node.key == "steps" || node.key == "targets";
   return !is_section && width_of(node) <= widest;
 }
 
@@ -69,9 +74,12 @@ class Writer {
   }
 
   void write_text(std::string text, bool is_quoted) {
+    yaml_scalar_style_t style = is_quoted ? YAML_SINGLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE;
+    if (text.find('\n') != std::string::npos) {
+      style = YAML_LITERAL_SCALAR_STYLE;  // libyaml picks another where this one cannot be.
+    }
     emit(yaml_scalar_event_initialize, nullptr, nullptr,
-         reinterpret_cast<yaml_char_t*>(text.data()), static_cast<int>(text.size()), 1, 1,
-         is_quoted ? YAML_SINGLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
+         reinterpret_cast<yaml_char_t*>(text.data()), static_cast<int>(text.size()), 1, 1, style);
   }
 
   void write(const Node& node, int depth) {

@@ -1,10 +1,10 @@
 #include "formats/azure/step.h"
+#include "formats/jaynes/modes.h"
 #include "formats/wandb/sweep.h"
 #include "fuzz.h"
 #include "spec/yaml.h"
 #include "spec/yaml_writer.h"
 #include "trials.h"
-#include "formats/jaynes/modes.h"
 
 namespace sweepq {
 namespace {

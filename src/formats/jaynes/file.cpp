@@ -47,8 +47,7 @@ bool is_config(const Path& file) {
 }
 
 File::File(const Path& path, const std::string& name)
-    : File(parse_with_tags(path, name),
-           path.lexically_normal().parent_path()) {}
+    : File(parse_with_tags(path, name), path.lexically_normal().parent_path()) {}
 
 File::File(Node document, Path folder)
     : document_(std::move(document)), folder_(std::move(folder)) {

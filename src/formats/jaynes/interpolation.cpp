@@ -28,14 +28,15 @@ using python::Fault;
 std::string canonical_name(std::string name) {
   static const RE2 index(R"(\[([^\]]*)\])");
   RE2::GlobalReplace(&name, index, ".\\1");
-  static const std::map<std::string, std::string> synonyms{{"NOW", "now"},
-                                                           {"RUN.now", "now"},
-                                                           {"run.now", "now"},
-                                                           {"UUID", "uuid"},
-                                                           {"run.uuid", "uuid"},
-                                                           {"CWD", "run.cwd"},
-                                                           {"PYPATHS.host", "run.pypaths.host"},
-                                                           {"PYPATHS.container", "run.pypaths.container"}};
+  static const std::map<std::string, std::string> synonyms{
+      {"NOW", "now"},
+      {"RUN.now", "now"},
+      {"run.now", "now"},
+      {"UUID", "uuid"},
+      {"run.uuid", "uuid"},
+      {"CWD", "run.cwd"},
+      {"PYPATHS.host", "run.pypaths.host"},
+      {"PYPATHS.container", "run.pypaths.container"}};
   const auto synonym = synonyms.find(name);
   return synonym == synonyms.end() ? name : synonym->second;
 }

@@ -67,7 +67,8 @@ void add_entry_script(const Node& entry, Draft& draft) {
     draft.refuse(entry.where, "sweepq cannot start a function with this 'entry_script'",
                  "write what starts Python in the foreground, and then `-m jaynes.entry`");
   } else {
-    draft.job_scripts.push_back(text_node("export JAYNES_PYTHON=" + shell_quote(python), entry.where));
+    draft.job_scripts.push_back(
+        text_node("export JAYNES_PYTHON=" + shell_quote(python), entry.where));
   }
 }
 
@@ -116,7 +117,8 @@ void add_job(Section& runner, Draft& draft) {
     draft.job_scripts.push_back(going_on_after_failures(preparation));
   }
   if (folder || !preparation.empty()) {
-    draft.job_scripts.push_back(text_node("cd " + (folder ? folder->text : "\"$jaynes_work_dir\""), where));
+    draft.job_scripts.push_back(
+        text_node("cd " + (folder ? folder->text : "\"$jaynes_work_dir\""), where));
   }
   if (const auto envs = runner.text("envs", Use::script)) {
     add_variables(*envs, draft);

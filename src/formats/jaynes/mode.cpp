@@ -60,11 +60,10 @@ void forward_variables(Draft& draft) {
 void note_needless_keys(const Draft& draft) {
   if (!draft.needless_keys.empty()) {
     const std::vector<std::string> keys(draft.needless_keys.begin(), draft.needless_keys.end());
-    draft.remarks.notes.push_back(
-        warning(draft.target.where,
-                "sweepq sends code and watches jobs in its own way, so it does without " +
-                    join(keys, ", "),
-                {}));
+    draft.remarks.notes.push_back(warning(
+        draft.target.where,
+        "sweepq sends code and watches jobs in its own way, so it does without " + join(keys, ", "),
+        {}));
   }
 }
 

@@ -11,8 +11,8 @@
 #include "formats/translation.h"
 #include "spec/experiment.h"
 #include "spec/messages.h"
-#include "spec/yaml.h"
 #include "spec/secrets.h"
+#include "spec/yaml.h"
 
 namespace sweepq::jaynes {
 namespace {

@@ -9,8 +9,8 @@
 #include "formats/jaynes/shell_words.h"
 #include "formats/translation.h"
 #include "spec/messages.h"
-#include "spec/secrets.h"
 #include "spec/patterns.h"
+#include "spec/secrets.h"
 
 namespace sweepq::jaynes {
 namespace {
@@ -114,7 +114,8 @@ Node code_mount(Section& mount, const MountPaths& paths, Draft& draft) {
   Node ours = map_node("code", source);
   const bool is_project = is_inside(draft.folder, folder);
 
-  // Scripts may know a fixed place by heart. A dated one is only jaynes's way to keep launches apart.
+  // Scripts may know a fixed place by heart. A dated one is only jaynes's way to keep launches
+  // apart.
   const std::optional<Node>& place = draft.has_container() ? paths.container_path : paths.host_path;
   if (place && (draft.has_container() || (!is_project && !is_dated(*place)))) {
     ours.set("to", remote_path(mount.text(place->key).value(), draft));
@@ -160,7 +161,8 @@ Node output_mount(Section& mount, const MountPaths& paths, Draft& draft) {
                                      ? text_node("{trial_dir}/" + paths.variable, place.where)
                                      : remote_path(place, draft));
   if (draft.has_container()) {
-    ours.set("to", remote_path(mount.required_text("container_path", "say where the job writes"), draft));
+    ours.set("to",
+             remote_path(mount.required_text("container_path", "say where the job writes"), draft));
   }
   const char* address = mount.take("s3_prefix") != nullptr ? "s3_prefix" : "prefix";
   ours.set("bucket", as_literal(mount.required_text(address, "add it, such as s3://bucket/runs")));

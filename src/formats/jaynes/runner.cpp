@@ -40,8 +40,8 @@ void ask_for_gpus(const Node& written, Draft& draft) {
     resources.set("gpus", text_node(wanted, written.where));
   } else if (resources.find("gpus") == nullptr) {
     resources.set("gpus", Node::scalar("1", written.where));
-    draft.remarks.notes.push_back(warning(
-        written.where, "each trial gets one of the host's GPUs", "ask for more with --gpus"));
+    draft.remarks.notes.push_back(warning(written.where, "each trial gets one of the host's GPUs",
+                                          "ask for more with --gpus"));
   }
 }
 

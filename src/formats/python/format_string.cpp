@@ -47,7 +47,8 @@ class Formatter {
       : lookup_(lookup), write_(write), depth_(depth) {}
 
   std::optional<FormatFault> text(std::string_view text) const {
-    return split_format_string(text, write_, [this](std::string_view inside) { return field(inside); });
+    return split_format_string(text, write_,
+                               [this](std::string_view inside) { return field(inside); });
   }
 
  private:
@@ -96,26 +97,26 @@ class Formatter {
 std::optional<FormatFault> split_format_string(
     std::string_view text, const std::function<void(std::string_view)>& write,
     const std::function<std::optional<FormatFault>(std::string_view)>& field) {
-    std::size_t done = 0;
-    for (std::size_t at = next_brace(text, 0); at != nowhere; at = next_brace(text, done)) {
-      const bool is_doubled = at + 1 < text.size() && text[at + 1] == text[at];
-      write(text.substr(done, at - done + (is_doubled ? 1 : 0)));
-      if (is_doubled) {
-        done = at + 2;
-        continue;
-      }
-      const std::size_t end = text[at] == '{' ? closing_brace(text, at) : nowhere;
-      if (end == nowhere) {
-        return FormatFault{.offset = at, .problem = "this brace has no partner"};
-      }
-      if (auto fault = field(text.substr(at + 1, end - at - 1))) {
-        fault->offset = at;
-        return fault;
-      }
-      done = end + 1;
+  std::size_t done = 0;
+  for (std::size_t at = next_brace(text, 0); at != nowhere; at = next_brace(text, done)) {
+    const bool is_doubled = at + 1 < text.size() && text[at + 1] == text[at];
+    write(text.substr(done, at - done + (is_doubled ? 1 : 0)));
+    if (is_doubled) {
+      done = at + 2;
+      continue;
     }
-    write(text.substr(done));
-    return std::nullopt;
+    const std::size_t end = text[at] == '{' ? closing_brace(text, at) : nowhere;
+    if (end == nowhere) {
+      return FormatFault{.offset = at, .problem = "this brace has no partner"};
+    }
+    if (auto fault = field(text.substr(at + 1, end - at - 1))) {
+      fault->offset = at;
+      return fault;
+    }
+    done = end + 1;
+  }
+  write(text.substr(done));
+  return std::nullopt;
 }
 
 std::optional<FormatFault> format_string(std::string_view text, const Lookup& lookup,
