@@ -5,26 +5,47 @@
 #include "cli/surroundings.h"
 #include "cli/terminal.h"
 #include "formats/jaynes/modes.h"
-#include "spec/fields.h"
+#include "spec/messages.h"
 #include "spec/secrets.h"
+#include "spec/target_defaults.h"
+#include "spec/target_list.h"
 
 namespace sweepq {
+
+void require_usable_secrets(const Node& target, const Workspace& workspace) {
+  if (secrets_named_in(target).empty()) {
+    return;
+  }
+  check_whole_target(target);
+  const Variables variables = variables_with_secrets(workspace);
+  require_secrets(target, variables);
+  for (const Node& member : target.children) {
+    if (secrets_named_in(member).empty()) {
+      continue;
+    }
+    Node filled = target;
+    filled.set(member.key, *reveal(target, variables).find(member.key));
+    try {
+      check_whole_target(filled);
+    } catch (const Error&) {  // Its message would quote the value.
+      throw Error(member.where,
+                  "with its secrets filled in, this is no good as " + in_quotes(member.key),
+                  "check their values");
+    }
+  }
+}
 
 Config with_chosen_targets(Config config, std::span<const Definition> steps,
                            const Workspace& workspace, std::optional<std::string>& obstacle) {
   Remarks remarks;
   for (const Definition& step : steps) {
-    const Node* names = setting(step.document, "target");
-    for (const Node& name : names == nullptr ? std::span<const Node>{} : items_of(*names)) {
+    for (const Node& name : named_targets(step.document)) {
       if (!step.jobs || name.text != implicit_slurm_target) {
         jaynes::add_target(config, name, fs::current_path(), Variables::current(), remarks);
       }
       const auto known = config.targets.find(name.text);
       const Node& target = known == config.targets.end() ? config.local_defaults : known->second;
-      if (!secrets_named_in(target).empty()) {
-        check_secret_uses(target);
-        require_secrets(target, variables_with_secrets(workspace));
-      }
+      require_usable_secrets(target, workspace);
     }
   }
   std::ranges::for_each(remarks.notes, say);

@@ -12,6 +12,7 @@
 #include "spec/flags.h"
 #include "spec/messages.h"
 #include "spec/secrets.h"
+#include "spec/target_defaults.h"
 #include "spec/yaml.h"
 #include "spec/yaml_writer.h"
 
@@ -88,7 +89,7 @@ Node converted_mode(const jaynes::File& file, const std::string& name) {
     warn(*remarks.obstacle);
   }
   try {
-    jaynes::check_translation(target);
+    check_whole_target(target);
   } catch (const Error& error) {
     warn(error.what());
   }

@@ -15,6 +15,7 @@
 #include "search/adviser.h"
 #include "spec/pipeline.h"
 #include "spec/script_job.h"
+#include "spec/secrets.h"
 #include "spec/slurm_target.h"
 #include "spec/target_list.h"
 #include "targets/slurm/checks.h"
@@ -94,7 +95,8 @@ Proposal::Proposal(Definition definition, Config config, const Workspace& worksp
     : config_(std::move(config)),
       obstacle_(std::move(obstacle)),
       definition_(std::move(definition)),
-      work_(std::make_shared<const Work>(workspace, definition_, Variables::current())),
+      work_(std::make_shared<const Work>(workspace, definition_,
+                                         without_secrets(Variables::current()))),
       terms_(terms_of(*work_, definition_)),
       host_{.rules = config_.local, .reading = read_cpus_and_memory(work_->variables)} {
   if (!definition_.further_targets.is_empty()) {
@@ -234,6 +236,7 @@ void Proposal::require_fit_in_cluster(const Resources& resources) {
   auto answer = std::ranges::find(cluster_answers_, resources, &ClusterAnswer::resources);
   if (answer == cluster_answers_.end()) {
     if (!asks_cluster_ || step.remote || runs_script(step) ||
+        !secrets_named_in(definition_.target_defaults).empty() ||
         cluster_answers_.size() == most_questions) {
       return;
     }

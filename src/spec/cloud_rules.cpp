@@ -10,6 +10,7 @@
 #include "spec/fields.h"
 #include "spec/messages.h"
 #include "spec/remote_rules.h"
+#include "spec/secrets.h"
 #include "spec/target_type.h"
 
 namespace sweepq {
@@ -36,7 +37,7 @@ constexpr NameShape plain_name{"[A-Za-z0-9][-A-Za-z0-9_.:]*", "a plain name",
 constexpr NameShape user_name{"[a-z_][-a-z0-9_]{0,31}", "a user's name", "write it like ubuntu"};
 
 std::string name_of_shape(const Node& node, const NameShape& shape) {
-  if (!RE2::FullMatch(text_of(node), shape.pattern)) {
+  if (!RE2::FullMatch(text_of(node), shape.pattern) && secrets_named_in(node).empty()) {
     throw wrong_value(node, shape.what, shape.advice);
   }
   return node.text;

@@ -84,7 +84,8 @@ void read_local(const Node& target, Config& config) {
   if (const Node* gpus = setting(target, "gpus")) {
     config.local_gpus_position = gpus->where;
   }
-  for (const char* key : {"setup", "env", "venv", "conda", "container", "mounts"}) {
+  for (const char* key :
+       {"setup", "env", "venv", "conda", "container", "mounts", "resources", "snapshot"}) {
     if (const Node* node = setting(target, key)) {
       config.local_defaults.set(key, *node);
     }

@@ -18,6 +18,7 @@
 #include "spec/reporting.h"
 #include "spec/script_step.h"
 #include "spec/slurm_target.h"
+#include "spec/target_defaults.h"
 #include "spec/target_list.h"
 #include "spec/usage.h"
 
@@ -102,18 +103,18 @@ Limits read_limits(const Node& step) {
 
 std::optional<SnapshotSpec> read_snapshot(const Definition& definition) {
   const Node* node = setting(definition.document, "snapshot");
+  SnapshotSpec snapshot{.ignore = ignored_by_target(definition.target_defaults)};
   if (node == nullptr) {
     // A job may wait in the queue for days, while its code is being edited.
     const Node& target = definition.target_defaults;
     const bool is_default =
         read_remote_rules(target) ||
         (is_slurm_target(target) && setting(definition.document, "command") != nullptr);
-    return is_default ? std::optional(SnapshotSpec{}) : std::nullopt;
+    return is_default ? std::optional(snapshot) : std::nullopt;
   }
   if (!node->is_map() && !boolean_of(*node)) {
     return std::nullopt;
   }
-  SnapshotSpec snapshot;
   if (node->is_map()) {
     check_keys(*node, {"ignore"});
   }
@@ -130,10 +131,10 @@ void read_target(const Definition& definition, Step& step) {
   step.has_other_targets = definition.has_other_targets;
 }
 
-void read_step_resources(const Node& document, Step& step) {
-  const Node* node = setting(document, "resources");
-  step.resources_position = node == nullptr ? document.where : node->where;
-  if (node == nullptr) {
+void read_step_resources(const Node& document, const Node& target, Step& step) {
+  const std::optional<Node> node = resources_with_defaults(document, target);
+  step.resources_position = node ? node->where : document.where;
+  if (!node) {
     return;
   }
   step.resources = read_resources(*node);
@@ -192,7 +193,7 @@ Step read_step(const Node& document, const Definition& definition,
   if (std::optional<CloudRules> cloud = read_cloud_rules(definition.target_defaults)) {
     step.cloud = std::make_shared<const CloudRules>(std::move(*cloud));
   }
-  read_step_resources(document, step);
+  read_step_resources(document, definition.target_defaults, step);
   if (definition.jobs) {
     read_job_list(definition, step, warnings);
     step.scheduling = read_scheduling(definition, step.space);

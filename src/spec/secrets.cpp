@@ -160,8 +160,8 @@ std::string conceal(std::string text, const Variables& variables) {
   return text;
 }
 
-Variables with_secrets_of(std::string_view text, const Variables& variables) {
-  const std::vector<std::string> named = secrets_in_text(text);
+Variables without_secrets(const Variables& variables, std::string_view user) {
+  const std::vector<std::string> named = secrets_in_text(user);
   Variables kept = variables;
   for (const auto& [name, value] : secrets_among(variables)) {
     if (std::ranges::count(named, name) == 0) {

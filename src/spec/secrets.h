@@ -38,7 +38,7 @@ Node reveal(Node target, const Variables& variables);
 /// Puts names in place of values, in what another program has said.
 std::string conceal(std::string text, const Variables& variables);
 
-/// Without the secrets that the text does not name.
-Variables with_secrets_of(std::string_view text, const Variables& variables);
+/// Leaves out the secrets, but for those that `user` names.
+Variables without_secrets(const Variables& variables, std::string_view user = {});
 
 }  // namespace sweepq

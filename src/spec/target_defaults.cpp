@@ -2,16 +2,18 @@
 
 #include <algorithm>
 
+#include "spec/experiment.h"
 #include "spec/fields.h"
+#include "spec/secrets.h"
 
 namespace sweepq {
 
-Node resources_with_defaults(const Node& step, const Node& target) {
+std::optional<Node> resources_with_defaults(const Node& step, const Node& target) {
   const Node* own = setting(step, "resources");
   const Node* defaults = setting(target, "resources");
   if (own == nullptr || defaults == nullptr) {
     const Node* either = own == nullptr ? defaults : own;
-    return either == nullptr ? Node{} : *either;
+    return either == nullptr ? std::nullopt : std::optional(*either);
   }
   Node resources = *own;
   for (const Node& member : members_of(*defaults, "{gpus: 1}")) {
@@ -32,6 +34,13 @@ std::vector<std::string> ignored_by_target(const Node& target) {
     }
   }
   return patterns;
+}
+
+void check_whole_target(const Node& target) {
+  check_secret_uses(target);
+  Definition simplest{.target_defaults = target};
+  simplest.document.set("command", Node::scalar("true", target.where));
+  read_experiment(simplest);
 }
 
 }  // namespace sweepq

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,10 +8,13 @@
 
 namespace sweepq {
 
-/// The step's `resources`, over those that its target gives by default. Empty if neither has any.
-Node resources_with_defaults(const Node& step, const Node& target);
+/// The step's `resources`, over those that its target gives by default. Nothing if neither has any.
+std::optional<Node> resources_with_defaults(const Node& step, const Node& target);
 
 /// The patterns in a target's `snapshot: {ignore: [...]}`.
 std::vector<std::string> ignored_by_target(const Node& target);
+
+/// Throws if the simplest of steps could not be read with this target.
+void check_whole_target(const Node& target);
 
 }  // namespace sweepq

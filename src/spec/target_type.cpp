@@ -17,7 +17,8 @@ void check_target_keys(const Node& target,
   for (const std::span<const std::string_view> group : groups) {
     known.insert(known.end(), group.begin(), group.end());
   }
-  known.insert(known.end(), {"setup", "env", "venv", "conda", "container", "mounts"});
+  known.insert(known.end(),
+               {"setup", "env", "venv", "conda", "container", "mounts", "resources", "snapshot"});
   check_listed_keys(target, known);
 }
 

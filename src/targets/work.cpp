@@ -2,6 +2,7 @@
 
 #include "attempt/folder.h"
 #include "base/text.h"
+#include "spec/secrets.h"
 #include "targets/nvidia_smi.h"
 #include "targets/stand_ins.h"
 
@@ -18,6 +19,15 @@ std::optional<Path> newest_match(const Path& folder, const std::string& pattern)
     }
   }
   return newest ? std::optional(newest->second) : std::nullopt;
+}
+
+Experiment read_with_secrets(const Definition& definition, const Variables& variables) {
+  if (secrets_named_in(definition.target_defaults).empty()) {
+    return read_experiment(definition);
+  }
+  Definition revealed = definition;
+  revealed.target_defaults = reveal(definition.target_defaults, variables);
+  return read_experiment(revealed);
 }
 
 }  // namespace
@@ -48,7 +58,7 @@ std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
 
 Work::Work(Workspace its_workspace, const Definition& definition, Variables submitters)
     : workspace(std::move(its_workspace)),
-      experiment(read_experiment(definition)),
+      experiment(read_with_secrets(definition, submitters)),
       folder(without_trailing_slash((workspace.project() / definition.folder).lexically_normal())),
       variables(std::move(submitters)),
       may_see_gpus(variables.get("CUDA_VISIBLE_DEVICES") || has_nvidia_smi(variables)) {}

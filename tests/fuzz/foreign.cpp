@@ -2,6 +2,7 @@
 #include "formats/jaynes/modes.h"
 #include "formats/wandb/sweep.h"
 #include "fuzz.h"
+#include "spec/target_defaults.h"
 #include "spec/yaml.h"
 #include "spec/yaml_writer.h"
 #include "trials.h"
@@ -25,9 +26,9 @@ void check_jaynes_modes(const Node& document) {
   for (const std::string& name : file.target_names()) {
     Remarks remarks;
     const Node target = jaynes::resolve_target(file, name, {}, "/absent", variables, remarks);
-    jaynes::check_translation(target);
+    check_whole_target(target);
     try {
-      jaynes::check_translation(parse_yaml(to_yaml(target), "converted"));
+      check_whole_target(parse_yaml(to_yaml(target), "converted"));
     } catch (const Error& error) {
       invariant(false, std::string("a converted mode can be read, but ") + error.what());
     }

@@ -92,10 +92,14 @@ Node translate_mode(const Node& settings, const Path& folder, const Context& con
   add_setup(draft);
   forward_variables(draft);
   note_needless_keys(draft);
-  // For the reader: where it runs, and then with what.
-  std::ranges::stable_partition(draft.target.children, [](const Node& member) {
-    return member.key != "mounts" && member.key != "snapshot";
-  });
+  // The long lists read best at the end.
+  for (const char* key : {"mounts", "snapshot"}) {
+    if (const Node* member = draft.target.find(key)) {
+      Node moved = *member;
+      draft.target.erase(key);
+      draft.target.set(key, std::move(moved));
+    }
+  }
   return std::move(draft.target);
 }
 

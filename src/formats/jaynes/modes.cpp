@@ -9,9 +9,7 @@
 #include "base/text.h"
 #include "formats/jaynes/mode.h"
 #include "formats/translation.h"
-#include "spec/experiment.h"
 #include "spec/messages.h"
-#include "spec/secrets.h"
 #include "spec/yaml.h"
 
 namespace sweepq::jaynes {
@@ -62,12 +60,6 @@ Node resolve_target(const File& file, const std::string& name, const SourcePosit
                         .keywords = keywords == nullptr ? Node{} : *keywords,
                         .runs_functions = mode != nullptr};
   return translate_mode(settings, file.folder(), context, remarks);
-}
-
-void check_translation(const Node& target) {
-  check_secret_uses(target);
-  read_experiment({.document = map_node("command", text_node("true", target.where)),
-                   .target_defaults = target});
 }
 
 void add_target(Config& config, const Node& name, const Path& current_folder,

@@ -22,9 +22,6 @@ std::optional<Path> file_for(const Path& current_folder, const Variables& variab
 Node resolve_target(const File& file, const std::string& name, const SourcePosition& asked_at,
                     const Path& current_folder, const Variables& variables, Remarks& remarks);
 
-/// Throws if our own readers would not take the target.
-void check_translation(const Node& target);
-
 /// If the config has no target of that name, adds the mode. Throws if there is neither.
 void add_target(Config& config, const Node& name, const Path& current_folder,
                 const Variables& variables, Remarks& remarks);

@@ -10,6 +10,7 @@
 #include "formats/jaynes/shell_words.h"
 #include "formats/translation.h"
 #include "spec/messages.h"
+#include "spec/secrets.h"
 
 namespace sweepq::jaynes {
 namespace {
@@ -64,6 +65,10 @@ void add_docker(Section& runner, Draft& draft) {
   }
   runner.drop_as_needless({"name", "tty"});
   for (const Node& flag : flags_of_rest(runner)) {
+    if (flag.text.starts_with("--env=") && !secrets_named_in(flag).empty()) {
+      throw Error(flag.where, "a secret in 'env' would show in the host's list of processes",
+                  "move it to `envs`");
+    }
     append(container, "options", as_literal(flag));
   }
   draft.target.set("container", std::move(container));
