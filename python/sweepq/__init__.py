@@ -5,13 +5,25 @@ Each name is imported at its first use, so that a trial which only reports pays 
 
 TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest.
 if TYPE_CHECKING:
+    from sweepq._dispatcher import Call as Call
+    from sweepq._executor import Executor as Executor
     from sweepq._report import report as report
+    from sweepq._results import Results as Results
+    from sweepq._results import Trial as Trial
+    from sweepq._run import run as run
+    from sweepq.errors import CallError as CallError
     from sweepq.errors import Error as Error
 
 # The module of each name. A name that is its own module is a submodule.
 _MODULES = {
+    "Call": "_dispatcher",
+    "CallError": "errors",
     "Error": "errors",
+    "Executor": "_executor",
+    "Results": "_results",
+    "Trial": "_results",
     "report": "_report",
+    "run": "_run",
 }
 
 __all__ = list(_MODULES)

@@ -67,8 +67,15 @@ class Connection:
             return introduction
 
     def ask(self, verb: str, /, **request: Any) -> Any:
-        try:
+        self.send(verb, **request)
+        return self.receive()
+
+    def send(self, verb: str, /, **request: Any) -> None:
+        with contextlib.suppress(OSError):  # `receive` tells of that.
             self.socket.sendall(encode_request(verb, request))
+
+    def receive(self) -> Any:
+        try:
             line = self._lines.readline()
         except OSError:
             line = b""

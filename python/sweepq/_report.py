@@ -14,7 +14,7 @@ def report(metrics: "dict[str, object] | None" = None, /, **more: object) -> Non
     A value is a number, a NumPy scalar, a tensor of one element, or a dict of those, whose
     members are named `outer.inner`. Names such as `train/loss` go in a dict: `report({...})`.
     """
-    line = _as_json({**metrics, **more} if metrics else more)
+    line = as_json({**metrics, **more} if metrics else more)
     if path := os.environ.get("SWEEPQ_METRICS"):
         if path not in _files:
             _files[path] = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
@@ -22,11 +22,11 @@ def report(metrics: "dict[str, object] | None" = None, /, **more: object) -> Non
         os.write(_files[path], f"{line}\n".encode(errors="replace"))
 
 
-def _as_json(metrics: dict[str, object]) -> str:
+def as_json(metrics: dict[str, object]) -> str:
     members = []
     for key, value in metrics.items():
         name = str(key)
-        text = _as_json(value) if isinstance(value, dict) else _as_number(name, value)
+        text = as_json(value) if isinstance(value, dict) else _as_number(name, value)
         members.append(f'"{name if name.isidentifier() else name.translate(_JSON_ESCAPES)}":{text}')
     return "{" + ",".join(members) + "}"
 

@@ -82,6 +82,16 @@ void lay_keys_over_file(Definition& definition, Node keys) {
   lay_over(document, std::move(keys));
 }
 
+/// A pipeline replaces its trials when it is run again, as only an experiment with a file does.
+std::string made_up_file_of(const Definition& pipeline) {
+  Hasher hasher;
+  hasher.add(pipeline.folder.native());
+  for (const Node& step : pipeline.document.find("steps")->children) {
+    hasher.add(step.key);
+  }
+  return "pipeline-" + to_hex(hasher.digest()).substr(0, 6);
+}
+
 void keep_parcel(const Path& source, const Path& copy) {
   make_folders(copy.parent_path());
   make_private_folder(copy);
@@ -120,7 +130,11 @@ PythonOrder read_order(const CommonOptions& common, const RunOptions& options) {
     definition = {.document = std::move(keys),
                   .folder = path_from_project(here, workspace.project())};
     complete_definition(definition, options.spec, here, here);
-    definition.implies_args = !is_pipeline(definition.document);
+    if (is_pipeline(definition.document)) {
+      definition.file = made_up_file_of(definition);
+    } else {
+      definition.implies_args = true;
+    }
   }
   order.steps = propose(std::move(reading), config, workspace);
 
@@ -188,8 +202,7 @@ ExitStatus python_run_verb(const CommonOptions& common, const RunOptions& option
   return telling_python_of_errors([&] {
     PythonOrder order = read_order(common, options);
     const std::optional<Objective>& objective = order.steps.back().work()->step().objective;
-    send_reply({{"workspace", order.surroundings.workspace.root().native()},
-                {"objective", objective ? Json(objective->metric) : Json()}});
+    send_reply({{"objective", objective ? Json(objective->metric) : Json()}});
     return run_steps(common, options, order.surroundings, std::move(order.steps));
   });
 }

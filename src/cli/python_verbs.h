@@ -12,7 +12,7 @@
 
 namespace sweepq {
 
-/// Replies `{workspace, objective}`, of the last step, and goes on as `run` does.
+/// Replies with the last step's `{objective}`, and goes on as `run` does.
 ExitStatus python_run_verb(const CommonOptions& common, const RunOptions& options);
 
 /// Adds trials to one experiment as an executor's calls come, all with the code as it is now. It

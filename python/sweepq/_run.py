@@ -1,0 +1,152 @@
+"""`sweepq run`, from Python."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from sweepq import _controller, _order, _values
+from sweepq._binary import StrPath
+from sweepq._results import Results, read_trials
+from sweepq.errors import Error
+
+# Readers of pipelines and of other tools' files know what to make of these, as flags.
+_FLAGS = (
+    *("name", "target", "gpus", "maximize", "minimize", "search", "rows", "seeds"),
+    *("retries", "timeout", "priority", "max_failures"),
+)
+
+
+def run(
+    spec: StrPath | Mapping[str, Any] | Sequence[str] | Callable[..., Any] | None = None,
+    /,
+    *,
+    trials: int | None = None,
+    jobs: int | None = None,
+    force: bool = False,
+    detach: bool = False,
+    quiet: bool = False,
+    python: str | Sequence[str] | None = None,
+    workspace: StrPath | None = None,
+    flags: Sequence[str] = (),
+    **keys: Any,
+) -> Results:
+    """Runs the trials that are missing, waits for them, and returns them all, best first.
+
+    `spec` is a file's path, a dict of a spec's keys, a command as a list of words, or a function to
+    call with each trial's parameters. `keys` are laid over it; resources such as `gpus` may stand
+    among them. Bad input raises Error. A failed trial raises nothing: see `Results.ok`.
+
+    trials, jobs, force, detach, workspace: as the flags of `sweepq run`. `flags` takes any others.
+    quiet: print warnings only.
+    python: for a function, the command that starts Python on the target.
+    """
+    order = _order.Order("sweepq.run()", workspace, flags=list(flags))
+    given = {"--trials": trials, "--jobs": jobs}
+    order.flags += [f"{flag}={value}" for flag, value in given.items() if value is not None]
+    order.flags += ["--force"] * force + ["--detach"] * detach
+
+    if callable(spec):
+        from sweepq import _parcel  # Commands do without cloudpickle.
+
+        values = _values.Values(_parcel.spell_for_function)
+        order.keys = _read_keys(keys, values)
+        with _parcel.for_sweep(order, python, spec, values):
+            return follow(order, values, quiet)
+
+    if python is not None:
+        raise TypeError("`python` is for a function; a command names its own")
+    if isinstance(spec, (str, os.PathLike)):
+        order.flags = [_as_operand(spec), *order.flags, *_take_flags(keys)]
+    elif isinstance(spec, Mapping):
+        keys = {**spec, **keys}
+    elif spec is not None:
+        keys = {"command": spec, **keys}
+    values = _values.Values(_values.spell_for_command)
+    order.keys = _read_keys(keys, values)
+    return follow(order, values, quiet)
+
+
+def _as_operand(file: StrPath) -> str:
+    path = os.fspath(file)
+    return f"./{path}" if path.startswith("-") else path
+
+
+def _take_flags(keys: dict[str, Any]) -> list[str]:
+    texts = {key: _values.to_spec(keys[key]) for key in _FLAGS if key in keys}
+    texts = {key: text for key, text in texts.items() if isinstance(text, str)}
+    for key in texts:
+        del keys[key]
+    return [f"--{key.replace('_', '-')}={text}" for key, text in texts.items()]
+
+
+def _read_keys(keys: Mapping[str, Any], values: _values.Values) -> dict[str, Any]:
+    read = {}
+    for key, value in _order.gather_resources(keys).items():
+        if key == "params":
+            read[key] = values.read_params(value)
+        elif key == "steps" and isinstance(value, Mapping):
+            read[key] = {
+                name: _read_keys(step, values)
+                if isinstance(step, Mapping)
+                else _values.to_spec(step)
+                for name, step in value.items()
+            }
+        else:
+            read[key] = _values.to_spec(value)
+    return read
+
+
+def follow(order: _order.Order, values: _values.Values, quiet: bool) -> Results:
+    order.flags.append("--json")
+    shows_itself = not quiet and _is_terminal(sys.stderr)
+    with tempfile.TemporaryFile() as output:
+        stderr = sys.stderr.fileno() if shows_itself else subprocess.PIPE
+        process = order.start("python-run", output, stderr)
+        last_message = _wait(process, quiet)
+        output.seek(0)
+        first_line, document = output.readline(), output.read()
+    # Bad input is told in place of the first reply, or of the results.
+    objective = _controller.decode_reply(first_line)["objective"] if first_line else None
+    if document.startswith(b"{"):
+        _controller.decode_reply(document)
+    if process.returncode not in (0, 1) or not document:
+        raise Error(last_message or f"sweepq ended with {process.returncode}; see above")
+    return Results(read_trials(document.decode(), values), objective)
+
+
+def _is_terminal(stream: Any) -> bool:
+    """A notebook's stream may claim to be one, or have the descriptor of the server's."""
+    return stream is sys.__stderr__ and stream is not None and stream.isatty()
+
+
+def _wait(process: _order.Process, quiet: bool) -> str:
+    """Returns the last message. Ctrl-C stops the trials, and a second one ends the wait."""
+    assert process.stdin
+    process.stdin.close()
+    try:
+        return _relay_messages(process, quiet)
+    except KeyboardInterrupt:
+        process.send_signal(signal.SIGINT)
+        _relay_messages(process, quiet)
+        raise
+    finally:
+        process.kill()  # It only follows, so this ends no trial.
+        with contextlib.suppress(KeyboardInterrupt), process:
+            pass
+
+
+def _relay_messages(process: _order.Process, quiet: bool) -> str:
+    message = ""
+    for line in process.stderr or ():
+        message = line.decode(errors="replace")
+        if not quiet or message.startswith("warning:"):
+            sys.stderr.write(message)
+    process.wait()
+    return message.strip()

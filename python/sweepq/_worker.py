@@ -1,0 +1,136 @@
+"""Calls a function inside its trial, and leaves what came of it in the trial's folder."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import inspect
+import json
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from sweepq._report import as_json, report
+
+# An executor's function comes in the trial's folder, and a swept one in the parcel.
+CALL_FILE = "call.pickle"
+FUNCTION_FILE = "function.pickle"
+RESULT_FILE = "result.pickle"
+
+
+class Result(NamedTuple):
+    attempt: int
+    #: The value or the exception. None if an exception could not be pickled.
+    pickled: bytes | None
+    #: None if the function returned.
+    traceback: str | None
+
+
+def value_file(key: str) -> str:
+    return f"value-{hashlib.sha256(key.encode()).hexdigest()[:16]}.pickle"
+
+
+def takes_keyword(function: Callable[..., Any], name: str) -> bool:
+    parameters = inspect.signature(function).parameters
+    return name in parameters or any(one.kind is one.VAR_KEYWORD for one in parameters.values())
+
+
+def main(parcel: Path, about: dict[str, Any]) -> None:
+    is_first_node = sys.argv[1] == "0"
+    del sys.argv[1:]
+    sys.path[1:1] = _import_folders(parcel, about)
+    folder = Path(os.environ["SWEEPQ_TRIAL_DIR"])
+    attempt = int(os.environ["SWEEPQ_ATTEMPT"])
+    try:
+        if (parcel / FUNCTION_FILE).exists():
+            value = _call_with_params(parcel, about["objective"])
+        else:
+            function, arguments, keywords = _load(folder / CALL_FILE)
+            value = function(*arguments, **keywords)
+        result = Result(attempt, _pickle_value(value), None)
+    except Exception as error:
+        text = "".join(traceback.format_exception(type(error), error, _without_ours(error)))
+        sys.stderr.write(text)
+        result = Result(attempt, None, text)
+        with contextlib.suppress(Exception):
+            result = Result(attempt, cloudpickle.dumps(error), text)
+    if is_first_node:
+        draft = folder / f"{RESULT_FILE}.part"
+        write_private(draft, pickle.dumps(tuple(result)))
+        draft.replace(folder / RESULT_FILE)
+    sys.exit(0 if result.traceback is None else 1)
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """A pickle may hold secrets."""
+    path.touch(mode=0o600)
+    path.write_bytes(content)
+
+
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)
+
+
+def _pickle_value(value: Any) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except Exception as error:
+        message = f"the function's result, a {type(value).__name__}, cannot be sent back: {error}"
+        raise pickle.PicklingError(message) from None
+
+
+def _without_ours(error: Exception) -> Any:
+    frames = error.__traceback__
+    while frames and frames.tb_next and frames.tb_frame.f_globals is globals():
+        frames = frames.tb_next
+    return frames
+
+
+def _import_folders(parcel: Path, about: dict[str, Any]) -> list[str]:
+    """The submitter's, or their copies if this runs in a snapshot."""
+    is_frozen = parcel.parent.name == ".sweepq-parcels"
+    start = parcel.parents[1] if is_frozen else Path(about["folder"])
+    found = []
+    for folder in about["import_folders"]:
+        copy = os.path.normpath(start / os.path.relpath(folder, about["folder"]))
+        found.append(copy if Path(copy).exists() else folder)
+    return found
+
+
+def _call_with_params(parcel: Path, objective: str | None) -> Any:
+    from sweepq import _values  # An executor's calls do without it.
+
+    function = _load(parcel / FUNCTION_FILE)
+    text = os.environ["SWEEPQ_PARAMS"]
+    params = json.loads(text)
+    for name, spelling in _values.load_spellings(text).items():
+        if not takes_keyword(function, name):
+            del params[name]
+        elif (file := parcel / value_file(_values.key_of(name, spelling))).exists():
+            params[name] = _load(file)
+    value = function(**params)
+    _report_returned(value, objective)
+    return value
+
+
+def _report_returned(value: Any, objective: str | None) -> None:
+    """A bare number is the objective, unless the function has reported that itself."""
+    if not isinstance(value, Mapping):
+        file = Path(os.environ["SWEEPQ_METRICS"])
+        reported = file.read_bytes() if file.exists() else b""
+        is_open = objective and f'"{objective}":'.encode() not in reported
+        value = {objective if is_open else "value": value}
+    numbers = {}
+    for name, member in value.items():
+        with contextlib.suppress(TypeError):  # The rest is only in the pickle.
+            as_json({name: member})
+            numbers[name] = member
+    if numbers:
+        report(numbers)
