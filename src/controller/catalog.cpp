@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "controller/code_version.h"
+#include "controller/grant_terms.h"
 #include "spec/prune_rule.h"
 #include "spec/slurm_target.h"
 #include "spec/target_list.h"
@@ -77,12 +78,14 @@ const Assignment& assignment_of(const Ticket& ticket) {
 
 Terms terms_of(const Work& work, const Definition& definition) {
   const Step& step = work.step();
-  return {.target = target_key(step),
-          .limits = step.limits,
-          .has_start_condition = step.has_start_condition(),
-          .has_done_condition = step.has_done_condition(),
-          .ignores_cpu_count = definition.ignores_cpu_count && !step.slurm,
-          .visible_gpus = step.is_local() ? visible_gpus(work.variables) : std::nullopt};
+  Terms terms{.target = target_key(step),
+              .limits = step.limits,
+              .has_start_condition = step.has_start_condition(),
+              .has_done_condition = step.has_done_condition(),
+              .ignores_cpu_count = definition.ignores_cpu_count && !step.slurm,
+              .visible_gpus = step.is_local() ? visible_gpus(work.variables) : std::nullopt};
+  read_grant_terms(definition, terms);
+  return terms;
 }
 
 std::vector<MetricFinder> finders_for(std::span<const MetricSpec> metrics) {
@@ -166,14 +169,19 @@ void Catalog::restore_environments(Database& db, const Variables& variables) {
 
 void Catalog::delete_environments(Database& db) {
   const std::vector<DefinitionUse> uses = definitions_in_use(db);
+  std::set<std::string_view> tokens;
+  std::set<DefinitionId> definitions;
+  for (const DefinitionUse& use : uses) {
+    tokens.insert(use.token);
+    definitions.insert(use.definition);
+  }
   for (const std::string& token : list_folder(workspace_.environments())) {
-    if (std::ranges::find(uses, token, &DefinitionUse::token) == uses.end()) {
+    if (!tokens.contains(token)) {
       remove_tree(workspace_.environments() / token);
     }
   }
-  std::erase_if(assignments_, [&](const auto& entry) {
-    return std::ranges::find(uses, entry.first, &DefinitionUse::definition) == uses.end();
-  });
+  std::erase_if(assignments_,
+                [&](const auto& entry) { return !definitions.contains(entry.first); });
 }
 
 }  // namespace sweepq

@@ -44,9 +44,9 @@ Offer offer_on(const Host& host, const Ticket& ticket, Duration longest_seen, Ti
     return {.shortage = Shortage{Kind::time, expected_run.count()}};
   }
   if (wanted.gpus > 0) {
-    GpuChoice choice =
-        choose_gpus(host.devices(), description.rules,
-                    {wanted, ticket.history.needs_gpu_to_itself, ticket.terms->visible_gpus});
+    GpuChoice choice = choose_gpus(host.devices(), description.rules,
+                                   {wanted, ticket.history.needs_gpu_to_itself,
+                                    ticket.terms->visible_gpus, ticket.terms->least_free_of_gpu});
     if (choice.grants.empty()) {
       return {.shortage = Shortage{Kind::usable_gpus, gpu_count(wanted), 0,
                                    description.reading.gpu_problem}};
@@ -117,9 +117,13 @@ std::string describe(const Shortage& shortage) {
   return {};
 }
 
-std::optional<Shortage> Capacity::pool_shortage(const Pools& wanted) const {
+std::int64_t Capacity::size_of_pool(const std::string& name, const Pools& own) const {
+  return amount_of(own.contains(name) ? own : pools_, name);
+}
+
+std::optional<Shortage> Capacity::pool_shortage(const Pools& wanted, const Pools& own) const {
   for (const auto& [name, amount] : wanted) {
-    const std::int64_t free = amount_of(pools_, name) - amount_of(held_pools_, name);
+    const std::int64_t free = size_of_pool(name, own) - amount_of(held_pools_, name);
     if (amount > 0 && amount > free) {
       return Shortage{Kind::pool, amount, free, name};
     }
@@ -130,8 +134,8 @@ std::optional<Shortage> Capacity::pool_shortage(const Pools& wanted) const {
 Offer Capacity::offer(const Ticket& ticket, Duration longest_seen, TimePoint now) const {
   const std::string& target = ticket.terms->target;
   const Pools& pools = ticket.resources.pools;
-  if (const std::optional<Shortage> shortage = pool_shortage(pools)) {
-    if (shortage->wanted > amount_of(pools_, shortage->subject)) {
+  if (const std::optional<Shortage> shortage = pool_shortage(pools, ticket.terms->own_pools)) {
+    if (shortage->wanted > size_of_pool(shortage->subject, ticket.terms->own_pools)) {
       return {.shortage = shortage};
     }
     return {{.pools = pools}, shortage, shortage->free > 0};

@@ -88,7 +88,8 @@ class Capacity {
   double dominant_share(const Ticket& ticket) const;
 
  private:
-  std::optional<Shortage> pool_shortage(const Pools& wanted) const;
+  std::int64_t size_of_pool(const std::string& name, const Pools& own) const;
+  std::optional<Shortage> pool_shortage(const Pools& wanted, const Pools& own = {}) const;
 
   Pools pools_;
   Pools held_pools_;

@@ -77,6 +77,12 @@ GpuShare room_for_us(const Device& device, const GpuWish& wish) {
   return room;
 }
 
+bool is_free_enough(const Device& device, const GpuWish& wish) {
+  return device.foreign_mib <= idle_use_mib || !device.gpu.memory_mib ||
+         static_cast<double>(device.foreign_mib) <=
+             (1 - wish.least_free) * static_cast<double>(*device.gpu.memory_mib);
+}
+
 bool is_untouched(const Device& device) {
   return device.held == 0 && device.gpu.claimed_by_others == 0;
 }
@@ -155,7 +161,7 @@ GpuChoice choose_gpus(std::span<const Device> devices, const HostRules& rules,
   std::erase_if(candidates, [&](const Device* device) { return is_busy(*device, rules); });
   leave_some_free(candidates, rules);
   std::erase_if(candidates, [&](const Device* device) {
-    return !suits(device->gpu, wish.resources) ||
+    return !suits(device->gpu, wish.resources) || !is_free_enough(*device, wish) ||
            share_wanted(device->gpu, wish) > room_for_us(*device, wish);
   });
   const int count = gpu_count(wish.resources);

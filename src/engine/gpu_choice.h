@@ -29,6 +29,8 @@ struct GpuWish {
   const Resources& resources;
   bool to_itself = false;
   const std::optional<std::vector<std::string>>& visible;
+  /// Of each one's memory.
+  double least_free = 0;
 };
 
 int gpu_count(const Resources& resources);

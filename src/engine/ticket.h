@@ -69,6 +69,10 @@ struct Terms {
   bool has_deadline = false;
   /// The submitter's CUDA_VISIBLE_DEVICES.
   std::optional<std::vector<std::string>> visible_gpus;
+  /// A GPU is passed over unless others leave this part of its memory free.
+  double least_free_of_gpu = 0;
+  /// The sizes of pools that no config declares, as the submitter saw them.
+  Pools own_pools{};
 };
 
 /// A target that a trial may go to, and what the trial asks for there.
