@@ -9,6 +9,8 @@
 #include <tuple>
 #include <vector>
 
+#include "cli/broker/broker.h"
+#include "cli/broker/tether.h"
 #include "cli/command_line.h"
 #include "cli/terminal.h"
 #include "controller/controller.h"
@@ -60,6 +62,13 @@ std::optional<int> run_internal_verb(std::span<const std::string> arguments) {
     run_controller(Workspace(arguments[1]), take_parents_socket(),
                    arguments.back() == "--takeover");
     return 0;
+  }
+  if (is("broker", 0)) {
+    broker::run_broker(take_parents_socket());
+    return 0;
+  }
+  if (is("tether", 2)) {
+    return broker::run_tether(arguments[1], std::stoll(arguments[2]));
   }
   if (is("slurm-job", 1)) {
     return run_slurm_job(arguments[1]);

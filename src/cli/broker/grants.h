@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/socket.h"
+#include "cli/broker/machine.h"
+#include "cli/broker/submitter.h"
+
+namespace sweepq::broker {
+
+/// Sends the script a line about one of its requests. `kind` is `reply`, `error` and so on.
+using Teller = std::function<void(RequestId, const char* kind, const Json& content)>;
+
+/// A script's grants and commands, from its wish until its tether has gone.
+class Grants {
+ public:
+  Grants(EventLoop& loop, const Surroundings& surroundings, std::string experiment, Teller tell);
+  Grants(const Grants&) = delete;
+  Grants& operator=(const Grants&) = delete;
+  ~Grants();
+
+  /// With an errand it is a command. Throws if it could never be met.
+  void ask(RequestId id, const Wish& wish, std::optional<Errand> errand);
+
+  /// Gives up a grant or a command, waiting or not. The commands inside a grant end with it.
+  void release(RequestId id);
+
+  /// Releases everything, and calls `done` once the processes have gone.
+  void close(Task done);
+
+ private:
+  struct Request {
+    Wish wish;
+    Source source;
+    std::optional<Errand> errand;
+    /// Zero until it has arrived.
+    int tether = 0;
+    std::string folder{};
+    bool is_granted = false;
+    std::optional<Ending> ending{};
+    std::set<RequestId> guests{};
+  };
+  struct Tether {
+    std::unique_ptr<Channel> channel;
+    std::optional<RequestId> request{};
+  };
+
+  void require_no_deadlock(const Wish& wish, const Source& source,
+                           const SourcePosition& where) const;
+  void admit(Fd socket);
+  void hear(int tether, const Word& word);
+  void welcome(RequestId id, Request& request);
+  void grant(RequestId id, Request& request);
+  void grant_disks_with_room();
+  void part_with(int tether);
+  void send(const Request& request, const Order& order);
+
+  EventLoop& loop_;
+  std::string experiment_;
+  Teller tell_;
+  Machine machine_;
+  Path socket_path_;
+  Fd socket_;
+  Watch arrivals_;
+  Submitter submitter_;
+  /// In the order of asking.
+  std::map<RequestId, Request> requests_;
+  std::map<int, Tether> tethers_;
+  int tethers_seen_ = 0;
+  /// How many grants each coroutine has asked for and not released.
+  std::multiset<std::int64_t> tasks_;
+  Timer disk_timer_;
+  std::set<std::string> disks_warned_of_;
+};
+
+}  // namespace sweepq::broker
