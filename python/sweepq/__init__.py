@@ -5,8 +5,11 @@ Each name is imported at its first use, so that a trial which only reports pays 
 
 TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest.
 if TYPE_CHECKING:
+    from sweepq import pools as pools
     from sweepq._dispatcher import Call as Call
     from sweepq._executor import Executor as Executor
+    from sweepq._exp import Exp as Exp
+    from sweepq._exp_func import exp_func as exp_func
     from sweepq._report import report as report
     from sweepq._results import Results as Results
     from sweepq._results import Trial as Trial
@@ -20,8 +23,11 @@ _MODULES = {
     "CallError": "errors",
     "Error": "errors",
     "Executor": "_executor",
+    "Exp": "_exp",
     "Results": "_results",
     "Trial": "_results",
+    "exp_func": "_exp_func",
+    "pools": "pools",
     "report": "_report",
     "run": "_run",
 }
