@@ -31,8 +31,9 @@ std::optional<Node> work_dir_of(Section& runner, const Draft& draft) {
 }
 
 bool is_mentioned(const std::string& name, const std::vector<Node>& scripts) {
+  const RE2 word("\\b" + name + "\\b");
   return std::ranges::any_of(
-      scripts, [&name](const Node& lines) { return lines.text.find(name) != std::string::npos; });
+      scripts, [&word](const Node& lines) { return RE2::PartialMatch(lines.text, word); });
 }
 
 /// A plain value goes into `env`, where a step can override it. Any other is left to the shell.
