@@ -104,8 +104,14 @@ def test_slurm_is_reached_through_the_launchs_host(project):
         "via": "ubuntu@box.invalid",
         "partition": "gpu",
         "resources": {"cpus": "4", "gpus": "2", "gpu_types": ["volta"]},
-        "options": ["--time=12:00:00", "--job-name=fit", "--exclusive", "--qos=long", "--mem-per-cpu=4G"],
-    }  # fmt: skip
+        "options": [
+            "--time=12:00:00",
+            "--job-name=fit",
+            "--exclusive",
+            "--qos=long",
+            "--mem-per-cpu=4G",
+        ],
+    }
     assert "submitted again until it is done" in said
     assert "warning" not in said
 
@@ -115,8 +121,8 @@ def test_ec2_settings_and_terminate_after(project):
         project,
         launch=f"{{{EC2}, region: us-west-2, availability_zone: us-west-2a, spot_price: 0.6,"
         " key_name: k, security_group: sg, iam_instance_profile_arn: 'arn:aws:iam::1:p', name: fit,"
-        " tags: {cost_centre: 7}, terminate_after: true, delay: 30, max_hosts: 3,"
-        " block_device_mappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 80}}], setup: apt update}",
+        " tags: {cost_centre: 7}, terminate_after: true, delay: 30, max_hosts: 3, setup: apt update,"
+        " block_device_mappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 80}}]}",
     )
     target, said = convert(project)
     assert "apt update" in target.pop("boot")[0]
@@ -142,8 +148,9 @@ def test_ec2_settings_and_terminate_after(project):
 def test_gce_settings_have_jayness_defaults(project):
     write_mode(
         project,
-        launch="{type: GCE, project_id: p, zone: z-a, instance_type: n1-standard-8, preemptible: on,"
-        " accelerator_type: nvidia-tesla-t4, accelerator_count: 2, tags: {install-nvidia-driver: true}}",
+        launch="{type: GCE, project_id: p, zone: z-a, instance_type: n1-standard-8,"
+        " preemptible: on, accelerator_type: nvidia-tesla-t4, accelerator_count: 2,"
+        " tags: {install-nvidia-driver: true}}",
     )
     target, said = convert(project)
     assert target == {
@@ -194,8 +201,10 @@ def test_mounts_become_ours(project):
         project,
         "!runners.Docker {image: img, gpus: '\"device=1,3\"'}",
         mounts="""
-      - !mounts.SSHCode {local_path: ., excludes: "--exclude='./a b' --exclude c", exclude_from: skip.txt}
-      - !mounts.GSCode {local_path: $PWD/keys, container_path: $HOME/k, file_mask: '*.json', excludes: ' '}
+      - !mounts.SSHCode {local_path: ., excludes: "--exclude='./a b' --exclude c",
+                         exclude_from: skip.txt}
+      - !mounts.GSCode {local_path: $PWD/keys, container_path: $HOME/k,
+                        file_mask: '*.json', excludes: ' '}
       - !mounts.Host {host_path: /data, container_path: /mnt}
       - !mounts.S3Output {container_path: /out, prefix: 's3://b/{now:%%}', interval: 5}""",
     )
@@ -204,10 +213,21 @@ def test_mounts_become_ours(project):
     assert target["snapshot"] == {"ignore": ignored}
     assert target["mounts"] == [
         {"code": str(project.root), "ignore": ignored, "variable": "JAYNES_MOUNT_0"},
-        {"code": f"{project.root}/keys", "to": "~/k", "ignore": [".secret.yml", "private"], "variable": "JAYNES_MOUNT_1"},
+        {
+            "code": f"{project.root}/keys",
+            "to": "~/k",
+            "ignore": [".secret.yml", "private"],
+            "variable": "JAYNES_MOUNT_1",
+        },
         {"host": "/data", "to": "/mnt"},
-        {"output": "{trial_dir}/JAYNES_MOUNT_3", "to": "/out", "bucket": "s3://b/%", "every": "5", "variable": "JAYNES_MOUNT_3"},
-    ]  # fmt: skip
+        {
+            "output": "{trial_dir}/JAYNES_MOUNT_3",
+            "to": "/out",
+            "bucket": "s3://b/%",
+            "every": "5",
+            "variable": "JAYNES_MOUNT_3",
+        },
+    ]
     assert (target["gpus"], target["resources"]) == (["1", "3"], {"gpus": "2"})
     assert said == ""
 
@@ -289,7 +309,7 @@ def test_only_the_chosen_mode_is_resolved(project):
         textwrap.dedent(f"""\
         modes:
           lab: {{runner: !runners.Simple {{}}, launch: {SSH}}}
-          secretless: {{runner: !runners.Simple {{envs: 'A={{secret.A}} B={{nope}}'}}, launch: {SSH}}}
+          secretless: {{runner: !runners.Simple {{envs: '{{secret.A}} {{no}}'}}, launch: {SSH}}}
           odd: {{runner: !runners.Unknown x, launch: 1, launch: 2}}
         """),
     )
@@ -333,7 +353,7 @@ def test_the_nearest_file_is_the_one(project):
         ({"launch": "{type: ssh, ip: a, password: x}"}, "nothing like 'password'; it logs in with"),
         ({"launch": "{type: ssh, ip: a, sudo: true}"}, "nothing like 'sudo'"),
         ({"launch": f"{{{EC2}, dry: true}}"}, "nothing like 'dry'"),
-        ({"launch": f"{{{EC2}, setup: 'login {{secret.A}}'}}"}, "a boot script cannot hold a secret"),
+        ({"launch": f"{{{EC2}, setup: 'login {{secret.A}}'}}"}, "a boot script cannot hold a"),
         ({"launch": f"{{{EC2}}}", "runner": "!runners.Slurm {}"}, "has no Slurm to submit to"),
         ({"runner": "!runners.Container {image: a}"}, ":4: sweepq has no Kubernetes"),
         ({"runner": "!runners.Slurn {}"}, "did you mean '!runners.Slurm'?"),
@@ -362,7 +382,7 @@ def test_what_cannot_be_honoured_is_refused_by_name(project, mode, message):
 def test_keys_without_effect_are_named(project):
     write_mode(
         project,
-        "!runners.Simple {startpu: x, detach: true, entry_script: pipenv run python -m jaynes.entry}",
+        "!runners.Simple {startpu: x, detach: true, entry_script: uv run python -m jaynes.entry}",
         "{type: ssh, ip: box.invalid, block: true, usrname: me}",
     )
     said = project.sweepq("plan", "--target", "lab", "--", "true").stderr

@@ -33,6 +33,11 @@ Node whole_launch(Section& mode) {
 }
 
 void add_setup(Draft& draft) {
+  // A function has no way to ask for GPUs, and under jaynes it picks from all that the host has.
+  const Node* resources = draft.target.find("resources");
+  if (draft.context.runs_functions && resources == nullptr && !draft.has_container()) {
+    append(draft.target, "setup", text_node("unset CUDA_VISIBLE_DEVICES", draft.target.where));
+  }
   for (const Node& lines : draft.job_scripts) {
     append(draft.target, "setup", as_literal(lines));
   }

@@ -65,8 +65,16 @@ Node resolve_target(const File& file, const std::string& name, const SourcePosit
 void add_target(Config& config, const Node& name, const Path& current_folder,
                 const Variables& variables, Remarks& remarks) {
   std::vector<std::string> known = target_names(config);
-  const bool is_requested = variables.get(request_variable).has_value();
+  const Node request = request_in(variables);
+  const bool is_requested = !request.is_empty();
   if (std::ranges::count(known, text_of(name)) > 0) {
+    if (const Node* runner = given(request, "runner");
+        runner != nullptr && !runner->children.empty()) {
+      throw Error(runner->where,
+                  "the target " + in_quotes(name.text) +
+                      " is one of sweepq's own, so it has no runner to override",
+                  "change it in sweepq.yaml");
+    }
     return;
   }
   if (const std::optional<Path> path = file_for(current_folder, variables)) {
