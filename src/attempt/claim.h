@@ -46,6 +46,10 @@ std::string session_line(const ProcessStatus& leader);
 /// Nothing if the text is damaged.
 std::optional<Claim> parse_claim(std::string_view text);
 
+/// An argument that marks a container's client and first process. Unlike a variable, it can be seen
+/// by every user.
+std::string token_argument(const Claim& claim);
+
 /// The job's processes that live on this host, found without the supervisor's help.
 std::vector<pid_t> find_survivors(const Claim& claim);
 

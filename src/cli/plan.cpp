@@ -4,12 +4,19 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "cli/container_checks.h"
 #include "cli/preview.h"
 #include "cli/result_views.h"
 #include "cli/wording.h"
 
 namespace sweepq {
 namespace {
+
+std::string json_list(const std::vector<std::string>& words) {
+  std::vector<std::string> quoted;
+  std::ranges::transform(words, std::back_inserter(quoted), json_string);
+  return '[' + join(quoted, ",") + ']';
+}
 
 class PlanPrinter {
  public:
@@ -21,24 +28,26 @@ class PlanPrinter {
     done_ += trial.is_done && !trial.is_repeat ? 1 : 0;
     has_provisional_ = has_provisional_ || trial.is_provisional;
     const std::string& step = proposal.work()->step().name;
-    const std::vector<std::string> command =
-        proposal.preview({trial.id, trial.params}, trial.origin).command;
+    const Invocation invocation = proposal.preview({trial.id, trial.params}, trial.origin);
+    const std::vector<std::string> container = preview_container(*proposal.work(), invocation);
     if (common_.json) {
-      std::vector<std::string> words;
-      std::ranges::transform(command, std::back_inserter(words), json_string);
-      array_.add(fmt::format(R"({{"trial":"{}","step":{},"params":{},"command":[{}],"done":{}{}}})",
+      array_.add(fmt::format(R"({{"trial":"{}","step":{},"params":{},"command":{},"done":{}{}{}}})",
                              to_string(trial.id), json_string(step), to_json_text(trial.params),
-                             join(words, ","), trial.is_done,
-                             trial.is_provisional ? R"(,"provisional":true)" : ""));
+                             json_list(invocation.command), trial.is_done,
+                             trial.is_provisional ? R"(,"provisional":true)" : "",
+                             container.empty() ? "" : R"(,"container":)" + json_list(container)));
       return;
     }
     if (is_pipeline_ && std::exchange(last_step_, step) != step) {
       print_line(paint(step, Style::bold, stdout));
     }
+    if (std::exchange(last_container_, container) != container && !container.empty()) {
+      print_line(paint("in: " + printable(shell_join(container)), Style::dim, stdout));
+    }
     print_line(fmt::format("{}  {}  {}", paint(short_name(trial.id), Style::dim, stdout),
                            paint(fmt::format("{:<6}", word_for(trial)),
                                  trial.is_done ? Style::good : Style::plain, stdout),
-                           printable(describe_command(command))));
+                           printable(describe_command(invocation.command))));
   }
 
   void finish(const std::string& experiment) const {
@@ -63,6 +72,7 @@ class PlanPrinter {
   const CommonOptions& common_;
   bool is_pipeline_;
   std::string last_step_;
+  std::vector<std::string> last_container_;
   JsonArrayPrinter array_;
   std::int64_t total_ = 0;
   std::int64_t done_ = 0;

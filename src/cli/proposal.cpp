@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/chosen_targets.h"
+#include "cli/container_checks.h"
 #include "cli/terminal.h"
 #include "controller/catalog.h"
 #include "controller/step_files.h"
@@ -299,7 +300,10 @@ void Proposal::require_paths(const Invocation& invocation) const {
   const auto is_made_later = [&](const Path& path) {
     const auto lies_in = [&](const Path& folder) { return is_inside(path, folder); };
     return lies_in(work_->workspace.root()) ||
-           std::ranges::any_of(invocation.stage, lies_in, &StagedInput::to);
+           std::ranges::any_of(invocation.stage, lies_in, &StagedInput::to) ||
+           std::ranges::any_of(invocation.mounts, [&](const Mount& mount) {
+             return lies_in(mount.to) || (mount.upload && lies_in(mount.source));
+           });
   };
   if (!is_made_later(invocation.workdir) && !fs::is_directory(invocation.workdir)) {
     throw Error(recipe.workdir ? recipe.workdir->where : SourcePosition{definition_.file},
@@ -312,9 +316,12 @@ void Proposal::require_paths(const Invocation& invocation) const {
                   fmt::format("there is nothing to stage at {}", from.native()), "correct `from`");
     }
   }
+  if (work_->step().is_local()) {
+    require_container_and_mounts(*work_, invocation);
+  }
   const Prelude& prelude = invocation.prelude;
-  if (!prelude.setup.empty()) {
-    return;  // It may make the environment, or mount its disk.
+  if (!prelude.setup.empty() || invocation.container) {
+    return;  // It may bring the environment, or mount its disk.
   }
   if (prelude.venv && !is_made_later(*prelude.venv)) {
     require_venv(*prelude.venv, recipe.environment.venv.value().where);

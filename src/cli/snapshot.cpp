@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -14,18 +15,27 @@
 #include "base/units.h"
 #include "cli/terminal.h"
 #include "controller/code_version.h"
+#include "spec/mount_spec.h"
 #include "spec/parcel.h"
+#include "spec/patterns.h"
 
 namespace sweepq {
 namespace {
 
 constexpr std::int64_t surprising_size = 1LL << 30;
 
-/// What goes into a snapshot, as paths from its root.
+/// What goes into the copy of one tree, as paths from its root.
 class Manifest {
  public:
-  Manifest(const Work& work, Path root) : work_(work), root_(std::move(root)) {
-    if (path_exists(root_ / ".git")) {
+  /// `folder` is the part of the tree that is asked for. Patterns may start there too.
+  Manifest(const Work& work, Path root, Path folder, std::vector<std::string> ignore)
+      : work_(work),
+        root_(std::move(root)),
+        folder_(std::move(folder)),
+        ignore_(std::move(ignore)) {
+    if (!fs::is_directory(folder_)) {
+      copied_.push_back(folder_.filename());
+    } else if (find_checkout(root_)) {
       add_checkout({});
     } else {
       add_folder({});
@@ -59,6 +69,7 @@ class Manifest {
   }
 
   void write_to(const Path& copy) const {
+    make_folders(copy);
     for (const Path& file : copied_) {
       make_folders((copy / file).parent_path());
       fs::copy_file(root_ / file, copy / file);
@@ -94,11 +105,11 @@ class Manifest {
     for (const Path& path : git_lists(checkout, {"--cached"})) {
       add(path);
     }
-    const Path code = work_.folder.lexically_relative(root_);
+    const Path code = folder_.lexically_relative(root_);
     for (const Path& ignored : git_lists(checkout, {"--ignored", "--directory"})) {
-      // The experiment's own folder has to be frozen, whatever git thinks of it.
+      // The folder that is asked for has to be frozen, whatever git thinks of it.
       if (is_inside(code, ignored)) {
-        add_folder(ignored);
+        add_folder(ignored == "." ? Path() : ignored);
       } else if (!has_link_above(ignored)) {
         add_link(ignored);
       }
@@ -163,8 +174,8 @@ class Manifest {
     Path start;
     for (const Path& name : path) {
       start /= name;
-      const Path from_spec = (root_ / start).lexically_relative(work_.folder);
-      for (const std::string& text : work_.step().snapshot.value_or(SnapshotSpec{}).ignore) {
+      const Path from_spec = (root_ / start).lexically_relative(folder_);
+      for (const std::string& text : ignore_) {
         const Path pattern = without_trailing_slash(text);
         if (std::ranges::any_of(std::array{name, start, from_spec}, [&](const Path& candidate) {
               return ::fnmatch(pattern.c_str(), candidate.c_str(), 0) == 0;
@@ -178,6 +189,8 @@ class Manifest {
 
   const Work& work_;
   Path root_;
+  Path folder_;
+  std::vector<std::string> ignore_;
   std::vector<Path> copied_;
   std::vector<std::pair<Path, Path>> linked_;
   std::set<Path> linked_paths_;
@@ -196,20 +209,67 @@ std::string digest_of_parcel(const Path& parcel) {
   return to_hex(hasher.digest());
 }
 
+/// A placeholder in a path may stand for anything, so all that it could name is frozen.
+std::vector<Path> find_trees(const MountSpec& mount, const Path& start) {
+  std::vector<std::string> pieces = mount.source.literals;
+  pieces.front().erase(0, fixed_part_of(mount).size());
+  std::ranges::transform(pieces, pieces.begin(), glob_quote);
+  std::vector<Path> trees =
+      pieces.size() == 1 ? std::vector{start} : match_glob(start, join(pieces, "*"));
+  std::erase_if(trees, [](const Path& tree) { return !fs::exists(tree); });
+  if (trees.empty()) {
+    throw Error(mount.source.where, "there is no code at " + mount.source.source, "correct `code`");
+  }
+  return trees;
+}
+
+/// By their places, from the work's folder in the snapshot. Only a folder's ends with a slash.
+std::map<Path, Manifest> find_mounted_code(const Work& work) {
+  std::map<Path, Manifest> by_place;
+  for (const MountSpec& mount : work.step().recipe.mounts) {
+    if (mount.kind != MountSpec::Kind::code) {
+      continue;
+    }
+    std::string fixed = fixed_part_of(mount);
+    if (fixed == "~" || fixed.starts_with("~/")) {
+      fixed.replace(0, 1, work.variables.get("HOME").value_or("~"));
+    }
+    const Path start = without_trailing_slash((work.folder / fixed).lexically_normal());
+    for (const Path& match : find_trees(mount, start)) {
+      const Path tree = without_trailing_slash(match);
+      const Path place = without_trailing_slash(
+          (place_in_snapshot(mount) / tree.lexically_relative(start)).lexically_normal());
+      const bool is_file = !fs::is_directory(tree);
+      by_place.try_emplace(is_file ? place : place / "", work, is_file ? tree.parent_path() : tree,
+                           tree, mount.ignore);
+    }
+  }
+  return by_place;
+}
+
 }  // namespace
 
 Path take_snapshot(const Work& work) {
   const Path root = find_checkout(work.folder).value_or(work.folder);
-  const Manifest manifest(work, root);
+  const Manifest manifest(work, root, work.folder,
+                          work.step().snapshot.value_or(SnapshotSpec{}).ignore);
+  const std::map<Path, Manifest> mounted = find_mounted_code(work);
+  std::string digest = manifest.digest();
+  for (const auto& [place, code] : mounted) {
+    digest = to_hex(Hasher().add(digest).add(place.native()).add(code.digest()).digest());
+  }
   const std::optional<Path> parcel = find_parcel(work);
   const Path copy = work.workspace.snapshots(work.experiment.name) /
-                    (manifest.digest() + (parcel ? "-" + digest_of_parcel(*parcel) : ""));
+                    (digest + (parcel ? "-" + digest_of_parcel(*parcel) : ""));
   const Path folder_in_root = work.folder.lexically_relative(root);
   if (!path_exists(copy)) {
     const Path draft = copy.native() + '.' + unique_token();
     try {
       make_folders((draft / folder_in_root).lexically_normal());
       manifest.write_to(draft);
+      for (const auto& [place, code] : mounted) {
+        code.write_to((draft / folder_in_root / place).lexically_normal().parent_path());
+      }
       if (parcel) {
         const Path parcels = parcels_in_snapshot(draft / folder_in_root).lexically_normal();
         make_folders(parcels);

@@ -125,7 +125,7 @@ Container render_container(const ContainerSpec& spec, const Invocation& invocati
                       .shares_ipc = spec.shares_ipc,
                       .setup = command_that_sets_up(spec, renderer),
                       .forward_env = spec.forward_env,
-                      .folders = {bindings.workspace, bindings.folder, invocation.workdir},
+                      .folders = {bindings.workspace, bindings.folder},
                       .gpus = bindings.host_gpu_ids};
   if (container.image.starts_with('/')) {
     container.engine = ContainerEngine::apptainer;
@@ -168,6 +168,9 @@ void add_container_and_mounts(Invocation& invocation, const Recipe& recipe,
     if (is_inside(invocation.workdir, mount.to)) {
       real_workdir = normal_join(mount.source, invocation.workdir.lexically_relative(mount.to));
     }
+  }
+  if (invocation.container && real_workdir == invocation.workdir) {
+    invocation.container->folders.push_back(real_workdir);
   }
   invocation.workdir = real_workdir;
 }

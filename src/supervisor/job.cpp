@@ -130,17 +130,25 @@ class Limits {
   std::array<std::int64_t, 3> marks_{};
 };
 
+/// Asks the job to end in the way that it expects, and sees that it does.
+void end_job(Children& children, const AttemptRequest& request, Interruptions& interruptions,
+             Fd input) {
+  input.close();
+  end_processes([&] { return children.find_all(); },
+                request.ends_with_its_input ? 0 : request.signal, request.grace, interruptions);
+}
+
 /// A signal would kill the job's helpers, such as a data loader's, before it had saved its work.
 /// It may also reach its real end instead, and must then not go again.
 Outcome see_lease_out(Children& children, const AttemptRequest& request,
-                      const AttemptFolder& folder, Interruptions& interruptions) {
+                      const AttemptFolder& folder, Interruptions& interruptions, Fd input) {
   const Stopwatch waited;
   while (children.reap() && !children.exit_code() && waited.elapsed() < request.grace &&
          interruptions.cause() != Cause::stop) {
     interruptions.wait(100ms);
   }
   const bool has_finished = children.exit_code() == 0 && !folder.has_given_up_lease();
-  end_processes([&] { return children.find_all(); }, request.signal, request.grace, interruptions);
+  end_job(children, request, interruptions, std::move(input));
   return {.cause = has_finished ? Cause::exit : interruptions.cause().value(),
           .exit_code = children.exit_code()};
 }
@@ -211,7 +219,7 @@ Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFold
 
   if (outcome.cause == Cause::preemption && interruptions.is_preempted_by_request() &&
       folder.has_lease()) {
-    return see_lease_out(children, request, folder, interruptions);
+    return see_lease_out(children, request, folder, interruptions, std::move(input));
   }
 
   const bool ended_by_itself = outcome.cause == Cause::exit;
@@ -220,11 +228,11 @@ Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFold
     interruptions.wait(25ms);
     any_left = children.reap();
   }
-  if (any_left) {
-    const int asked_with = request.ends_with_its_input ? 0 : request.signal;
+  if (any_left && ended_by_itself) {
     input.close();
-    end_processes([&] { return children.find_all(); }, ended_by_itself ? SIGTERM : asked_with,
-                  request.grace, interruptions);
+    end_processes([&] { return children.find_all(); }, SIGTERM, request.grace, interruptions);
+  } else if (any_left) {
+    end_job(children, request, interruptions, std::move(input));
   }
   outcome.exit_code = children.exit_code();
   if (ended_by_itself && folder.has_given_up_lease()) {
@@ -233,10 +241,8 @@ Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFold
   return outcome;
 }
 
-void end_survivors(const Claim& claim, const AttemptRequest& request,
-                   Interruptions& interruptions) {
-  end_processes([&] { return find_survivors(claim); }, request.signal, request.grace,
-                interruptions);
+void end_survivors(const Claim& claim, int signal, Duration grace, Interruptions& interruptions) {
+  end_processes([&] { return find_survivors(claim); }, signal, grace, interruptions);
 }
 
 }  // namespace sweepq

@@ -54,7 +54,7 @@ class Interruptions {
 Outcome watch_job(pid_t leader, const AttemptRequest& request, const AttemptFolder& folder,
                   Interruptions& interruptions, Fd input = {});
 
-/// Ends what is left of a job whose supervisor has died.
-void end_survivors(const Claim& claim, const AttemptRequest& request, Interruptions& interruptions);
+/// Signals the processes that a claim tells of, and kills those that outlast the grace period.
+void end_survivors(const Claim& claim, int signal, Duration grace, Interruptions& interruptions);
 
 }  // namespace sweepq

@@ -15,9 +15,14 @@ constexpr auto report_kinds = name_values<Report::Kind>("ended", "gpus_taken", "
 SWEEPQ_JSON_NAMES(Condition::Kind, condition_kinds)
 SWEEPQ_JSON_FIELDS(Condition, kind, text)
 SWEEPQ_JSON_FIELDS(CopyRequest, from, to, cleanup)
+SWEEPQ_JSON_NAMES(ContainerEngine, container_engine_names)
+SWEEPQ_JSON_FIELDS(Container, engine, image, options, workdir, home, shares_ipc, setup, forward_env,
+                   folders, gpus)
+SWEEPQ_JSON_FIELDS(Upload, bucket, every, timeout)
+SWEEPQ_JSON_FIELDS(Mount, source, to, read_only, archive, upload)
 SWEEPQ_JSON_FIELDS(AttemptRequest, workspace, attempt, placement, requeues, claims_gpus, command,
-                   argv, workdir, environment_file, variables, stage, done_when, timeout, stall,
-                   time_limit, signal, grace, ends_with_its_input)
+                   argv, workdir, environment_file, variables, stage, container, mounts, done_when,
+                   timeout, stall, time_limit, signal, grace, ends_with_its_input)
 SWEEPQ_JSON_NAMES(Report::Kind, report_kinds)
 SWEEPQ_JSON_FIELDS(Report, kind, outcome, message)
 

@@ -10,6 +10,7 @@
 #include "base/child.h"
 #include "base/clock.h"
 #include "base/condition.h"
+#include "base/container.h"
 #include "base/gpu.h"
 #include "base/ids.h"
 #include "base/outcome.h"
@@ -42,6 +43,8 @@ struct AttemptRequest {
   std::vector<std::pair<std::string, std::string>> variables;
 
   std::vector<CopyRequest> stage;
+  std::optional<Container> container;
+  std::vector<Mount> mounts;
   /// Tested before the launch, by the controller.
   std::optional<Condition> start_when;
   std::optional<Condition> done_when;

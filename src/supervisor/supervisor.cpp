@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <thread>
-#include <tuple>
 
 #include "attempt/folder.h"
 #include "attempt/gpu_claims.h"
@@ -14,14 +13,11 @@
 #include "base/workspace.h"
 #include "supervisor/conditions.h"
 #include "supervisor/job.h"
+#include "supervisor/launch.h"
 #include "supervisor/request.h"
-#include "supervisor/staging.h"
 
 namespace sweepq {
 namespace {
-
-/// What shells give for a command that could not be run.
-constexpr int could_not_start = 127;
 
 class Supervision {
  public:
@@ -56,7 +52,8 @@ class Supervision {
       remove_tree(folder_.claim_file());
       return *refusal;
     }
-    Outcome outcome = run_job();
+    Launch launch(request_, claim_, folder_, interruptions_);
+    Outcome outcome = launch.run(log_.get(), hooks());
     outcome.started = started_;
     gpus_.reset();
     return record(outcome);
@@ -84,44 +81,21 @@ class Supervision {
     return std::nullopt;
   }
 
-  Outcome run_job() {
-    std::optional<std::vector<Fd>> copies;
-    pid_t leader = 0;
-    try {
-      copies = stage_inputs(
-          request_.stage,
-          {.pause = [this](Duration time) { return !interruptions_.wait(time); },
-           .tell = [this](const std::string& line) { folder_.add_to_log(line); },
-           .warn =
-               [this](const std::string& line) { tell_controller(Report::Kind::notice, line); }});
-      if (!copies || folder_.stop_is_requested()) {
-        return {.cause = interruptions_.cause().value_or(Cause::stop)};
-      }
-      leader = start_command();
-    } catch (const std::runtime_error& error) {
-      folder_.add_to_log(error.what());
-      return {.exit_code = could_not_start, .detail = error.what()};
-    }
-    return watch_job(leader, request_, folder_, interruptions_, std::move(input_));
+  Launch::Hooks hooks() {
+    return {
+        .tell = [this](const std::string& line) { folder_.add_to_log(line); },
+        .warn = [this](const std::string& line) { tell_controller(Report::Kind::notice, line); },
+        .started = [this](pid_t leader) { note_start(leader); }};
   }
 
-  pid_t start_command() {
-    ChildCommand command = command_of(request_);
-    command.variables.set(token_variable, claim_.token);
+  void note_start(pid_t leader) {
     started_ = wall_time();
-    Fd its_input;
-    if (request_.ends_with_its_input) {
-      std::tie(input_, its_input) = make_socket_pair();
-    }
-    const pid_t leader =
-        spawn(command, {.input = its_input.get(), .output = log_.get(), .errors = log_.get()});
     if (const std::optional<ProcessStatus> status = status_of(leader)) {
       try_append(folder_.claim_file(), session_line(*status));
       if (gpus_) {
         try_append(gpus_->path(), session_line(*status));
       }
     }
-    return leader;
   }
 
   Report follow_earlier_claim() {
@@ -132,7 +106,7 @@ class Supervision {
     if (sighting.state != Sighting::State::orphaned) {
       return {.kind = Report::Kind::taken_by_another};
     }
-    end_survivors(sighting.claim, request_, interruptions_);
+    end_orphan(sighting.claim, request_, interruptions_);
     // How long it ran before a reboot is not known, so that time is not counted.
     const bool was_this_boot = is_of_this_boot(sighting.claim.supervisor);
     return record({.cause = folder_.stop_is_requested() ? Cause::stop : Cause::loss,
@@ -176,7 +150,6 @@ class Supervision {
   LineSocket* controller_;  // Null in a Slurm job.
   TimePoint started_ = claim_.taken;
   Fd claim_file_;
-  Fd input_;
   Fd log_;
   std::optional<GpuClaim> gpus_;
 };

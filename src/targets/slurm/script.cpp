@@ -95,6 +95,10 @@ std::string standalone_script(const Job& job) {
   const Work& work = *job.work;
   const Bindings bindings = stand_in_bindings(job);
   const AttemptRequest request = make_request(job, bindings);
+  if (request.container || !request.mounts.empty()) {
+    throw Error("a script that runs without sweepq cannot have a container or mounts",
+                "use `sweepq run`, or write a `template` that starts the container itself");
+  }
   std::vector<std::string> options = sbatch_options(work.step().slurm.value(), job.resources, {});
   options.insert(options.begin(), "--job-name=" + work.experiment.name);
 

@@ -1,0 +1,90 @@
+#include "cli/container_checks.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/child.h"
+#include "spec/container_spec.h"
+#include "supervisor/buckets.h"
+#include "supervisor/engine_flags.h"
+#include "supervisor/tool.h"
+
+namespace sweepq {
+namespace {
+
+void require_engine(const Work& work, const Container& container) {
+  const SourcePosition& where = work.step().recipe.container.value().image.value().where;
+  if (!container.setup.empty()) {
+    return;  // It may load the engine, or build the image.
+  }
+  find_engine(container.engine, work.variables, where);
+  if (container.image.starts_with('/') && !path_exists(container.image)) {
+    throw Error(where, "there is no image at " + container.image, "build it, or correct `image`");
+  }
+}
+
+void require_mount(const Work& work, const Invocation& invocation, const Mount& mount) {
+  const std::optional<std::string> address = mount.upload ? mount.upload->bucket : mount.archive;
+  if (address) {
+    const std::string program = program_for_bucket(*address);
+    if (!find_program({.argv = {program}, .variables = work.variables})) {
+      throw Error(fmt::format("the mount of {} needs {}, which is not on PATH", *address, program),
+                  "install it");
+    }
+    return;
+  }
+  const auto holds_it = [&](const Path& folder) { return is_inside(mount.source, folder); };
+  if (!path_exists(mount.source) && !holds_it(work.workspace.root()) &&
+      std::ranges::none_of(invocation.stage, holds_it, &StagedInput::to)) {
+    throw Error("there is nothing to mount at " + mount.source, "create it, or correct the mount");
+  }
+}
+
+}  // namespace
+
+void require_container_and_mounts(const Work& work, const Invocation& invocation) {
+  if (invocation.container) {
+    require_engine(work, *invocation.container);
+  }
+  for (const Mount& mount : invocation.mounts) {
+    require_mount(work, invocation, mount);
+  }
+}
+
+std::vector<std::string> preview_container(const Work& work, const Invocation& invocation) {
+  if (!invocation.container) {
+    return {};
+  }
+  const Container& container = *invocation.container;
+  const ContainerEngine engine =
+      container.engine ? *container.engine
+                       : first_engine_on_path(work.variables).value_or(ContainerEngine::docker);
+  return engine_run_command(engine, container, invocation.mounts, "sweepq-TOKEN");
+}
+
+std::vector<Finding> check_container_engine(const Node& target, const Variables& variables) {
+  const ContainerSpec spec = read_own_container(target);
+  if ((!spec.image && !spec.engine) || !spec.setup.empty()) {
+    return {};
+  }
+  const bool is_file = spec.image && is_image_path(spec.image->source);
+  try {
+    const ContainerEngine engine =
+        find_engine(is_file ? ContainerEngine::apptainer : spec.engine, variables);
+    const std::string name(container_engine_names.of(engine));
+    const Finished answer =
+        run_command({.argv = {name, engine == ContainerEngine::apptainer ? "version" : "info"},
+                     .variables = variables},
+                    30s);
+    if (!answer.succeeded()) {
+      return {{false, fmt::format("{} does not work: {}", name,
+                                  answer.exit_code ? last_words_of(answer.errors) : "no answer")}};
+    }
+    return {{true, name + " can run containers"}};
+  } catch (const Error& error) {
+    return {{false, error.what()}};
+  }
+}
+
+}  // namespace sweepq

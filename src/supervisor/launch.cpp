@@ -1,0 +1,84 @@
+#include "supervisor/launch.h"
+
+#include <stdexcept>
+#include <tuple>
+
+#include "base/socket.h"
+#include "supervisor/buckets.h"
+#include "supervisor/container_run.h"
+#include "supervisor/mounting.h"
+#include "supervisor/staging.h"
+
+namespace sweepq {
+
+Outcome Launch::run(int log, const Hooks& hooks) {
+  /// What shells give for a command that could not be run.
+  constexpr int could_not_start = 127;
+  try {
+    return prepare(hooks) ? start_and_watch(log, hooks) : interrupted();
+  } catch (const std::runtime_error& error) {
+    hooks.tell(error.what());
+    return {.exit_code = could_not_start, .detail = error.what()};
+  }
+}
+
+bool Launch::prepare(const Hooks& hooks) {
+  const StagingHooks staging{.pause = [this](Duration time) { return !interruptions_.wait(time); },
+                             .tell = hooks.tell,
+                             .warn = hooks.warn};
+  copies_ = stage_inputs(request_.stage, staging);
+  footholds_ = copies_ ? prepare_mounts(request_, staging) : std::nullopt;
+  return footholds_ && !folder_.stop_is_requested();
+}
+
+Outcome Launch::start_and_watch(int log, const Hooks& hooks) {
+  std::optional<ContainerRun> container;
+  if (request_.container) {
+    container.emplace(request_, claim_, interruptions_);
+    if (interruptions_.cause()) {
+      return interrupted();
+    }
+  }
+  Uploader uploader(request_, log);
+  Fd input;
+  const pid_t leader = container ? container->start(log, input) : start_on_host(log, input);
+  if (hooks.started) {
+    hooks.started(leader);
+  }
+  Outcome outcome = watch_job(leader, request_, folder_, interruptions_, std::move(input));
+  if (container) {
+    container->finish(outcome);
+  }
+  for (const std::string& problem : uploader.finish()) {
+    hooks.tell(problem);
+    if (hooks.warn) {
+      hooks.warn("trial " + short_name(request_.attempt.trial) + ": " + problem);
+    }
+    outcome.detail += (outcome.detail.empty() ? "" : "; ") + problem;
+  }
+  return outcome;
+}
+
+pid_t Launch::start_on_host(int log, Fd& input) const {
+  ChildCommand command = command_of(request_);
+  command.variables.set(token_variable, claim_.token);
+  Fd its_input;
+  if (request_.ends_with_its_input) {
+    std::tie(input, its_input) = make_socket_pair();
+  }
+  return spawn(command, {.input = its_input.get(), .output = log, .errors = log});
+}
+
+void end_orphan(const Claim& claim, const AttemptRequest& request, Interruptions& interruptions) {
+  if (request.container) {
+    try {
+      // The end of its input has asked it to end.
+      ContainerRun(request, claim, interruptions).remove(request.grace);
+    } catch (const std::runtime_error&) {
+      // NOLINT(bugprone-empty-catch): without the engine, its processes can still be ended.
+    }
+  }
+  end_survivors(claim, request.signal, request.grace, interruptions);
+}
+
+}  // namespace sweepq

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "attempt/claim.h"
+#include "attempt/folder.h"
+#include "supervisor/foothold.h"
+#include "supervisor/job.h"
+#include "supervisor/request.h"
+
+namespace sweepq {
+
+/// An attempt's job on one machine, with all that surrounds it: staged inputs, mounts, container
+/// and uploads. Its inputs and mounts stay in place while this lives.
+class Launch {
+ public:
+  struct Hooks {
+    /// Adds a line of ours to the log.
+    std::function<void(const std::string&)> tell;
+    /// If set, these hear what the user should know at once, and of the job's leader.
+    std::function<void(const std::string&)> warn;
+    std::function<void(pid_t)> started;
+  };
+
+  Launch(const AttemptRequest& request, const Claim& claim, const AttemptFolder& folder,
+         Interruptions& interruptions)
+      : request_(request), claim_(claim), folder_(folder), interruptions_(interruptions) {}
+
+  /// Returns when all of the job has gone. What cannot be started is a failure like any other.
+  Outcome run(int log, const Hooks& hooks);
+
+ private:
+  bool prepare(const Hooks& hooks);
+  Outcome start_and_watch(int log, const Hooks& hooks);
+  pid_t start_on_host(int log, Fd& input) const;
+  Outcome interrupted() const { return {.cause = interruptions_.cause().value_or(Cause::stop)}; }
+
+  const AttemptRequest& request_;
+  const Claim& claim_;
+  const AttemptFolder& folder_;
+  Interruptions& interruptions_;
+  std::optional<std::vector<Fd>> copies_;
+  std::optional<std::vector<Foothold>> footholds_;
+};
+
+/// Ends what is left of a job, and of its container, whose supervisor has died.
+void end_orphan(const Claim& claim, const AttemptRequest& request, Interruptions& interruptions);
+
+}  // namespace sweepq

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/child.h"
+#include "base/clock.h"
+
+namespace sweepq {
+
+/// Runs a program that may take long, for as long as `pause`, which waits a while, returns true.
+/// Gives its output, or nothing if it was cut short. Throws, with its last words, if it fails.
+std::optional<std::string> run_tool(const ChildCommand& command,
+                                    const std::function<bool(Duration)>& pause);
+
+/// The last line that has anything on it.
+std::string last_words_of(std::string_view text);
+
+/// While this lives, a daemon that a child leaves behind does not become our child, and so is not
+/// taken for a part of the job.
+class DaemonsGoFree {
+ public:
+  DaemonsGoFree();
+  DaemonsGoFree(const DaemonsGoFree&) = delete;
+  DaemonsGoFree& operator=(const DaemonsGoFree&) = delete;
+  ~DaemonsGoFree();
+
+ private:
+  int was_subreaper_ = 0;
+};
+
+}  // namespace sweepq
