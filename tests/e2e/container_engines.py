@@ -1,0 +1,159 @@
+"""A tiny image, and the engines that run it: Podman, Apptainer, and a stand-in for Docker."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import REPOSITORY, wait_until
+
+APPTAINER = REPOSITORY / "build/apptainer/bin/apptainer"
+IMAGE = "localhost/tiny:1"
+
+# Docker's engine is not to be had in a test. This notes each call and, if Podman is set up, has it
+# do the work, less the one flag that needs NVIDIA's toolkit.
+_DOCKER = """\
+#!/bin/bash
+printf '%s\\0' "$@" > {base}/docker-$1.$$
+words=()
+for word; do [[ $word == --gpus=* ]] || words+=("$word"); done
+{then}
+"""
+
+
+def why_unavailable():
+    if os.geteuid() != 0:
+        return "the tests' containers need root"
+    return None if shutil.which("busybox") else "busybox is not installed"
+
+
+def make_rootfs(root):
+    """Busybox and this machine's bash."""
+    for name in ("bin", "tmp", "proc", "sys", "dev", "etc", "var/tmp"):
+        (root / name).mkdir(parents=True)
+    for name in ("passwd", "group"):
+        (root / "etc" / name).touch()
+    (root / "etc/in-the-image").write_text("tiny\n")
+    for name in ("busybox", "bash"):
+        program = shutil.which(name)
+        shutil.copy(program, root / "bin")
+        listed = subprocess.run(["ldd", program], capture_output=True, text=True, check=False)
+        for library in re.findall(r"(/\S+) \(0x", listed.stdout):
+            (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(library, root / library[1:])
+    for applet in subprocess.check_output(["busybox", "--list"], text=True).split():
+        if not (root / "bin" / applet).exists():
+            (root / "bin" / applet).symlink_to("busybox")
+    return root
+
+
+def _install(project, name, text):
+    (project.bin / name).write_text(text)
+    (project.bin / name).chmod(0o755)
+
+
+def install_docker(project, then="exit 0"):
+    """Also keeps a real client out of the test's reach."""
+    _install(project, "docker", _DOCKER.format(base=project.base, then=then))
+
+
+def docker_calls(project, verb):
+    return [file.read_text().split("\0")[:-1] for file in project.base.glob(f"docker-{verb}.*")]
+
+
+class Podman:
+    """With storage of the test's own. A script sets that up, so it holds in Slurm and over SSH."""
+
+    image = IMAGE
+
+    def __init__(self, project, rootfs, name="podman"):
+        if not (shutil.which("podman") and shutil.which("runc")):
+            pytest.skip("podman and runc are not installed")
+        self.name = name
+        self.program = project.bin / "podman"
+        # Podman refuses a long path for its run folder.
+        self._folder = Path(subprocess.check_output(["mktemp", "-d"], text=True).strip())
+        folder = self._folder
+        (folder / "storage.conf").write_text(
+            f"[storage]\ndriver='vfs'\ngraphroot='{folder}/graph'\nrunroot='{folder}/run'\n"
+        )
+        (folder / "containers.conf").write_text(
+            "[containers]\nnetns='none'\ndefault_ulimits=[]\n"
+            "[engine]\nruntime='runc'\ncgroup_manager='cgroupfs'\nevents_logger='file'\n"
+            f"lock_type='file'\ntmp_dir='{folder}/tmp'\n"
+            f"[network]\nnetwork_config_dir='{folder}/net'\n"
+        )
+        _install(
+            project,
+            "podman",
+            f"#!/bin/sh\nexport CONTAINERS_CONF={folder}/containers.conf "
+            f"CONTAINERS_STORAGE_CONF={folder}/storage.conf\n"
+            '[ "$1" != run ] || { shift; set -- run --pull=never "$@"; }\n'
+            f'exec {shutil.which("podman")} "$@"\n',
+        )
+        install_docker(project, f'exec {self.program} "${{words[@]}}"')
+        subprocess.run(["tar", "-C", rootfs, "-cf", folder / "image.tar", "."], check=True)
+        self._run("import", "--change=ENV PATH=/bin", folder / "image.tar", IMAGE)
+
+    def _run(self, *words):
+        return subprocess.run([self.program, *words], capture_output=True, check=True).stdout
+
+    def containers(self):
+        return self._run("ps", "--all", "--quiet").split()
+
+    def close(self):
+        self._run("rm", "--all", "--force", "--time=0")
+        # Its last clean-ups may still be writing there.
+        wait_until(
+            lambda: shutil.rmtree(self._folder, ignore_errors=True) or not self._folder.exists(),
+            "Podman's folder to go",
+        )
+
+
+class Apptainer:
+    name = "apptainer"
+
+    def __init__(self, project, rootfs):
+        if not APPTAINER.exists():
+            pytest.skip(f"{APPTAINER} is missing; `./dev test` installs it if it finds conda")
+        self.image = rootfs
+        self._project = project
+        install_docker(project, "exit 1")
+        _install(
+            project,
+            "apptainer",
+            f"#!/bin/sh\nexport PATH={APPTAINER.parent}:$PATH "
+            f'APPTAINER_CONFIGDIR={project.base}/apptainer\nexec {APPTAINER} "$@"\n',
+        )
+
+    def containers(self):
+        return first_processes(self._project)
+
+    def close(self):
+        pass
+
+
+def _marked(project, is_inside):
+    pids = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if b"\0SWEEPQ_TOKEN=" not in (process / "cmdline").read_bytes():
+                continue
+            ids = re.search(r"NSpid:(.*)", (process / "status").read_text())[1].split()
+            if (process / "cwd").readlink().is_relative_to(project.base) and is_inside(ids):
+                pids.append(int(process.name))
+        except OSError:
+            continue
+    return pids
+
+
+def first_processes(project):
+    """The PID 1 of each of the project's containers."""
+    return _marked(project, lambda ids: len(ids) > 1 and ids[-1] == "1")
+
+
+def clients(project):
+    return _marked(project, lambda ids: len(ids) == 1)
