@@ -14,6 +14,7 @@ declare -A packages=(
   [apt:unit]="libgtest-dev libgmock-dev"
   [apt:e2e]="python3-venv curl git iproute2 procps util-linux"
   [apt:slurm]="iproute2 munge slurm-client slurmctld slurmd"
+  [apt:containers]="busybox-static podman runc"
   [apt:format]="python3-venv clang-format-22"
   [apt:lint]="clang-tidy-22 clang-tools-22 shellcheck"
   [apt:bench]="python3 parallel task-spooler"
@@ -27,6 +28,7 @@ declare -A packages=(
   [conda:lint]="clangxx=22 clang-tools=22 shellcheck"
   [conda:bench]="python=3.11 parallel" # conda-forge has no task-spooler.
   [conda:slurm]="python=3.11" # conda-forge has no Slurm, so those tests skip.
+  [conda:containers]="python=3.11" # Those tests skip without Debian's busybox.
   [conda:fuzz]="clangxx=22 compiler-rt=22 llvm-tools=22"
 )
 
@@ -144,6 +146,18 @@ need() {
 need_slurm() {
   if ((EUID == 0)) && ! has sbatch; then
     need slurm
+  fi
+}
+
+# The tests' containers need root too. Debian has no Apptainer, so without conda its tests skip.
+need_container_engines() {
+  local conda prefix=$PWD/build/apptainer
+  ((EUID == 0)) || return 0
+  need containers
+  if [[ ! -x $prefix/bin/apptainer ]] && conda=$(find_conda 2>/dev/null); then
+    say "Installing into build/apptainer with ${conda##*/}: apptainer"
+    "$conda" create --yes --prefix "$prefix" --override-channels --channel conda-forge \
+      apptainer=1.4.5 >/dev/null || say "That failed, so Apptainer's tests will skip"
   fi
 }
 
