@@ -1,67 +1,37 @@
-#include <unistd.h>
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "attempt/gpu_claims.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "base/utf8.h"
-#include "cli/logout.h"
 #include "cli/result_views.h"
 #include "cli/surroundings.h"
 #include "spec/config.h"
 #include "spec/slurm_target.h"
 #include "targets/local.h"
-#include "targets/nvidia_smi.h"
 #include "targets/slurm/checks.h"
 #include "targets/slurm/endings.h"
+#include "targets/ssh/probe.h"
 #include "targets/this_machine.h"
 
 namespace sweepq {
 namespace {
 
-/// The folder itself if it exists, or else the one that it would be made in.
-Path nearest_existing(Path folder) {
-  while (!path_exists(folder)) {
-    folder = folder.parent_path();
-  }
-  return folder;
-}
-
-Finding check_writable(const Path& folder, std::string_view purpose, std::string_view advice) {
-  const Path existing = nearest_existing(folder);
-  if (::access(existing.c_str(), W_OK) != 0) {
-    return {false, fmt::format("{}, {}, cannot be written; {}", purpose, folder.native(), advice)};
-  }
-  const auto room = static_cast<std::int64_t>(fs::space(existing).available);
-  if (room < bytes_per_mib) {
-    return {false,
-            fmt::format("the disk of {}, {}, is full; free some space", purpose, folder.native())};
-  }
-  return {true, fmt::format("{}, {}, has {} of room", purpose, folder.native(), format_size(room))};
-}
-
 std::vector<Finding> check_this_machine(const Workspace& workspace, const Variables& variables) {
-  const HostReading reading = read_this_machine(variables, workspace);
-  std::vector<Finding> findings{
-      check_writable(workspace.root(), "the workspace", "give --workspace"),
-      {true, fmt::format("{}, {} of memory and {}", count_of(reading.cpus, "CPU"),
-                         format_size(reading.memory_mib * bytes_per_mib),
-                         count_of(std::ssize(reading.gpus), "GPU"))}};
-  if (has_nvidia_smi(variables) && !reading.gpu_problem.empty()) {
-    findings.push_back({false, reading.gpu_problem + "; check the driver"});
-  }
-  if (!reading.gpus.empty()) {
-    findings.push_back(
-        check_writable(gpu_claims_folder(), "the folder of GPU claims", "give it mode 1777"));
-  }
-  if (!find_program({.argv = {"bash"}, .variables = variables})) {
-    findings.push_back({false, "bash is not on PATH; install it, or give each command as a list"});
-  }
-  if (const std::optional<std::string> warning = logout_warning("/", variables)) {
-    findings.push_back({false, *warning});
+  std::vector<Finding> findings = check_machine(read_this_machine(variables, workspace), variables);
+  findings.insert(findings.begin(),
+                  check_writable(workspace.root(), "the workspace", "give --workspace"));
+  return findings;
+}
+
+std::vector<Finding> check_hosts(const std::string& name, const Node& target,
+                                 const Variables& variables) {
+  std::vector<Finding> findings;
+  for (const remote::Survey& survey : remote::survey_hosts(name, target, variables)) {
+    for (const Finding& finding : survey.findings) {
+      findings.push_back({finding.is_fine, survey.host.destination + ": " + finding.text});
+    }
   }
   return findings;
 }
@@ -72,8 +42,11 @@ std::vector<Finding> check_target(const std::string& name, const Config& config,
   if (name == local_name) {
     return check_this_machine(workspace, variables);
   }
-  std::vector<Finding> findings =
-      check_cluster(read_slurm_rules(config.targets.at(name)), variables);
+  const Node& target = config.targets.at(name);
+  if (read_remote_rules(target)) {
+    return check_hosts(name, target, variables);
+  }
+  std::vector<Finding> findings = check_cluster(read_slurm_rules(target), variables);
   if (!is_on_network_disk(nearest_existing(workspace.root()))) {
     findings.push_back(
         {true,

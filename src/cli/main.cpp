@@ -17,6 +17,7 @@
 #include "supervisor/supervisor.h"
 #include "targets/slurm/agent.h"
 #include "targets/slurm/node.h"
+#include "targets/ssh/far_end.h"
 
 namespace sweepq {
 namespace {
@@ -78,6 +79,10 @@ std::optional<int> run_internal_verb(std::span<const std::string> arguments) {
   }
   if (is("slurm-agent", 1)) {
     return run_slurm_agent(arguments[1]);
+  }
+  if (is("remote", 1)) {
+    remote::run_far_end(arguments[1]);
+    return 0;
   }
   return std::nullopt;
 }

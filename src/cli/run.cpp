@@ -7,10 +7,10 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "cli/dry_run.h"
-#include "cli/logout.h"
 #include "cli/snapshot.h"
 #include "cli/terminal.h"
 #include "controller/code_version.h"
+#include "targets/logout.h"
 
 namespace sweepq {
 namespace {

@@ -84,7 +84,7 @@ Layout layout_of(const Work& work) {
                 .step = step.name,
                 .objective = step.objective,
                 .has_seeds = step.seeds.has_value(),
-                .snapshot = work.frozen_folder.value_or(""),
+                .snapshot = work.step().remote ? "" : work.frozen_folder.value_or(""),
                 .metric_specs = step.metrics};
   for (const MetricSpec& metric : step.metrics) {
     layout.metrics.push_back(metric.name);

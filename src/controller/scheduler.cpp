@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "store/edits.h"
 #include "store/queries.h"
 #include "store/tickets.h"
 #include "store/upkeep.h"
@@ -207,6 +208,15 @@ void Scheduler::host_denied(const std::string& target, TrialId trial, const std:
   step();
 }
 
+void Scheduler::host_was_at_fault(const std::vector<TrialId>& trials) {
+  ledger_->edit(
+      [trials](Books& books, Changes& changes) -> Task {
+        retry(*books.db, {.trials = trials}, /*stopped_too=*/false, changes);
+        return [] {};
+      },
+      [this](const std::string& message) { notice(message); });
+}
+
 void Scheduler::refused(AttemptId attempt, const std::string& reason, Duration pause) {
   if (const LiveAttempt* live = find_live(attempt)) {
     metrics_.forget(attempt);
@@ -396,7 +406,9 @@ void Scheduler::act(const TestCondition& action) {
 }
 
 void Scheduler::act(const Launch& action) {
-  target_of(*action.ticket).launch(job_of(*action.ticket, action.placement));
+  Job job = job_of(*action.ticket, action.placement);
+  job.peers = action.peers;
+  target_of(*action.ticket).launch(job);
   tell(LaunchAccepted{action.serial, action.ticket->attempt()});
 }
 

@@ -60,6 +60,7 @@ class Scheduler final : private TargetListener {
   void host_joined(const JoinedHost& host) override;
   void host_left(const std::string& host) override;
   void host_denied(const std::string& target, TrialId trial, const std::string& reason) override;
+  void host_was_at_fault(const std::vector<TrialId>& trials) override;
   void refused(AttemptId attempt, const std::string& reason, Duration pause) override;
   void ended(AttemptId attempt, const Outcome& outcome) override;
   void rejected(AttemptId attempt, const Outcome& outcome) override;

@@ -151,7 +151,18 @@ void Engine::on(const HostSet& event) {
 }
 
 void Engine::on(const HostGone& event) {
-  state_.capacity.hosts().erase(event.host);
+  state_.measurements.erase(event.host);
+  const auto is_there = [&](const Booking& booking) { return booking.host == event.host; };
+  const bool is_in_use = std::ranges::any_of(state_.live, [&](const auto& live) {
+    return is_there(live.second.booking) ||
+           std::ranges::any_of(live.second.booking.peers, is_there);
+  });
+  if (is_in_use) {
+    state_.capacity.hosts()[event.host].describe(
+        {});  // What is held there counts if it comes back.
+  } else {
+    state_.capacity.hosts().erase(event.host);
+  }
 }
 
 void Engine::on(const HostMeasured& event) {

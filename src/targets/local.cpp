@@ -107,7 +107,7 @@ std::string LocalTarget::trouble() const {
 
 LocalTarget::Running& LocalTarget::add(const Job& job) {
   Bindings bindings = bindings_of(job);
-  bindings.port = unused_port();
+  bindings.port = bindings.port == 0 ? unused_port() : bindings.port;
   Running running{.request = make_request(job, bindings), .port = bindings.port};
   copies_.add_user(running.request.stage);
   return running_[job.attempt] = std::move(running);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/gpu.h"
@@ -43,6 +44,9 @@ class TargetListener {
   virtual void host_denied(const std::string& /*target*/, TrialId /*trial*/,
                            const std::string& /*reason*/) {}
 
+  /// These trials have failed on a host where everything does, and deserve another go.
+  virtual void host_was_at_fault(const std::vector<TrialId>& /*trials*/) {}
+
   /// It is certain that nothing ran and nothing will. Launch nothing more here for `pause`.
   virtual void refused(AttemptId attempt, const std::string& reason, Duration pause) = 0;
   virtual void ended(AttemptId attempt, const Outcome& outcome) = 0;
@@ -68,6 +72,12 @@ class Target {
   /// Takes up an attempt that an earlier controller may have launched, and says where it is.
   /// Nothing if it was certainly not launched.
   virtual std::optional<Placement> adopt(const Job& job) = 0;
+
+  /// The other hosts of an attempt that it has adopted.
+  virtual std::vector<Placement> peers_of(AttemptId /*attempt*/) const { return {}; }
+
+  /// A later `run` wants the target, and may have changed its settings.
+  virtual void update(const Work& /*work*/) {}
 
   virtual void stop(AttemptId attempt) = 0;
 

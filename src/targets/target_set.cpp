@@ -4,11 +4,17 @@
 
 #include "targets/slurm/pack_target.h"
 #include "targets/slurm/queue_target.h"
+#include "targets/ssh/site.h"
+#include "targets/ssh/ssh_hosts.h"
 
 namespace sweepq {
 
 std::string target_key(const Step& step) {
-  return step.slurm && step.slurm->pack ? step.target + " (packed)" : step.target;
+  if (!step.slurm) {
+    return step.target;
+  }
+  return step.target + (step.remote ? " via " + step.remote->hosts.at(0) : "") +
+         (step.slurm->pack ? " (packed)" : "");
 }
 
 TargetSet::TargetSet(EventLoop& loop, const Workspace& workspace, TargetListener& listener)
@@ -21,12 +27,29 @@ TargetSet::TargetSet(EventLoop& loop, const Workspace& workspace, TargetListener
 Target& TargetSet::target_for(const Work& work) {
   const std::string key = target_key(work.step());
   std::unique_ptr<Target>& target = targets_[key];
-  if (!target && work.step().slurm.value().pack) {
-    target = std::make_unique<PackTarget>(loop_, key, work, listener_);
-  } else if (!target) {
-    target = std::make_unique<QueueTarget>(loop_, key, work, listener_);
+  const bool is_new_work = seen_works_.insert(work.token).second;
+  if (!target) {
+    target = make_target(key, work);
+  } else if (is_new_work) {
+    target->update(work);
   }
   return *target;
+}
+
+std::unique_ptr<Target> TargetSet::make_target(const std::string& key, const Work& work) const {
+  const Step& step = work.step();
+  if (!step.slurm) {
+    return std::make_unique<SshHosts>(loop_, key, work, listener_);
+  }
+  if (step.remote) {
+    auto login_node = std::make_unique<remote::Site>(loop_, key, work, listener_);
+    login_node->connect(listed_hosts(step.target, *step.remote).at(0));
+    return login_node;
+  }
+  if (step.slurm->pack) {
+    return std::make_unique<PackTarget>(loop_, key, work, listener_);
+  }
+  return std::make_unique<QueueTarget>(loop_, key, work, listener_);
 }
 
 void TargetSet::tidy_up() {

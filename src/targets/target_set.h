@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "base/event_loop.h"
@@ -31,9 +32,12 @@ class TargetSet {
   bool is_busy() const;
 
  private:
+  std::unique_ptr<Target> make_target(const std::string& key, const Work& work) const;
+
   EventLoop& loop_;
   TargetListener& listener_;
   std::map<std::string, std::unique_ptr<Target>> targets_;
+  std::set<std::string> seen_works_;
   LocalTarget* local_;
 };
 

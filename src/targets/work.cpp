@@ -44,6 +44,15 @@ std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
       {"MASTER_PORT", std::to_string(bindings.port)},
       {"PYTHONUNBUFFERED", "1"},
   };
+  if (job.role.nodes > 1) {
+    const std::string nodes = std::to_string(job.role.nodes);
+    const std::string rank = std::to_string(job.role.rank);
+    variables.insert(variables.end(), {{"MASTER_ADDR", job.role.master_addr},
+                                       {"NNODES", nodes},
+                                       {"WORLD_SIZE", nodes},
+                                       {"NODE_RANK", rank},
+                                       {"RANK", rank}});
+  }
   if (!job.placement.gpus.empty() || job.work->may_see_gpus) {
     // By UUID, because CUDA and nvidia-smi may number the same GPUs differently.
     std::vector<std::string> uuids;
@@ -78,6 +87,10 @@ Bindings bindings_of(const Job& job) {
           .folder = work.folder,
           .frozen_folder = work.frozen_folder,
           .host_gpu_ids = gpu_indices(job.placement),
+          .port = job.role.port,
+          .nodes = job.role.nodes,
+          .node_rank = job.role.rank,
+          .master_addr = job.role.master_addr,
           .home = work.variables.get("HOME"),
           .progress = job.progress,
           .origin = job.origin};
@@ -109,6 +122,10 @@ AttemptRequest make_request(const Job& job, const Bindings& bindings) {
                          .time_limit = invocation.time_limit,
                          .signal = step.limits.signal,
                          .grace = step.limits.grace};
+  if (job.role.rank > 0) {
+    request.stall.reset();  // Often only the first node prints.
+    request.done_when.reset();
+  }
   if (job.time_left) {
     request.claims_gpus = false;
     request.time_limit = std::min(request.time_limit.value_or(*job.time_left), *job.time_left);

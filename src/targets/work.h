@@ -36,6 +36,15 @@ struct Work {
   bool may_see_gpus = false;
 };
 
+/// One node's part in an attempt that spans several.
+struct NodeRole {
+  int nodes = 1;
+  int rank = 0;
+  std::string master_addr = "127.0.0.1";
+  /// Zero to have one picked where it runs.
+  int port = 0;
+};
+
 /// One attempt for a target to run.
 struct Job {
   std::shared_ptr<const Work> work;
@@ -48,6 +57,9 @@ struct Job {
   /// As in `Bindings`.
   Params origin;
   double progress = 0;
+  /// The hosts of its other nodes.
+  std::vector<Placement> peers;
+  NodeRole role;
 };
 
 /// The longest that one attempt may take, if the step says.

@@ -4,11 +4,13 @@ from functools import cache
 import pytest
 
 import private_network
+import ssh_server
 from gates import Gates
 from harness import BINARY, Project
 from moto_cloud import CLOUD_TOOLS, Moto
 from slurm_cluster import SlurmCluster, why_unavailable
 from slurm_site import Site
+from ssh_lab import Lab
 
 
 def pytest_sessionstart():
@@ -67,3 +69,13 @@ def moto(project, network):
         pytest.skip(f"{CLOUD_TOOLS} is missing; `./dev test` installs it")
     with Moto(project) as server:
         yield server
+
+
+@pytest.fixture
+def lab(project, network):
+    """SSH hosts. Name it after `site` for ones that can reach that Slurm."""
+    if reason := ssh_server.why_unavailable():
+        pytest.skip(reason)
+    with Lab(project) as hosts:
+        yield hosts
+        project.close()

@@ -15,7 +15,8 @@
 
 namespace sweepq {
 
-SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement, origin, progress, preempts)
+SWEEPQ_JSON_FIELDS(NodeRole, nodes, rank, master_addr, port)
+SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement, origin, progress, role, preempts)
 SWEEPQ_JSON_FIELDS(BatchRecord, target, made, script, attempts, earlier_jobs, is_supervised,
                    time_limit, longest_idle, gpu_type)
 
@@ -138,7 +139,7 @@ bool BatchFolder::is_called_off(int index) const {
 
 std::string encode_errand(const Job& job) {
   return to_text(Errand{job.work->token, job.attempt, encode_params(job.params), job.placement,
-                        encode_params(job.origin), job.progress});
+                        encode_params(job.origin), job.progress, job.role});
 }
 
 std::optional<Errand> decode_errand(std::string_view line) {
@@ -147,8 +148,9 @@ std::optional<Errand> decode_errand(std::string_view line) {
 
 void publish_work(const Work& work) {
   publish(work.workspace, work.token, ordinary_file, [&] {
-    return to_text(
-        {{"document", work.document}, {"frozen_folder", work.frozen_folder.value_or("").native()}});
+    return to_text({{"document", work.document},
+                    {"folder", work.folder.native()},
+                    {"frozen_folder", work.frozen_folder.value_or("").native()}});
   });
 }
 
@@ -159,6 +161,7 @@ std::shared_ptr<Work> read_published_work(const Workspace& workspace, const std:
                                      decode_definition(published.at("document").get<std::string>()),
                                      Variables::decode(read_file(environment_file)));
   work->token = token;
+  work->folder = published.value("folder", work->folder.native());
   work->environment_file = environment_file;
   if (const auto frozen = published.at("frozen_folder").get<std::string>(); !frozen.empty()) {
     work->frozen_folder = frozen;
@@ -175,7 +178,8 @@ Job job_of(const Errand& errand, std::shared_ptr<const Work> work) {
           .resources = std::move(resources),
           .placement = errand.placement,
           .origin = decode_params(errand.origin),
-          .progress = errand.progress};
+          .progress = errand.progress,
+          .role = errand.role};
 }
 
 ChildCommand prepare_own_script(std::string_view verb, const Work& work,

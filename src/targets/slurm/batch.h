@@ -26,6 +26,7 @@ struct Errand {
   /// Encoded.
   std::string origin = "{}";
   double progress = 0;
+  NodeRole role;
   /// Without work: the attempt is to be preempted, and not stopped.
   bool preempts = false;
 };

@@ -7,15 +7,9 @@
 #include "base/variables.h"
 #include "spec/resources.h"
 #include "spec/slurm_rules.h"
+#include "targets/machine_checks.h"
 
 namespace sweepq {
-
-/// One thing that `doctor` has looked at.
-struct Finding {
-  bool is_fine = true;
-  /// What was seen, and if that is not fine, what to do.
-  std::string text;
-};
 
 std::vector<Finding> check_cluster(const SlurmRules& rules, const Variables& variables);
 

@@ -132,21 +132,12 @@ int run_slurm_rank(const std::string& batch, const std::string& master_addr,
     }
     ::kill(::getpid(), warning_signal);
   }).detach();
-  const Job job = this_job(BatchFolder(batch));
-  Bindings bindings = bindings_on_this_node(job);
-  bindings.node_rank = number_from_slurm("SLURM_NODEID");
-  bindings.master_addr = master_addr;
-  bindings.port = static_cast<int>(parse_integer(port).value_or(0));
-  AttemptRequest request = make_request(job, bindings);
-  request.timeout = request.stall = request.time_limit =
-      std::nullopt;  // The first node keeps those.
-  const std::string nodes = std::to_string(bindings.nodes);
-  const std::string rank = std::to_string(bindings.node_rank);
-  request.variables.insert(request.variables.begin(), {{"MASTER_ADDR", master_addr},
-                                                       {"NNODES", nodes},
-                                                       {"WORLD_SIZE", nodes},
-                                                       {"NODE_RANK", rank},
-                                                       {"RANK", rank}});
+  Job job = this_job(BatchFolder(batch));
+  job.role = {job.resources.nodes, number_from_slurm("SLURM_NODEID"), master_addr,
+              static_cast<int>(parse_integer(port).value_or(0))};
+  AttemptRequest request = make_request(job, bindings_on_this_node(job));
+  // The first node keeps those.
+  request.timeout = request.stall = request.time_limit = std::nullopt;
 
   const AttemptFolder folder(job.work->workspace.attempt_dir(job.attempt));
   Interruptions interruptions(signals, folder);

@@ -8,25 +8,17 @@
 #include <vector>
 
 #include "base/event_loop.h"
-#include "spec/remote_rules.h"
+#include "targets/ssh/gang.h"
+#include "targets/ssh/host_health.h"
+#include "targets/ssh/ssh_host.h"
 #include "targets/target.h"
 
 namespace sweepq {
 
-/// A machine to run trials on, and how to reach it.
-struct SshHost {
-  /// What the engine and the user call it. No other host of any target has this name.
-  std::string name;
-  /// As ssh takes it.
-  std::string destination;
-  /// Arguments for ssh, before the target's `ssh_options`.
-  std::vector<std::string> options;
-  /// False for a rented one, whose GPUs need no watching.
-  bool is_shared = true;
-  std::optional<TimePoint> ends_at;
-  Duration lifetime{};
-  double dollars_per_hour = 0;
-};
+namespace remote {
+class Site;
+struct Gathering;
+}  // namespace remote
 
 struct SshHostState {
   bool is_connected = false;
@@ -66,12 +58,39 @@ class SshHosts final : public Target {
   /// The host may be one that has yet to be added. If it never is, the attempt counts as lost.
   std::optional<Placement> adopt(const Job& job) override;
 
+  std::vector<Placement> peers_of(AttemptId attempt) const override;
+  void update(const Work& work) override;
   void launch(const Job& job) override;
   void stop(AttemptId attempt) override;
+  void preempt(AttemptId attempt) override;
   void measure(const std::string& host, const std::function<void(HostReading)>& done) override;
   std::string why_no_host() const override;
   void tidy_up() override;
   bool is_busy() const override;
+
+ private:
+  class Member;
+
+  Member& member(const std::string& host);
+  remote::Site& site_of(const Job& node);
+  void gather(const remote::Gathering& gathering);
+  void cut_off(const std::string& host);
+  void node_refused(Member& member, AttemptId attempt, const std::string& reason, Duration pause);
+  void node_ended(const std::string& host, AttemptId attempt, const Outcome& outcome);
+  void review();
+  std::vector<TrialId> review_health();
+  void give_up_if_lost(Member& member);
+  void update_offer(Member& member);
+
+  EventLoop& loop_;
+  std::string name_;
+  /// The latest, for its rules.
+  std::shared_ptr<const Work> work_;
+  TargetListener& listener_;
+  std::map<std::string, std::unique_ptr<Member>> members_;
+  std::map<AttemptId, remote::Gang> gangs_;
+  remote::HostHealth health_;
+  Timer timer_;
 };
 
 }  // namespace sweepq

@@ -1,4 +1,4 @@
-#include "cli/logout.h"
+#include "targets/logout.h"
 
 #include <gtest/gtest.h>
 

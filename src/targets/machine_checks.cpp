@@ -1,0 +1,57 @@
+#include "targets/machine_checks.h"
+
+#include <unistd.h>
+
+#include <fmt/format.h>
+
+#include "attempt/gpu_claims.h"
+#include "base/child.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "targets/logout.h"
+#include "targets/nvidia_smi.h"
+
+namespace sweepq {
+
+Path nearest_existing(Path folder) {
+  while (!path_exists(folder)) {
+    folder = folder.parent_path();
+  }
+  return folder;
+}
+
+Finding check_writable(const Path& folder, std::string_view purpose, std::string_view advice) {
+  const Path existing = nearest_existing(folder);
+  if (::access(existing.c_str(), W_OK) != 0) {
+    return {false, fmt::format("{}, {}, cannot be written; {}", purpose, folder.native(), advice)};
+  }
+  const auto room = static_cast<std::int64_t>(fs::space(existing).available);
+  if (room < bytes_per_mib) {
+    return {false,
+            fmt::format("the disk of {}, {}, is full; free some space", purpose, folder.native())};
+  }
+  return {true, fmt::format("{}, {}, has {} of room", purpose, folder.native(), format_size(room))};
+}
+
+std::vector<Finding> check_machine(const HostReading& reading, const Variables& variables) {
+  std::vector<Finding> findings{
+      {true, fmt::format("{}, {} of memory and {}", count_of(reading.cpus, "CPU"),
+                         format_size(reading.memory_mib * bytes_per_mib),
+                         count_of(std::ssize(reading.gpus), "GPU"))}};
+  if (has_nvidia_smi(variables) && !reading.gpu_problem.empty()) {
+    findings.push_back({false, reading.gpu_problem + "; check the driver"});
+  }
+  if (!reading.gpus.empty()) {
+    findings.push_back(
+        check_writable(gpu_claims_folder(), "the folder of GPU claims", "give it mode 1777"));
+  }
+  if (!find_program({.argv = {"bash"}, .variables = variables})) {
+    findings.push_back({false, "bash is not on PATH; install it, or give each command as a list"});
+  }
+  if (const std::optional<std::string> warning = logout_warning("/", variables)) {
+    findings.push_back({false, *warning});
+  }
+  return findings;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "base/gpu.h"
+#include "base/variables.h"
+
+namespace sweepq {
+
+/// One thing that `doctor` has looked at.
+struct Finding {
+  bool is_fine = true;
+  /// What was seen, and if that is not fine, what to do.
+  std::string text;
+};
+
+/// The folder itself if it exists, or else the one that it would be made in.
+Path nearest_existing(Path folder);
+
+Finding check_writable(const Path& folder, std::string_view purpose, std::string_view advice);
+
+/// Whether trials can run on this machine, of which `reading` is.
+std::vector<Finding> check_machine(const HostReading& reading, const Variables& variables);
+
+}  // namespace sweepq

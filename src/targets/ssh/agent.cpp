@@ -1,0 +1,432 @@
+#include "targets/ssh/agent.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/hash.h"
+#include "base/socket.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "targets/local.h"
+#include "targets/logout.h"
+#include "targets/slurm/pack_target.h"
+#include "targets/slurm/queue_target.h"
+#include "targets/ssh/outpost.h"
+#include "targets/ssh/output_feed.h"
+#include "targets/this_machine.h"
+
+namespace sweepq::remote {
+namespace {
+
+/// sshd may take hours to notice that a connection is dead.
+constexpr Duration longest_wait_for_orders = 2min;
+
+/// A flood of output must not keep other reports waiting behind it.
+constexpr std::int64_t most_unacknowledged = bytes_per_mib;
+
+/// The one at which the controller reached us, which is the likeliest to work for other hosts too.
+std::string own_address() {
+  const std::string connection = variable("SSH_CONNECTION").value_or("");
+  const std::vector<std::string_view> words = split(connection, ' ');
+  return words.size() == 4 ? std::string(words[2]) : this_host();
+}
+
+class Agent final : private TargetListener {
+ public:
+  Agent(EventLoop& loop, Channel& controller, const Hello& hello, Variables login)
+      : loop_(loop),
+        controller_(controller),
+        outpost_(hello.outpost),
+        target_name_(hello.target),
+        login_(std::move(login)),
+        output_timer_(loop, [this] { send_output(); }),
+        round_timer_(loop, [this] { make_round(); }) {
+    outpost_.create();
+    replace_file(outpost_.agent_file(), token_);
+    take_over(hello.attempts);
+    round_timer_.set(0ms);
+  }
+
+  void obey(const Order& order) {
+    std::visit([this](const auto& specific) { this->on(specific); }, order);
+  }
+
+ private:
+  struct Charge {
+    Received received;
+    bool is_running = false;
+    std::optional<Outcome> outcome;
+    bool is_reported = false;
+    std::string waits_for;
+  };
+
+  void take_over(const std::vector<Received>& wanted) {
+    for (const Received& received : wanted) {
+      charges_[received.attempt] = {received};
+    }
+    std::set<AttemptId> adopted;
+    for (const std::string& name : list_folder(outpost_.attempts())) {
+      if (const std::optional<AttemptId> attempt = adopt(outpost_.attempts() / name)) {
+        adopted.insert(*attempt);
+      } else {
+        remove_tree(outpost_.attempts() / name);
+      }
+    }
+    for (const Received& received : wanted) {
+      if (!adopted.contains(received.attempt)) {
+        refused(received.attempt, "it never reached its host", 0ms);
+      }
+    }
+    if (given_up_.empty()) {
+      report_ready();
+    }
+  }
+
+  std::optional<AttemptId> adopt(const Path& folder) {
+    const auto errand = decode_errand(read_if_exists(folder / "errand").value_or(""));
+    if (!errand || size_of_file(outpost_.works() / errand->work) == 0) {
+      return std::nullopt;
+    }
+    const Job job = job_for(*errand);
+    const std::optional<Placement> placement = target_for(job).adopt(job);
+    if (!placement) {
+      return std::nullopt;
+    }
+    if (const auto charge = charges_.find(job.attempt); charge != charges_.end()) {
+      charge->second.is_running = !placement->host.empty();
+      output_timer_.set(0ms);
+    } else {
+      given_up_.insert(job.attempt);
+      target_->stop(job.attempt);
+    }
+    return job.attempt;
+  }
+
+  void report_ready() {
+    measure([this](const HostReading& reading) { report(Ready{reading}); });
+    if (logout_warning("/", login_)) {
+      notice(
+          "it may end your processes when a connection closes, so trials would not survive a cut; "
+          "ask its administrator about KillUserProcesses");
+    }
+  }
+
+  void on(const Hello& /*again*/) {}
+
+  void on(const Ping& /*order*/) {
+    try_append("contact", "");
+    ::utimensat(AT_FDCWD, "contact", nullptr, 0);  // A rented machine ends itself without this.
+    report(Pong{});
+  }
+
+  void on(const Define& order) {
+    outpost_.keep_work(order, login_);
+    works_.erase(order.token);
+  }
+
+  void on(const Start& order) {
+    Errand errand = decode_errand(order.errand).value();
+    const bool leads_others = errand.role.nodes > 1 && errand.role.rank == 0;
+    const AttemptId attempt = errand.attempt;
+    if (!is_in_charge()) {
+      return;
+    }
+    charges_[attempt] = {.received = {attempt}, .is_running = !errand.placement.host.empty()};
+    try {
+      if (leads_others) {
+        errand.role.master_addr = own_address();
+        errand.role.port = find_free_port();
+      }
+      Job job = job_for(errand);
+      job.time_left = order.time_left;
+      if (job.work->step().slurm && !errand.placement.host.empty() &&
+          !allocations_.contains(errand.placement.host)) {
+        refused(attempt, "its allocation ended first", 0ms);
+        return;
+      }
+      if (order.has_empty_folder) {
+        remove_tree(outpost_.trial_dir(attempt.trial));
+      }
+      make_one_folder(outpost_.attempt_dir(attempt));
+      replace_file(outpost_.attempt_dir(attempt) / "errand", encode_errand(job));
+      target_for(job).launch(job);
+    } catch (const Error& error) {
+      refused(attempt, error.what(), 1s);
+      return;
+    }
+    if (leads_others) {
+      report(Gathering{attempt, errand.role.master_addr, errand.role.port});
+    }
+    output_timer_.set_unless_pending(output_period_);
+  }
+
+  void on(const Urge& order) {
+    if (!charges_.contains(order.attempt)) {
+      return;
+    }
+    switch (order.kind) {
+      case Urge::Kind::stop:
+        target_->stop(order.attempt);
+        break;
+      case Urge::Kind::preempt:
+        target_->preempt(order.attempt);
+        break;
+      case Urge::Kind::pull_back:
+        target_->pull_back(order.attempt);
+        break;
+      case Urge::Kind::withdraw:
+        target_->withdraw(order.attempt);
+        break;
+    }
+  }
+
+  void on(const Release& order) { forget(order.attempt); }
+
+  void on(const Acknowledge& order) {
+    unacknowledged_ -= order.output_bytes;
+    if (std::exchange(is_throttled_, false)) {
+      output_timer_.set(0ms);
+    }
+  }
+
+  void on(const Measure& /*order*/) {
+    measure([this](const HostReading& reading) { report(Measured{reading}); });
+  }
+
+  void on(const Want& order) {
+    has_trials_ = !order.errand.empty();
+    if (has_trials_) {
+      const Job job = job_for(decode_errand(order.errand).value());
+      target_for(job).want_hosts(job, order.trials);
+    }
+  }
+
+  void on(const Tidy& /*order*/) {
+    has_trials_ = false;
+    is_tidying_ = true;
+    if (target_) {
+      target_->tidy_up();
+    }
+    became_quiet();
+  }
+
+  void moved(AttemptId attempt, const Placement& placement, bool is_running) override {
+    if (const auto charge = charges_.find(attempt); charge != charges_.end()) {
+      charge->second.is_running = is_running;
+      report(Moved{attempt, placement, is_running});
+      output_timer_.set_unless_pending(0ms);
+    }
+  }
+
+  bool has_trials_for(const std::string& /*target*/) const override { return has_trials_; }
+
+  void host_joined(const JoinedHost& host) override {
+    allocations_.insert(host.name);
+    report(Joined{host.name, host.reading, host.ends_at.value() - wall_time(), host.lifetime});
+  }
+
+  void host_left(const std::string& host) override {
+    allocations_.erase(host);
+    report(Left{host});
+  }
+
+  void host_denied(const std::string& /*target*/, TrialId trial,
+                   const std::string& reason) override {
+    report(Denied{trial, reason});
+  }
+
+  void refused(AttemptId attempt, const std::string& reason, Duration pause) override {
+    if (charges_.contains(attempt)) {
+      report(Refused{attempt, reason, pause});
+    }
+    forget(attempt);
+  }
+
+  void ended(AttemptId attempt, const Outcome& outcome) override {
+    if (const auto charge = charges_.find(attempt); charge != charges_.end()) {
+      charge->second.outcome = outcome;
+      output_timer_.set(0ms);
+    } else {
+      forget(attempt);
+    }
+  }
+
+  void rejected(AttemptId attempt, const Outcome& outcome) override {
+    if (charges_.contains(attempt)) {
+      report(Ended{.attempt = attempt, .outcome = outcome, .is_rejection = true});
+    }
+    forget(attempt);
+  }
+
+  void notice(const std::string& text) override { report(Notice{text}); }
+
+  void became_quiet() override {
+    if (!is_tidying_ || (target_ && target_->is_busy())) {
+      return;
+    }
+    is_tidying_ = false;
+    works_.clear();
+    loop_.in_background([outpost = outpost_] { return outpost.tidy(); },
+                        [this](std::vector<std::string> written) {
+                          report(Tidied{outpost_.root(), std::move(written)});
+                        });
+  }
+
+  void forget(AttemptId attempt) {
+    charges_.erase(attempt);
+    remove_tree(outpost_.attempt_dir(attempt));
+    if (given_up_.erase(attempt) > 0 && given_up_.empty()) {
+      report_ready();
+    }
+  }
+
+  void send_output() {
+    bool is_any_running = false;
+    bool has_more = false;
+    for (auto& [attempt, charge] : charges_) {
+      if (charge.is_reported || (!charge.is_running && !charge.outcome)) {
+        continue;
+      }
+      if (const auto output =
+              next_output(AttemptFolder(outpost_.attempt_dir(attempt)), charge.received)) {
+        unacknowledged_ += std::ssize(output->bytes) / 2;
+        has_more = true;
+        report(*output);
+      } else if (charge.outcome) {
+        charge.is_reported = true;
+        report(Ended{attempt, *charge.outcome,
+                     !list_folder(outpost_.trial_dir(attempt.trial)).empty()});
+      }
+      is_any_running = is_any_running || !charge.is_reported;
+    }
+    is_throttled_ = unacknowledged_ > most_unacknowledged;
+    if (is_any_running && !is_throttled_) {
+      output_timer_.set(has_more ? 1ms : output_period_);
+    }
+  }
+
+  /// Reports what the target has no call for.
+  void make_round() {
+    if (!is_in_charge()) {
+      return;
+    }
+    const auto update = [this](std::string& told, std::optional<AttemptId> attempt,
+                               const std::string& reason) {
+      if (std::exchange(told, reason) != reason) {
+        report(Waiting{attempt, reason});
+      }
+    };
+    for (auto& [attempt, charge] : charges_) {
+      update(charge.waits_for, attempt, target_->why_waiting(attempt));
+    }
+    update(why_no_host_, std::nullopt, target_ ? target_->why_no_host() : "");
+    round_timer_.set(1s);
+  }
+
+  bool is_in_charge() {
+    const bool is_so = read_if_exists(outpost_.agent_file()) == token_;
+    if (!is_so) {
+      loop_.stop();
+    }
+    return is_so;
+  }
+
+  Job job_for(const Errand& errand) {
+    std::shared_ptr<const Work>& work = works_[errand.work];
+    if (!work) {
+      work = outpost_.read_work(errand.work);
+    }
+    return job_of(errand, work);
+  }
+
+  Target& target_for(const Job& job) {
+    const std::optional<SlurmRules>& slurm = job.work->step().slurm;
+    if (target_) {
+      return *target_;
+    }
+    if (!slurm) {
+      auto local = std::make_unique<LocalTarget>(loop_, outpost_, outpost_.root(), listener());
+      local->set_variables(login_);
+      target_ = std::move(local);
+    } else if (slurm->pack) {
+      target_ = std::make_unique<PackTarget>(loop_, target_name_, *job.work, listener());
+    } else {
+      target_ = std::make_unique<QueueTarget>(loop_, target_name_, *job.work, listener());
+    }
+    output_period_ = slurm ? 500ms : 50ms;  // A cluster's disk is shared with everyone.
+    return *target_;
+  }
+
+  void measure(std::function<void(const HostReading&)> done) {
+    loop_.in_background(
+        [login = login_, outpost = outpost_] { return read_this_machine(login, outpost); },
+        std::move(done));
+  }
+
+  TargetListener& listener() { return *this; }
+  void report(const Report& report) { controller_.send(encode_remote_report(report)); }
+
+  EventLoop& loop_;
+  Channel& controller_;
+  Outpost outpost_;
+  std::string target_name_;
+  Variables login_;
+  std::string token_ = unique_token();
+  std::map<std::string, std::shared_ptr<const Work>> works_;
+  std::map<AttemptId, Charge> charges_;
+  /// They are being stopped, and no new trial starts beside them.
+  std::set<AttemptId> given_up_;
+  std::set<std::string> allocations_;
+  std::string why_no_host_;
+  bool has_trials_ = false;
+  bool is_tidying_ = false;
+  std::int64_t unacknowledged_ = 0;
+  bool is_throttled_ = false;
+  Duration output_period_{};
+  std::unique_ptr<Target> target_;
+  Timer output_timer_;
+  Timer round_timer_;
+};
+
+/// Supervisors inherit our standard error, and would keep the session open through it.
+class MutedErrors {
+ public:
+  MutedErrors() : original_(::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) {
+    ::dup2(open_file("/dev/null", O_WRONLY).get(), STDERR_FILENO);
+  }
+  MutedErrors(const MutedErrors&) = delete;
+  MutedErrors& operator=(const MutedErrors&) = delete;
+  ~MutedErrors() { ::dup2(original_.get(), STDERR_FILENO); }
+
+ private:
+  Fd original_;
+};
+
+}  // namespace
+
+void serve_as_agent(Fd socket, const Variables& login) {
+  const MutedErrors muted;
+  EventLoop loop;
+  Timer silence(loop, [&] { loop.stop(); });
+  std::optional<Channel> controller;
+  std::optional<Agent> agent;
+  const auto on_line = [&](const std::string& line) {
+    silence.set(longest_wait_for_orders);
+    const Order order = decode_order(line).value();
+    if (agent) {
+      agent->obey(order);
+    } else {
+      agent.emplace(loop, controller.value(), std::get<Hello>(order), login);
+    }
+  };
+  controller.emplace(loop, std::move(socket), on_line, [&] { loop.stop(); });
+  silence.set(longest_wait_for_orders);
+  loop.run();
+}
+
+}  // namespace sweepq::remote

@@ -1,0 +1,240 @@
+#include "targets/ssh/link.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "base/hash.h"
+#include "base/socket.h"
+#include "base/units.h"
+#include "targets/ssh/outpost.h"
+
+namespace sweepq::remote {
+namespace {
+
+constexpr Duration shortest_pause = 250ms;
+constexpr Duration longest_pause = 15s;
+constexpr Duration pause_while_booting = 2s;
+
+/// A server may ban an address after a few logins that fail.
+constexpr Duration pause_after_rejection = 3min;
+
+using Problem = std::optional<std::string>;
+
+}  // namespace
+
+/// The sessions of one connection, and the thread that does all that blocks on them.
+class Link::Connection {
+ public:
+  Connection(EventLoop& loop, Route route, Workspace workspace, std::string outpost)
+      : loop_(loop),
+        route_(std::move(route)),
+        workspace_(std::move(workspace)),
+        outpost_(std::move(outpost)),
+        control_path_(runtime_folder() / (unique_token() + ".ssh")),
+        thread_([this](const std::stop_token& stop) { serve(stop); }) {}
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  ~Connection() {
+    thread_.request_stop();
+    thread_.join();
+    ::unlink(control_path_.c_str());
+  }
+
+  void start_agent(std::function<void(const Problem&)> done) {
+    const auto start = [this](const std::stop_token& stop) {
+      sharing_ = plan_sharing(route_, control_path_);
+      agent_.emplace(route_, sharing_.first).start("agent", stop);
+    };
+    add({start, std::move(done)});
+  }
+
+  void deliver(std::function<void(Courier&)> delivery, std::function<void(const Problem&)> done) {
+    const auto make = [this, delivery = std::move(delivery)](const std::stop_token& stop) {
+      try {
+        if (!courier_) {
+          files_.emplace(route_, sharing_.later).start("files", stop);
+        }
+        const Session& files = files_.value();
+        const std::stop_callback on_stop(stop, [&files] { files.cut(); });
+        delivery(courier_ ? *courier_
+                          : courier_.emplace(Wire(files.socket(), files.socket(), stop), workspace_,
+                                             outpost_));
+      } catch (...) {
+        // The two ends may no longer agree on what comes next.
+        courier_.reset();
+        files_.reset();
+        throw;
+      }
+    };
+    add({make, std::move(done)});
+  }
+
+  /// Once it has started.
+  const Session& agent() const { return agent_.value(); }
+
+  void listen(std::function<void(const std::string&)> on_line, Task on_close) {
+    channel_.emplace(loop_, Fd(::fcntl(agent().socket().get(), F_DUPFD_CLOEXEC, 0)),
+                     std::move(on_line), std::move(on_close));
+  }
+
+  void send(const Order& order) {
+    if (channel_) {
+      channel_->send(encode_order(order));
+    }
+  }
+
+ private:
+  struct Duty {
+    std::function<void(const std::stop_token&)> work;
+    std::function<void(const Problem&)> done;
+  };
+
+  void add(Duty duty) {
+    const std::scoped_lock lock(mutex_);
+    duties_.push_back(std::move(duty));
+    duty_added_.notify_one();
+  }
+
+  std::optional<Duty> next_duty(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    duty_added_.wait(lock, stop, [this] { return !duties_.empty(); });
+    if (stop.stop_requested()) {
+      return std::nullopt;
+    }
+    Duty duty = std::move(duties_.front());
+    duties_.pop_front();
+    return duty;
+  }
+
+  void serve(const std::stop_token& stop) {
+    while (std::optional<Duty> duty = next_duty(stop)) {
+      Problem problem;
+      try {
+        duty->work(stop);
+      } catch (const std::exception& error) {
+        problem = error.what();
+      }
+      loop_.post([stop, done = std::move(duty->done), problem] {
+        if (!stop.stop_requested()) {
+          done(problem);
+        }
+      });
+    }
+  }
+
+  EventLoop& loop_;
+  Route route_;
+  Workspace workspace_;
+  std::string outpost_;
+  Path control_path_;
+
+  // The thread's own, but for the agent's session once it has started.
+  Sharing sharing_;
+  std::optional<Session> agent_;
+  std::optional<Session> files_;
+  std::optional<Courier> courier_;
+
+  std::optional<Channel> channel_;
+  std::mutex mutex_;
+  std::condition_variable_any duty_added_;
+  std::deque<Duty> duties_;
+  std::jthread thread_;
+};
+
+Link::Link(EventLoop& loop, Workspace workspace, std::string host, Route route, Manners manners,
+           LinkListener& listener)
+    : loop_(loop),
+      workspace_(std::move(workspace)),
+      host_(std::move(host)),
+      route_(std::move(route)),
+      manners_(manners),
+      listener_(listener),
+      open_timer_(loop, [this] { open(); }),
+      beat_timer_(loop, [this] { beat(); }) {
+  open_timer_.set(0ms);
+}
+
+Link::~Link() = default;
+
+void Link::send(const Order& order) {
+  if (connection_ && !reason_to_close_) {
+    connection_->send(order);
+  }
+}
+
+void Link::deliver(std::function<void(Courier&)> delivery,
+                   std::function<void(const Problem&)> done) {
+  connection_->deliver(std::move(delivery), std::move(done));
+}
+
+void Link::reset(const std::string& problem) {
+  reason_to_close_ = problem;
+  beat_timer_.set(0ms);
+}
+
+void Link::open() {
+  since_opened_.restart();
+  try {
+    outpost_ = outpost_name(workspace_, host_);
+    connection_ = std::make_unique<Connection>(loop_, route_, workspace_, outpost_);
+  } catch (const Error& error) {
+    close(error.what());
+    return;
+  }
+  connection_->start_agent([this](const Problem& problem) {
+    if (problem) {
+      close(*problem);
+      return;
+    }
+    connection_->listen([this](const std::string& line) { on_line(line); },
+                        [this] { close(connection_->agent().last_words()); });
+    manners_.is_booting = false;
+    since_heard_.restart();
+    beat_timer_.set(0ms);
+    listener_.link_opened();
+  });
+}
+
+void Link::on_line(const std::string& line) {
+  since_heard_.restart();
+  if (const std::optional<Report> report = decode_remote_report(line); !report) {
+    reset("something else wrote to the agent's output");
+  } else if (!reason_to_close_) {
+    listener_.heard(*report);
+  }
+}
+
+void Link::close(const std::string& problem) {
+  const std::string reason = std::exchange(reason_to_close_, std::nullopt).value_or(problem);
+  connection_.reset();
+  beat_timer_.cancel();
+  open_timer_.set(next_pause(reason));
+  listener_.link_closed(reason);
+}
+
+Duration Link::next_pause(const std::string& problem) {
+  if (manners_.is_booting) {
+    return pause_while_booting;
+  }
+  const bool had_worked = since_opened_.elapsed() > 1min;
+  pause_ = had_worked ? shortest_pause : std::clamp(pause_ * 2, shortest_pause, longest_pause);
+  return is_rejected_login(problem) ? pause_after_rejection : pause_;
+}
+
+void Link::beat() {
+  if (reason_to_close_ || since_heard_.elapsed() > manners_.patience) {
+    close("it has not answered for " + format_duration(manners_.patience));
+    return;
+  }
+  send(Ping{});
+  beat_timer_.set(manners_.patience / 6);
+}
+
+}  // namespace sweepq::remote

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/event_loop.h"
+#include "base/workspace.h"
+#include "targets/ssh/courier.h"
+#include "targets/ssh/messages.h"
+#include "targets/ssh/session.h"
+
+namespace sweepq::remote {
+
+class LinkListener {
+ public:
+  virtual ~LinkListener() = default;
+
+  /// A new agent is listening. It knows only what is on its disk.
+  virtual void link_opened() = 0;
+  virtual void heard(const Report& report) = 0;
+
+  /// Also after a try to open it that failed. Deliveries that were under way are never answered.
+  virtual void link_closed(const std::string& problem) = 0;
+};
+
+/// The one connection to a host, made again whenever it breaks. It carries two sessions: messages
+/// go to the agent on the loop, and folders go by the courier on a thread of the link's own.
+class Link {
+ public:
+  struct Manners {
+    /// It is taken for broken after this long without a word.
+    Duration patience = 30s;
+    /// Until it first opens, failing is to be expected, and is no reason to slow down.
+    bool is_booting = false;
+  };
+
+  Link(EventLoop& loop, Workspace workspace, std::string host, Route route, Manners manners,
+       LinkListener& listener);
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  ~Link();
+
+  /// For the next time that it is opened.
+  void set_route(Route route) { route_ = std::move(route); }
+
+  bool is_booting() const { return manners_.is_booting; }
+
+  /// Known once it is open.
+  const std::string& outpost() const { return outpost_; }
+
+  /// Dropped if the link is closed.
+  void send(const Order& order);
+
+  /// Only while it is open. Deliveries are made one at a time, in order.
+  void deliver(std::function<void(Courier&)> delivery,
+               std::function<void(const std::optional<std::string>& problem)> done);
+
+  /// It is closed a moment later, and then opened again.
+  void reset(const std::string& problem);
+
+ private:
+  class Connection;
+
+  void open();
+  void on_line(const std::string& line);
+  void close(const std::string& problem);
+  Duration next_pause(const std::string& problem);
+  void beat();
+
+  EventLoop& loop_;
+  Workspace workspace_;
+  std::string host_;
+  std::string outpost_;
+  Route route_;
+  Manners manners_;
+  LinkListener& listener_;
+  std::unique_ptr<Connection> connection_;
+  std::optional<std::string> reason_to_close_;
+  Stopwatch since_heard_;
+  Stopwatch since_opened_;
+  Duration pause_{};
+  Timer open_timer_;
+  Timer beat_timer_;
+};
+
+}  // namespace sweepq::remote

@@ -1,0 +1,86 @@
+#include "targets/ssh/luggage.h"
+
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "spec/links.h"
+#include "spec/remote_rules.h"
+
+namespace sweepq::remote {
+namespace {
+
+/// Named after the target, since each of a trial's targets is asked if it has the attempt.
+Path departure_file(const Job& job) {
+  return home_folder_of(job).path() / ("sent." + to_hex(hash_bytes(job.work->step().target)));
+}
+
+void add_trials(const Value& ids, std::vector<TrialId>& trials) {
+  for (const Value& item : ids.items) {
+    add_trials(item, trials);
+  }
+  if (const std::optional<TrialId> trial = parse_trial_id(ids.text)) {
+    trials.push_back(*trial);
+  }
+}
+
+}  // namespace
+
+std::optional<Path> snapshot_of(const Work& work) {
+  if (!work.frozen_folder) {
+    return std::nullopt;
+  }
+  const Path snapshots = work.workspace.snapshots(work.experiment.name);
+  const Path digest = *work.frozen_folder->lexically_relative(snapshots).begin();
+  return (snapshots / digest).lexically_relative(work.workspace.root());
+}
+
+std::vector<TrialId> inputs_of(const Job& job) {
+  std::vector<TrialId> trials;
+  const std::shared_ptr<const Links>& links = job.work->step().links;
+  for (const Param& entry : job.origin) {
+    const bool holds_items = links && links->has_glob() && !links->for_each->step.empty() &&
+                             entry.name == folder_link(links->for_each->step);
+    const Reference* reference = links ? links->find_reference(entry.name) : nullptr;
+    if (holds_items || (reference != nullptr && reference->param.empty())) {
+      add_trials(entry.value, trials);
+    }
+  }
+  return trials;
+}
+
+Define define_of(const Work& work) {
+  Variables forwarded;
+  for (const std::string& name : work.step().remote->forward_env) {
+    if (const std::optional<std::string> value = work.variables.get(name)) {
+      forwarded.set(name, *value);
+    }
+  }
+  return {work.token, work.document,
+          work.frozen_folder ? work.frozen_folder->lexically_relative(work.workspace.root())
+                             : work.folder,
+          bytes_to_hex(forwarded.encode())};
+}
+
+AttemptFolder home_folder_of(const Job& job) {
+  const Path first = job.work->workspace.attempt_dir(job.attempt);
+  return AttemptFolder(job.role.rank == 0 ? first
+                                          : first / ("node." + std::to_string(job.role.rank)));
+}
+
+void record_departure(const Job& job) {
+  remove_tree(home_folder_of(job).path());
+  make_one_folder(home_folder_of(job).path());
+  make_one_folder(job.work->workspace.trial_dir(job.attempt.trial));
+  replace_file(departure_file(job), to_text(job.placement));
+}
+
+void cancel_departure(const Job& job) {
+  std::error_code absent;
+  fs::remove(departure_file(job), absent);
+}
+
+std::optional<Placement> read_departure(const Job& job) {
+  return parse_as<Placement>(read_if_exists(departure_file(job)).value_or(""));
+}
+
+}  // namespace sweepq::remote

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "attempt/folder.h"
+#include "targets/ssh/messages.h"
+#include "targets/work.h"
+
+// What goes with a job to another machine, and what it leaves behind here.
+
+namespace sweepq::remote {
+
+/// The whole of the work's snapshot, from the workspace.
+std::optional<Path> snapshot_of(const Work& work);
+
+/// The earlier trials whose folders it may read.
+std::vector<TrialId> inputs_of(const Job& job);
+
+Define define_of(const Work& work);
+
+/// Where its output is copied to. The other nodes of an attempt have folders inside the first's.
+AttemptFolder home_folder_of(const Job& job);
+
+/// Clears that folder, and notes in it where the job is about to go.
+void record_departure(const Job& job);
+void cancel_departure(const Job& job);
+
+/// Where that node of the attempt was sent. Nothing if it certainly was not.
+std::optional<Placement> read_departure(const Job& job);
+
+}  // namespace sweepq::remote

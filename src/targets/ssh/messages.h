@@ -1,0 +1,165 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/gpu.h"
+#include "base/ids.h"
+#include "base/outcome.h"
+
+// What a controller and its agent on a host say to each other, a line of JSON each. Both are the
+// same build of sweepq, so there are no versions.
+
+namespace sweepq::remote {
+
+/// How much of an attempt's files the controller has.
+struct Received {
+  AttemptId attempt;
+  std::int64_t log_bytes = 0;
+  std::int64_t metrics_bytes = 0;
+};
+
+// Orders
+
+/// Comes first. The agent refuses the attempts that it does not have, and ends those that are not
+/// listed, which have been given up.
+struct Hello {
+  std::string outpost;
+  std::string target;
+  std::vector<Received> attempts;
+};
+struct Ping {};
+/// A Work, before the first errand that names it.
+struct Define {
+  std::string token;
+  std::string document;
+  /// From the outpost if it is in a snapshot, and else as it is here.
+  std::string folder;
+  /// Those of `forward_env`, encoded, in hexadecimal.
+  std::string variables;
+};
+struct Start {
+  std::string errand;
+  /// Otherwise the courier has brought it.
+  bool has_empty_folder = false;
+  std::optional<Duration> time_left;
+};
+/// Passes on a call of the Target's.
+struct Urge {
+  enum class Kind : std::uint8_t {
+    withdraw,
+    pull_back,
+    preempt,
+    stop
+  };  // Each outweighs those before.
+
+  Kind kind = Kind::stop;
+  AttemptId attempt;
+};
+/// Its end is on record at home, so the agent may forget it.
+struct Release {
+  AttemptId attempt;
+};
+struct Acknowledge {
+  std::int64_t output_bytes = 0;
+};
+struct Measure {};
+/// With no errand, no trial waits any more.
+struct Want {
+  std::string errand;
+  int trials = 0;
+};
+/// Nothing else is ordered until it is answered.
+struct Tidy {};
+
+using Order =
+    std::variant<Hello, Ping, Define, Start, Urge, Release, Acknowledge, Measure, Want, Tidy>;
+
+// Reports
+
+struct Pong {};
+/// What had been given up has gone.
+struct Ready {
+  HostReading reading;
+};
+struct Measured {
+  HostReading reading;
+};
+struct Output {
+  AttemptId attempt;
+  bool is_metrics = false;
+  std::int64_t offset = 0;
+  /// In hexadecimal.
+  std::string bytes;
+};
+/// Where the first node of an attempt awaits the others.
+struct Gathering {
+  AttemptId attempt;
+  std::string address;
+  int port = 0;
+};
+/// Follows the last of its output.
+struct Ended {
+  AttemptId attempt;
+  Outcome outcome;
+  bool has_files = false;
+  bool is_rejection = false;
+};
+struct Tidied {
+  std::string outpost_root;
+  /// The snapshots in which trials have written.
+  std::vector<std::string> written;
+};
+/// Why an attempt is not running yet, or, without one, why there is no host.
+struct Waiting {
+  std::optional<AttemptId> attempt;
+  std::string reason;
+};
+
+// These pass on the calls of a TargetListener.
+struct Moved {
+  AttemptId attempt;
+  Placement placement;
+  bool is_running = false;
+};
+struct Refused {
+  AttemptId attempt;
+  std::string reason;
+  Duration pause{};
+};
+struct Joined {
+  std::string host;
+  HostReading reading;
+  /// Not a time of day, since the two clocks may differ.
+  Duration time_left{};
+  Duration lifetime{};
+};
+struct Left {
+  std::string host;
+};
+struct Denied {
+  TrialId trial{};
+  std::string reason;
+};
+struct Notice {
+  std::string text;
+};
+
+using Report = std::variant<Pong, Ready, Measured, Output, Gathering, Ended, Tidied, Waiting, Moved,
+                            Refused, Joined, Left, Denied, Notice>;
+
+std::string encode_order(const Order& order);
+std::optional<Order> decode_order(std::string_view line);
+
+std::string encode_remote_report(const Report& report);
+std::optional<Report> decode_remote_report(std::string_view line);
+
+/// As it is kept in the outpost, where a later build may read it.
+std::string encode_define(const Define& define);
+std::optional<Define> decode_define(std::string_view text);
+
+}  // namespace sweepq::remote

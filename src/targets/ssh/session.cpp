@@ -1,0 +1,186 @@
+#include "targets/ssh/session.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "base/child.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/socket.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "spec/secrets.h"
+
+namespace sweepq::remote {
+namespace {
+
+constexpr const char* own_program = "/proc/self/exe";
+
+/// Marks our lines among whatever the user's start-up files print.
+constexpr std::string_view word_mark = "sweepq says: ";
+
+/// The login shell may be csh or fish, which agree with sh on single quotes only if there is no
+/// newline, backslash or exclamation mark in them. What varies comes through the standard input.
+constexpr std::string_view bootstrap =
+    R"sh(exec sh -c 'echo; echo "sweepq says: $(uname -sm)"; )sh"
+    R"sh(IFS= read -r folder && read -r name size verb || exit; )sh"
+    R"sh(cd && mkdir -p -- "$folder/bin" && cd -- "$folder" || exit; )sh"
+    R"sh(test -x "bin/$name" || { echo "sweepq says: send"; )sh"
+    R"sh(head -c "$size" >"bin/$name.$$" && test $(wc -c <"bin/$name.$$") = "$size" && )sh"
+    R"sh(chmod 755 "bin/$name.$$" && mv "bin/$name.$$" "bin/$name" || )sh"
+    R"sh({ rm -f "bin/$name.$$"; exit 1; }; }; )sh"
+    R"sh(exec "$PWD/bin/$name" remote "$verb"')sh";
+
+/// A start-up file may wait for ever for an answer.
+constexpr Duration longest_silence = 2min;
+
+ChildCommand ssh_command(const Route& route, const std::vector<std::string>& ours) {
+  // Of two values for one setting ssh takes the first, so the user's come before ours.
+  ChildCommand command{.argv = {"ssh"}, .variables = route.variables};
+  command.argv.insert(command.argv.end(), route.options.begin(), route.options.end());
+  command.argv.insert(command.argv.end(), ours.begin(), ours.end());
+  for (const char* option : {"BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15",
+                             "RequestTTY=no", "RemoteCommand=none", "ClearAllForwardings=yes"}) {
+    command.argv.insert(command.argv.end(), {"-o", option});
+  }
+  command.argv.insert(command.argv.end(), {"--", reveal(route.destination, route.variables)});
+  return command;
+}
+
+std::string own_platform() {
+  utsname names{};
+  ::uname(&names);
+  return fmt::format("{} {}", std::data(names.sysname), std::data(names.machine));
+}
+
+std::string advice_on(const std::string& words, const std::string& destination) {
+  const std::string login = "`ssh " + shell_quote(destination) + '`';
+  if (words.find("Host key verification failed") != std::string::npos) {
+    return "run " + login + " once, to check its key";
+  }
+  if (is_rejected_login(words)) {
+    return login + " must work with no prompt: use a key, or keep a ControlMaster open";
+  }
+  if (words.find("shared libraries") != std::string::npos) {
+    return "use the static build of sweepq";
+  }
+  return words.starts_with("ssh:") ? "check that " + login + " works" : "";
+}
+
+/// Unlike `write`, it raises no SIGPIPE. If ssh has gone, the next read tells why.
+void send_all(const Fd& socket, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL));
+    bytes.remove_prefix(count < 0 ? bytes.size() : static_cast<std::size_t>(count));
+  }
+}
+
+}  // namespace
+
+Session::Session(const Route& route, const std::vector<std::string>& sharing)
+    : route_(route), errors_(::memfd_create("ssh-errors", MFD_CLOEXEC)) {
+  Fd its_end;
+  std::tie(socket_, its_end) = make_socket_pair();
+  ChildCommand command = ssh_command(route, sharing);
+  command.argv.emplace_back(bootstrap);
+  ssh_ = spawn(command, {its_end.get(), its_end.get(), errors_.get()});
+}
+
+Session::~Session() {
+  ::kill(-ssh_, SIGKILL);  // With its ProxyCommand.
+  try {
+    reap(ssh_);
+  } catch (const SystemError&) {
+    return;  // Then there is nothing left to wait for.
+  }
+}
+
+void Session::start(std::string_view verb, const std::stop_token& stop) {
+  const std::stop_callback on_stop(stop, [this] { cut(); });
+  if (const std::string platform = await_word(); platform != own_platform()) {
+    throw Error(fmt::format("it is {}, and this sweepq runs only on {}", printable(platform),
+                            own_platform()),
+                "leave it out, or run sweepq from a machine of its kind");
+  }
+  static const std::string name = "sweepq-" + to_hex(hash_bytes(read_file(own_program)));
+  send_all(socket_,
+           fmt::format("{}\n{} {} {}\n", route_.folder, name, size_of_file(own_program), verb));
+  if (await_word() == "send") {
+    send_all(socket_, read_file(own_program));
+    await_word();
+  }
+}
+
+void Session::cut() const {
+  ::shutdown(socket_.get(), SHUT_RDWR);
+}
+
+std::string Session::last_words() const {
+  constexpr std::size_t most_lines = 3;
+  const std::string text =
+      conceal(read_tail(fmt::format("/proc/self/fd/{}", errors_.get()), 2000), route_.variables);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!trim(line).empty()) {
+      lines.push_back(printable(trim(line)));
+    }
+  }
+  const std::string words = join(std::span(lines).last(std::min(lines.size(), most_lines)), " ");
+  return Error(words.empty() ? "the connection was closed" : words,
+               advice_on(words, route_.destination))
+      .what();
+}
+
+/// Byte by byte, since what follows the last word is not ours to take.
+std::string Session::await_word() const {
+  std::string line;
+  while (true) {
+    pollfd watched{socket_.get(), POLLIN, 0};
+    if (::poll(&watched, 1, static_cast<int>(Duration(longest_silence).count())) == 0) {
+      throw Error("it does not answer", "check that its start-up files ask no questions");
+    }
+    char byte = 0;
+    if (TEMP_FAILURE_RETRY(::recv(socket_.get(), &byte, 1, 0)) <= 0) {
+      throw Error(last_words());
+    }
+    if (byte != '\n') {
+      line += byte;
+    } else if (line.starts_with(word_mark)) {
+      return line.substr(word_mark.size());
+    } else {
+      line.clear();
+    }
+  }
+}
+
+Sharing plan_sharing(const Route& route, const Path& control_path) {
+  if (run_command(ssh_command(route, {"-O", "check"}), 5s).succeeded()) {
+    const std::vector<std::string> theirs{"-o", "ControlMaster=no"};
+    return {theirs, theirs};
+  }
+  const std::string path = "ControlPath=" + control_path.native();
+  return {{"-o", path, "-o", "ControlMaster=yes", "-o", "ControlPersist=no"},
+          {"-o", path, "-o", "ControlMaster=no"}};
+}
+
+bool is_rejected_login(std::string_view problem) {
+  return problem.find("Permission denied (") != std::string_view::npos;
+}
+
+void announce_ready() {
+  fmt::print("{}ready\n", word_mark);
+  std::ignore = std::fflush(stdout);
+}
+
+}  // namespace sweepq::remote

@@ -1,0 +1,519 @@
+#include "targets/ssh/site.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "targets/slurm/batch.h"
+#include "targets/ssh/luggage.h"
+#include "targets/ssh/output_feed.h"
+
+namespace sweepq::remote {
+namespace {
+
+/// How long `stop` waits for a machine that cannot be reached, or a folder that cannot be fetched.
+constexpr Duration patience_of_stop = 5s;
+constexpr Duration pause_after_failed_fetch = 2s;
+
+using Trouble = std::optional<std::string>;
+
+/// A trial that is to go on may well do so there, and a later step may want what it has made.
+bool is_worth_keeping_there(const Job& job, const Outcome& outcome) {
+  return outcome.cause == Cause::preemption || outcome.cause == Cause::time_limit ||
+         job.work->step().name != Step().name;
+}
+
+}  // namespace
+
+Site::Site(EventLoop& loop, std::string target, const Work& work, TargetListener& listener,
+           Hooks hooks)
+    : loop_(loop),
+      target_(std::move(target)),
+      workspace_(work.workspace),
+      rules_(work.step().remote),
+      variables_(work.variables),
+      listener_(listener),
+      hooks_(std::move(hooks)),
+      timer_(loop, [this] { advance(); }) {}
+
+void Site::connect(const SshHost& host) {
+  host_ = host;
+  if (link_) {
+    link_->set_route(route());
+    return;
+  }
+  const Link::Manners manners{.patience = std::clamp<Duration>(rules_->lost_after, 10s, 30s),
+                              .is_booting = !host.is_shared};
+  LinkListener& self = *this;
+  link_.emplace(loop_, workspace_, target_ + '\n' + host.name, route(), manners, self);
+}
+
+void Site::update(const Work& work) {
+  rules_ = work.step().remote;
+  variables_ = work.variables;
+  if (link_) {
+    link_->set_route(route());
+  }
+}
+
+void Site::launch(const Job& job) {
+  attempts_.try_emplace(job.attempt, Attempt{job});
+  timer_.set(0ms);
+}
+
+std::optional<Placement> Site::adopt(const Job& job) {
+  const std::optional<Placement> placement = read_departure(job);
+  if (!placement) {
+    return std::nullopt;
+  }
+  Attempt& attempt = attempts_[job.attempt] = {
+      .job = job, .stage = Stage::sent, .is_running = !placement->host.empty()};
+  if (const std::optional<Outcome> outcome = home_folder_of(job).read_exit()) {
+    attempt.ended = {job.attempt, *outcome};
+  }
+  note_use_of(*job.work);
+  timer_.set(0ms);
+  return placement;
+}
+
+std::string Site::why_waiting(AttemptId attempt) const {
+  const auto found = attempts_.find(attempt);
+  if (!is_ready_ || found == attempts_.end()) {
+    return why_no_host();
+  }
+  return found->second.stage < Stage::sent ? "its files are being sent" : found->second.waits_for;
+}
+
+void Site::measure(const std::string& host, const std::function<void(HostReading)>& done) {
+  if (is_ready_ && host == host_.name) {
+    measurements_.push_back(done);
+    link_->send(Measure{});
+  }
+}
+
+void Site::want_hosts(const Job& job, int trials) {
+  want_ = {job, trials};
+  is_want_sent_ = false;
+  timer_.set(0ms);
+}
+
+std::string Site::why_no_host() const {
+  if (is_ready_) {
+    return why_no_allocation_;
+  }
+  return problem_.empty() ? "connecting to " + host_.name
+                          : fmt::format("{} cannot be reached: {}", host_.name, problem_);
+}
+
+void Site::tidy_up() {
+  if (takes_orders() && attempts_.empty() && std::exchange(needs_tidying_, false)) {
+    is_tidying_ = true;
+    want_.reset();
+    defined_.clear();
+    // Behind the deliveries that are under way.
+    link_->deliver([](Courier& courier) { courier.forget_what_was_sent(); },
+                   [this](const Trouble& /*trouble*/) { link_->send(Tidy{}); });
+  }
+}
+
+void Site::give_up(Cause cause, const std::string& detail) {
+  if (link_) {
+    link_->reset(detail);  // So that the next agent hears which attempts still count.
+  }
+  for (const auto& [id, attempt] : std::exchange(attempts_, {})) {
+    if (attempt.stage < Stage::sent) {
+      listener_.refused(id, detail, 0ms);
+    } else {
+      listener_.ended(
+          id,
+          {.cause = cause, .started = attempt.launched, .ended = wall_time(), .detail = detail});
+    }
+  }
+}
+
+Duration Site::longest_stay() const {
+  Duration longest{};
+  for (const auto& [id, attempt] : attempts_) {
+    longest = std::max(longest, wall_time() - attempt.launched);
+  }
+  return longest;
+}
+
+void Site::link_opened() {
+  Hello hello{link_->outpost(), target_};
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.stage == Stage::sent) {
+      hello.attempts.push_back(received_in(home_folder_of(attempt.job), id));
+    }
+  }
+  link_->send(hello);
+}
+
+void Site::heard(const Report& report) {
+  std::visit([this](const auto& specific) { this->on(specific); }, report);
+}
+
+void Site::link_closed(const std::string& problem) {
+  problem_ = problem;
+  if (std::exchange(is_ready_, false)) {
+    since_change_.restart();
+  } else if (!link_->is_booting()) {
+    listener_.notice(why_no_host());
+  }
+  defined_.clear();
+  measurements_.clear();
+  discards_under_way_ = 0;
+  is_want_sent_ = false;
+  for (auto& [id, attempt] : attempts_) {
+    attempt.stage = attempt.stage < Stage::sent ? Stage::unsent : Stage::sent;
+  }
+  timer_.set(0ms);
+  for (const std::string& allocation : std::exchange(allocations_, {})) {
+    listener_.host_left(allocation);
+  }
+  hooks_.cut_off();
+  if (std::exchange(is_tidying_, false)) {
+    listener_.became_quiet();
+  }
+}
+
+void Site::on(const Ready& report) {
+  is_ready_ = true;
+  problem_.clear();
+  since_change_.restart();
+  remember_reading(workspace_, host_.name, report.reading);
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.urge && attempt.stage == Stage::sent) {
+      link_->send(Urge{*attempt.urge, id});
+    }
+  }
+  timer_.set(0ms);
+  hooks_.reached(report.reading);
+}
+
+void Site::on(const Measured& report) {
+  if (!measurements_.empty()) {
+    const auto done = std::move(measurements_.front());
+    measurements_.erase(measurements_.begin());
+    done(report.reading);
+  }
+}
+
+void Site::on(const Output& report) {
+  try {
+    if (const Attempt* attempt = find(report.attempt)) {
+      write_output(home_folder_of(attempt->job), report);
+    }
+    link_->send(Acknowledge{std::ssize(report.bytes) / 2});
+  } catch (const SystemError& error) {
+    link_->reset(error.what());  // The next agent sends it again.
+  }
+}
+
+void Site::on(const Ended& report) {
+  if (Attempt* attempt = find(report.attempt); attempt != nullptr && report.is_rejection) {
+    cancel_departure(attempt->job);
+    attempts_.erase(report.attempt);
+    listener_.rejected(report.attempt, report.outcome);
+  } else if (attempt != nullptr) {
+    attempt->ended = report;
+    attempt->since_fetched.reset();
+    advance(*attempt);
+  } else {
+    link_->send(Release{report.attempt});
+  }
+}
+
+void Site::on(const Tidied& report) {
+  std::vector<std::pair<Path, Path>> to_fetch;
+  for (const Path snapshot : report.written) {
+    if (!snapshots_.contains(snapshot)) {
+      continue;
+    }
+    Path place = Path(report.outpost_root) / snapshot;
+    if (!host_.is_shared) {
+      place = (workspace_.root() / snapshot).concat(".written") / Path(host_.name).filename();
+      to_fetch.emplace_back(snapshot, place);
+    }
+    tell(fmt::format("what the trials wrote beside their code is in {}{}",
+                     host_.is_shared ? host_.destination + ':' : "", place.native()));
+  }
+  snapshots_.clear();
+  const auto fetch_all = [to_fetch](Courier& courier) {
+    for (const auto& [snapshot, place] : to_fetch) {
+      courier.fetch_written(snapshot, place);
+    }
+  };
+  link_->deliver(fetch_all, [this](const Trouble& trouble) {
+    if (trouble) {
+      tell("what the trials wrote beside their code could not be fetched: " + *trouble);
+    }
+    is_tidying_ = false;
+    timer_.set(0ms);
+    listener_.became_quiet();
+  });
+}
+
+void Site::on(const Waiting& report) {
+  if (!report.attempt) {
+    why_no_allocation_ = report.reason;
+  } else if (Attempt* attempt = find(*report.attempt)) {
+    attempt->waits_for = report.reason;
+  }
+}
+
+void Site::on(const Moved& report) {
+  if (Attempt* attempt = find(report.attempt)) {
+    attempt->is_running = report.is_running;
+    if (report.is_running && attempt->urge < Urge::Kind::preempt) {
+      attempt->urge.reset();  // It came too late, and must not apply to a requeue.
+    }
+    listener_.moved(report.attempt, report.placement, report.is_running);
+  }
+}
+
+void Site::on(const Refused& report) {
+  if (find(report.attempt) != nullptr) {
+    refuse(report.attempt, report.reason, report.pause);
+  }
+}
+
+void Site::on(const Joined& report) {
+  allocations_.insert(report.host);
+  listener_.host_joined(
+      {report.host, target_, report.reading, wall_time() + report.time_left, report.lifetime});
+}
+
+void Site::on(const Left& report) {
+  allocations_.erase(report.host);
+  listener_.host_left(report.host);
+}
+
+void Site::urge(AttemptId attempt, Urge::Kind kind) {
+  Attempt* found = find(attempt);
+  if (found == nullptr || found->urge > kind) {
+    return;
+  }
+  if (std::exchange(found->urge, kind) != kind) {
+    found->since_urged.restart();
+  }
+  if (is_ready_ && found->stage >= Stage::sent) {
+    link_->send(Urge{kind, attempt});
+  }
+  timer_.set(0ms);
+}
+
+void Site::advance() {
+  // The listener may add attempts or end them all.
+  std::vector<AttemptId> ids;
+  for (const auto& [id, attempt] : attempts_) {
+    ids.push_back(id);
+  }
+  for (const AttemptId id : ids) {
+    if (Attempt* attempt = find(id)) {
+      advance(*attempt);
+    }
+  }
+  if (want_ && takes_orders()) {
+    send_want();
+  }
+  if (!attempts_.empty() || want_) {
+    timer_.set_unless_pending(std::min<Duration>(rules_->sync_every, 1s));
+  }
+}
+
+void Site::advance(Attempt& attempt) {
+  const AttemptId id = attempt.job.attempt;
+  if (attempt.stage == Stage::unsent) {
+    // Only a queue has nothing better to do with it than to wait.
+    if (attempt.urge || (!is_ready_ && !attempt.job.placement.host.empty())) {
+      refuse(id, attempt.urge ? "" : why_no_host(), 0ms);
+    } else if (takes_orders()) {
+      prepare(attempt);
+    }
+  } else if (attempt.stage != Stage::sent) {
+    return;
+  } else if (attempt.ended && !attempt.ended->has_files) {
+    finish(id, attempt.ended->outcome);
+  } else if (is_ready_ && is_due(attempt)) {
+    fetch(attempt);
+  } else if (!is_ready_ && !problem_.empty() && attempt.urge == Urge::Kind::stop &&
+             attempt.since_urged.elapsed() > patience_of_stop) {
+    finish(id, {.cause = Cause::loss,
+                .started = attempt.launched,
+                .ended = wall_time(),
+                .detail = host_.name + " cannot be reached, and will end it when it is"});
+    link_->reset(problem_);
+  }
+}
+
+bool Site::is_due(const Attempt& attempt) const {
+  if (attempt.ended) {
+    return !attempt.since_fetched || attempt.since_fetched->elapsed() > pause_after_failed_fetch;
+  }
+  return attempt.is_running &&
+         (attempt.since_fetched ? attempt.since_fetched->elapsed()
+                                : wall_time() - attempt.launched) >= rules_->sync_every;
+}
+
+void Site::prepare(Attempt& attempt) {
+  const Job& job = attempt.job;
+  const TrialId trial = job.attempt.trial;
+  const bool has_empty_folder = list_folder(workspace_.trial_dir(trial)).empty();
+  std::vector<TrialId> inputs = inputs_of(job);
+  // One that is running there has the newer files.
+  std::erase_if(inputs, [this](TrialId input) {
+    const auto next = attempts_.lower_bound({input, 0});
+    return next != attempts_.end() && next->first.trial == input;
+  });
+  if (has_empty_folder && inputs.empty() && discards_under_way_ == 0 &&
+      defined_.contains(job.work->token)) {
+    start(attempt, has_empty_folder);
+    return;
+  }
+  const auto send = [=, snapshot = snapshot_of(*job.work)](Courier& courier) {
+    if (snapshot) {
+      courier.send_snapshot(*snapshot);
+    }
+    for (const TrialId input : inputs) {
+      courier.send_input(input);
+    }
+    if (!has_empty_folder) {
+      courier.send_trial(trial);
+    }
+  };
+  attempt.stage = Stage::being_prepared;
+  link_->deliver(send, [this, id = job.attempt, has_empty_folder](const Trouble& trouble) {
+    if (Attempt* prepared = find(id); prepared != nullptr && trouble) {
+      refuse(id, "its files could not be sent: " + *trouble, 1s);
+    } else if (prepared != nullptr && prepared->urge) {
+      refuse(id, "", 0ms);
+    } else if (prepared != nullptr) {
+      start(*prepared, has_empty_folder);
+    }
+  });
+}
+
+void Site::start(Attempt& attempt, bool has_empty_folder) {
+  try {
+    record_departure(attempt.job);
+  } catch (const SystemError& error) {
+    refuse(attempt.job.attempt, error.what(), 1s);
+    return;
+  }
+  attempt.stage = Stage::sent;
+  attempt.is_running = !attempt.job.placement.host.empty();
+  define(*attempt.job.work);
+  link_->send(Start{encode_errand(attempt.job), has_empty_folder,
+                    host_.ends_at ? std::optional(*host_.ends_at - wall_time()) : std::nullopt});
+}
+
+void Site::send_want() {
+  if (!listener_.has_trials_for(target_)) {
+    want_.reset();
+    link_->send(Want{});
+    return;
+  }
+  if (std::exchange(is_want_sent_, true)) {
+    return;
+  }
+  // An allocation starts in the work's folder, so that has to be there.
+  const auto& [job, trials] = want_.value();
+  const auto send = [snapshot = snapshot_of(*job.work)](Courier& courier) {
+    if (snapshot) {
+      courier.send_snapshot(*snapshot);
+    }
+  };
+  link_->deliver(send, [this, wanting = job, count = trials](const Trouble& trouble) {
+    if (trouble) {
+      link_->reset("the code could not be sent: " + *trouble);
+    } else if (takes_orders() && want_) {
+      define(*wanting.work);
+      link_->send(Want{encode_errand(wanting), count});
+    }
+  });
+}
+
+void Site::define(const Work& work) {
+  if (defined_.insert(work.token).second) {
+    link_->send(define_of(work));
+  }
+  note_use_of(work);
+}
+
+void Site::note_use_of(const Work& work) {
+  needs_tidying_ = true;
+  if (const std::optional<Path> snapshot = snapshot_of(work)) {
+    snapshots_.insert(*snapshot);
+  }
+}
+
+void Site::fetch(Attempt& attempt) {
+  const auto missing = std::make_shared<std::vector<Path>>();
+  const auto bring = [job = attempt.job, is_running = !attempt.ended, missing](Courier& courier) {
+    *missing = courier.fetch_trial(job.attempt.trial,
+                                   {.is_running = is_running, .merges = job.role.nodes > 1});
+  };
+  attempt.stage = Stage::being_fetched;
+  link_->deliver(bring, [this, id = attempt.job.attempt, is_last = attempt.ended.has_value(),
+                         missing](const Trouble& trouble) {
+    Attempt* fetched = find(id);
+    if (fetched == nullptr) {
+      return;
+    }
+    fetched->stage = Stage::sent;
+    if (is_last || !fetched->ended) {
+      fetched->since_fetched.emplace();
+    }
+    const std::string trial = short_name(id.trial);
+    if (trouble) {
+      tell(fmt::format("the folder of trial {} cannot be fetched yet: {}", trial, *trouble));
+    } else if (is_last && !missing->empty()) {
+      tell(fmt::format("{} of trial {} could not be read, such as {}",
+                       count_of(std::ssize(*missing), "file"), trial, missing->front().native()));
+    }
+    if (is_last && (!trouble || fetched->urge == Urge::Kind::stop)) {
+      fetched->ended.value().has_files = false;
+      fetched->is_wholly_fetched = !trouble && missing->empty();
+    }
+    advance(*fetched);
+  });
+}
+
+void Site::finish(AttemptId attempt, const Outcome& outcome) {
+  try {
+    home_folder_of(attempts_.at(attempt).job).write_exit(outcome);
+  } catch (const SystemError& error) {
+    listener_.notice(error.what());
+    return;  // The host keeps the result, and this is tried again.
+  }
+  const auto finished = attempts_.extract(attempt);
+  if (link_) {
+    link_->send(Release{attempt});
+  }
+  if (is_ready_ && finished.mapped().is_wholly_fetched &&
+      !is_worth_keeping_there(finished.mapped().job, outcome)) {
+    ++discards_under_way_;
+    link_->deliver([attempt](Courier& courier) { courier.discard_trial(attempt.trial); },
+                   [this](const Trouble& /*trouble*/) { --discards_under_way_; });
+  }
+  listener_.ended(attempt, outcome);
+}
+
+void Site::refuse(AttemptId attempt, const std::string& reason, Duration pause) {
+  const auto refused = attempts_.extract(attempt);
+  cancel_departure(refused.mapped().job);
+  listener_.refused(attempt, reason, pause);
+}
+
+Site::Attempt* Site::find(AttemptId attempt) {
+  const auto found = attempts_.find(attempt);
+  return found == attempts_.end() ? nullptr : &found->second;
+}
+
+Route Site::route() const {
+  return route_to(host_, *rules_, variables_);
+}
+
+}  // namespace sweepq::remote

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "targets/ssh/link.h"
+#include "targets/ssh/ssh_host.h"
+#include "targets/target.h"
+
+namespace sweepq::remote {
+
+/// The target that an agent has on one machine, as seen from here. The attempts' logs and metrics,
+/// and then their trials' folders, are copied to where they would be if they had run here.
+class Site final : public Target, private LinkListener {
+ public:
+  /// For the owner of several sites.
+  struct Hooks {
+    std::function<void(const HostReading&)> reached;
+    Task cut_off;
+    std::function<void(const Gathering&)> gathering;
+
+    static Hooks none() {
+      return {[](const auto&) {}, [] {}, [](const auto&) {}};
+    }
+  };
+
+  /// `target` is the key of the target that the machine serves.
+  Site(EventLoop& loop, std::string target, const Work& work, TargetListener& listener,
+       Hooks hooks = Hooks::none());
+
+  /// It keeps its attempts until it is told how to reach them.
+  void connect(const SshHost& host);
+
+  /// Takes the rules and the ssh-agent of a later `run`.
+  void update(const Work& work) override;
+
+  void launch(const Job& job) override;
+  std::optional<Placement> adopt(const Job& job) override;
+  void stop(AttemptId attempt) override { urge(attempt, Urge::Kind::stop); }
+  void preempt(AttemptId attempt) override { urge(attempt, Urge::Kind::preempt); }
+  void withdraw(AttemptId attempt) override { urge(attempt, Urge::Kind::withdraw); }
+  void pull_back(AttemptId attempt) override { urge(attempt, Urge::Kind::pull_back); }
+  std::string why_waiting(AttemptId attempt) const override;
+  void measure(const std::string& host, const std::function<void(HostReading)>& done) override;
+  void want_hosts(const Job& job, int trials) override;
+  std::string why_no_host() const override;
+  void tidy_up() override;
+  bool is_busy() const override { return is_tidying_; }
+
+  /// Ends all attempts without word from the machine, which stops them if it is ever reached again.
+  void give_up(Cause cause, const std::string& detail);
+
+  bool is_ready() const { return is_ready_; }
+  /// Why it is not.
+  const std::string& problem() const { return problem_; }
+  /// Since it last became ready, or ceased to be.
+  Duration steady_for() const { return since_change_.elapsed(); }
+  int count_attempts() const { return static_cast<int>(attempts_.size()); }
+  /// Of the attempt that has been here longest.
+  Duration longest_stay() const;
+
+ private:
+  enum class Stage : std::uint8_t { unsent, being_prepared, sent, being_fetched };
+
+  struct Attempt {
+    Job job;
+    Stage stage = Stage::unsent;
+    TimePoint launched = wall_time();
+    bool is_running = false;
+    std::optional<Urge::Kind> urge;
+    Stopwatch since_urged;
+    /// With `has_files` until those have been fetched.
+    std::optional<Ended> ended;
+    bool is_wholly_fetched = false;
+    std::optional<Stopwatch> since_fetched;
+    std::string waits_for;
+  };
+
+  void link_opened() override;
+  void heard(const Report& report) override;
+  void link_closed(const std::string& problem) override;
+
+  void on(const Pong& /*report*/) {}
+  void on(const Ready& report);
+  void on(const Measured& report);
+  void on(const Output& report);
+  void on(const Gathering& report) { hooks_.gathering(report); }
+  void on(const Ended& report);
+  void on(const Tidied& report);
+  void on(const Waiting& report);
+  void on(const Moved& report);
+  void on(const Refused& report);
+  void on(const Joined& report);
+  void on(const Left& report);
+  void on(const Denied& report) { listener_.host_denied(target_, report.trial, report.reason); }
+  void on(const Notice& report) { tell(report.text); }
+
+  void urge(AttemptId attempt, Urge::Kind kind);
+  void advance();
+  void advance(Attempt& attempt);
+  bool is_due(const Attempt& attempt) const;
+  void prepare(Attempt& attempt);
+  void start(Attempt& attempt, bool has_empty_folder);
+  void send_want();
+  void define(const Work& work);
+  void note_use_of(const Work& work);
+  void fetch(Attempt& attempt);
+  void finish(AttemptId attempt, const Outcome& outcome);
+  void refuse(AttemptId attempt, const std::string& reason, Duration pause);
+  void tell(const std::string& text) { listener_.notice(host_.name + ": " + text); }
+  bool takes_orders() const { return is_ready_ && !is_tidying_; }
+  Attempt* find(AttemptId attempt);
+  Route route() const;
+
+  EventLoop& loop_;
+  std::string target_;
+  Workspace workspace_;
+  std::shared_ptr<const RemoteRules> rules_;
+  Variables variables_;
+  TargetListener& listener_;
+  Hooks hooks_;
+  SshHost host_;
+  std::map<AttemptId, Attempt> attempts_;
+  bool is_ready_ = false;
+  bool is_tidying_ = false;
+  std::string problem_;
+  Stopwatch since_change_;
+  /// The tokens of the works that the agent has.
+  std::set<std::string> defined_;
+  /// Those that trials have used since the last tidying.
+  std::set<Path> snapshots_;
+  bool needs_tidying_ = false;
+  /// No trial starts ahead of them, since it might be the same one.
+  int discards_under_way_ = 0;
+  std::vector<std::function<void(HostReading)>> measurements_;
+  // Of a packed cluster.
+  std::set<std::string> allocations_;
+  std::optional<std::pair<Job, int>> want_;
+  bool is_want_sent_ = false;
+  std::string why_no_allocation_;
+  Timer timer_;
+  std::optional<Link> link_;
+};
+
+}  // namespace sweepq::remote

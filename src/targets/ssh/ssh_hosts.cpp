@@ -1,0 +1,412 @@
+#include "targets/ssh/ssh_hosts.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "attempt/log_reader.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "targets/ssh/luggage.h"
+#include "targets/ssh/site.h"
+
+namespace sweepq {
+namespace {
+
+using HostStanding = remote::HostHealth::Standing;
+
+/// After it could not start a trial, as when its disk is full.
+constexpr Duration rest_after_trouble = 10s;
+
+/// Only the first node's log is shown, so it gets the end of the one that explains the outcome.
+void quote_in_first_log(const Job& first, const Job& node) {
+  const AttemptFolder folder = remote::home_folder_of(first);
+  const Path log = remote::home_folder_of(node).log();
+  folder.add_to_log(fmt::format("the end of node {}'s log, {}:", node.role.rank, log.native()));
+  for (const std::string& line : last_lines(log, 20)) {
+    try_append(folder.log(), line + '\n');
+  }
+}
+
+}  // namespace
+
+/// One host, and what its site has to say.
+class SshHosts::Member final : public TargetListener {
+ public:
+  Member(SshHosts& hosts, const std::string& name)
+      : host{.name = name},
+        site(hosts.loop_, hosts.name_, *hosts.work_, *this,
+             {.reached =
+                  [this](const HostReading& latest) {
+                    reading = latest;
+                    hosts_.review();
+                  },
+              .cut_off = [this] { hosts_.cut_off(host.name); },
+              .gathering = [this](const auto& gathering) { hosts_.gather(gathering); }}),
+        hosts_(hosts) {}
+
+  void refused(AttemptId attempt, const std::string& reason, Duration pause) override {
+    hosts_.node_refused(*this, attempt, reason, pause);
+  }
+
+  void ended(AttemptId attempt, const Outcome& outcome) override {
+    since_used.restart();
+    hosts_.node_ended(host.name, attempt, outcome);
+  }
+
+  void notice(const std::string& text) override { hosts_.listener_.notice(text); }
+
+  void became_quiet() override {
+    hosts_.timer_.set(0ms);
+    hosts_.listener_.became_quiet();
+  }
+
+  bool is_added() const { return !host.destination.empty(); }
+
+  // NOLINTBEGIN(*-non-private-member-variables-in-classes): it is a private part of SshHosts.
+  SshHost host;
+  remote::Site site;
+  std::optional<HostReading> reading;
+  /// The listener has it.
+  bool is_offered = false;
+  bool has_new_rules = false;
+  /// The target no longer lists it, or it is being retired.
+  bool is_unwanted = false;
+  Task when_retired;
+  Stopwatch since_used;
+  std::optional<Stopwatch> since_trouble;
+  std::string trouble;
+  // NOLINTEND(*-non-private-member-variables-in-classes)
+
+ private:
+  SshHosts& hosts_;
+};
+
+SshHosts::SshHosts(EventLoop& loop, std::string name, const Work& work, TargetListener& listener)
+    : loop_(loop), name_(std::move(name)), listener_(listener), timer_(loop, [this] { review(); }) {
+  update(work);
+}
+
+SshHosts::~SshHosts() = default;
+
+void SshHosts::add(const SshHost& host) {
+  Member& added = member(host.name);
+  added.host = host;
+  added.is_unwanted = false;
+  added.site.connect(host);
+}
+
+void SshHosts::remove(const std::string& host, Cause cause, const std::string& detail) {
+  // Later, since the caller may be in the midst of that host's news.
+  loop_.post([this, host, cause, detail] {
+    if (const auto found = members_.find(host); found != members_.end()) {
+      found->second->is_unwanted = true;
+      update_offer(*found->second);
+      found->second->site.give_up(cause, detail);
+      const auto removed = members_.extract(host);
+      if (removed.mapped()->when_retired) {
+        removed.mapped()->when_retired();
+      }
+      listener_.became_quiet();
+    }
+  });
+}
+
+void SshHosts::retire(const std::string& host, Task then) {
+  Member& retiring = member(host);
+  retiring.is_unwanted = true;
+  retiring.when_retired = std::move(then);
+  update_offer(retiring);
+  timer_.set(0ms);
+}
+
+SshHostState SshHosts::state_of(const std::string& host) const {
+  const auto found = members_.find(host);
+  if (found == members_.end()) {
+    return {};
+  }
+  const Member& one = *found->second;
+  const int attempts = one.site.count_attempts();
+  return {.is_connected = one.site.is_ready(),
+          .problem = one.site.problem(),
+          .is_set_aside = health_.standing_of(host) == HostStanding::set_aside,
+          .attempts = attempts,
+          .idle_for = attempts > 0 ? 0ms : one.since_used.elapsed(),
+          .reading = one.reading};
+}
+
+void SshHosts::update(const Work& work) {
+  work_ = std::make_shared<const Work>(work);
+  for (const auto& [name, one] : members_) {
+    one->site.update(work);
+    one->has_new_rules = true;
+    one->is_unwanted = one->is_unwanted || !work.step().remote->hosts.empty();
+  }
+  for (const SshHost& host : listed_hosts(name_, *work.step().remote)) {
+    add(host);
+  }
+  timer_.set(0ms);
+}
+
+std::optional<Placement> SshHosts::adopt(const Job& job) {
+  std::vector<Placement> placements;
+  Job node = job;
+  for (; node.role.rank < job.resources.nodes; ++node.role.rank) {
+    if (std::optional<Placement> placement = remote::read_departure(node)) {
+      placements.push_back(std::move(*placement));
+    } else if (node.role.rank == 0) {
+      return std::nullopt;
+    } else {
+      placements.emplace_back();
+    }
+  }
+  node.placement = placements.front();
+  node.peers.assign(placements.begin() + 1, placements.end());
+  remote::Gang& gang = gangs_.insert_or_assign(job.attempt, remote::Gang(node)).first->second;
+  for (const Job& sent : gang.nodes()) {
+    if (!sent.placement.host.empty() && site_of(sent).adopt(sent)) {
+      gang.note_launch(sent);
+    }
+  }
+  if (gang.live_nodes().size() < placements.size()) {
+    gang.note_broken_start();
+    stop(job.attempt);
+  }
+  timer_.set_unless_pending(1s);
+  return node.placement;
+}
+
+std::vector<Placement> SshHosts::peers_of(AttemptId attempt) const {
+  std::vector<Placement> peers;
+  if (const auto gang = gangs_.find(attempt); gang != gangs_.end()) {
+    peers = gang->second.nodes().front().peers;
+    std::erase_if(peers, [](const Placement& peer) { return peer.host.empty(); });
+  }
+  return peers;
+}
+
+void SshHosts::launch(const Job& job) {
+  if (const auto [entry, is_new] = gangs_.try_emplace(job.attempt, job); is_new) {
+    const Job& first = entry->second.nodes().front();
+    entry->second.note_launch(first);
+    site_of(first).launch(first);
+    timer_.set_unless_pending(1s);
+  }
+}
+
+void SshHosts::stop(AttemptId attempt) {
+  if (const auto gang = gangs_.find(attempt); gang != gangs_.end()) {
+    gang->second.note_stop();
+    for (const Job& node : gang->second.live_nodes()) {
+      site_of(node).stop(attempt);
+    }
+  }
+}
+
+void SshHosts::preempt(AttemptId attempt) {
+  if (const auto gang = gangs_.find(attempt); gang != gangs_.end()) {
+    for (const Job& node : gang->second.live_nodes()) {
+      site_of(node).preempt(attempt);
+    }
+  }
+}
+
+void SshHosts::measure(const std::string& host, const std::function<void(HostReading)>& done) {
+  if (const auto found = members_.find(host); found != members_.end()) {
+    found->second->site.measure(host, done);
+  }
+}
+
+std::string SshHosts::why_no_host() const {
+  std::string reason;
+  for (const auto& [name, one] : members_) {
+    if (one->is_offered) {
+      return {};
+    }
+    if (reason.empty() && !one->is_unwanted) {
+      reason = one->site.is_ready() ? one->trouble : one->site.why_no_host();
+    }
+  }
+  return reason;
+}
+
+void SshHosts::tidy_up() {
+  if (listener_.has_trials_for(name_)) {
+    return;
+  }
+  for (const auto& [name, one] : members_) {
+    one->site.tidy_up();
+  }
+  if (gangs_.empty()) {
+    health_ = {};  // The user may have mended a host by the next run.
+    timer_.set(0ms);
+  }
+}
+
+bool SshHosts::is_busy() const {
+  return std::ranges::any_of(members_, [](const auto& entry) {
+    return entry.second->site.is_busy() || entry.second->when_retired;
+  });
+}
+
+SshHosts::Member& SshHosts::member(const std::string& host) {
+  std::unique_ptr<Member>& found = members_[host];
+  if (!found) {
+    found = std::make_unique<Member>(*this, host);
+  }
+  return *found;
+}
+
+remote::Site& SshHosts::site_of(const Job& node) {
+  return member(node.placement.host).site;
+}
+
+void SshHosts::gather(const remote::Gathering& gathering) {
+  const auto found = gangs_.find(gathering.attempt);
+  if (found == gangs_.end() || found->second.is_doomed()) {
+    return;
+  }
+  remote::Gang& gang = found->second;
+  gang.gather_at(gathering.address, gathering.port);
+  for (const Job& node : std::span(gang.nodes()).subspan(1)) {
+    gang.note_launch(node);
+    site_of(node).launch(node);
+  }
+}
+
+/// The word of where to gather is not repeated.
+void SshHosts::cut_off(const std::string& host) {
+  for (auto& [attempt, gang] : gangs_) {
+    if (gang.is_waiting_to_gather() && gang.nodes().front().placement.host == host) {
+      gang.note_broken_start();
+      stop(attempt);
+    }
+  }
+  review();
+}
+
+void SshHosts::node_refused(Member& member, AttemptId attempt, const std::string& reason,
+                            Duration pause) {
+  if (pause > 0ms) {
+    member.since_trouble.emplace();
+    member.trouble = fmt::format("{} cannot start trials: {}", member.host.name, reason);
+    listener_.notice(member.trouble);
+    update_offer(member);
+    timer_.set_unless_pending(1s);
+  }
+  if (gangs_.at(attempt).has_several_started()) {
+    node_ended(
+        member.host.name, attempt,
+        {.cause = Cause::loss, .started = wall_time(), .ended = wall_time(), .detail = reason});
+  } else {
+    gangs_.erase(attempt);
+    listener_.refused(attempt, reason, 0ms);
+  }
+}
+
+void SshHosts::node_ended(const std::string& host, AttemptId attempt, const Outcome& outcome) {
+  remote::Gang& gang = gangs_.at(attempt);
+  gang.note_end(host, outcome);
+  if (!gang.is_over()) {
+    if (gang.is_doomed()) {
+      stop(attempt);
+    }
+    return;
+  }
+  Outcome whole = gang.outcome();
+  const Job decider = gang.deciding_node();
+  if (decider.role.rank > 0) {
+    quote_in_first_log(gang.nodes().front(), decider);
+  }
+  gangs_.erase(attempt);
+  if (whole.cause == Cause::exit && whole.exit_code == 0) {
+    health_.note_success(decider.placement.host);
+  } else if (whole.cause == Cause::exit) {
+    health_.note_failure(decider.placement.host, attempt.trial, whole.ended - whole.started);
+  }
+  // Before the listener hears of the end, which may be the experiment's last.
+  std::vector<TrialId> pardons = review_health();
+  if (std::erase(pardons, attempt.trial) > 0) {
+    whole.cause = Cause::loss;
+    whole.detail = "everything fails on " + decider.placement.host;
+  }
+  if (!pardons.empty()) {
+    listener_.host_was_at_fault(pardons);
+  }
+  listener_.ended(attempt, whole);
+}
+
+void SshHosts::review() {
+  if (const std::vector<TrialId> pardons = review_health(); !pardons.empty()) {
+    listener_.host_was_at_fault(pardons);
+  }
+  bool has_more_to_review = !gangs_.empty();
+  for (const auto& [name, one] : members_) {
+    give_up_if_lost(*one);
+    if (one->when_retired && one->site.count_attempts() == 0) {
+      one->site.tidy_up();
+      if (!one->site.is_busy()) {
+        remove(name, Cause::loss, "its host was retired");
+      }
+    }
+    has_more_to_review = has_more_to_review || one->since_trouble || one->when_retired;
+  }
+  if (has_more_to_review) {
+    timer_.set_unless_pending(1s);
+  }
+}
+
+std::vector<TrialId> SshHosts::review_health() {
+  std::vector<remote::HostHealth::Witness> witnesses;
+  for (const auto& [name, one] : members_) {
+    if (one->site.is_ready() && !one->is_unwanted) {
+      witnesses.push_back({name, one->site.count_attempts() > 0, one->site.longest_stay()});
+    }
+  }
+  std::vector<TrialId> pardons = health_.review(witnesses);
+  for (const auto& [name, one] : members_) {
+    if (health_.standing_of(name) == HostStanding::set_aside) {
+      one->trouble = name + " is set aside: every trial fails there, and they run elsewhere";
+      listener_.notice(one->trouble);
+    }
+    update_offer(*one);
+  }
+  return pardons;
+}
+
+/// While no other host can be reached either, it may be our own network that is down, as on a
+/// laptop. There would be nowhere to move the trials to in any case.
+void SshHosts::give_up_if_lost(Member& member) {
+  const Duration limit = work_->step().remote->lost_after;
+  if (member.site.is_ready() || member.site.count_attempts() == 0 ||
+      member.site.steady_for() < limit) {
+    return;
+  }
+  const auto has_been_there = [&](const auto& other) {
+    return other.second->site.is_ready() && other.second->site.steady_for() >= limit;
+  };
+  if (!member.is_added() || std::ranges::any_of(members_, has_been_there)) {
+    const std::string detail =
+        fmt::format("{} has been out of reach for {}", member.host.name, format_duration(limit));
+    listener_.notice(detail + ", so its trials are moved");
+    member.site.give_up(Cause::loss, detail);
+  }
+}
+
+void SshHosts::update_offer(Member& member) {
+  if (member.since_trouble && member.since_trouble->elapsed() > rest_after_trouble) {
+    member.since_trouble.reset();
+  }
+  const SshHost& host = member.host;
+  const bool is_usable = member.site.is_ready() && !member.is_unwanted && !member.since_trouble &&
+                         health_.standing_of(host.name) == HostStanding::good;
+  const bool was_offered = std::exchange(member.is_offered, is_usable);
+  if (is_usable && (std::exchange(member.has_new_rules, false) || !was_offered)) {
+    listener_.host_joined({host.name, name_, member.reading.value(), host.ends_at, host.lifetime,
+                           work_->step().remote->limits, host.is_shared, host.dollars_per_hour});
+  } else if (!is_usable && was_offered) {
+    listener_.host_left(host.name);
+  }
+}
+
+}  // namespace sweepq
