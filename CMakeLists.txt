@@ -1,4 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
+
+include(cmake/Needs.cmake)
+if(NOT DEFINED ENV{CXX})
+  find_program(CXX_PROGRAM NAMES ${CMAKE_CXX_COMPILER} c++ g++ clang++ NO_CACHE)
+  sweepq_need("a C++ compiler" CXX_PROGRAM)
+  sweepq_stop_if_any_is_missing()
+endif()
+
 project(sweepq VERSION 0.1.0 DESCRIPTION "An ML experiment scheduler" LANGUAGES CXX)
 
 option(SWEEPQ_STATIC "Link one static executable" OFF)
@@ -6,6 +14,10 @@ option(SWEEPQ_UNITY "Compile files in batches, which is faster from scratch" OFF
 option(SWEEPQ_TESTS "Build the unit tests" OFF)
 option(SWEEPQ_SANITIZE "Check memory use and undefined behaviour at run time" OFF)
 option(SWEEPQ_FUZZ "Build the libFuzzer targets (needs clang++)" OFF)
+
+if(SKBUILD)  # `pip install` then puts the executable itself on PATH.
+  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
+endif()
 
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)

@@ -5,4 +5,4 @@ set_source_files_properties(command_line.cpp
 add_executable(sweepq main.cpp)
 target_link_libraries(sweepq PRIVATE sweepq_cli)
 set_target_properties(sweepq PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS sweepq)
+install(TARGETS sweepq COMPONENT executable)
