@@ -121,7 +121,8 @@ def test_ec2_settings_and_terminate_after(project):
         project,
         launch=f"{{{EC2}, region: us-west-2, availability_zone: us-west-2a, spot_price: 0.6,"
         " key_name: k, security_group: sg, iam_instance_profile_arn: 'arn:aws:iam::1:p', name: fit,"
-        " tags: {cost_centre: 7}, terminate_after: true, delay: 30, max_hosts: 3, setup: apt update,"
+        " tags: {cost_centre: 7}, terminate_after: true, delay: 30, max_hosts: 3,"
+        " setup: apt update,"
         " block_device_mappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 80}}]}",
     )
     target, said = convert(project)

@@ -146,7 +146,7 @@ class _Launcher:
     ) -> None:
         """Shows the jobs' output until they end, or for `timeout` seconds.
 
-        With a `command`, it goes on until that succeeds, which is tried up to `backoff_limit` times.
+        With a `command`, it goes on until that succeeds, or has failed `backoff_limit` times.
         """
         if command and not timeout:
             for _ in range(backoff_limit) if backoff_limit else itertools.count():
