@@ -15,6 +15,7 @@
 #include "store/queries.h"
 #include "targets/target_set.h"
 #include "targets/this_machine.h"
+#include "spec/secrets.h"
 
 namespace sweepq {
 namespace {
@@ -161,7 +162,8 @@ void Catalog::save_environment(const std::string& token, const Variables& variab
 void Catalog::restore_environments(Database& db, const Variables& variables) {
   for (const DefinitionUse& use : definitions_in_use(db)) {
     if (size_of_file(workspace_.environments() / use.token) == 0) {  // Or emptied by a power cut.
-      save_environment(use.token, variables);
+      const std::string document = read_definition(db, use.definition).document;
+save_environment(use.token, without_secrets(variables, document));
       assignments_.erase(use.definition);
     }
   }
