@@ -10,12 +10,12 @@
 #include "controller/code_version.h"
 #include "controller/grant_terms.h"
 #include "spec/prune_rule.h"
+#include "spec/secrets.h"
 #include "spec/slurm_target.h"
 #include "spec/target_list.h"
 #include "store/queries.h"
 #include "targets/target_set.h"
 #include "targets/this_machine.h"
-#include "spec/secrets.h"
 
 namespace sweepq {
 namespace {
@@ -163,7 +163,7 @@ void Catalog::restore_environments(Database& db, const Variables& variables) {
   for (const DefinitionUse& use : definitions_in_use(db)) {
     if (size_of_file(workspace_.environments() / use.token) == 0) {  // Or emptied by a power cut.
       const std::string document = read_definition(db, use.definition).document;
-save_environment(use.token, without_secrets(variables, document));
+      save_environment(use.token, without_secrets(variables, document));
       assignments_.erase(use.definition);
     }
   }

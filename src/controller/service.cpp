@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "spec/parcel.h"
+#include "spec/secrets.h"
 #include "store/edits.h"
 #include "store/queries.h"
 
@@ -132,7 +133,7 @@ void Service::handle(const SubmitRequest& request, const Responder& respond) {
       const Definition definition = decode_definition(row.document);
       submission.file = definition.file;
       submission.steps.push_back({row, read_experiment(definition)});
-      books.catalog.save_environment(row.token, variables);
+      books.catalog.save_environment(row.token, without_secrets(variables, row.document));
     }
     const Receipt receipt = submit(*books.db, books.workspace, submission, changes);
     return [this, respond, receipt] {
