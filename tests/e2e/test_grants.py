@@ -66,7 +66,7 @@ def test_rows_that_want_two_of_three_gpus_get_both_or_none(project, gates):
     client = project.start_python(GPU_ROWS)
     assert gates.gpus("a") == [0, 1]
     wait_for_reason(project, "it needs 2 GPUs, with 1 free", row=2)
-    assert len(list((project.base / "claims").glob("*.claim"))) == 1
+    assert project.counts() == {"running": 2, "waiting": 1}
     gates.open_all()
     finish(client)
     assert len(gates.gpus("b")) == 2
@@ -151,13 +151,16 @@ def test_a_gpu_is_released_only_after_the_command_on_it_has_gone(project, gates,
     name_rows(project, "a", *([] if victim == "grant" else ["b"]))
     project.write("slow_to_end", "echo $$ > pid; trap 'gate dying; exit' TERM; gate a & wait")
     source = script("""
+        import signal, time
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # It may have been ignored.
+
         @sweepq.exp_func
         async def row(exp):
             await exp.get(pools.CUDAPool().allocate, 1)
             if os.fork() == 0:  # As a data loader's worker does, it keeps the script's sockets.
                 os.closerange(0, 3)
                 while not Path("over").exists():
-                    __import__("time").sleep(0.05)
+                    time.sleep(0.05)
                 os._exit(0)
             await exp.run(["bash", "slow_to_end"])
         """)
