@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "cli/container_checks.h"
 #include "cli/result_views.h"
 #include "cli/surroundings.h"
 #include "spec/config.h"
@@ -40,7 +41,10 @@ std::vector<Finding> check_target(const std::string& name, const Config& config,
                                   const Workspace& workspace) {
   const Variables variables = Variables::current();
   if (name == local_name) {
-    return check_this_machine(workspace, variables);
+    std::vector<Finding> findings = check_this_machine(workspace, variables);
+    std::ranges::move(check_container_engine(config.local_defaults, variables),
+                      std::back_inserter(findings));
+    return findings;
   }
   const Node& target = config.targets.at(name);
   if (read_remote_rules(target)) {

@@ -14,6 +14,7 @@
 #include "cli/command_line.h"
 #include "cli/terminal.h"
 #include "controller/controller.h"
+#include "supervisor/buckets.h"
 #include "supervisor/supervisor.h"
 #include "targets/slurm/agent.h"
 #include "targets/slurm/node.h"
@@ -57,6 +58,10 @@ std::optional<int> run_internal_verb(std::span<const std::string> arguments) {
   };
   if (is("supervise", 0)) {
     serve_as_supervisor(take_parents_socket());
+    return 0;
+  }
+  if (is("upload", 0)) {
+    serve_as_uploader(take_parents_socket());
     return 0;
   }
   if (is("controller", 1)) {

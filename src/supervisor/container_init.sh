@@ -18,7 +18,7 @@ trap : HUP INT QUIT TERM USR1 USR2
 trap 'sweepq_was_asked=1' ALRM
 (
   trap '' HUP INT QUIT TERM USR1 USR2
-  read -r sweepq_line <&3
+  read -r _ <&3
   kill -ALRM 1
   kill -"$sweepq_signal" -1
   kill -CONT -1

@@ -30,6 +30,16 @@ Experiment read_with_secrets(const Definition& definition, const Variables& vari
   return read_experiment(revealed);
 }
 
+/// GPUs are named so because CUDA and nvidia-smi may number the same ones differently.
+std::vector<std::string> uuids_of(const Placement& placement) {
+  std::vector<std::string> uuids;
+  uuids.reserve(placement.gpus.size());
+  for (const GpuGrant& gpu : placement.gpus) {
+    uuids.push_back(gpu.uuid);
+  }
+  return uuids;
+}
+
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
@@ -54,13 +64,7 @@ std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
                                        {"RANK", rank}});
   }
   if (!job.placement.gpus.empty() || job.work->may_see_gpus) {
-    // By UUID, because CUDA and nvidia-smi may number the same GPUs differently.
-    std::vector<std::string> uuids;
-    uuids.reserve(job.placement.gpus.size());
-    for (const GpuGrant& gpu : job.placement.gpus) {
-      uuids.push_back(gpu.uuid);
-    }
-    variables.emplace_back("CUDA_VISIBLE_DEVICES", join(uuids, ","));
+    variables.emplace_back("CUDA_VISIBLE_DEVICES", join(uuids_of(job.placement), ","));
   }
   return variables;
 }
@@ -115,6 +119,8 @@ AttemptRequest make_request(const Job& job, const Bindings& bindings) {
                          .workdir = invocation.workdir,
                          .environment_file = job.work->environment_file,
                          .variables = variables_of(job, bindings),
+                         .container = std::move(invocation.container),
+                         .mounts = std::move(invocation.mounts),
                          .start_when = std::move(invocation.start_when),
                          .done_when = std::move(invocation.done_when),
                          .timeout = step.limits.timeout,
@@ -125,6 +131,10 @@ AttemptRequest make_request(const Job& job, const Bindings& bindings) {
   if (job.role.rank > 0) {
     request.stall.reset();  // Often only the first node prints.
     request.done_when.reset();
+  }
+  request.ends_with_its_input = request.container.has_value();
+  if (request.container && !job.placement.gpus.empty()) {
+    request.container->gpus = uuids_of(job.placement);
   }
   if (job.time_left) {
     request.claims_gpus = false;

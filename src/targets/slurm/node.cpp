@@ -8,9 +8,11 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "supervisor/job.h"
+#include "supervisor/launch.h"
 #include "supervisor/staging.h"
 #include "supervisor/supervisor.h"
 #include "targets/slurm/batch.h"
@@ -72,6 +74,8 @@ void spread_over_nodes(AttemptRequest& request, const BatchFolder& folder,
                        bindings.master_addr, std::to_string(bindings.port)});
   request.workdir = folder.workspace().root();
   request.stage.clear();
+  request.container.reset();
+  request.mounts.clear();
   request.variables.clear();
   // srun answers TERM by killing its tasks, and passes other signals to all of their processes. But
   // it also passes on the end of its input, at which each node ends its part in the trial's own
@@ -141,15 +145,12 @@ int run_slurm_rank(const std::string& batch, const std::string& master_addr,
 
   const AttemptFolder folder(job.work->workspace.attempt_dir(job.attempt));
   Interruptions interruptions(signals, folder);
-  Outcome outcome{.cause = Cause::stop};
-  if (const auto copies = stage_inputs(
-          request.stage,
-          {.pause = [&](Duration time) { return !interruptions.wait(time); },
-           .tell = [](const std::string& line) { fmt::print(stderr, "sweepq: {}\n", line); }})) {
-    const pid_t leader =
-        spawn(command_of(request), {.output = STDOUT_FILENO, .errors = STDERR_FILENO});
-    outcome = watch_job(leader, request, folder, interruptions);
-  }
+  // A token of its own, as it names this node's container.
+  const Claim claim{.supervisor = this_process(), .token = unique_token()};
+  const Outcome outcome =
+      Launch(request, claim, folder, interruptions)
+          .run(STDOUT_FILENO,
+               {.tell = [](const std::string& line) { fmt::print(stderr, "sweepq: {}\n", line); }});
   clean_up_copies(request);
   // After a signal, a bad exit would have srun kill the nodes that are still saving their state.
   return outcome.cause == Cause::exit ? outcome.exit_code.value_or(1) : 0;
