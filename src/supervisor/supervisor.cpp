@@ -12,8 +12,8 @@
 #include "base/socket.h"
 #include "base/workspace.h"
 #include "supervisor/conditions.h"
+#include "supervisor/execution.h"
 #include "supervisor/job.h"
-#include "supervisor/launch.h"
 #include "supervisor/request.h"
 
 namespace sweepq {
@@ -52,8 +52,8 @@ class Supervision {
       remove_tree(folder_.claim_file());
       return *refusal;
     }
-    Launch launch(request_, claim_, folder_, interruptions_);
-    Outcome outcome = launch.run(log_.get(), hooks());
+    Execution execution(request_, claim_, folder_, interruptions_);
+    Outcome outcome = execution.run(log_.get(), hooks());
     outcome.started = started_;
     gpus_.reset();
     return record(outcome);
@@ -81,7 +81,7 @@ class Supervision {
     return std::nullopt;
   }
 
-  Launch::Hooks hooks() {
+  Execution::Hooks hooks() {
     return {
         .tell = [this](const std::string& line) { folder_.add_to_log(line); },
         .warn = [this](const std::string& line) { tell_controller(Report::Kind::notice, line); },

@@ -11,8 +11,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "supervisor/execution.h"
 #include "supervisor/job.h"
-#include "supervisor/launch.h"
 #include "supervisor/staging.h"
 #include "supervisor/supervisor.h"
 #include "targets/slurm/batch.h"
@@ -148,7 +148,7 @@ int run_slurm_rank(const std::string& batch, const std::string& master_addr,
   // A token of its own, as it names this node's container.
   const Claim claim{.supervisor = this_process(), .token = unique_token()};
   const Outcome outcome =
-      Launch(request, claim, folder, interruptions)
+      Execution(request, claim, folder, interruptions)
           .run(STDOUT_FILENO,
                {.tell = [](const std::string& line) { fmt::print(stderr, "sweepq: {}\n", line); }});
   clean_up_copies(request);

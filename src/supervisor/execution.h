@@ -17,7 +17,7 @@ namespace sweepq {
 
 /// An attempt's job on one machine, with all that surrounds it: staged inputs, mounts, container
 /// and uploads. Its inputs and mounts stay in place while this lives.
-class Launch {
+class Execution {
  public:
   struct Hooks {
     /// Adds a line of ours to the log.
@@ -27,8 +27,8 @@ class Launch {
     std::function<void(pid_t)> started;
   };
 
-  Launch(const AttemptRequest& request, const Claim& claim, const AttemptFolder& folder,
-         Interruptions& interruptions)
+  Execution(const AttemptRequest& request, const Claim& claim, const AttemptFolder& folder,
+            Interruptions& interruptions)
       : request_(request), claim_(claim), folder_(folder), interruptions_(interruptions) {}
 
   /// Returns when all of the job has gone. What cannot be started is a failure like any other.

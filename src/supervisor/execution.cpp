@@ -1,4 +1,4 @@
-#include "supervisor/launch.h"
+#include "supervisor/execution.h"
 
 #include <stdexcept>
 #include <tuple>
@@ -11,7 +11,7 @@
 
 namespace sweepq {
 
-Outcome Launch::run(int log, const Hooks& hooks) {
+Outcome Execution::run(int log, const Hooks& hooks) {
   /// What shells give for a command that could not be run.
   constexpr int could_not_start = 127;
   try {
@@ -22,7 +22,7 @@ Outcome Launch::run(int log, const Hooks& hooks) {
   }
 }
 
-bool Launch::prepare(const Hooks& hooks) {
+bool Execution::prepare(const Hooks& hooks) {
   const StagingHooks staging{.pause = [this](Duration time) { return !interruptions_.wait(time); },
                              .tell = hooks.tell,
                              .warn = hooks.warn};
@@ -31,7 +31,7 @@ bool Launch::prepare(const Hooks& hooks) {
   return footholds_ && !folder_.stop_is_requested();
 }
 
-Outcome Launch::start_and_watch(int log, const Hooks& hooks) {
+Outcome Execution::start_and_watch(int log, const Hooks& hooks) {
   std::optional<ContainerRun> container;
   if (request_.container) {
     container.emplace(request_, claim_, interruptions_);
@@ -59,7 +59,7 @@ Outcome Launch::start_and_watch(int log, const Hooks& hooks) {
   return outcome;
 }
 
-pid_t Launch::start_on_host(int log, Fd& input) const {
+pid_t Execution::start_on_host(int log, Fd& input) const {
   ChildCommand command = command_of(request_);
   command.variables.set(token_variable, claim_.token);
   Fd its_input;
