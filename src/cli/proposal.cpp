@@ -15,6 +15,7 @@
 #include "engine/feasibility.h"
 #include "search/adviser.h"
 #include "spec/pipeline.h"
+#include "spec/remote_rules.h"
 #include "spec/script_job.h"
 #include "spec/secrets.h"
 #include "spec/slurm_target.h"
@@ -115,6 +116,9 @@ std::vector<std::shared_ptr<const Work>> Proposal::works() const {
 
 void Proposal::consult_cluster() {
   asks_cluster_ = true;
+  if (const auto& remote = work_->step().remote; remote && !remote->hosts.empty()) {
+    hosts_.emplace(work_, definition_.target_defaults);
+  }
   std::ranges::for_each(on_each_target_, &Proposal::consult_cluster);
 }
 
@@ -210,6 +214,9 @@ void Proposal::require_room(const Resources& resources) {
   const Step& step = work_->step();
   if (resources == last_checked_) {
     return;
+  }
+  if (hosts_) {
+    hosts_->require_room(resources, terms_);
   }
   if (step.slurm) {
     require_fit_in_cluster(resources);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "cli/host_check.h"
 #include "cli/surroundings.h"
 #include "cli/verbs.h"
 #include "engine/host.h"
@@ -36,7 +37,7 @@ class Proposal {
   /// Throws if the target's programs are missing, or the reader saw why the whole cannot run.
   void require_launchable() const;
 
-  /// Has `require_runnable` ask Slurm too, which `plan` does not trouble it with.
+  /// Has `require_runnable` ask Slurm and SSH hosts too, which `plan` does not trouble.
   void consult_cluster();
 
   /// The trial's first attempt, with stand-ins for what is known only at its launch.
@@ -68,6 +69,7 @@ class Proposal {
   std::optional<Resources> last_checked_;
   bool asks_cluster_ = false;
   std::vector<ClusterAnswer> cluster_answers_;
+  std::optional<HostCheck> hosts_;
   int previews_left_ = 1000;
   /// If it has several.
   std::vector<Proposal> on_each_target_;

@@ -81,7 +81,7 @@ void Scheduler::adopt(const SharedTicket& held) {
   }
   for (const SharedTicket& ticket : tickets) {
     if (const std::optional<Placement> placement = target_of(*ticket).adopt(job_of(*ticket))) {
-      tell(AttemptAdopted{ticket, *placement});
+      tell(AttemptAdopted{ticket, *placement, target_of(*ticket).peers_of(ticket->attempt())});
       if (!placement->host.empty()) {
         act(RecordLaunch{ticket, *placement, wall_time()});
       }

@@ -68,6 +68,37 @@ Offer offer_on(const Host& host, const Ticket& ticket, Duration longest_seen, Ti
   return offer;
 }
 
+/// A host for each node. If it is short, the hosts that are nearest to having room are saved.
+Offer offer_on_several(const std::map<std::string, Host>& hosts, const Ticket& ticket,
+                       Duration longest_seen, TimePoint now) {
+  std::vector<Offer> parts;
+  for (const auto& [name, host] : hosts) {
+    if (host.description().target != ticket.terms->target) {
+      continue;
+    }
+    if (Offer part = offer_on(host, ticket, longest_seen, now); !part.booking.host.empty()) {
+      parts.push_back(std::move(part));
+    }
+  }
+  std::ranges::stable_sort(parts, [](const Offer& one, const Offer& other) {
+    return other.shortage && (!one.shortage || is_nearer(*one.shortage, *other.shortage));
+  });
+  const int nodes = ticket.resources.nodes;
+  const auto ready = std::ranges::count_if(parts, [](const Offer& part) { return !part.shortage; });
+  Offer whole;
+  if (ready < nodes) {
+    whole.shortage = {Kind::nodes, nodes, ready};
+  }
+  if (std::ssize(parts) >= nodes) {
+    whole.booking = parts.front().booking;
+    whole.withholds = whole.shortage && (ready > 0 || parts.front().withholds);
+    for (const Offer& part : std::span(parts).subspan(1, nodes - 1)) {
+      whole.booking.peers.push_back({.host = part.booking.host, .share = part.booking.share});
+    }
+  }
+  return whole;
+}
+
 }  // namespace
 
 std::vector<Placement> Booking::peer_placements() const {
@@ -95,6 +126,8 @@ std::string describe(const Shortage& shortage) {
                          shortage.subject);
     case Kind::host:
       return fmt::format("'{}' has no host for it yet", shortage.subject);
+    case Kind::nodes:
+      return fmt::format("it needs {} hosts at once, with {} free", wanted, free);
     case Kind::time:
       return fmt::format("it needs {}, and no host has that long left",
                          format_duration(Duration(wanted)));
@@ -145,6 +178,9 @@ Offer Capacity::offer(const Ticket& ticket, Duration longest_seen, TimePoint now
       return {.shortage = Shortage{Kind::queue, places->second, 0, target}};
     }
     return {{.pools = pools, .queue = target}};
+  }
+  if (ticket.resources.nodes > 1) {
+    return offer_on_several(hosts_, ticket, longest_seen, now);
   }
   Offer best{.shortage = Shortage{.kind = Kind::host, .subject = target}};
   for (const auto& [name, host] : hosts_) {

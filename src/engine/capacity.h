@@ -19,7 +19,7 @@ struct Booking {
   std::string queue;
   std::string host;
   HostShare share;
-  /// Its shares of other hosts, if a policy has spread it over several.
+  /// Its shares of other hosts, if it has several nodes or a policy has spread it.
   std::vector<Booking> peers;
 
   Placement placement() const { return {host, share.gpus}; }
@@ -34,6 +34,7 @@ struct Shortage {
     queue,
     rental,
     host,
+    nodes,
     time,
     usable_gpus,
     gpus,

@@ -251,7 +251,11 @@ void Engine::on(const ConditionTested& event) {
 }
 
 void Engine::on(const AttemptAdopted& event) {
-  const Booking booking = Capacity::booking_at(*event.ticket, event.placement);
+  Booking booking = Capacity::booking_at(*event.ticket, event.placement);
+  for (const Placement& peer : event.peers) {
+    booking.peers.push_back(Capacity::booking_at(*event.ticket, peer));
+    booking.peers.back().pools.clear();
+  }
   state_.add_live(event.ticket, booking, now_).is_accepted = true;
 }
 

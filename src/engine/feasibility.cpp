@@ -8,6 +8,10 @@
 namespace sweepq {
 namespace {
 
+std::string subject_of(const HostDescription& host) {
+  return host.name.empty() ? "this machine" : host.name;
+}
+
 std::string describe_wish(const Resources& wanted) {
   std::string text = count_of(gpu_count(wanted), "GPU");
   if (!wanted.gpu_types.empty()) {
@@ -23,7 +27,7 @@ std::string describe_supply(const std::vector<Device>& devices, const Terms& ter
                             const HostDescription& host) {
   if (devices.empty()) {
     const std::string& problem = host.reading.gpu_problem;
-    return "this machine has no GPU" + (problem.empty() ? "" : " (" + problem + ")");
+    return subject_of(host) + " has no GPU" + (problem.empty() ? "" : " (" + problem + ")");
   }
   std::map<std::string, int> kinds;
   const std::vector<const Device*> allowed =
@@ -37,7 +41,7 @@ std::string describe_supply(const std::vector<Device>& devices, const Terms& ter
   for (const auto& [kind, count] : kinds) {
     parts.push_back(fmt::format("{} x {}", count, kind));
   }
-  std::string text = "this machine offers " + (parts.empty() ? "none" : join(parts, ", "));
+  std::string text = subject_of(host) + " offers " + (parts.empty() ? "none" : join(parts, ", "));
   if (allowed.size() < devices.size()) {
     text += terms.visible_gpus ? " under CUDA_VISIBLE_DEVICES" : " under the target's `gpus`";
   }
@@ -98,18 +102,17 @@ void require_fit(const Resources& wanted, const Terms& terms, const HostDescript
   const int cpus = host.rules.cpus.value_or(host.reading.cpus);
   if (!terms.ignores_cpu_count && wanted.cpus > cpus) {
     throw Error(where,
-                fmt::format("a trial needs {} and can never start: this machine offers {}",
-                            count_of(wanted.cpus, "CPU"), cpus),
+                fmt::format("a trial needs {} and can never start: {} offers {}",
+                            count_of(wanted.cpus, "CPU"), subject_of(host), cpus),
                 "ask for fewer, or give -j to run that many trials whatever the core count");
   }
   const std::int64_t memory_mib = host.rules.memory_mib.value_or(host.reading.memory_mib);
   if (wanted.memory_mib > memory_mib) {
-    throw Error(
-        where,
-        fmt::format("a trial needs {} of memory and can never start: this machine offers {}",
-                    format_size(wanted.memory_mib * bytes_per_mib),
-                    format_size(memory_mib * bytes_per_mib)),
-        "ask for less");
+    throw Error(where,
+                fmt::format("a trial needs {} of memory and can never start: {} offers {}",
+                            format_size(wanted.memory_mib * bytes_per_mib), subject_of(host),
+                            format_size(memory_mib * bytes_per_mib)),
+                "ask for less");
   }
   if (wanted.gpus > 0) {
     require_gpus(wanted, terms, host, where);

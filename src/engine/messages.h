@@ -111,6 +111,7 @@ struct ConditionTested {
 struct AttemptAdopted {
   SharedTicket ticket;
   Placement placement;
+  std::vector<Placement> peers;
 };
 struct LaunchAccepted {
   Serial serial{};
@@ -248,7 +249,7 @@ struct Launch {
   Serial serial{};
   SharedTicket ticket;
   Placement placement;
-  /// Its other hosts, if a policy has spread it over several.
+  /// Its other hosts, if it has several nodes or a policy has spread it.
   std::vector<Placement> peers;
 };
 /// Repeated until the attempt ends.

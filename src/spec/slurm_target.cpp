@@ -122,8 +122,8 @@ SlurmRules read_slurm_rules(const Node& target) {
 void require_offered(const Resources& resources, const Step& step) {
   const SourcePosition& where = step.resources_position;
   const bool has_job_of_its_own = step.slurm && !step.slurm->pack;
-  if (!has_job_of_its_own && resources.nodes > 1) {
-    throw Error(where, "trials on several nodes need a Slurm target without `pack`",
+  if (resources.nodes > 1 && (step.slurm ? !has_job_of_its_own : !step.remote)) {
+    throw Error(where, "trials on several nodes need a Slurm target without `pack`, or SSH hosts",
                 "choose one with --target, or set `nodes` to 1");
   }
   if (has_job_of_its_own && (resources.gpu_memory_mib > 0 || resources.measures_gpu_memory)) {

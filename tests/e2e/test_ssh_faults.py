@@ -1,0 +1,191 @@
+"""Links, hosts and controllers that fail under a sweep on SSH hosts."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import wait_until
+from ssh_lab import GATED
+
+
+def kill_controller(project):
+    os.kill(project.controller_pid(), signal.SIGKILL)
+    wait_until(lambda: project.controller_pid() is None, "the controller to die")
+
+
+def restart_sshd(project, box):
+    box.stop()
+    box.start()
+
+
+def replace_controller(project, box):
+    kill_controller(project)
+    project.sweepq("resume", "--detach")
+
+
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        lambda project, box: box.cut_links(),
+        lambda project, box: box.freeze_links(),
+        restart_sshd,
+        replace_controller,
+    ],
+    ids=["cut", "frozen", "sshd", "controller"],
+)
+def test_trials_go_on_and_are_picked_up_again(project, lab, mishap):
+    [box] = lab.target("box", cpus=2, lost_after="1s")
+    lab.spec(f"echo before\n{GATED}echo after; echo {{n}} > {{trial_dir}}/out", "[1, 2, 3]")
+    project.sweepq("run", "exp.yaml", "--detach")
+    lab.started(2)
+    logins = box.count_logins()
+
+    mishap(project, box)
+    lab.open(1)
+    wait_until(lambda: box.count_logins() > logins, "a new connection")
+    lab.started(3)
+    lab.open()
+    project.sweepq("wait")
+
+    assert sorted(lab.started()) == [(value, "box", "1") for value in "123"]
+    for row in project.json("results"):
+        assert project.sweepq("logs", row["trial"]).stdout == "before\nafter\n"
+        assert Path(row["dir"], "out").read_text() == f"{row['params']['n']}\n"
+
+
+def test_a_host_that_comes_back_is_not_given_more_than_it_has(project, lab):
+    [box] = lab.target("box", cpus=1)
+    lab.spec(GATED, "[1, 2]")
+    project.sweepq("run", "exp.yaml", "--detach")
+    lab.started(1)
+
+    def waits_for(words):
+        return words in project.sweepq("status").stdout
+
+    box.stop()
+    wait_until(lambda: waits_for("lab/box cannot be reached"), "the loss to be told")
+    box.start()
+    wait_until(lambda: waits_for("it needs 1 CPU, with 0 free"), "the host to be back, and full")
+    assert len(lab.started()) == 1
+
+
+def test_what_ended_with_no_controller_is_collected(project, lab):
+    [box] = lab.target("box")
+    lab.spec(GATED + "echo score: 3; touch {trial_dir}/out", more="maximize: score")
+    project.sweepq("run", "exp.yaml", "--detach")
+    lab.started(1)
+    kill_controller(project)
+    lab.open()
+    wait_until(lambda: not box.processes(), "the trial to end")
+
+    project.sweepq("resume")
+
+    [row] = project.json("results")
+    assert (row["state"], row["attempts"], row["metrics"]) == ("succeeded", 1, {"score": 3})
+    assert Path(row["dir"], "out").exists()
+
+
+def test_the_trials_of_a_lost_host_move_with_their_last_checkpoint(project, lab):
+    first, _ = lab.target("box1", "box2", cpus=1, lost_after="1s", sync_every="0.2s")
+    lab.spec(
+        'echo "$BOX" >> {trial_dir}/visited\n' + GATED + "echo {resume_args}",
+        "[1, 2]",
+        "checkpoint: visited\nresume_args: --from {checkpoint}",
+    )
+    project.sweepq("run", "exp.yaml", "--detach")
+    [stranded] = [value for value, host, _ in lab.started(2) if host == "box1"]
+    wait_until(lambda: len(list(project.workspace.glob("trials/*/visited"))) == 2, "a sync")
+
+    first.stop()
+    lab.open(3 - int(stranded))
+    assert lab.started(3)[2] == (stranded, "box2", "2")
+    first.start()
+
+    def is_still_running():
+        return list(first.home.glob("**/attempts/*"))
+
+    wait_until(lambda: not is_still_running(), "the abandoned attempt to be ended")
+    lab.open()
+    project.sweepq("wait")
+    [row] = [row for row in project.json("results") if row["attempts"] == 2]
+    assert Path(row["dir"], "visited").read_text() == "box1\nbox2\n"
+    assert "/box2/home/" in project.sweepq("logs", row["trial"]).stdout
+
+
+def test_a_reboot_costs_no_retry(project, lab):
+    [box] = lab.target("box")
+    lab.spec(GATED)
+    project.sweepq("run", "exp.yaml", "--detach")
+    lab.started(1)
+
+    box.power_off()
+    box.start()
+
+    assert lab.started(2)[1] == ("1", "box", "2")
+    lab.open()
+    project.sweepq("wait")
+
+
+def test_stop_does_not_wait_for_ever_for_a_host(project, lab):
+    [box] = lab.target("box")
+    lab.spec(GATED)
+    project.sweepq("run", "exp.yaml", "--detach")
+    lab.started(1)
+    box.stop()
+
+    project.sweepq("stop", "exp")
+
+    assert project.counts() == {"stopped": 1}
+    assert box.processes()
+    box.start()
+    project.sweepq("run", "--target", "lab", "--", "true")
+    wait_until(lambda: not box.processes(), "the next visit to end it")
+
+
+def test_a_host_on_which_everything_fails_is_set_aside(project, lab):
+    good, _ = lab.target("good", "broken", cpus=1)
+    (good.bin / "train").write_text("#!/bin/sh\n")
+    (good.bin / "train").chmod(0o755)
+    lab.spec("train || exit\n" + GATED, "{range: [1, 20]}")
+    run = project.start("run", "exp.yaml")
+    wait_until(lambda: project.workspace.exists() and project.counts().get("failed"), "failures")
+
+    lab.open()
+
+    assert "lab/broken is set aside" in run.communicate()[1]
+    assert project.counts() == {"succeeded": 20}
+    assert sum(row["attempts"] for row in project.json("results")) <= 24
+
+
+def test_a_script_that_fails_everywhere_sets_no_host_aside(project, lab):
+    lab.target("box1", "box2", cpus=1)
+    lab.spec("exit 3", "{range: [1, 12]}")
+
+    run = project.sweepq("run", "exp.yaml", status=1)
+
+    assert "set aside" not in run.stderr
+    assert [row["attempts"] for row in project.json("results")] == [1] * 12
+
+
+def test_one_host_that_is_down_does_not_hold_up_the_others(project, lab):
+    down, _ = lab.target("down", "up")
+    down.stop()
+    lab.spec("true", "[1, 2, 3]")
+
+    assert "lab/down cannot be reached" in project.sweepq("run", "exp.yaml").stderr
+
+
+def test_a_host_that_cannot_take_the_code_costs_no_retry(project, lab):
+    cramped, _ = lab.target("cramped", "roomy", cpus=1)
+    (cramped.home / ".bashrc").write_text("[ -d ~/.local/share/sweepq/bin ] && ulimit -f 100\n")
+    project.write("large.bin", os.urandom(200_000))
+    lab.spec(GATED, "[1, 2]")
+    run = project.start("run", "exp.yaml")
+
+    assert any("lab/cramped cannot start trials" in line for line in run.stderr)
+    lab.open()
+
+    assert run.wait() == 0
+    assert sorted(lab.started()) == [("1", "roomy", "1"), ("2", "roomy", "1")]
