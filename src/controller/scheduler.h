@@ -49,6 +49,7 @@ class Scheduler final : private TargetListener {
   const Newsfeed& news() const { return news_; }
   const std::vector<ExperimentRow>& experiments() const { return experiments_; }
   std::string trouble() const;
+  void notice(const std::string& text) override;
 
   std::vector<LiveView> live_attempts() const;
   Metrics live_metrics(TrialId trial) const;
@@ -64,7 +65,6 @@ class Scheduler final : private TargetListener {
   void refused(AttemptId attempt, const std::string& reason, Duration pause) override;
   void ended(AttemptId attempt, const Outcome& outcome) override;
   void rejected(AttemptId attempt, const Outcome& outcome) override;
-  void notice(const std::string& text) override;
   void became_quiet() override { on_change_(); }
 
   void adopt(const SharedTicket& held);

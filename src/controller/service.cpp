@@ -45,6 +45,8 @@ Service::Service(EventLoop& loop, Workspace workspace, const Ownership& ownershi
       interrupted_.push_back(experiment.name);
     }
   }
+  notifier_.emplace(loop, workspace_, scheduler_.experiments(), scheduler_.news(),
+                    [this](const std::string& problem) { after_notify(problem); });
 }
 
 void Service::serve(const Request& request, const Responder& respond) {
@@ -126,17 +128,22 @@ void Service::handle(const SubmitRequest& request, const Responder& respond) {
     throw Error("a submission needs definitions, each with a token of sixteen hexadecimal digits");
   }
   const Variables variables = meet(request.caller);
-  const auto edit = [this, request, variables, respond](Books& books, Changes& changes) -> Task {
+  const auto edit = [this, request, variables, respond, usual = usual_notify_](
+                        Books& books, Changes& changes) -> Task {
     books.catalog.restore_environments(*books.db, variables);
     Submission submission{.force = request.force};
+    Promise promise;
     for (const DefinitionRow& row : request.definitions) {
       const Definition definition = decode_definition(row.document);
       submission.file = definition.file;
       submission.steps.push_back({row, read_experiment(definition)});
+      promise = promise_for(definition, submission.steps.back().experiment.name, row.token, usual,
+                            books.workspace);
       books.catalog.save_environment(row.token, without_secrets(variables, row.document));
     }
     const Receipt receipt = submit(*books.db, books.workspace, submission, changes);
-    return [this, respond, receipt] {
+    return [this, respond, receipt, promise, variables] {
+      notifier_->keep(promise, variables);
       scheduler_.wake();
       // Behind the first fetch, so that the trials are in the running when the client hears.
       scheduler_.ledger().read([=](Books& /*books*/) { return reply_to(respond, receipt); },
@@ -190,7 +197,8 @@ void Service::handle(const StopRequest& request, const Responder& respond) {
 
 void Service::handle(const RetryRequest& request, const Responder& respond) {
   const Variables variables = meet(request.caller);
-  const auto edit = [this, request, variables, respond](Books& books, Changes& changes) -> Task {
+  const auto edit = [this, request, variables, respond, usual = usual_notify_](
+                        Books& books, Changes& changes) -> Task {
     Database& db = *books.db;
     const Selection selection = select(db, request.names);
     EditReply reply{.trials = retry(db, selection, request.stopped_too, changes).trials};
@@ -198,12 +206,22 @@ void Service::handle(const RetryRequest& request, const Responder& respond) {
       reply.named_trials = selection.trials;
     }
     books.catalog.restore_environments(db, variables);
-    for (const ExperimentRow& experiment : list_experiments(db)) {
-      if (std::ranges::count(changes.asked_for, experiment.settings.experiment) > 0) {
-        add_once(reply.experiments, experiment.name);
+    std::vector<Promise> promises;
+    for (const ExperimentRow& step : list_experiments(db)) {
+      if (std::ranges::count(changes.asked_for, step.settings.experiment) == 0) {
+        continue;
+      }
+      add_once(reply.experiments, step.name);
+      if (reply.trials > 0 && step.is_active() && !step.is_removed) {
+        const DefinitionRow row = read_definition(db, step.definition);
+        promises.push_back(promise_for(decode_definition(row.document), step.name, row.token, usual,
+                                       books.workspace));
       }
     }
-    return [this, respond, reply] {
+    return [this, respond, reply, promises, variables] {
+      for (const Promise& promise : promises) {
+        notifier_->keep(promise, variables);
+      }
       if (reply.trials > 0) {
         scheduler_.wake();
       }
@@ -246,8 +264,10 @@ void Service::handle(const ProgressRequest& request, const Responder& respond) {
 
 Variables Service::meet(const Caller& caller) {
   Variables variables = Variables::decode(hex_to_bytes(caller.environment));
-  scheduler_.configure(load_config({caller.config_files.begin(), caller.config_files.end()}),
-                       variables);
+  const Config config = load_config({caller.config_files.begin(), caller.config_files.end()});
+  scheduler_.configure(config, variables);
+  usual_notify_ = config.notify;
+  notifier_->lend_variables(variables);
   return variables;
 }
 
@@ -329,6 +349,14 @@ void Service::empty_trash() {
                       });
 }
 
+void Service::after_notify(const std::string& problem) {
+  if (!problem.empty()) {
+    try_append(workspace_.controller_log(), problem + '\n');
+    scheduler_.notice(problem);
+  }
+  on_change_();
+}
+
 void Service::park(Task resume, Duration patience) {
   const auto parked = parked_.insert(parked_.end(), {std::move(resume)});
   parked->timer = std::make_unique<Timer>(loop_, [this, parked] {
@@ -341,6 +369,9 @@ void Service::park(Task resume, Duration patience) {
 
 void Service::announce_change() {
   ++changes_;
+  if (notifier_) {
+    notifier_->review();
+  }
   empty_trash();
   for (const Parked& parked : parked_) {
     parked.timer->set(0ms);

@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <optional>
 #include <string>
 
 #include "base/event_loop.h"
 #include "controller/api.h"
+#include "controller/notifier.h"
 #include "controller/scheduler.h"
 
 namespace sweepq {
@@ -24,7 +26,9 @@ class Service {
 
   StatusReply status() const;
   bool has_work() const { return scheduler_.has_work(); }
-  bool is_busy() const { return scheduler_.is_busy() || is_emptying_trash_; }
+  bool is_busy() const {
+    return scheduler_.is_busy() || is_emptying_trash_ || notifier_->is_busy();
+  }
 
  private:
   /// A request that waits for something to change.
@@ -52,6 +56,7 @@ class Service {
   void when_handed_back(std::vector<TrialId> trials, Task then, const Responder& respond);
   void when_trash_is_empty(Task then);
   void empty_trash();
+  void after_notify(const std::string& problem);
   void park(Task resume, Duration patience);
   void announce_change();
 
@@ -64,6 +69,10 @@ class Service {
   /// The experiments that were pending when the last controller went. `resume` reports on them even
   /// if their last trials have ended since.
   std::vector<std::string> interrupted_;
+  /// The latest caller's config's.
+  std::vector<std::string> usual_notify_;
+  /// Empty while the scheduler starts up.
+  std::optional<Notifier> notifier_;
   Scheduler scheduler_;
 };
 

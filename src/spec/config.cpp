@@ -9,6 +9,7 @@
 #include "spec/environment.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
+#include "spec/notify.h"
 #include "spec/remote_rules.h"
 #include "spec/slurm_target.h"
 #include "spec/target_list.h"
@@ -68,7 +69,7 @@ Node read_config_file(const Path& file) {
     throw Error(command->where, "this file holds targets and pools, not an experiment",
                 "rename it, to sweep.yaml for one");
   }
-  check_keys(config, {"pools", "targets", "policy"});
+  check_keys(config, {"pools", "targets", "policy", "notify"});
   if (setting(config, "targets") != nullptr) {
     Node& targets = *config.find("targets");
     members_of(targets, "{local: {gpus: [0, 2]}}");
@@ -139,6 +140,9 @@ Config load_config(const std::vector<Path>& files) {
   Config config;
   if (const Node* policy = setting(merged, "policy")) {
     config.policy = read_policy_rules(*policy);
+  }
+  if (const Node* notify = setting(merged, "notify")) {
+    config.notify = read_notify(*notify);
   }
   if (const Node* pools = setting(merged, "pools")) {
     for (const Node& pool : members_of(*pools, "{license: 2}")) {

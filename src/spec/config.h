@@ -19,6 +19,8 @@ namespace sweepq {
 struct Config {
   Pools pools;
   std::optional<PolicyRules> policy;
+  /// The command for experiments that do not say. Empty if there is none.
+  std::vector<std::string> notify;
   HostRules local;
   SourcePosition local_gpus_position;
   /// What the local target gives to the trials that run on it: `setup`, `env` and the like.

@@ -13,6 +13,7 @@
 #include "spec/job_list.h"
 #include "spec/links.h"
 #include "spec/messages.h"
+#include "spec/notify.h"
 #include "spec/read_space.h"
 #include "spec/remote_rules.h"
 #include "spec/reporting.h"
@@ -48,7 +49,7 @@ void check_step_keys(const Node& document) {
               "prune",        "progress",    "steps",        "needs",          "inputs",
               "reuse",        "for_each",    "pip_packages", "conda_packages", "python_version",
               "stand_ins",    "preemptible", "deadline",     "team",           "speed_depends_on",
-              "container",    "mounts"});
+              "container",    "mounts",      "notify"});
 }
 
 template <class Read>
@@ -244,6 +245,9 @@ bool Step::has_done_condition() const {
 Experiment read_experiment(const Definition& definition) {
   const Node& document = definition.document;
   check_step_keys(document);
+  if (const Node* notify = setting(document, "notify")) {
+    read_notify(*notify);
+  }
   Experiment experiment{.priority = read_optional(document, "priority", priority_of).value_or(1),
                         .only_adds = definition.file.empty() || !definition.only.empty() ||
                                      (definition.jobs && definition.jobs->is_partial)};

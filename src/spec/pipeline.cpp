@@ -17,7 +17,7 @@ bool is_one_of(std::string_view key, Keys keys) {
 }
 
 bool belongs_to_whole(std::string_view key) {
-  return is_one_of(key, {"name", "priority", "steps"});
+  return is_one_of(key, {"name", "priority", "notify", "steps"});
 }
 
 void check_step(const Node& step) {

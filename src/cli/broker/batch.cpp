@@ -66,6 +66,8 @@ Definition definition_for(const Batch& batch, const std::string& experiment, con
                    {"omit_args", Node::list({text("row"), text("what"), text("amount")}, {})},
                    {"resources", resources_for(batch)},
                    {"max_attempts", text("1")},
+                   // It may end and begin again many times while the script runs.
+                   {"notify", Node::scalar("false", {})},
                    // A grant has to outlast the commands inside it.
                    {"grace", text(source.pool.kind == Supply::cpus ? "10s" : "10m")}}),
       .folder = ".",
