@@ -1,0 +1,62 @@
+#include "targets/cloud/boot_script.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.h"
+
+namespace sweepq::cloud {
+namespace {
+
+using Script = std::pair<std::string_view, std::string_view>;
+
+constexpr auto scripts = std::to_array<Script>({
+#include "cloud_scripts.inc"
+});
+
+std::string script_with(std::string_view file, const Labels& settings) {
+  std::string text = "#!/bin/sh\n";
+  for (const auto& [name, value] : settings) {
+    text += name + '=' + shell_quote(value) + '\n';
+  }
+  return text += std::ranges::find(scripts, file, &Script::first)->second;
+}
+
+std::string whole_seconds(Duration duration) {
+  return std::to_string(std::chrono::ceil<std::chrono::seconds>(duration).count());
+}
+
+std::string watchdog_for(const Rental& rental, const CloudRules& rules, const std::string& folder) {
+  // GCE deletes an instance at its time limit only if it still runs, so it has to get there first.
+  const auto* gce = std::get_if<GceRules>(&rules.provider);
+  const Duration delay = gce != nullptr && !gce->preemptible ? rules.boot_timeout : 0s;
+  return script_with("watchdog.sh", {{"user", rental.user},
+                                     {"folder", folder},
+                                     {"boots_by", unix_time(rental.asked + rules.boot_timeout)},
+                                     {"abandoned_after", whole_seconds(rules.abandoned_after)},
+                                     {"ends_at", unix_time(rental.ends_at + delay)}});
+}
+
+}  // namespace
+
+std::string unix_time(std::optional<TimePoint> time) {
+  return time ? whole_seconds(time->time_since_epoch()) : "";
+}
+
+Blueprint draw_blueprint(const Rental& rental, const CloudRules& rules, const std::string& folder,
+                         const InstanceKeys& keys, const Workspace& workspace) {
+  return {.name = rental.name,
+          .tags = {{name_tag, rental.name},
+                   {workspace_tag, tag_of(workspace)},
+                   {end_tag, unix_time(rental.ends_at)}},
+          .boot_script = script_with("boot.sh", {{"user", rental.user},
+                                                 {"host_key", keys.host_key},
+                                                 {"client_key", keys.client_key},
+                                                 {"boot", join(rules.boot, "\n")},
+                                                 {"failure_mark", std::string(boot_failure_mark)},
+                                                 {"deadline", unix_time(rental.deadline)},
+                                                 {"watchdog", watchdog_for(rental, rules, folder)}})};
+}
+
+}  // namespace sweepq::cloud

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "spec/cloud_rules.h"
+#include "targets/cloud/account.h"
+#include "targets/cloud/provider.h"
+
+namespace sweepq::cloud {
+
+/// An instance whose `boot` lines have failed answers a login with this, and their last output.
+inline constexpr std::string_view boot_failure_mark = "the target's `boot` failed";
+
+/// Where the instance's watchdog reads when the budget runs out.
+inline constexpr std::string_view deadline_file = "/var/lib/sweepq/deadline";
+
+/// As the watchdog reads it. Empty for never.
+std::string unix_time(std::optional<TimePoint> time);
+
+/// The halves of two key pairs that go to an instance.
+struct InstanceKeys {
+  /// Private: it proves the instance to us.
+  std::string host_key;
+  /// Public: it lets us in.
+  std::string client_key;
+};
+
+/// Holds a script that starts the instance's watchdog, runs `boot`, and then lets us in. `folder`
+/// is the target's.
+Blueprint draw_blueprint(const Rental& rental, const CloudRules& rules, const std::string& folder,
+                         const InstanceKeys& keys, const Workspace& workspace);
+
+}  // namespace sweepq::cloud

@@ -1,0 +1,323 @@
+#include "targets/cloud/gce.h"
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "base/utf8.h"
+#include "targets/cloud/calling.h"
+
+namespace sweepq::cloud {
+namespace {
+
+/// Waiting for an operation takes up to two minutes a call.
+constexpr Duration curl_time_limit = 150s;
+constexpr int most_waits = 3;
+
+/// gcloud's own setting, as for a private endpoint.
+constexpr const char* endpoint_variable = "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE";
+constexpr const char* usual_endpoint = "https://compute.googleapis.com/compute/v1/";
+
+std::string percent_encode(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool is_plain = std::isalnum(byte) != 0 || c == '-' || c == '.' || c == '_';
+    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
+}
+
+/// The same UUID for the same name.
+std::string request_id_for(const std::string& name) {
+  const std::string hex = to_hex(hash_bytes(name, 1)) + to_hex(hash_bytes(name, 2));
+  return fmt::format("{}-{}-4{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(13, 3),
+                     hex.substr(17, 3), hex.substr(20));
+}
+
+/// A setting may be a whole path, or only the last part of one.
+std::string path_of(const std::string& name, const std::string& collection) {
+  return name.find('/') == std::string::npos ? collection + '/' + name : name;
+}
+
+std::string image_path(const CloudRules& rules) {
+  const auto& gce = std::get<GceRules>(rules.provider);
+  const std::string images = fmt::format(
+      "projects/{}/global/images", gce.image_project.empty() ? gce.project : gce.image_project);
+  return rules.image.empty() ? images + "/family/" + gce.image_family
+                             : path_of(rules.image, images);
+}
+
+Json gce_disk(const CloudRules& rules) {
+  Json source{{"sourceImage", image_path(rules)}};
+  if (rules.disk_gib) {
+    source["diskSizeGb"] = std::to_string(*rules.disk_gib);
+  }
+  return {{"boot", true}, {"autoDelete", true}, {"initializeParams", source}};
+}
+
+Json gce_interface(const CloudRules& rules, const GceRules& gce) {
+  Json interface = Json::object();
+  if (!gce.network.empty() || rules.subnet.empty()) {
+    interface["network"] = path_of(gce.network.empty() ? "default" : gce.network, "global/networks");
+  }
+  if (!rules.subnet.empty()) {
+    const std::string region = rules.zone.substr(0, rules.zone.rfind('-'));
+    interface["subnetwork"] = path_of(rules.subnet, "regions/" + region + "/subnetworks");
+  }
+  if (!rules.private_address) {
+    interface["accessConfigs"].push_back({{"type", "ONE_TO_ONE_NAT"}, {"name", "External NAT"}});
+  }
+  return interface;
+}
+
+Json gce_scheduling(const CloudRules& rules, const GceRules& gce) {
+  Json scheduling{{"automaticRestart", false}};
+  // The A and G series have GPUs built in. Others must be left to migrate: E2 insists on that.
+  const bool has_gpus = gce.accelerator_count > 0 || rules.instance_type.starts_with('a') ||
+                        rules.instance_type.starts_with('g');
+  if (has_gpus || rules.spot || gce.preemptible) {
+    scheduling["onHostMaintenance"] = "TERMINATE";
+  }
+  if (gce.preemptible) {
+    scheduling["preemptible"] = true;  // These take no time limit.
+    return scheduling;
+  }
+  const auto limit = std::chrono::ceil<std::chrono::seconds>(rules.max_age);
+  scheduling["provisioningModel"] = rules.spot ? "SPOT" : "STANDARD";
+  scheduling["maxRunDuration"]["seconds"] = std::to_string(std::max(limit, 30s).count());
+  scheduling["instanceTerminationAction"] = "DELETE";
+  return scheduling;
+}
+
+Json gce_metadata(const GceRules& gce, const Blueprint& blueprint) {
+  Json items{{{"key", "startup-script"}, {"value", blueprint.boot_script}}};
+  for (const auto& [key, value] : gce.metadata) {
+    items.push_back({{"key", key}, {"value", value}});
+  }
+  return {{"items", items}};
+}
+
+Instance read_gce_instance(const Json& entry) {
+  static const RE2 halted("STOPP(ING|ED)|SUSPEND(ING|ED)|TERMINATED|DEPROVISIONING");
+  Instance instance{.id = entry.at("name"),
+                    .status = text_at(entry, "/status"),
+                    .public_address = text_at(entry, "/networkInterfaces/0/accessConfigs/0/natIP"),
+                    .private_address = text_at(entry, "/networkInterfaces/0/networkIP"),
+                    .tags = entry.value("labels", Labels{})};
+  if (RE2::FullMatch(instance.status, halted)) {
+    instance.state = Instance::State::halted;
+  }
+  return instance;
+}
+
+/// A failed call and a failed operation both list `error.errors`, under other names.
+CloudError gce_error(const Json& reply, std::int64_t http_status) {
+  static const RE2 shortage("(?i)exhausted|exceeded|stockout|resource_availability|notready");
+  const std::string code =
+      text_at(reply, "/error/errors/0/code") + text_at(reply, "/error/errors/0/reason");
+  std::string message = text_at(reply, "/error/errors/0/message");
+  if (message.empty()) {
+    message = text_at(reply, "/error/message");
+  }
+  Fault fault = Fault::rejected;
+  if (http_status == 429 || RE2::PartialMatch(code, shortage)) {
+    fault = Fault::busy;
+  } else if (http_status >= 500 || http_status == 408) {
+    fault = Fault::unknown;
+  }
+  return {fault, printable(fmt::format("GCE: {} ({})", message,
+                                       code.empty() ? fmt::format("HTTP {}", http_status) : code))};
+}
+
+class Gce final : public Provider {
+ public:
+  Gce(Place place, Variables variables)
+      : place_(std::move(place)),
+        variables_(std::move(variables)),
+        endpoint_(variables_.get(endpoint_variable).value_or(usual_endpoint)),
+        zone_(fmt::format("projects/{}/zones/{}", place_.project, place_.zone)) {
+    if (!endpoint_.ends_with('/')) {
+      endpoint_ += '/';
+    }
+  }
+
+  Json launch_request(const CloudRules& rules, const Blueprint& blueprint) const override {
+    const auto& gce = std::get<GceRules>(rules.provider);
+    Labels labels = rules.tags;
+    labels.insert(blueprint.tags.begin(), blueprint.tags.end());
+    Json request{
+        {"name", blueprint.name},
+        {"machineType", fmt::format("zones/{}/machineTypes/{}", rules.zone, rules.instance_type)},
+        {"disks", Json::array({gce_disk(rules)})},
+        {"networkInterfaces", Json::array({gce_interface(rules, gce)})},
+        {"scheduling", gce_scheduling(rules, gce)},
+        {"labels", labels},
+        {"metadata", gce_metadata(gce, blueprint)}};
+    if (gce.accelerator_count > 0) {
+      request["guestAccelerators"].push_back(
+          {{"acceleratorType",
+            fmt::format("zones/{}/acceleratorTypes/{}", rules.zone, gce.accelerator_type)},
+           {"acceleratorCount", gce.accelerator_count}});
+    }
+    if (!gce.service_account.empty()) {
+      request["serviceAccounts"].push_back(
+          {{"email", gce.service_account},
+           {"scopes", {"https://www.googleapis.com/auth/cloud-platform"}}});
+    }
+    return request;
+  }
+
+  void launch(Json request) override {
+    const std::string query = "?requestId=" + request_id_for(request.at("name"));
+    const Response response = send("POST", zone_ + "/instances" + query, request);
+    if (response.status != 409) {  // An earlier try has made it.
+      await(response.checked());
+    }
+  }
+
+  std::vector<Instance> list() override {
+    const std::string first_page =
+        zone_ + "/instances?filter=" + percent_encode(fmt::format("labels.{}:*", name_tag));
+    std::vector<Instance> instances;
+    for (std::string path = first_page;;) {
+      const Json page = send("GET", path).checked();
+      for (const Json& entry : part_at(page, "/items")) {
+        instances.push_back(read_gce_instance(entry));
+      }
+      const std::string token = text_at(page, "/nextPageToken");
+      if (token.empty()) {
+        return instances;
+      }
+      path = first_page + "&pageToken=" + percent_encode(token);
+    }
+  }
+
+  void terminate(const std::string& id) override {
+    const Response response = send("DELETE", zone_ + "/instances/" + percent_encode(id));
+    if (response.status != 404) {
+      response.checked();
+    }
+  }
+
+  HostReading look_up_type(const CloudRules& rules) override {
+    const auto& gce = std::get<GceRules>(rules.provider);
+    const Json type = send("GET", zone_ + "/machineTypes/" + rules.instance_type).checked();
+    const Json& built_in = part_at(type, "/accelerators/0");
+    return {.cpus = type.at("guestCpus"),
+            .memory_mib = type.at("memoryMb"),
+            .gpus = built_in.is_null() ? listed_gpus(gce.accelerator_count, gce.accelerator_type)
+                                       : listed_gpus(built_in.at("guestAcceleratorCount"),
+                                                     text_at(built_in, "/guestAcceleratorType"))};
+  }
+
+  void check(const CloudRules& rules) override {
+    const std::string image = image_path(rules);
+    const std::size_t start = image.find("projects/");
+    send("GET", start == std::string::npos ? "projects/" + place_.project + '/' + image
+                                           : image.substr(start))
+        .checked();
+  }
+
+  std::string how_it_launches() const override {
+    return "POST " + endpoint_ + zone_ + "/instances";
+  }
+
+  std::string how_to_terminate(const std::string& id) const override {
+    return fmt::format("gcloud compute instances delete {} --project {} --zone {}", shell_quote(id),
+                       shell_quote(place_.project), place_.zone);
+  }
+
+ private:
+  struct Response {
+    std::int64_t status = 0;
+    std::optional<Json> body;
+
+    const Json& checked() const {
+      if (status != 200) {
+        throw gce_error(body.value_or(Json()), status);
+      }
+      if (!body) {
+        throw CloudError(Fault::unknown, "GCE's reply is no JSON");
+      }
+      return *body;
+    }
+  };
+
+  const std::string& token() {
+    if (token_.empty()) {
+      const Finished finished =
+          run_program({{"gcloud", "auth", "print-access-token", "--quiet"}, variables_}, 1min);
+      if (!finished.succeeded() || trim(finished.output).empty()) {
+        // It also fails when the network does, which mends itself.
+        const std::string complaint = complaint_of(finished);
+        const bool needs_login = complaint.find("gcloud auth login") != std::string::npos &&
+                                 complaint.find("HTTPSConnectionPool") == std::string::npos;
+        throw CloudError(needs_login ? Fault::rejected : Fault::busy, "gcloud: " + complaint);
+      }
+      token_ = trim(finished.output);
+    }
+    return token_;
+  }
+
+  Response send(const std::string& method, const std::string& path, const Json& body = {}) {
+    const SecretFile headers("Authorization: Bearer " + token() +
+                             "\nContent-Type: application/json\n");
+    const SecretFile content(body.is_null() ? "" : to_ascii_text(body));
+    // `--disable` skips .curlrc, which could change what is printed.
+    ChildCommand command{{"curl", "--disable", "--silent", "--show-error", "--globoff",
+                          "--connect-timeout", "20", "--write-out", "\n%{http_code}", "--request",
+                          method, "--header", '@' + headers.path(), "--url", endpoint_ + path},
+                         variables_};
+    if (method == "POST") {
+      command.argv.insert(command.argv.end(), {"--data-binary", '@' + content.path()});
+    }
+    const Finished finished = run_program(command, curl_time_limit);
+    const std::size_t last_line = finished.output.rfind('\n');
+    if (!finished.succeeded() || last_line == std::string::npos) {
+      throw CloudError(Fault::unknown, complaint_of(finished));
+    }
+    const std::string_view output = finished.output;
+    return {parse_integer(output.substr(last_line + 1)).value_or(0),
+            parse_json(output.substr(0, last_line))};
+  }
+
+  /// A want of capacity shows only at the end of the operation.
+  void await(Json operation) {
+    const std::string path = zone_ + "/operations/" + text_at(operation, "/name") + "/wait";
+    for (int waits = 0; text_at(operation, "/status") != "DONE"; ++waits) {
+      if (waits == most_waits) {
+        throw CloudError(Fault::unknown, "GCE is still making the instance");
+      }
+      if (const auto failure = failure_of([&] { operation = send("POST", path).checked(); })) {
+        throw CloudError(Fault::unknown, failure->text);
+      }
+    }
+    if (operation.contains("error")) {
+      const CloudError error = gce_error(operation, operation.value("httpErrorStatusCode", 500));
+      // It is over, and sending it again would only fetch this same operation.
+      throw CloudError(error.fault() == Fault::unknown ? Fault::busy : error.fault(), error.what());
+    }
+  }
+
+  Place place_;
+  Variables variables_;
+  std::string endpoint_;
+  std::string zone_;
+  std::string token_;
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> open_gce(const Place& place, const Variables& variables) {
+  return std::make_unique<Gce>(place, variables);
+}
+
+}  // namespace sweepq::cloud
