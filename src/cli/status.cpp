@@ -31,6 +31,9 @@ Json status_as_json(const StatusReply& status) {
   if (!status.trouble.empty()) {
     document["trouble"] = status.trouble;
   }
+  if (!status.clouds.empty()) {
+    document["clouds"] = status.clouds;
+  }
   return document;
 }
 
@@ -65,7 +68,7 @@ Sheet running_sheet(const StatusReply& status) {
 }
 
 void print_status(const StatusReply& status) {
-  if (status.experiments.empty()) {
+  if (status.experiments.empty() && status.clouds.empty()) {
     say("there are no experiments here yet; start one with `sweepq run`");
     return;
   }
@@ -81,6 +84,9 @@ void print_status(const StatusReply& status) {
   }
   if (!status.trouble.empty()) {
     print_line(printable("nothing new is launched for now: " + status.trouble));
+  }
+  for (const CloudBill& bill : status.clouds) {
+    print_line(printable(describe(bill)));
   }
   if (status.controller) {
     print_line(printable(fmt::format("the controller is process {} on {}", status.controller->pid,

@@ -12,6 +12,7 @@
 #include "spec/experiment.h"
 #include "store/rows.h"
 #include "store/submission.h"
+#include "targets/cloud/bill.h"
 
 // The controller's socket API. A client sends one line and reads one line:
 //
@@ -69,6 +70,8 @@ struct StatusReply {
   std::vector<LiveView> running;
   /// Why nothing is being launched.
   std::string trouble;
+  /// Not sent: a `Reader` takes them from the workspace.
+  std::vector<CloudBill> clouds;
 };
 struct StatusRequest {
   static constexpr std::string_view verb = "status";

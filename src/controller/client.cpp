@@ -126,6 +126,12 @@ std::optional<Reply> Client::exchange(const Request& request, const Fd& interrup
               "see " + workspace_.controller_log().string());
 }
 
+StatusReply Reader::ask(const StatusRequest& request) {
+  auto status = std::get<StatusReply>(exchange(request));
+  status.clouds = read_bills(workspace_, wall_time());
+  return status;
+}
+
 Reply Reader::exchange(const Request& request) {
   for (const Stopwatch waited;;) {
     const std::optional<Owner> owner = find_owner(workspace_);

@@ -60,6 +60,8 @@ class Reader {
     return std::get<typename Specific::Reply>(exchange(request));
   }
 
+  StatusReply ask(const StatusRequest& request);
+
  private:
   Reply exchange(const Request& request);
   std::optional<Reply> ask_controller(const Owner& owner, const Request& request);

@@ -49,8 +49,9 @@ Account AccountFolder::read() const {
   const std::optional<std::string> text = read_if_exists(path_ / account_file);
   std::optional<Account> account = text ? parse_as<Account>(*text) : Account{.target = target_};
   if (!account) {
-    throw Error((path_ / account_file).string() + " is damaged",
-                "delete it, which forgets what was spent, and look for strays with `sweepq doctor`");
+    throw Error(
+        (path_ / account_file).string() + " is damaged",
+        "delete it, which forgets what was spent, and look for strays with `sweepq doctor`");
   }
   return std::move(*account);
 }

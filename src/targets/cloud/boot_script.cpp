@@ -46,17 +46,18 @@ std::string unix_time(std::optional<TimePoint> time) {
 
 Blueprint draw_blueprint(const Rental& rental, const CloudRules& rules, const std::string& folder,
                          const InstanceKeys& keys, const Workspace& workspace) {
-  return {.name = rental.name,
-          .tags = {{name_tag, rental.name},
-                   {workspace_tag, tag_of(workspace)},
-                   {end_tag, unix_time(rental.ends_at)}},
-          .boot_script = script_with("boot.sh", {{"user", rental.user},
-                                                 {"host_key", keys.host_key},
-                                                 {"client_key", keys.client_key},
-                                                 {"boot", join(rules.boot, "\n")},
-                                                 {"failure_mark", std::string(boot_failure_mark)},
-                                                 {"deadline", unix_time(rental.deadline)},
-                                                 {"watchdog", watchdog_for(rental, rules, folder)}})};
+  return {
+      .name = rental.name,
+      .tags = {{name_tag, rental.name},
+               {workspace_tag, tag_of(workspace)},
+               {end_tag, unix_time(rental.ends_at)}},
+      .boot_script = script_with("boot.sh", {{"user", rental.user},
+                                             {"host_key", keys.host_key},
+                                             {"client_key", keys.client_key},
+                                             {"boot", join(rules.boot, "\n")},
+                                             {"failure_mark", std::string(boot_failure_mark)},
+                                             {"deadline", unix_time(rental.deadline)},
+                                             {"watchdog", watchdog_for(rental, rules, folder)}})};
 }
 
 }  // namespace sweepq::cloud

@@ -103,7 +103,8 @@ std::vector<Finding> check_cloud(const std::string& target, const CloudRules& ru
     for (const Place& place : places) {
       const auto provider = open_provider(place, variables);
       std::vector<Instance> instances = provider->list();
-      std::erase_if(instances, [](const Instance& one) { return one.state == Instance::State::gone; });
+      std::erase_if(instances,
+                    [](const Instance& one) { return one.state == Instance::State::gone; });
       findings.push_back({true, fmt::format("the cloud answers, and has {} of sweepq's",
                                             count_of(std::ssize(instances), "instance"))});
       for (const Instance& instance : instances) {
@@ -113,7 +114,8 @@ std::vector<Finding> check_cloud(const std::string& target, const CloudRules& ru
   };
   if (try_to(list)) {
     const auto provider = open_provider(places.front(), variables);
-    try_to([&] { findings.push_back({true, describe_type(rules, provider->look_up_type(rules))}); });
+    try_to(
+        [&] { findings.push_back({true, describe_type(rules, provider->look_up_type(rules))}); });
     try_to([&] { provider->check(rules); });
   }
   return findings;
@@ -122,7 +124,7 @@ std::vector<Finding> check_cloud(const std::string& target, const CloudRules& ru
 std::string preview_launch(const Step& step, const Workspace& workspace,
                            const Variables& variables) {
   const CloudRules& rules = *step.cloud;
-    Blueprint blueprint = draw_blueprint(new_rental("sweepq-NAME", rules, wall_time()), rules,
+  Blueprint blueprint = draw_blueprint(new_rental("sweepq-NAME", rules, wall_time()), rules,
                                        step.remote->folder, {}, workspace);
   blueprint.boot_script = fmt::format("(a script that starts the watchdog{} and lets in {})",
                                       rules.boot.empty() ? "" : ", runs `boot`", rules.user);

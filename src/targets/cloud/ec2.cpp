@@ -24,7 +24,8 @@ Fault fault_of_aws(const std::string& complaint) {
       ".*(Capacity|LimitExceeded|CountExceeded|Throttl|SpotMaxPriceTooLow|FreeAddresses).*");
   static const RE2 outage(R"(.*(Internal|Unavailable|Timeout).*|5\d\d)");
   static const RE2 never_sent(
-      "(?i)credentials|specify a region|config profile|\\bsso\\b|token has expired|parameter validation");
+      "(?i)credentials|specify a region|config profile|\\bsso\\b|token has expired|parameter "
+      "validation");
   if (std::string code; RE2::PartialMatch(complaint, service_error, &code)) {
     if (RE2::FullMatch(code, outage)) {
       return Fault::unknown;
@@ -65,7 +66,7 @@ void add_ec2_network(Json& request, const CloudRules& rules, const Ec2Rules& ec2
 }
 
 Instance read_ec2_instance(const Json& entry) {
-  Instance instance{.id = entry.at("InstanceId"),
+  Instance instance{.id = text_at(entry, "/InstanceId"),
                     .status = text_at(entry, "/State/Name"),
                     .public_address = text_at(entry, "/PublicIpAddress"),
                     .private_address = text_at(entry, "/PrivateIpAddress")};
@@ -142,7 +143,7 @@ class Ec2 final : public Provider {
   }
 
   void launch(Json request) override {
-    request["BlockDeviceMappings"][0]["DeviceName"] = root_device_of(request.at("ImageId"));
+    request["BlockDeviceMappings"][0]["DeviceName"] = root_device_of(text_at(request, "/ImageId"));
     call("run-instances", request);
   }
 
@@ -172,8 +173,8 @@ class Ec2 final : public Provider {
     const Json reply = call("describe-instance-types", {{"InstanceTypes", {rules.instance_type}}});
     const Json& type = reply.at("InstanceTypes").at(0);
     const Json& gpus = part_at(type, "/GpuInfo/Gpus/0");
-    return {.cpus = type.at("VCpuInfo").at("DefaultVCpus"),
-            .memory_mib = type.at("MemoryInfo").at("SizeInMiB"),
+    return {.cpus = type.at("VCpuInfo").at("DefaultVCpus").get<int>(),
+            .memory_mib = type.at("MemoryInfo").at("SizeInMiB").get<std::int64_t>(),
             // A slice of a GPU is listed with a count of 0.
             .gpus = listed_gpus(gpus.is_null() ? 0 : std::max(gpus.value("Count", 1), 1),
                                 text_at(gpus, "/Name"))};

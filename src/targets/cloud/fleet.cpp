@@ -71,7 +71,7 @@ Decisions Fleet::decide(const Situation& situation) {
 void Fleet::observe(Rental& rental, const Situation& situation) {
   Notes& notes = notes_.at(rental.name);
   const auto host = situation.hosts.find(rental.name);
-    const bool was_connected = notes.host.is_connected;
+  const bool was_connected = notes.host.is_connected;
   notes.host = host == situation.hosts.end() ? SshHostState{} : host->second;
   rental.was_reached = rental.was_reached || notes.host.is_connected;
   if (!notes.steady_since || notes.host.is_connected != was_connected) {
@@ -86,8 +86,8 @@ void Fleet::review(Rental& rental, const Situation& situation) {
   const std::string& problem = notes.host.problem;
   if (now >= rental.ends_at) {
     end(rental, Cause::time_limit, "its instance reached max_age");
-  } else if (account_.budget && account_.spent(now) >= *account_.budget) {
-    pending_.notices.push_back(describe_budget());
+  } else if (now >= rental.latest_end() ||
+             (account_.budget && account_.spent(now) >= *account_.budget)) {
     end(rental, Cause::preemption, "the budget ran out");
   } else if (const std::size_t at = problem.find(boot_failure_mark); at != std::string::npos) {
     despair_ = fmt::format("on an instance of '{}', {}", account_.target, problem.substr(at));
@@ -97,7 +97,8 @@ void Fleet::review(Rental& rental, const Situation& situation) {
     return;
   } else if (!notes.host.is_connected && now - notes.steady_since.value() >= rules_.boot_timeout) {
     if (rental.is_granted) {
-      const char* lack = "it has no address; if it is not to have a public one, set private_address";
+      const char* lack =
+          "it has no address; if it is not to have a public one, set private_address";
       count_dud(fmt::format("{} could not be reached in {}: {}", rental.name,
                             format_duration(rules_.boot_timeout),
                             rental.address.empty() ? lack : problem));
@@ -226,7 +227,8 @@ void Fleet::hear_of(Rental& rental, const Instance& instance, TimePoint now) {
   rental.is_granted = true;
   rental.id = instance.id;
   if (instance.state == Instance::State::alive) {
-    rental.address = rental.has_private_address ? instance.private_address : instance.public_address;
+    rental.address =
+        rental.has_private_address ? instance.private_address : instance.public_address;
     return;
   }
   lose(rental, instance.status);
@@ -296,7 +298,7 @@ std::optional<std::string> Fleet::why_given_up() const {
 }
 
 bool Fleet::has_loose_ends() const {
-    return !std::ranges::all_of(account_.rentals, &Rental::is_ending) ||
+  return !std::ranges::all_of(account_.rentals, &Rental::is_ending) ||
          (places_taken() > 0 && !why_given_up());
 }
 

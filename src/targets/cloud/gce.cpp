@@ -66,7 +66,8 @@ Json gce_disk(const CloudRules& rules) {
 Json gce_interface(const CloudRules& rules, const GceRules& gce) {
   Json interface = Json::object();
   if (!gce.network.empty() || rules.subnet.empty()) {
-    interface["network"] = path_of(gce.network.empty() ? "default" : gce.network, "global/networks");
+    interface["network"] =
+        path_of(gce.network.empty() ? "default" : gce.network, "global/networks");
   }
   if (!rules.subnet.empty()) {
     const std::string region = rules.zone.substr(0, rules.zone.rfind('-'));
@@ -107,7 +108,7 @@ Json gce_metadata(const GceRules& gce, const Blueprint& blueprint) {
 
 Instance read_gce_instance(const Json& entry) {
   static const RE2 halted("STOPP(ING|ED)|SUSPEND(ING|ED)|TERMINATED|DEPROVISIONING");
-  Instance instance{.id = entry.at("name"),
+  Instance instance{.id = text_at(entry, "/name"),
                     .status = text_at(entry, "/status"),
                     .public_address = text_at(entry, "/networkInterfaces/0/accessConfigs/0/natIP"),
                     .private_address = text_at(entry, "/networkInterfaces/0/networkIP"),
@@ -176,7 +177,7 @@ class Gce final : public Provider {
   }
 
   void launch(Json request) override {
-    const std::string query = "?requestId=" + request_id_for(request.at("name"));
+    const std::string query = "?requestId=" + request_id_for(text_at(request, "/name"));
     const Response response = send("POST", zone_ + "/instances" + query, request);
     if (response.status != 409) {  // An earlier try has made it.
       await(response.checked());
@@ -211,10 +212,10 @@ class Gce final : public Provider {
     const auto& gce = std::get<GceRules>(rules.provider);
     const Json type = send("GET", zone_ + "/machineTypes/" + rules.instance_type).checked();
     const Json& built_in = part_at(type, "/accelerators/0");
-    return {.cpus = type.at("guestCpus"),
-            .memory_mib = type.at("memoryMb"),
+    return {.cpus = type.at("guestCpus").get<int>(),
+            .memory_mib = type.at("memoryMb").get<std::int64_t>(),
             .gpus = built_in.is_null() ? listed_gpus(gce.accelerator_count, gce.accelerator_type)
-                                       : listed_gpus(built_in.at("guestAcceleratorCount"),
+                                       : listed_gpus(built_in.value("guestAcceleratorCount", 1),
                                                      text_at(built_in, "/guestAcceleratorType"))};
   }
 

@@ -60,7 +60,8 @@ void Fleet::rent(const Situation& situation) {
       obstacle_ = describe_budget();
       break;
     }
-    account_.rentals.push_back(new_rental(fmt::format("{}{}", prefix_, ++last_number_), rules_, now));
+    account_.rentals.push_back(
+        new_rental(fmt::format("{}{}", prefix_, ++last_number_), rules_, now));
     notes_[account_.rentals.back().name] = {.steady_since = now, .is_first_try = true};
   }
   for (Rental& rental : std::span(account_.rentals).subspan(first_new)) {
@@ -147,8 +148,8 @@ std::string Fleet::describe_budget() const {
 }
 
 std::optional<std::string> Fleet::denial() const {
-  const bool has_hope = std::ranges::any_of(
-      account_.rentals, [](const Rental& rental) { return !rental.is_ending; });
+  const bool has_hope =
+      std::ranges::any_of(account_.rentals, [](const Rental& rental) { return !rental.is_ending; });
   return has_hope ? std::nullopt : obstacle_;
 }
 

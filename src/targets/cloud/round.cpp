@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "spec/secrets.h"
 #include "targets/cloud/boot_script.h"
 #include "targets/cloud/calling.h"
 #include "targets/cloud/sizing.h"
@@ -31,7 +32,8 @@ std::string path_option(std::string_view name, const Path& path) {
 /// Returns the public half.
 std::string make_key_pair(const Path& file, const Variables& variables) {
   const Finished finished = run_program(
-      {{"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "sweepq", "-f", file}, variables}, 1min);
+      {{"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "sweepq", "-f", file}, variables},
+      1min);
   if (!finished.succeeded()) {
     throw Error("ssh-keygen: " + complaint_of(finished));
   }
@@ -78,13 +80,23 @@ void send_deadline(const Access& access, const Rental& rental) {
   }
 }
 
+/// What the cloud says may repeat a secret of the target's.
+template <class Call>
+Answer answer_to(const Call& call, const Access& access) {
+  Answer answer = failure_of(call);
+  if (answer) {
+    answer->text = conceal(answer->text, access.variables);
+  }
+  return answer;
+}
+
 /// All at once, since each may take long.
 std::vector<Answer> for_each_rental(const Access& access, const std::vector<Rental>& rentals,
                                     void (*call)(const Access&, const Rental&)) {
   std::vector<std::future<Answer>> running;
   for (const Rental& rental : rentals) {
     running.push_back(std::async(std::launch::async | std::launch::deferred,
-                                 [&] { return failure_of([&] { call(access, rental); }); }));
+                                 [&] { return answer_to([&] { call(access, rental); }, access); }));
   }
   std::vector<Answer> answers;
   for (std::future<Answer>& one : running) {
@@ -136,8 +148,8 @@ Answers make_calls(const Access& access, const std::optional<Account>& account,
   }
   for (const Place& place : calls.list) {
     Listing& listing = answers.list.emplace_back(Listing{place});
-    listing.failure =
-        failure_of([&] { listing.instances = open_provider(place, access.variables)->list(); });
+    const auto list = [&] { listing.instances = open_provider(place, access.variables)->list(); };
+    listing.failure = answer_to(list, access);
   }
   return answers;
 }

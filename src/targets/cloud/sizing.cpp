@@ -9,7 +9,8 @@ namespace {
 
 double trials_on_the_gpus(const Resources& trial, const HostReading& host, const HostRules& rules) {
   constexpr std::int64_t large_gpu_mib = 80'000;
-  const std::size_t allowed = std::min(host.gpus.size(), rules.gpus ? rules.gpus->size() : SIZE_MAX);
+  const std::size_t allowed =
+      std::min(host.gpus.size(), rules.gpus ? rules.gpus->size() : SIZE_MAX);
   const double gpus = static_cast<double>(allowed) - rules.leave_free;
   double share = trial.gpus < 1 ? trial.gpus : 0;
   if (trial.gpu_memory_mib > 0 && !host.gpus.empty()) {
