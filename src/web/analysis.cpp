@@ -1,0 +1,217 @@
+#include "web/analysis.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <iterator>
+#include <map>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "results/importance.h"
+#include "web/curves.h"
+#include "web/dimension.h"
+
+namespace sweepq::web {
+namespace {
+
+/// A point of the search space, and the metric's value there.
+struct Observation {
+  /// The first, if there is one for each seed.
+  const TrialResult* trial = nullptr;
+  double value = 0;
+};
+
+struct Observations {
+  std::string metric;
+  bool maximize = true;
+  std::vector<std::string> params;
+  /// In the order in which they were asked for.
+  std::vector<Observation> points;
+
+  bool is_better(double one, double other) const { return maximize ? one > other : one < other; }
+};
+
+std::vector<Observation> averaged_over_seeds(const std::vector<Observation>& trials) {
+  std::vector<Observation> points;
+  std::map<std::string, std::pair<std::size_t, double>> places_and_counts;
+  for (const Observation& one : trials) {
+    Params point = one.trial->params;
+    std::erase_if(point, [](const Param& param) { return param.name == "seed"; });
+    auto& [place, count] =
+        places_and_counts.try_emplace(encode_params(point), points.size(), 0).first->second;
+    if (++count == 1) {
+      points.push_back(one);
+    }
+    points[place].value += (one.value - points[place].value) / count;
+  }
+  return points;
+}
+
+/// The objective says which way is better. Other metrics go by their names.
+bool is_maximized(const std::string& metric, const Layout& layout, const Query& query) {
+  if (const std::optional<std::string> goal = query.text("goal")) {
+    if (goal != "maximize" && goal != "minimize") {
+      throw Error({"goal"}, "unknown goal '" + *goal + "'", "give maximize or minimize");
+    }
+    return goal == "maximize";
+  }
+  if (layout.objective && layout.objective->metric == metric) {
+    return layout.objective->maximize;
+  }
+  const std::string name = to_lower(metric);
+  return name.find("loss") == std::string::npos && name.find("err") == std::string::npos;
+}
+
+Observations observe(const TrialTable& table, const Query& query) {
+  Observations found{.metric = table.choose_metric(query), .params = table.varying_params()};
+  found.maximize = is_maximized(found.metric, table.layout(), query);
+  const std::shared_ptr<const TrialList> trials = table.select(query);
+  for (const TrialResult* trial : *trials) {
+    const auto metric = trial->row.metrics.find(found.metric);
+    if (is_success(trial->row.state) && metric != trial->row.metrics.end() &&
+        std::isfinite(metric->second)) {
+      found.points.push_back({trial, metric->second});
+    }
+  }
+  std::ranges::sort(found.points, {},
+                    [](const Observation& one) { return one.trial->row.position; });
+  if (table.layout().has_seeds) {
+    found.points = averaged_over_seeds(found.points);
+    std::erase(found.params, "seed");
+  }
+  return found;
+}
+
+std::vector<Dimension> dimensions_of(const Observations& found) {
+  std::vector<Dimension> dimensions;
+  for (const std::string& name : found.params) {
+    std::vector<const Value*> values;
+    for (const Observation& point : found.points) {
+      values.push_back(find_value(point.trial->params, name));
+    }
+    dimensions.push_back(param_dimension(name, values));
+  }
+  return dimensions;
+}
+
+/// Best first. Of many, it keeps the very best and an even sample of the rest.
+void keep_lines_to_draw(Observations& found) {
+  constexpr std::size_t best = 100;
+  constexpr std::size_t others = 500;
+  std::vector<Observation>& points = found.points;
+  std::ranges::stable_sort(
+      points, [&](double one, double other) { return found.is_better(one, other); },
+      &Observation::value);
+  if (points.size() > best + others) {
+    const std::size_t last_of_rest = points.size() - best - 1;
+    for (std::size_t index = 0; index < others; ++index) {
+      points[best + index] = points[best + (index * last_of_rest / (others - 1))];
+    }
+    points.resize(best + others);
+  }
+}
+
+Json axis_as_json(const Dimension& dimension) {
+  Json ticks = Json::array();
+  for (const auto& [at, label] : dimension.ticks) {
+    ticks.push_back({{"at", at}, {"label", label}});
+  }
+  return {{"name", dimension.name}, {"scale", scale_names.of(dimension.scale)}, {"ticks", ticks}};
+}
+
+Json heading_of(const Observations& found) {
+  return {{"metric", found.metric}, {"maximize", found.maximize}, {"points", found.points.size()}};
+}
+
+}  // namespace
+
+Json parallel_coordinates(const TrialTable& table, const Query& query) {
+  Observations found = observe(table, query);
+  Json answer = heading_of(found);
+  keep_lines_to_draw(found);
+  std::vector<Dimension> dimensions = dimensions_of(found);
+  std::vector<std::optional<double>> values;
+  for (const Observation& point : found.points) {
+    values.emplace_back(point.value);
+  }
+  dimensions.push_back(numeric_dimension(found.metric, values));
+
+  Json axes = Json::array();
+  std::ranges::transform(dimensions, std::back_inserter(axes), axis_as_json);
+  Json lines = Json::array();
+  for (const Observation& point : found.points) {
+    Json places = Json::array();
+    for (const Dimension& dimension : dimensions) {
+      const std::optional<double>& place = dimension.places[lines.size()];
+      places.push_back(place ? Json(std::round(*place * 1e4) / 1e4) : Json());
+    }
+    lines.push_back({{"trial", point.trial->row.trial}, {"value", point.value}, {"at", places}});
+  }
+  answer["axes"] = std::move(axes);
+  answer["lines"] = std::move(lines);
+  return answer;
+}
+
+Json best_so_far(const TrialTable& table, const Query& query) {
+  constexpr std::size_t most_points = 1000;
+  const Observations found = observe(table, query);
+  std::vector<CurvePoint> all;
+  std::vector<CurvePoint> records;
+  Json best;
+  for (const Observation& point : found.points) {
+    all.push_back({static_cast<double>(all.size() + 1), point.value});
+    if (records.empty() || found.is_better(point.value, records.back().y)) {
+      records.push_back(all.back());
+      best = point.trial->row.trial;
+    }
+  }
+  if (!all.empty() && records.back().x < all.back().x) {
+    records.push_back({all.back().x, records.back().y});
+  }
+  Json answer = heading_of(found);
+  answer["trial"] = best;
+  answer["all"] = curve_as_json(thin_curve(all, most_points));
+  answer["best"] = curve_as_json(thin_curve(records, most_points));
+  return answer;
+}
+
+Json parameter_importance(const TrialTable& table, const Query& query) {
+  const Observations found = observe(table, query);
+  std::vector<std::string> names;
+  std::vector<std::string> left_out;
+  std::vector<Factor> factors;
+  for (const Dimension& dimension : dimensions_of(found)) {
+    // A label that nearly each trial has to itself would explain everything, and nothing.
+    if (2 * dimension.categories > found.points.size()) {
+      left_out.push_back(dimension.name);
+      continue;
+    }
+    names.push_back(dimension.name);
+    Factor& factor = factors.emplace_back(Factor{.is_categorical = dimension.categories > 0});
+    for (const std::optional<double>& place : dimension.places) {
+      factor.values.push_back(place.value_or(-1));
+    }
+  }
+  std::vector<double> outcomes;
+  for (const Observation& point : found.points) {
+    outcomes.push_back(point.value);
+  }
+
+  const std::optional<Importance> importance = estimate_importance(factors, outcomes);
+  std::multimap<double, std::string, std::greater<>> by_effect;
+  for (std::size_t index = 0; importance && index < names.size(); ++index) {
+    by_effect.emplace(importance->effects[index], names[index]);
+  }
+  Json params = Json::array();
+  for (const auto& [effect, name] : by_effect) {
+    params.push_back({{"name", name}, {"importance", effect}});
+  }
+  Json answer = heading_of(found);
+  answer["params"] = std::move(params);
+  answer["fit"] = importance ? Json(importance->fit) : Json();
+  answer["left_out"] = left_out;
+  return answer;
+}
+
+}  // namespace sweepq::web

@@ -1,0 +1,118 @@
+#include "web/mirror.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "store/ownership.h"
+
+namespace sweepq::web {
+
+template <class Value>
+std::shared_ptr<const Value> Mirror::latest(Reloading<Value>& value,
+                                            const typename Reloading<Value>::Loader& load) {
+  if (mode_ == Mode::still) {
+    value.get(0, load);
+    value.settle();
+    return value.get(0, load).value;
+  }
+  const auto copy = value.get(version_, load);
+  outdated_answers_ += copy.is_current ? 0 : 1;
+  return copy.value;
+}
+
+std::shared_ptr<const StatusReply> Mirror::status() {
+  look_for_changes();
+  return latest(status_, [this](const auto& /*offer*/, const auto& /*stop*/) {
+    StatusReply reply = ask(StatusRequest{});
+    has_running_trials_ = std::ranges::any_of(reply.experiments, [](const ExperimentView& one) {
+      return one.counts[TrialState::running] > 0;
+    });
+    return reply;
+  });
+}
+
+std::shared_ptr<const std::vector<Layout>> Mirror::layouts(const std::string& experiment) {
+  const auto load = [this, experiment](const auto& /*offer*/, const auto& /*stop*/) {
+    Reader reader(workspace_);
+    std::vector<Layout> steps;
+    while (steps.empty() || steps.size() < steps.back().steps) {
+      steps.push_back(ask(reader, ResultsRequest{experiment, steps.size(), INT64_MAX}).layout);
+    }
+    return steps;
+  };
+  look_for_changes();
+  std::unique_lock lock(maps_);
+  Reloading<std::vector<Layout>>& value = layouts_[experiment];
+  lock.unlock();
+  return latest(value, load);
+}
+
+std::shared_ptr<const TrialTable> Mirror::table(const std::string& experiment, std::size_t step) {
+  const auto load = [this, experiment, step](const auto& offer, const std::stop_token& stop) {
+    Reader reader(workspace_);
+    ResultSet set;
+    ResultsRequest request{experiment, step};
+    for (int pages = 0; !stop.stop_requested(); ++pages) {
+      ResultsReply page = ask(reader, request);
+      set.layout = std::move(page.layout);
+      if (page.trials.empty()) {
+        break;
+      }
+      if (pages == 1) {
+        offer(TrialTable(set, /*is_whole=*/false));
+      }
+      request.after_position = page.trials.back().position;
+      for (TrialRow& row : page.trials) {
+        Params params = decode_params(std::exchange(row.params, {}));
+        set.results.push_back({std::move(row), std::move(params)});
+      }
+    }
+    return TrialTable(std::move(set), /*is_whole=*/true);
+  };
+  std::unique_lock lock(maps_);
+  Reloading<TrialTable>& value = tables_[{experiment, step}];
+  lock.unlock();
+  return latest(value, load);
+}
+
+std::shared_ptr<const std::vector<AttemptEntry>> Mirror::attempts() {
+  look_for_changes();
+  return latest(attempts_, [this](const auto& /*offer*/, const std::stop_token& stop) {
+    Reader reader(workspace_);
+    std::vector<AttemptEntry> all;
+    for (AttemptsRequest request; !stop.stop_requested(); request.after = all.back().attempt) {
+      AttemptsReply page = ask(reader, request);
+      if (page.attempts.empty()) {
+        break;
+      }
+      std::ranges::move(page.attempts, std::back_inserter(all));
+    }
+    return all;
+  });
+}
+
+fs::file_time_type Mirror::last_change_of_owners() const {
+  std::error_code absent;
+  return fs::last_write_time(workspace_.owners(), absent);
+}
+
+/// Only an owner changes the store, and each one leaves files in `owners/`.
+void Mirror::note_other_owners() {
+  const fs::file_time_type changed = last_change_of_owners();
+  const bool has_owner = find_owner(workspace_).has_value();
+  if (has_owner || had_owner_ || changed != owners_changed_) {
+    ++version_;
+  }
+  had_owner_ = has_owner;
+  owners_changed_ = changed;
+}
+
+std::int64_t Mirror::look_for_changes() {
+  // Whoever is reading now has just looked.
+  if (const std::unique_lock lock(reading_, std::try_to_lock); lock) {
+    note_other_owners();
+  }
+  return version_ += has_running_trials_ ? 1 : 0;
+}
+
+}  // namespace sweepq::web

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/workspace.h"
+#include "controller/client.h"
+#include "web/reloading.h"
+#include "web/trial_table.h"
+
+namespace sweepq::web {
+
+/// What the dashboard knows of a workspace. It reads through a `Reader`, so it starts no controller
+/// and owns the workspace only for one request at a time. While nothing changes, it reads nothing.
+class Mirror {
+ public:
+  enum class Mode : std::uint8_t {
+    /// It follows changes, and prefers a quick answer to a complete one.
+    live,
+    /// It reads each thing once, and whole.
+    still,
+  };
+
+  Mirror(Workspace workspace, Mode mode) : workspace_(std::move(workspace)), mode_(mode) {}
+
+  const Workspace& workspace() const { return workspace_; }
+
+  /// Goes up whenever asking again may give another answer.
+  std::int64_t revision() { return look_for_changes() + outdated_answers_; }
+
+  std::shared_ptr<const StatusReply> status();
+  /// One for each step.
+  std::shared_ptr<const std::vector<Layout>> layouts(const std::string& experiment);
+  std::shared_ptr<const TrialTable> table(const std::string& experiment, std::size_t step);
+  std::shared_ptr<const std::vector<AttemptEntry>> attempts();
+
+  /// For what is not worth keeping.
+  template <class Specific>
+  Specific::Reply ask(const Specific& request) {
+    Reader reader(workspace_);
+    return ask(reader, request);
+  }
+
+ private:
+  /// Our own reading leaves traces of an owner too, which must not pass for a change.
+  template <class Specific>
+  Specific::Reply ask(Reader& reader, const Specific& request) {
+    const std::scoped_lock lock(reading_);
+    note_other_owners();
+    typename Specific::Reply reply = reader.ask(request);
+    owners_changed_ = last_change_of_owners();
+    return reply;
+  }
+
+  template <class Value>
+  std::shared_ptr<const Value> latest(Reloading<Value>& value,
+                                      const typename Reloading<Value>::Loader& load);
+
+  fs::file_time_type last_change_of_owners() const;
+  void note_other_owners();
+  std::int64_t look_for_changes();
+
+  Workspace workspace_;
+  Mode mode_;
+  std::atomic<std::int64_t> version_ = 0;
+  std::atomic<std::int64_t> outdated_answers_ = 0;
+  /// Trials that run go on, and end, though their controller has died.
+  std::atomic<bool> has_running_trials_ = false;
+
+  /// Held for each request to a `Reader`. It guards the two members below.
+  std::mutex reading_;
+  fs::file_time_type owners_changed_;
+  bool had_owner_ = false;
+
+  /// Guards the maps, but not their values.
+  std::mutex maps_;
+  Reloading<StatusReply> status_;
+  Reloading<std::vector<AttemptEntry>> attempts_;
+  std::map<std::string, Reloading<std::vector<Layout>>> layouts_;
+  std::map<std::pair<std::string, std::size_t>, Reloading<TrialTable>> tables_;
+};
+
+}  // namespace sweepq::web

@@ -1,0 +1,161 @@
+#include "web/trial_table.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "formats/autoexperiment/config.h"
+
+namespace sweepq::web {
+
+TrialTable::TrialTable(ResultSet set, bool is_whole) : set_(std::move(set)), is_whole_(is_whole) {
+  for (TrialResult& result : set_.results) {
+    result.params = autoexperiment::without_special_keys(std::move(result.params));
+  }
+  find_columns();
+  rank(set_);
+}
+
+void TrialTable::find_columns() {
+  struct Column {
+    Param first;
+    std::size_t trials_alike = 0;
+  };
+  std::vector<Column> params;
+  std::map<std::string_view, std::size_t> places;
+  std::set<std::string_view> reported;
+  for (const TrialResult& result : set_.results) {
+    for (const Param& param : result.params) {
+      const auto [place, is_new] = places.try_emplace(param.name, params.size());
+      Column& column = is_new ? params.emplace_back(Column{param}) : params[place->second];
+      column.trials_alike += param.value == column.first.value ? 1 : 0;
+    }
+    for (const auto& [name, value] : result.row.metrics) {
+      reported.insert(name);
+    }
+  }
+  known_names_ = column_names({.layout = set_.layout});
+  for (const Column& column : params) {
+    known_names_.push_back(column.first.name);
+    if (column.trials_alike == set_.results.size()) {
+      constant_params_.push_back(column.first);
+    } else {
+      varying_params_.push_back(column.first.name);
+    }
+  }
+
+  metrics_ = set_.layout.metrics;
+  for (const std::string_view name : reported) {
+    if (std::ranges::count(set_.layout.metrics, name) == 0) {
+      metrics_.emplace_back(name);
+      known_names_.emplace_back(name);
+    }
+  }
+  std::ranges::stable_sort(metrics_, {}, [this](const std::string& name) {
+    const bool is_objective = set_.layout.objective && set_.layout.objective->metric == name;
+    return std::pair(!is_objective, name == set_.layout.counter);
+  });
+}
+
+TrialList TrialTable::filter_and_sort(const std::string& where, const std::string& order) const {
+  const TrialTest is_wanted =
+      where.empty() ? TrialTest() : parse_condition(where, known_names_, "where");
+  TrialList list;
+  for (const TrialResult& result : set_.results) {
+    if (!is_wanted || is_wanted(result)) {
+      list.push_back(&result);
+    }
+  }
+  if (!order.empty()) {
+    const SortKey key = parse_sort_key(order, set_.layout);
+    require_known(key.name, known_names_, "sort");
+    sort(list, key);
+  }
+  return list;
+}
+
+std::shared_ptr<const TrialList> TrialTable::select(const Query& query) const {
+  constexpr std::size_t most_kept = 8;
+  const std::pair key(query.text("where").value_or(""), query.text("sort").value_or(""));
+  const std::scoped_lock lock(selections_->mutex);
+  auto& lists = selections_->lists;
+  if (!lists.contains(key)) {
+    if (lists.size() == most_kept) {
+      lists.clear();
+    }
+    lists.emplace(key, std::make_shared<TrialList>(filter_and_sort(key.first, key.second)));
+  }
+  return lists.at(key);
+}
+
+std::string TrialTable::choose_metric(const Query& query) const {
+  if (metrics_.empty()) {
+    throw Error("the trials have no metrics", "name some under `metrics`, or with --metric");
+  }
+  std::string metric = query.text("metric").value_or(metrics_.front());
+  if (std::ranges::count(metrics_, metric) == 0) {
+    throw Error({"metric"}, fmt::format("no metric is called '{}'", metric),
+                suggest(metric, metrics_));
+  }
+  return metric;
+}
+
+Json TrialTable::row_of(const TrialResult& result) const {
+  Json params = Json::array();
+  for (const std::string& name : varying_params_) {
+    const Value* value = find_value(result.params, name);
+    params.push_back(value == nullptr ? Json() : Json(to_string(*value)));
+  }
+  const TrialRow& row = result.row;
+  Json metrics = Json::array();
+  for (const std::string& name : metrics_) {
+    const auto metric = row.metrics.find(name);
+    metrics.push_back(metric == row.metrics.end() ? Json() : metric_as_json(metric->second));
+  }
+  return {{"trial", row.trial},          {"rank", &result - set_.results.data() + 1},
+          {"state", row.state},          {"params", std::move(params)},
+          {"metrics", std::move(metrics)}, {"attempts", row.attempts},
+          {"exit_code", row.exit_code},  {"seconds", row.seconds}};
+}
+
+Json TrialTable::page(const Query& query) const {
+  const std::shared_ptr<const TrialList> list = select(query);
+  const std::size_t offset = query.count("offset", 0, INT32_MAX).value_or(0);
+  const std::size_t limit = query.count("limit", 0, INT32_MAX).value_or(100);
+  Json rows = Json::array();
+  for (std::size_t place = offset; place < std::min(offset + limit, list->size()); ++place) {
+    rows.push_back(row_of(*(*list)[place]));
+  }
+  return {{"total", set_.results.size()},
+          {"matching", list->size()},
+          {"is_whole", is_whole_},
+          {"objective", objective_as_json(set_.layout)},
+          {"params", varying_params_},
+          {"constants", params_as_json(constant_params_)},
+          {"metrics", metrics_},
+          {"offset", offset},
+          {"rows", std::move(rows)}};
+}
+
+Json metric_as_json(double value) {
+  return std::isfinite(value) ? Json(value) : Json(fmt::to_string(value));
+}
+
+Json params_as_json(const Params& params) {
+  Json list = Json::array();
+  for (const Param& param : params) {
+    list.push_back({{"name", param.name}, {"value", to_string(param.value)}});
+  }
+  return list;
+}
+
+Json objective_as_json(const Layout& layout) {
+  const std::optional<Objective>& objective = layout.objective;
+  return objective ? Json{{"metric", objective->metric}, {"maximize", objective->maximize}} : Json();
+}
+
+}  // namespace sweepq::web

@@ -1,0 +1,70 @@
+#include "web/trial_view.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "attempt/folder.h"
+#include "attempt/log_reader.h"
+#include "base/json.h"
+#include "formats/autoexperiment/config.h"
+#include "results/reasons.h"
+#include "web/trial_table.h"
+
+namespace sweepq::web {
+namespace {
+
+Json attempt_as_json(const AttemptRow& attempt) {
+  const std::optional<Outcome>& outcome = attempt.outcome;
+  return {{"attempt", attempt.number},
+          {"started", outcome ? std::max(outcome->started, attempt.launched) : attempt.launched},
+          {"seconds", outcome ? Json(outcome->ended - outcome->started) : Json()},
+          {"ending", outcome ? Json(describe(*outcome)) : Json()},
+          {"note", attempt.note},
+          {"host", attempt.placement.host},
+          {"gpus", gpu_indices(attempt.placement)},
+          {"job", attempt.placement.job}};
+}
+
+}  // namespace
+
+Json trial_as_json(const TrialReply& trial, bool has_controller, const Workspace& workspace) {
+  const TrialRow& row = trial.row;
+  Json metrics = Json::array();
+  for (const auto& [name, value] : row.metrics) {
+    metrics.push_back({{"name", name}, {"value", metric_as_json(value)}});
+  }
+  Json attempts = Json::array();
+  for (const AttemptRow& attempt : trial.attempts) {
+    attempts.push_back(attempt_as_json(attempt));
+  }
+  const std::optional<Claim> claim =
+      AttemptFolder(workspace.attempt_dir({row.trial, row.attempts})).read_claim();
+  return {{"trial", row.trial},
+          {"state", row.state},
+          {"reason", reason_of(trial, has_controller)},
+          {"experiments", trial.experiments},
+          {"step", trial.step},
+          {"params",
+           params_as_json(autoexperiment::without_special_keys(decode_params(row.params)))},
+          {"metrics", std::move(metrics)},
+          {"attempts", std::move(attempts)},
+          {"command", claim ? Json(describe_command(claim->command)) : Json()},
+          {"dir", workspace.trial_dir(row.trial).native()}};
+}
+
+Json log_as_json(const TrialReply& trial, const Workspace& workspace, const Query& query) {
+  const auto attempts = static_cast<std::size_t>(trial.row.attempts);
+  if (attempts == 0) {
+    throw Error("the trial has not started, so it has no log");
+  }
+  const auto attempt = static_cast<int>(query.count("attempt", 1, attempts).value_or(attempts));
+  const std::size_t bytes = query.count("bytes", 1, 4U << 20U).value_or(65536);
+  const Path log = AttemptFolder(workspace.attempt_dir({trial.row.trial, attempt})).log();
+  const std::int64_t size = size_of_file(log);
+  return {{"attempt", attempt},
+          {"size", size},
+          {"is_whole", std::cmp_less_equal(size, bytes)},
+          {"text", visible_tail(log, bytes)}};
+}
+
+}  // namespace sweepq::web

@@ -1,0 +1,247 @@
+#include "web/workspace_dashboard.h"
+
+#include <algorithm>
+#include <iterator>
+#include <mutex>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "targets/nvidia_smi.h"
+#include "web/analysis.h"
+#include "web/curves.h"
+#include "web/mirror.h"
+#include "web/step_graph.h"
+#include "web/timeline_view.h"
+#include "web/trial_view.h"
+#include "web/workspace_tour.h"
+
+namespace sweepq::web {
+namespace {
+
+Json running_as_json(const LiveView& live) {
+  Json metrics = Json::array();
+  for (const auto& [name, value] : live.metrics) {
+    metrics.push_back({{"name", name}, {"value", metric_as_json(value)}});
+  }
+  return {{"trial", live.attempt.trial},
+          {"attempt", live.attempt.number},
+          {"experiment", live.experiment},
+          {"step", live.step},
+          {"started", live.since},
+          {"host", live.placement.host},
+          {"gpus", gpu_indices(live.placement)},
+          {"job", live.placement.job},
+          {"params", params_as_json(decode_params(live.params))},
+          {"metrics", std::move(metrics)}};
+}
+
+class WorkspaceDashboard : public Dashboard {
+ public:
+  WorkspaceDashboard(const Workspace& workspace, Mirror::Mode mode, Caller caller,
+                     ReportScope scope)
+      : mirror_(workspace, mode),
+        curves_(workspace),
+        caller_(std::move(caller)),
+        scope_(std::move(scope)) {}
+
+  Json get(std::string_view route, const Query& query) override {
+    using Analysis = Json (*)(const TrialTable&, const Query&);
+    static const std::map<std::string_view, Analysis> analyses{
+        {"coordinates", parallel_coordinates},
+        {"best", best_so_far},
+        {"importance", parameter_importance}};
+    using Route = Json (WorkspaceDashboard::*)(const Query&);
+    static const std::map<std::string_view, Route> routes{
+        {"overview", &WorkspaceDashboard::overview}, {"steps", &WorkspaceDashboard::steps},
+        {"trials", &WorkspaceDashboard::trials},     {"curves", &WorkspaceDashboard::curves},
+        {"trial", &WorkspaceDashboard::trial},       {"curve", &WorkspaceDashboard::curve},
+        {"log", &WorkspaceDashboard::log},           {"timeline", &WorkspaceDashboard::timeline}};
+    if (analyses.contains(route)) {
+      query.allow_only({"experiment", "step", "where", "metric", "goal"});
+      return analyses.at(route)(*table_for(query), query);
+    }
+    if (!routes.contains(route)) {
+      throw NoSuchRoute();
+    }
+    return (this->*routes.at(route))(query);
+  }
+
+  Json post(std::string_view route, const Query& query) override {
+    if (route == "stop") {
+      query.allow_only({"name"});
+      const StopRequest request{.names = {query.required("name")}, .wait = false};
+      return {{"stopped", Client(mirror_.workspace()).ask(request).trials}};
+    }
+    if (route == "retry") {
+      query.allow_only({"name", "stopped"});
+      const RetryRequest request{
+          caller_, {query.required("name")}, query.count("stopped", 0, 1) == 1};
+      return {{"retried", Client(mirror_.workspace()).ask(request).trials}};
+    }
+    throw NoSuchRoute();
+  }
+
+  void tour(const Keeper& keep) override {
+    for (const std::string& name : scope_.experiments) {
+      find_experiment(name);
+    }
+    tour_workspace(keep, scope_);
+  }
+
+ private:
+  bool is_in_scope(const std::string& experiment) const {
+    return scope_.experiments.empty() || std::ranges::count(scope_.experiments, experiment) > 0;
+  }
+
+  ExperimentView find_experiment(const std::string& name) {
+    const std::shared_ptr<const StatusReply> status = mirror_.status();
+    std::vector<std::string> names;
+    for (const ExperimentView& experiment : status->experiments) {
+      if (experiment.name == name) {
+        return experiment;
+      }
+      names.push_back(experiment.name);
+    }
+    throw Error(fmt::format("no experiment is called '{}'", name), suggest(name, names));
+  }
+
+  std::shared_ptr<const TrialTable> table_for(const Query& query) {
+    const std::string experiment = find_experiment(query.required("experiment")).name;
+    const auto layouts = mirror_.layouts(experiment);
+    std::vector<std::string> names;
+    std::ranges::transform(*layouts, std::back_inserter(names), &Layout::step);
+    const std::string step = query.text("step").value_or(names[main_step(*layouts)]);
+    const auto found = std::ranges::find(names, step);
+    if (found == names.end()) {
+      throw Error(fmt::format("no step is called '{}'", step), suggest(step, names));
+    }
+    return mirror_.table(experiment, static_cast<std::size_t>(found - names.begin()));
+  }
+
+  Json overview(const Query& query) {
+    query.allow_only({});
+    const std::shared_ptr<const StatusReply> status = mirror_.status();
+    Json experiments = Json::array();
+    for (const ExperimentView& experiment : status->experiments) {
+      if (is_in_scope(experiment.name)) {
+        experiments.push_back({{"name", experiment.name},
+                               {"counts", experiment.counts},
+                               {"waiting_for", experiment.waiting_for}});
+      }
+    }
+    Json running = Json::array();
+    for (const LiveView& live : status->running) {
+      if (is_in_scope(live.experiment)) {
+        running.push_back(running_as_json(live));
+      }
+    }
+    return {{"kind", "workspace"},
+            {"name", mirror_.workspace().project().filename().native()},
+            {"revision", mirror_.revision()},
+            {"time", wall_time()},
+            {"has_controller", status->controller.has_value()},
+            {"trouble", status->trouble},
+            {"experiments", std::move(experiments)},
+            {"running", std::move(running)}};
+  }
+
+  Json steps(const Query& query) {
+    query.allow_only({"experiment"});
+    const ExperimentView experiment = find_experiment(query.required("experiment"));
+    return steps_as_json(*mirror_.layouts(experiment.name), experiment);
+  }
+
+  Json trials(const Query& query) {
+    query.allow_only({"experiment", "step", "where", "sort", "offset", "limit"});
+    return table_for(query)->page(query);
+  }
+
+  /// Of the first trials of the table that have started, and of those that run.
+  Json curves(const Query& query) {
+    query.allow_only(
+        {"experiment", "step", "where", "sort", "limit", "metric", "x", "from", "to", "points"});
+    const std::shared_ptr<const TrialTable> table = table_for(query);
+    const std::shared_ptr<const TrialList> selected = table->select(query);
+    const std::size_t limit = query.count("limit", 1, 200).value_or(12);
+    TrialList chosen;
+    std::size_t started = 0;
+    for (const TrialResult* result : *selected) {
+      const std::size_t room = result->row.state == TrialState::running ? 2 * limit : limit;
+      started += result->row.attempts > 0 ? 1 : 0;
+      if (result->row.attempts > 0 && chosen.size() < room) {
+        chosen.push_back(result);
+      }
+    }
+    Json answer = curves_.draw(chosen, table->layout(), table->choose_metric(query), query);
+    answer["started"] = started;
+    return answer;
+  }
+
+  Json trial(const Query& query) {
+    query.allow_only({"trial"});
+    return trial_as_json(mirror_.ask(TrialRequest{query.required("trial")}),
+                         mirror_.status()->controller.has_value(), mirror_.workspace());
+  }
+
+  Json curve(const Query& query) {
+    query.allow_only({"trial", "metric", "x", "from", "to", "points"});
+    const TrialReply found = mirror_.ask(TrialRequest{query.required("trial")});
+    Layout layout{.metric_specs = found.metrics};
+    if (!found.experiments.empty()) {
+      const auto layouts = mirror_.layouts(found.experiments.front());
+      const auto step = std::ranges::find(*layouts, found.step, &Layout::step);
+      layout.counter = (step == layouts->end() ? layouts->front() : *step).counter;
+    }
+    const TrialResult result{found.row, decode_params(found.row.params)};
+    return curves_.draw(TrialList{&result}, layout, query.required("metric"), query);
+  }
+
+  Json log(const Query& query) {
+    query.allow_only({"trial", "attempt", "bytes"});
+    return log_as_json(mirror_.ask(TrialRequest{query.required("trial")}), mirror_.workspace(),
+                       query);
+  }
+
+  Json timeline(const Query& query) {
+    query.allow_only({"experiment", "from", "to"});
+    if (const std::optional<std::string> name = query.text("experiment")) {
+      find_experiment(*name);
+    }
+    std::call_once(machine_is_read_, [this] {
+      if (const Variables variables = Variables::current(); has_nvidia_smi(variables)) {
+        query_gpus(variables, machine_);
+      }
+    });
+    const auto attempts = mirror_.attempts();
+    if (scope_.experiments.empty()) {
+      return attempts_timeline(*attempts, machine_.gpus, query);
+    }
+    std::vector<AttemptEntry> in_scope;
+    std::ranges::copy_if(*attempts, std::back_inserter(in_scope),
+                         [this](const AttemptEntry& one) { return is_in_scope(one.experiment); });
+    return attempts_timeline(in_scope, machine_.gpus, query);
+  }
+
+  Mirror mirror_;
+  Curves curves_;
+  Caller caller_;
+  ReportScope scope_;
+  std::once_flag machine_is_read_;
+  HostReading machine_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dashboard> live_dashboard(const Workspace& workspace, Caller caller) {
+  return std::make_unique<WorkspaceDashboard>(workspace, Mirror::Mode::live, std::move(caller),
+                                              ReportScope{});
+}
+
+std::unique_ptr<Dashboard> still_dashboard(const Workspace& workspace, ReportScope scope) {
+  return std::make_unique<WorkspaceDashboard>(workspace, Mirror::Mode::still, Caller{},
+                                              std::move(scope));
+}
+
+}  // namespace sweepq::web

@@ -1,0 +1,206 @@
+// What the server's routes answer. docs/dashboard.md describes them. Times are seconds.
+
+export const states = [
+  "succeeded",
+  "pruned",
+  "failed",
+  "stopped",
+  "skipped",
+  "running",
+  "queued",
+  "waiting",
+] as const;
+export type State = (typeof states)[number];
+export type Counts = Record<State, number>;
+
+/** Text if it is not finite. */
+export type MetricValue = number | string;
+export interface Named<Value> {
+  name: string;
+  value: Value;
+}
+export interface Objective {
+  metric: string;
+  maximize: boolean;
+}
+export interface Place {
+  host: string;
+  gpus: string[];
+  job: string;
+}
+export interface Points {
+  x: number[];
+  y: number[];
+}
+export interface Period {
+  start: number;
+  end: number;
+}
+
+export interface Experiment {
+  name: string;
+  counts: Counts;
+  waiting_for: string;
+}
+export interface Running extends Place {
+  trial: string;
+  attempt: number;
+  experiment: string;
+  step: string;
+  started: number;
+  params: Named<string>[];
+  metrics: Named<MetricValue>[];
+}
+export interface Workspace {
+  kind: "workspace";
+  has_controller: boolean;
+  trouble: string;
+  experiments: Experiment[];
+  running: Running[];
+}
+export type Overview = { name: string; revision: number; time: number } & (
+  Workspace | { kind: "simulation" }
+);
+
+export interface Step {
+  name: string;
+  counts: Counts;
+  objective: Objective | null;
+  remark: string;
+  needs: string[];
+  for_each: string | null;
+  column: number;
+  row: number;
+}
+
+export interface Row {
+  trial: string;
+  rank: number;
+  state: State;
+  params: (string | null)[];
+  metrics: (MetricValue | null)[];
+  attempts: number;
+  exit_code: number | null;
+  seconds: number;
+}
+export interface Table {
+  total: number;
+  matching: number;
+  is_whole: boolean;
+  objective: Objective | null;
+  params: string[];
+  constants: Named<string>[];
+  metrics: string[];
+  offset: number;
+  rows: Row[];
+}
+
+export interface Curve extends Points {
+  trial: string;
+  state: State;
+  params: Named<string>[];
+  points: number;
+  not_finite: number;
+  restarts: number[];
+}
+export interface Curves {
+  metric: string;
+  x: string;
+  curves: Curve[];
+}
+
+interface Analysis extends Objective {
+  points: number;
+}
+export interface Coordinates extends Analysis {
+  axes: { name: string; scale: string; ticks: { at: number; label: string }[] }[];
+  lines: { trial: string; value: number; at: (number | null)[] }[];
+}
+export interface Best extends Analysis {
+  trial: string | null;
+  all: Points;
+  best: Points;
+}
+export interface Importance extends Analysis {
+  params: { name: string; importance: number }[];
+  fit: number | null;
+  left_out: string[];
+}
+
+export interface Attempt extends Place {
+  attempt: number;
+  started: number;
+  seconds: number | null;
+  ending: string | null;
+  note: string;
+}
+export interface Trial {
+  trial: string;
+  state: State;
+  reason: string;
+  experiments: string[];
+  step: string;
+  params: Named<string>[];
+  metrics: Named<MetricValue>[];
+  attempts: Attempt[];
+  command: string | null;
+  dir: string | null;
+}
+
+export interface Bar extends Period {
+  row: number;
+  stays: number;
+  restarts: number;
+  moves: number;
+  failures: number;
+  trial?: string;
+  attempt?: number;
+  experiment?: string;
+  ending?: string;
+  job?: number;
+}
+export interface Track {
+  host: string;
+  name: string;
+  model: string;
+  is_gpu: boolean;
+  rows: number;
+  busy: number;
+  bars: Bar[];
+  gaps: Period[];
+}
+export interface Timeline extends Period {
+  from: number;
+  to: number;
+  tracks: Track[];
+}
+
+export type Figure =
+  "average_jct" | "makespan" | "utilization" | "cost" | "slo_violations" | "preemptions";
+export interface Policy extends Record<Figure, { mean: number; low: number; high: number } | null> {
+  policy: string;
+  runs: { run: number; seed: number | null; error: string | null; has_timeline: boolean }[];
+}
+export type NamedCurve = Points & { name: string };
+export interface Policies {
+  scenarios: { title: string; policies: Policy[] }[];
+  by_load: { x: string; curves: NamedCurve[] } | null;
+}
+
+export interface Answers {
+  overview: Overview;
+  steps: { main: string; steps: Step[] };
+  trials: Table;
+  curves: Curves & { started: number };
+  coordinates: Coordinates;
+  best: Best;
+  importance: Importance;
+  trial: Trial;
+  curve: Curves;
+  log: { attempt: number; size: number; is_whole: boolean; text: string };
+  timeline: Timeline;
+  policies: Policies;
+  jct: { curves: NamedCurve[] };
+}
+export type Route = keyof Answers;
+export type Query = Record<string, string | number | undefined>;

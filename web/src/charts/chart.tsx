@@ -1,0 +1,209 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import type { Period, Points } from "../api";
+import * as format from "../format";
+import { useSize } from "../parts";
+
+export interface Series extends Points {
+  key: string;
+  label: string;
+  colour: string | undefined;
+  shape?: "dots" | "steps" | "marked";
+}
+
+interface Props {
+  series: Series[];
+  xLabel: string;
+  yLabel: string;
+  height: number;
+  isLog?: boolean;
+  /** The key of the series to bring out. */
+  focus?: string;
+  /** Places on the x axis for dashed lines. */
+  marks?: number[];
+  zoom?: Period;
+  onZoom?: (zoom: Period | undefined) => void;
+  onPick?: (key: string) => void;
+}
+
+interface Hover {
+  series: Series;
+  x: number;
+  y: number;
+  left: number;
+  top: number;
+}
+
+const rule = { stroke: "#8883", width: 1 };
+
+function axisOf(element: HTMLElement, more: uPlot.Axis): uPlot.Axis {
+  return {
+    stroke: () => getComputedStyle(element).color,
+    font: "11px system-ui, sans-serif",
+    labelFont: "11px system-ui, sans-serif",
+    labelSize: 16,
+    grid: rule,
+    ticks: { show: false },
+    values: (_, values: (number | null)[]) =>
+      values.map((one) => (one === null ? "" : format.metric(one))),
+    ...more,
+  };
+}
+
+function lineOf({ colour, shape, x }: Series): uPlot.Series {
+  const hasDots = shape === "dots" || shape === "marked" || x.length === 1;
+  return {
+    stroke: colour,
+    width: shape ? 2 : 1.5,
+    spanGaps: true,
+    points: { show: hasDots, size: 6, width: 0, fill: colour },
+    ...(shape === "dots" && { paths: () => null }),
+    ...(shape === "steps" && { paths: uPlot.paths.stepped?.({ align: 1 }) }),
+  };
+}
+
+function dataOf({ series, isLog }: Props): uPlot.AlignedData {
+  const shown = (y: number) => (isLog && y <= 0 ? null : y);
+  return uPlot.join(series.map(({ x, y }) => [x, y.map(shown)]));
+}
+
+function drawMarks(plot: uPlot, marks: number[]) {
+  const { ctx, bbox } = plot;
+  ctx.save();
+  ctx.strokeStyle = "#888";
+  ctx.setLineDash([4, 4]);
+  ctx.beginPath();
+  for (const x of marks.map((mark) => plot.valToPos(mark, "x", true))) {
+    if (x >= bbox.left && x <= bbox.left + bbox.width) {
+      ctx.moveTo(x, bbox.top);
+      ctx.lineTo(x, bbox.top + bbox.height);
+    }
+  }
+  ctx.stroke();
+  ctx.restore();
+}
+
+/** `latest` gives the props of the moment, since the plot outlives a render. */
+function makePlot(element: HTMLElement, latest: () => Props, onHover: (hover?: Hover) => void) {
+  const props = latest();
+  let nearest: number | null = null;
+  const hover = (plot: uPlot) => {
+    const series = latest().series[(nearest ?? 0) - 1];
+    const point = plot.cursor.idxs?.[nearest ?? 0] ?? -1;
+    const [x, y] = [plot.data[0][point], plot.data[nearest ?? 0]?.[point]];
+    const left = plot.over.offsetLeft + (plot.cursor.left ?? 0);
+    const top = plot.over.offsetTop + (plot.cursor.top ?? 0);
+    onHover(series && x != null && y != null ? { series, x, y, left, top } : undefined);
+  };
+  const zoom = (plot: uPlot) => {
+    const { left, width } = plot.select;
+    if (width > 4) {
+      latest().onZoom?.({ start: plot.posToVal(left, "x"), end: plot.posToVal(left + width, "x") });
+    }
+    plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+  };
+  const xRange: uPlot.Range.Function = (_, low, high) => {
+    const { zoom } = latest();
+    const margin = props.series.some((one) => one.shape) ? (high - low) / 50 : 0;
+    return zoom
+      ? [zoom.start, zoom.end]
+      : low === high
+        ? [low - 1, high + 1]
+        : [low - margin, high + margin];
+  };
+  const options: uPlot.Options = {
+    width: element.clientWidth,
+    height: props.height,
+    padding: [10, 16, 0, 0],
+    legend: { show: false },
+    focus: { alpha: 0.2 },
+    cursor: {
+      y: false,
+      focus: { prox: 24 },
+      points: { one: true },
+      drag: { x: props.onZoom !== undefined, setScale: false },
+    },
+    scales: { x: { time: false, range: xRange }, y: { distr: props.isLog ? 3 : 1 } },
+    axes: [
+      axisOf(element, { label: props.xLabel, size: 24, space: 70 }),
+      axisOf(element, { label: props.yLabel, size: 54 }),
+    ],
+    series: [{}, ...props.series.map(lineOf)],
+    hooks: {
+      setSeries: [(_, index) => (nearest = index), hover],
+      setCursor: [hover],
+      setSelect: [zoom],
+      draw: [(plot) => drawMarks(plot, latest().marks ?? [])],
+    },
+  };
+  return new uPlot(options, dataOf(props), element);
+}
+
+/** Drag across it to zoom, and double-click to go back. */
+export function Chart(props: Props) {
+  const [element, { width }] = useSize();
+  const [hover, setHover] = useState<Hover>();
+  const plot = useRef<uPlot>();
+  const latest = useRef(props);
+  latest.current = props;
+
+  const { series, xLabel, yLabel, height, isLog, focus, zoom } = props;
+  const looks = series.map(({ key, colour, x }) => [key, colour, x.length === 1]);
+  const layout = JSON.stringify([looks, xLabel, yLabel, isLog, width, height]);
+  useEffect(() => {
+    if (!element.current || width === 0) {
+      return;
+    }
+    const made = (plot.current = makePlot(element.current, () => latest.current, setHover));
+    return () => made.destroy();
+  }, [layout]);
+  // After each render from above, so that a change of theme is drawn too.
+  useEffect(() => plot.current?.setData(dataOf(props)), [props, zoom]);
+  useEffect(() => {
+    const place = series.findIndex(({ key }) => key === focus);
+    plot.current?.setSeries(place < 0 ? null : place + 1, { focus: true }, false);
+  }, [focus, layout]);
+
+  return (
+    <div
+      class={hover && props.onPick ? "chart pickable" : "chart"}
+      style={{ height }}
+      role="img"
+      aria-label={`${yLabel} against ${xLabel}, ${format.countOf(series.length, "line")}`}
+      onClick={() => hover && props.onPick?.(hover.series.key)}
+      onDblClick={() => props.onZoom?.(undefined)}
+      onMouseLeave={() => setHover(undefined)}
+    >
+      <div ref={element} />
+      {hover && (
+        <div
+          class={hover.left > width / 2 ? "tip leftwards" : "tip"}
+          style={{ left: hover.left, top: hover.top }}
+        >
+          <b>{format.metric(hover.y)}</b> at {xLabel} {format.metric(hover.x)}
+          <div>
+            <Swatch colour={hover.series.colour} />
+            {hover.series.label}
+          </div>
+        </div>
+      )}
+    </div>
+  );
+}
+
+export const Swatch = ({ colour }: { colour: string | undefined }) => (
+  <span class="swatch" style={{ background: colour }} />
+);
+
+export function Legend({ series }: { series: Series[] }) {
+  return (
+    <p class="legend">
+      {series.map(({ colour, label }) => (
+        <span>
+          <Swatch colour={colour} />
+          {label}
+        </span>
+      ))}
+    </p>
+  );
+}

@@ -1,0 +1,76 @@
+import { linkTo } from "../address";
+import type { Experiment, Workspace } from "../api";
+import * as format from "../format";
+import { Empty, Panel, Progress, Tally, TrialLink } from "../parts";
+import { Outlook } from "./outlook";
+import { TimelineView } from "./timeline";
+
+const mostRunningShown = 100;
+
+function Card({ experiment }: { experiment: Experiment }) {
+  const { name, counts } = experiment;
+  return (
+    <a class="card" href={linkTo({ experiment: name })}>
+      <span class="line">
+        <h2>{name}</h2>
+        <span class="note">{format.progress(counts)}</span>
+      </span>
+      <Progress counts={counts} />
+      <Tally counts={counts} />
+      <Outlook experiment={experiment} />
+    </a>
+  );
+}
+
+function RunningTrials({ running, time }: Workspace & { time: number }) {
+  const shown = running.slice(0, mostRunningShown);
+  const part = shown.length < running.length ? `${shown.length} of ` : "";
+  return (
+    <Panel title="Running now" note={part + format.countOf(running.length, "trial")}>
+      <div class="wide">
+        <table class="plain">
+          <tr>
+            {["trial", "experiment", "on", "for", "parameters", "metrics"].map((heading) => (
+              <th>{heading}</th>
+            ))}
+          </tr>
+          {shown.map((one) => (
+            <tr key={one.trial}>
+              <td>
+                <TrialLink trial={one.trial} />
+              </td>
+              <td>{one.step ? `${one.experiment}, ${one.step}` : one.experiment}</td>
+              <td>{format.place(one)}</td>
+              <td>{format.duration(time - one.started)}</td>
+              <td class="param">{format.params(one.params)}</td>
+              <td class="param">{format.metrics(one.metrics)}</td>
+            </tr>
+          ))}
+        </table>
+      </div>
+    </Panel>
+  );
+}
+
+export function OverviewView({ overview }: { overview: Workspace & { time: number } }) {
+  return (
+    <>
+      <header class="heading">
+        <h1>Experiments</h1>
+      </header>
+      {overview.experiments.length === 0 ? (
+        <Empty text="There are no experiments here yet. Start one with `sweepq run`, and it will appear." />
+      ) : (
+        <>
+          <div class="cards">
+            {overview.experiments.map((experiment) => (
+              <Card key={experiment.name} experiment={experiment} />
+            ))}
+          </div>
+          {overview.running.length > 0 && <RunningTrials {...overview} />}
+          <TimelineView />
+        </>
+      )}
+    </>
+  );
+}

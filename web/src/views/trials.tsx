@@ -1,0 +1,96 @@
+// An experiment's first view: learning curves above the table, which is also their legend.
+
+import { useState } from "preact/hooks";
+import { type Address, go } from "../address";
+import { useAnswer } from "../answers";
+import type { Curves, Period, Query, Table } from "../api";
+import { Chart, type Series } from "../charts/chart";
+import { Colours } from "../charts/colours";
+import * as format from "../format";
+import { Choice, Empty, Loaded, Panel } from "../parts";
+import { isReport } from "../source";
+import { TrialTable } from "./table";
+
+function seriesOf({ curves }: Curves, varying: string[], colours: Colours): Series[] {
+  return curves
+    .filter(({ x }) => x.length > 0)
+    .map(({ trial, params, x, y }) => {
+      const values = format.params(params.filter(({ name }) => varying.includes(name)));
+      const label = `${format.shortId(trial)} ${values}`;
+      return { key: trial, label, colour: colours.of(trial), x, y };
+    });
+}
+
+export function TrialsView(props: {
+  query: Query;
+  sample: Table;
+  metric?: string;
+  address: Address;
+}) {
+  const { sample, metric, address } = props;
+  const query = { ...props.query, sort: address.sort };
+  const [colours] = useState(() => new Colours());
+  const [hovered, setHovered] = useState<string>();
+  const [limit, setLimit] = useState("12");
+  const [scale, setScale] = useState("linear");
+  const [zoom, setZoom] = useState<Period>();
+  const curves = useAnswer(
+    "curves",
+    metric === undefined
+      ? undefined
+      : { ...query, metric, limit, from: zoom?.start, to: zoom?.end },
+  );
+  colours.assign(curves.data?.curves.map(({ trial }) => trial) ?? []);
+
+  const drawCurves = (data: Curves) => {
+    const series = seriesOf(data, sample.params, colours);
+    return series.length === 0 ? (
+      <Empty text={`None of these trials has reported ${data.metric} as it ran.`} />
+    ) : (
+      <Chart
+        {...{ series, zoom }}
+        xLabel={data.x}
+        yLabel={data.metric}
+        height={230}
+        isLog={scale === "log"}
+        focus={hovered ?? address.trial}
+        onZoom={setZoom}
+        onPick={(trial) => go({ trial })}
+      />
+    );
+  };
+  const tools = (
+    <>
+      {zoom && <button onClick={() => setZoom(undefined)}>Zoom out</button>}
+      {!isReport && (
+        <Choice label="First" value={limit} options={["5", "12", "25", "50"]} onChange={setLimit} />
+      )}
+      <Choice label="Scale" value={scale} options={["linear", "log"]} onChange={setScale} />
+    </>
+  );
+  const drawn = curves.data;
+  const shown =
+    sample.matching === sample.total
+      ? format.count(sample.total)
+      : `${format.count(sample.matching)} of ${format.count(sample.total)}`;
+  const notes = [
+    sample.is_whole ? shown : `${shown} so far; reading the rest…`,
+    sample.constants.length > 0 && `all with ${format.params(sample.constants)}`,
+  ];
+  return (
+    <>
+      {metric !== undefined && (
+        <Panel
+          title="Learning curves"
+          note={drawn && `${drawn.curves.length} of ${format.countOf(drawn.started, "trial")}`}
+          tools={tools}
+        >
+          <Loaded answer={curves}>{drawCurves}</Loaded>
+        </Panel>
+      )}
+      <Panel title="Trials" note={notes.filter(Boolean).join(" · ")} class="filling">
+        <TrialTable {...{ query, sample, address, colours }} onHover={setHovered} />
+      </Panel>
+    </>
+  );
+}
