@@ -26,7 +26,7 @@ include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
 
 foreach(layer base spec formats search policy engine sim attempt supervisor targets store controller
-              results cli)
+              results web cli)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -16,6 +16,7 @@ dependencies:
   - libboost-devel
   - fmt=9
   - nlohmann_json
+  - nodejs
   - libsqlite
   - libuv
   - re2

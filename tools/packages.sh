@@ -9,10 +9,11 @@ cloud_tools=$PWD/build/clouds
 declare -A packages=(
   [apt:build]="g++ cmake ninja-build pkgconf ccache libcli11-dev libfmt-dev nlohmann-json3-dev
                libsqlite3-dev libuv1-dev libre2-dev libxxhash-dev libyaml-dev
-               libboost-dev libeigen3-dev coinor-libclp-dev zlib1g-dev gfortran"
+               libboost-dev libeigen3-dev coinor-libclp-dev zlib1g-dev gfortran npm"
   [apt:digits]="python3 python3-sklearn"
   [apt:unit]="libgtest-dev libgmock-dev"
   [apt:e2e]="python3-venv curl git iproute2 procps util-linux"
+  [apt:browser]="chromium"
   [apt:slurm]="iproute2 munge slurm-client slurmctld slurmd"
   [apt:containers]="busybox-static podman runc"
   [apt:format]="python3-venv clang-format-22"
@@ -27,6 +28,7 @@ declare -A packages=(
   [conda:format]="python=3.11 clang-format=22"
   [conda:lint]="clangxx=22 clang-tools=22 shellcheck"
   [conda:bench]="python=3.11 parallel" # conda-forge has no task-spooler.
+  [conda:browser]="python=3.11" # conda-forge has no Chromium, so those tests skip.
   [conda:slurm]="python=3.11" # conda-forge has no Slurm, so those tests skip.
   [conda:containers]="python=3.11" # Those tests skip without Debian's busybox.
   [conda:fuzz]="clangxx=22 compiler-rt=22 llvm-tools=22"
@@ -43,7 +45,9 @@ packages_for() {
 missing_from_apt() {
   local package
   for package in $(packages_for apt "$@"); do
-    if [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+    if [[ $package == npm ]] && has npm; then
+      continue # Debian's conflicts with a Node.js from elsewhere.
+    elif [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
       echo "$package"
     fi
   done
@@ -158,6 +162,22 @@ need_container_engines() {
     say "Installing into build/apptainer with ${conda##*/}: apptainer"
     "$conda" create --yes --prefix "$prefix" --override-channels --channel conda-forge \
       apptainer=1.4.5 >/dev/null || say "That failed, so Apptainer's tests will skip"
+  fi
+}
+
+# The dashboard's tests take any Chromium that is there. Ubuntu has it only as a snap.
+need_browser() {
+  if ! has chromium && ! has chromium-browser && ! has google-chrome &&
+    [[ -e /etc/os-release ]] && grep -qx ID=debian /etc/os-release && can_be_root; then
+    need browser
+  fi
+}
+
+# Installs the page's libraries and linters into web/node_modules, unless they are there already.
+need_page_tools() {
+  if [[ ! web/node_modules/.package-lock.json -nt web/package-lock.json ]]; then
+    say "Installing into web/node_modules with npm"
+    npm ci --prefix web --prefer-offline --loglevel=error >/dev/null
   fi
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 
@@ -93,15 +94,29 @@ void LogReader::pass_on(std::size_t length, const Sink& sink) {
   sink(lines);
 }
 
-std::vector<std::string> last_lines(const Path& log, std::size_t count) {
-  constexpr std::size_t tail_bytes = 16384;
-  std::string tail = read_tail(log, tail_bytes);
+std::string visible_tail(const Path& log, std::size_t bytes) {
+  std::string tail = read_tail(log, bytes);
+  if (const std::size_t line_end = tail.find('\n');
+      std::cmp_greater(size_of_file(log), bytes) && line_end < tail.find_last_not_of('\n')) {
+    tail.erase(0, line_end + 1);  // It is the rest of a line.
+  }
   drop_colours(tail);
-  std::vector<std::string> lines;
+  std::string visible;
   for (std::string_view line : split(tail, '\n')) {
     line = line.substr(0, line.find_last_not_of(" \r") + 1);
+    visible.append(line.substr(line.rfind('\r') + 1)).push_back('\n');
+  }
+  visible.pop_back();
+  return visible;
+}
+
+std::vector<std::string> last_lines(const Path& log, std::size_t count) {
+  constexpr std::size_t tail_bytes = 16384;
+  const std::string tail = visible_tail(log, tail_bytes);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(tail, '\n')) {
     if (!line.empty()) {
-      lines.emplace_back(line.substr(line.rfind('\r') + 1));
+      lines.emplace_back(line);
     }
   }
   lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), static_cast<long>(count)));

@@ -32,6 +32,9 @@ class LogReader {
   std::string pending_;
 };
 
+/// The lines in a log's last `bytes`, without colours, and with progress bars in their final state.
+std::string visible_tail(const Path& log, std::size_t bytes);
+
 /// The last lines of a log that are not blank, with progress bars in their final state.
 std::vector<std::string> last_lines(const Path& log, std::size_t count);
 

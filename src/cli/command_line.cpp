@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/connect.h"
+#include "cli/dashboard_verbs.h"
 #include "cli/python_verbs.h"
 #include "cli/simulate.h"
 #include "cli/terminal.h"
@@ -37,6 +38,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_script_verbs();
     add_reading_verbs();
     add_changing_verbs();
+    add_dashboard_verbs();
     add_allocate_verb();
     add_simulate_verb();
     add_python_verbs();
@@ -280,6 +282,23 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_text(verb, "--format", "FORMAT", results_.format, "table, csv, markdown or json");
   }
 
+  void add_dashboard_verbs() {
+    CLI::App& ui = add_verb("ui", "Serve a live dashboard to your browser",
+                            "  sweepq ui\n  sweepq ui runs.csv timelines/",
+                            [this] { return ui_verb(common_, ui_); });
+    ui.add_option("path", ui_.simulation, "What `simulate` wrote (default: show the workspace)");
+    add_text(ui, "--port", "N", ui_.port, "0 for any free one (default: 8642 if it is free)");
+
+    CLI::App& report = add_verb("report", "Write the dashboard as one file that you can send",
+                                "  sweepq report -o report.html\n  sweepq report digits --logs",
+                                [this] { return report_verb(common_, report_); });
+    report.add_option("name", report_.names,
+                      "Experiments (default: all), or what `simulate` wrote");
+    add_text(report, "-o,--output", "FILE", report_.output, "- for stdout (default: report.html)");
+    add_count(report, "--top", report_.top, "The best N trials of each table (default: 10000)");
+    report.add_flag("--logs", report_.logs, "Add the ends of logs, with whatever they reveal");
+  }
+
   void add_allocate_verb() {
     CLI::App& verb = add_verb("allocate", "Divide mixed GPUs among jobs by a policy, once",
                               R"(  sweepq allocate problem.json
@@ -410,6 +429,8 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   SelectOptions select_;
   LogsOptions logs_;
   ResultsOptions results_;
+  UiOptions ui_;
+  ReportOptions report_;
   AllocateOptions allocate_;
   SimulateOptions simulate_;
 };

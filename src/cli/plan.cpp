@@ -8,6 +8,7 @@
 #include "cli/preview.h"
 #include "cli/result_views.h"
 #include "cli/wording.h"
+#include "results/reasons.h"
 
 namespace sweepq {
 namespace {

@@ -1,7 +1,6 @@
 #include "cli/simulate_report.h"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include <fmt/format.h>
@@ -11,6 +10,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "sim/plot.h"
+#include "sim/run_name.h"
 
 namespace sweepq {
 namespace {
@@ -68,10 +68,6 @@ std::string plain_text(const Json& value) {
   return value.is_null() ? "" : value.dump();
 }
 
-std::string label_text(const Json& value) {
-  return value.is_number_float() ? fmt::format("{:.12g}", value.get<double>()) : plain_text(value);
-}
-
 std::vector<std::string> varying_labels(std::span<const SimulatedOutcome> outcomes) {
   const Json first = labels_of(*outcomes.front().run);
   std::vector<std::string> varying;
@@ -98,15 +94,6 @@ bool has_slos(const SimulatedOutcome& outcome) {
                             (outcome.run->recipe && outcome.run->recipe->has_slos));
 }
 
-std::string as_file_name(std::string text) {
-  const auto is_odd = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) == 0 &&
-           std::string_view("=,._-+").find(c) == std::string_view::npos;
-  };
-  std::ranges::replace_if(text, is_odd, '_');
-  return text;
-}
-
 Cell exactly(const auto& number) {
   return {fmt::format("{}", number)};
 }
@@ -114,17 +101,7 @@ Cell exactly(const auto& number) {
 }  // namespace
 
 Path name_of(const SimulatedRun& run) {
-  const Json labels = labels_of(run);
-  std::vector<std::string> parts;
-  for (const char* key :
-       {"generated_jobs", "jobs_per_hour", "profiling_fraction", "reference_models"}) {
-    if (!labels.at(key).is_null()) {
-      parts.push_back(fmt::format("{}={}", key, label_text(labels.at(key))));
-    }
-  }
-  return Path(as_file_name(describe(run.settings.cluster))) /
-         as_file_name(run.settings.policy.name) / fmt::format("seed={}", run.settings.policy.seed) /
-         (parts.empty() ? "trace" : fmt::format("{}", fmt::join(parts, ",")));
+  return sim::name_of_run(labels_of(run));
 }
 
 std::string summarize_run(const SimulatedOutcome& outcome) {
@@ -176,7 +153,7 @@ Sheet compare_runs(std::span<const SimulatedOutcome> outcomes) {
   for (const SimulatedOutcome& outcome : outcomes) {
     std::vector<Cell>& row = sheet.rows.emplace_back();
     for (const std::string& label : labels) {
-      row.push_back({label_text(labels_of(*outcome.run).at(label))});
+      row.push_back({sim::label_text(labels_of(*outcome.run).at(label))});
     }
     if (!outcome.result || outcome.result->timed_out) {
       row.insert(row.end(), {Cell(), {outcome.result ? "timed out" : "failed", Style::bad}});
@@ -240,7 +217,7 @@ std::string plot_runs(std::span<const SimulatedOutcome> outcomes) {
     for (const std::string& label : labels) {
       name += values.at(label).is_null()
                   ? ""
-                  : fmt::format(", {} {}", label, label_text(values.at(label)));
+                  : fmt::format(", {} {}", label, sim::label_text(values.at(label)));
     }
     auto curve = std::ranges::find(plot.curves, name, &sim::Curve::name);
     if (curve == plot.curves.end()) {

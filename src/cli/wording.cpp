@@ -31,11 +31,6 @@ std::string describe_metrics(const Metrics& metrics) {
   return join(words, " ");
 }
 
-std::string describe_command(const std::vector<std::string>& argv) {
-  const bool is_shell_line = argv.size() == 3 && argv[0] == "bash" && argv[1] == "-c";
-  return is_shell_line ? std::string(trim(argv[2])) : shell_join(argv);
-}
-
 std::string describe_place(const Placement& placement) {
   if (!placement.job.empty()) {
     return "job " + placement.job;

@@ -18,9 +18,6 @@ std::string format_metric(double value);
 std::string describe_params(const std::string& encoded);
 std::string describe_metrics(const Metrics& metrics);
 
-/// As it would be typed in bash.
-std::string describe_command(const std::vector<std::string>& argv);
-
 /// `GPU 0,1`, `CPU`, or `job 123_4` in a queue.
 std::string describe_place(const Placement& placement);
 

@@ -108,7 +108,8 @@ class Forest {
       }
       trees_.emplace_back(std::move(seen), least_to_split, random);
       for (std::size_t index = tree % folds; index < examples.size(); index += folds) {
-        const double error = trees_.back().predict(examples[index].inputs) - examples[index].outcome;
+        const double error =
+            trees_.back().predict(examples[index].inputs) - examples[index].outcome;
         errors[index] += error * folds / forest_size;
       }
     }

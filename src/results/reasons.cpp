@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "base/units.h"
 
 namespace sweepq {
@@ -55,6 +56,11 @@ std::string reason_of(const TrialReply& trial, bool has_controller) {
     default:
       return !last ? row.note : describe(*last) + (row.note.empty() ? "" : "; " + row.note);
   }
+}
+
+std::string describe_command(const std::vector<std::string>& argv) {
+  const bool is_shell_line = argv.size() == 3 && argv[0] == "bash" && argv[1] == "-c";
+  return is_shell_line ? std::string(trim(argv[2])) : shell_join(argv);
 }
 
 }  // namespace sweepq

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "controller/api.h"
 
@@ -8,5 +9,8 @@ namespace sweepq {
 
 /// Why the trial is in its state: what it waits for, how it failed, why it was reused.
 std::string reason_of(const TrialReply& trial, bool has_controller);
+
+/// As it would be typed in bash.
+std::string describe_command(const std::vector<std::string>& argv);
 
 }  // namespace sweepq

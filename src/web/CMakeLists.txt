@@ -1,13 +1,6 @@
 sweepq_layer(web BATCHED USES controller formats results sim LIBRARIES Boost::headers deps::re2)
 set_source_files_properties(http.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-find_program(NODE_PROGRAM node)
-find_program(NPM_PROGRAM npm)
-if(NOT NODE_PROGRAM OR NOT NPM_PROGRAM)
-  message(FATAL_ERROR "The dashboard's page is bundled with Node.js 18 or later and npm. "
-                      "Install them: `apt-get install npm`, or `conda install nodejs`.")
-endif()
-
 # The page becomes a source file when the layer is built, so the linter needs neither. npm installs
 # into the build folder, and only what the bundle needs.
 set(page ${PROJECT_SOURCE_DIR}/web)

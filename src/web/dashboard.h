@@ -12,7 +12,8 @@ namespace sweepq::web {
 
 class NoSuchRoute : public Error {
  public:
-  NoSuchRoute() : Error("there is no such route", "the manual's page on the dashboard lists them") {}
+  NoSuchRoute()
+      : Error("there is no such route", "the manual's page on the dashboard lists them") {}
 };
 
 /// Gets a route's answer, and keeps it for a report.

@@ -4,13 +4,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/status.hpp>
 #include <future>
 #include <list>
 #include <thread>
 
-#include <boost/beast/http/empty_body.hpp>
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/status.hpp>
 #include <fmt/format.h>
 
 #include "base/clock.h"
@@ -41,7 +41,8 @@ std::optional<HttpRequest> read_request(const Fd& socket, const Fd& stop) {
     }
     unparsed += chunk;
     boost::beast::error_code error;
-    unparsed.erase(0, parser.put(boost::asio::const_buffer(unparsed.data(), unparsed.size()), error));
+    unparsed.erase(0,
+                   parser.put(boost::asio::const_buffer(unparsed.data(), unparsed.size()), error));
     if (error && error != http::error::need_more) {
       throw Error("the request cannot be read: " + error.message());
     }

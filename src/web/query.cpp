@@ -56,7 +56,8 @@ std::optional<std::string> Query::text(std::string_view name) const {
 std::string Query::required(std::string_view name) const {
   const std::optional<std::string> given = text(name);
   if (!given) {
-    throw Error({std::string(name)}, "it is missing", fmt::format("add {}=... to the query", name));
+    throw Error(SourcePosition{std::string(name)}, "it is missing",
+                fmt::format("add {}=... to the query", name));
   }
   return *given;
 }
@@ -65,7 +66,7 @@ std::optional<double> Query::number(std::string_view name) const {
   const std::optional<std::string> given = text(name);
   const std::optional<double> parsed = given ? parse_number(*given) : std::nullopt;
   if (given && !parsed) {
-    throw Error({std::string(name)}, fmt::format("'{}' is not a number", *given));
+    throw Error(SourcePosition{std::string(name)}, fmt::format("'{}' is not a number", *given));
   }
   return parsed;
 }
@@ -78,7 +79,7 @@ std::optional<std::size_t> Query::count(std::string_view name, std::size_t least
   }
   const std::int64_t parsed = parse_integer(*given).value_or(-1);
   if (std::cmp_less(parsed, least) || std::cmp_greater(parsed, most)) {
-    throw Error({std::string(name)},
+    throw Error(SourcePosition{std::string(name)},
                 fmt::format("'{}' is not a whole number from {} to {}", *given, least, most));
   }
   return parsed;

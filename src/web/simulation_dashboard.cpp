@@ -92,7 +92,8 @@ class SimulationDashboard : public Dashboard {
     }
     if (route == "jct") {
       query.allow_only({"scenario"});
-      return jct_distribution(scenarios_[query.count("scenario", 0, scenarios_.size() - 1).value_or(0)]);
+      return jct_distribution(
+          scenarios_[query.count("scenario", 0, scenarios_.size() - 1).value_or(0)]);
     }
     if (route == "timeline") {
       query.allow_only({"run", "from", "to"});
@@ -128,16 +129,18 @@ class SimulationDashboard : public Dashboard {
     std::vector<double> values;
     for (const std::size_t run : entrant.runs) {
       const Json& record = runs_[run].record;
-      if (record.value("average_jct", Json()).is_number() && record.value(figure, Json()).is_number()) {
+      if (record.value("average_jct", Json()).is_number() &&
+          record.value(figure, Json()).is_number()) {
         values.push_back(record.at(figure).get<double>());
       }
     }
     if (values.empty()) {
       return nullptr;
     }
-    return {{"mean", std::reduce(values.begin(), values.end()) / static_cast<double>(values.size())},
-            {"low", std::ranges::min(values)},
-            {"high", std::ranges::max(values)}};
+    return {
+        {"mean", std::reduce(values.begin(), values.end()) / static_cast<double>(values.size())},
+        {"low", std::ranges::min(values)},
+        {"high", std::ranges::max(values)}};
   }
 
   Json entrant_as_json(const Entrant& entrant) const {

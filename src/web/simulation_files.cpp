@@ -62,7 +62,8 @@ std::vector<Json> records_in_csv(const Path& file) {
 /// A file of `--json` is one document, and a log ends with a line that is one.
 std::vector<Json> records_in_json(const Path& file, bool starts_as_json) {
   const std::string text = starts_as_json ? read_file(file) : read_tail(file, 4096);
-  const std::optional<Json> json = parse_json(starts_as_json ? text : split(trim(text), '\n').back());
+  const std::optional<Json> json =
+      parse_json(starts_as_json ? text : split(trim(text), '\n').back());
   if (json && json->is_array()) {
     return {json->begin(), json->end()};
   }
@@ -78,15 +79,15 @@ class Findings {
       timelines_.push_back(file);
       return true;
     }
-    if (head.starts_with("job,job_type,scale_factor,priority_weight,total_steps,arrival_time,jct")) {
+    if (head.starts_with(
+            "job,job_type,scale_factor,priority_weight,total_steps,arrival_time,jct")) {
       jobs_.push_back(file);
       return true;
     }
     bool has_runs = false;
-    for (const Json& record :
-         head.starts_with("cluster,policy,")
-             ? records_in_csv(file)
-             : records_in_json(file, trim(head).find_first_of("[{") == 0)) {
+    for (const Json& record : head.starts_with("cluster,policy,")
+                                  ? records_in_csv(file)
+                                  : records_in_json(file, trim(head).find_first_of("[{") == 0)) {
       if (is_run(record)) {
         add_run(record, file);
         has_runs = true;
@@ -175,7 +176,8 @@ std::vector<Path> files_at(const Path& path) {
 std::size_t count_gpus(std::string_view cluster) {
   std::size_t count = 0;
   for (const std::string_view group : split(cluster, ',')) {
-    count += std::clamp<std::int64_t>(parse_integer(split(group, '=').back()).value_or(0), 0, 65536);
+    count +=
+        std::clamp<std::int64_t>(parse_integer(split(group, '=').back()).value_or(0), 0, 65536);
   }
   return count;
 }
@@ -206,7 +208,8 @@ Schedule read_schedule(const RecordedRun& run) {
     Stay stay{.job = static_cast<std::uint64_t>(number_in(cells[0], where)),
               .period = {number_in(cells[1], where), number_in(cells[2], where)}};
     for (const std::string_view gpu : split(cells[5], ' ')) {
-      const std::size_t track = std::min(static_cast<std::size_t>(number_in(gpu, where)), most_gpus);
+      const std::size_t track =
+          std::min(static_cast<std::size_t>(number_in(gpu, where)), most_gpus);
       schedule.tracks.resize(std::max(schedule.tracks.size(), track + 1));
       schedule.tracks[track].host = cells[4];
       stay.tracks.push_back(track);

@@ -55,8 +55,8 @@ std::string_view ending_of(const AttemptEntry& attempt) {
 }
 
 Json bar_as_json(const Bar& bar, const Schedule& schedule) {
-  Json json{{"row", bar.row},           {"start", bar.period.start}, {"end", bar.period.end},
-            {"stays", bar.stays},       {"restarts", bar.restarts},  {"moves", bar.moves},
+  Json json{{"row", bar.row},          {"start", bar.period.start}, {"end", bar.period.end},
+            {"stays", bar.stays},      {"restarts", bar.restarts},  {"moves", bar.moves},
             {"failures", bar.failures}};
   if (bar.stays == 1) {
     json.update(schedule.describe(bar.stay));
@@ -71,7 +71,7 @@ Json timeline_as_json(const Schedule& schedule, const Query& query) {
   const Period window{query.number("from").value_or(schedule.extent.start),
                       query.number("to").value_or(schedule.extent.end)};
   if (window.length() < 0 || !std::isfinite(window.length())) {
-    throw Error({"to"}, "it does not follow `from`");
+    throw Error({"to"}, "it does not follow `from`", "give a later time");
   }
   Json tracks = Json::array();
   for (const TrackView& view :
@@ -126,10 +126,10 @@ Json attempts_timeline(std::span<const AttemptEntry> attempts, std::span<const G
     const Period period{
         to_seconds(attempt.started.time_since_epoch()),
         to_seconds(attempt.ended.value_or(std::max(now, attempt.started)).time_since_epoch())};
-    Stay& stay = schedule.stays.emplace_back(
-        Stay{.job = static_cast<std::uint64_t>(attempt.attempt.trial),
-             .period = period,
-             .has_failed = ending_of(attempt) == "failed"});
+    Stay& stay =
+        schedule.stays.emplace_back(Stay{.job = static_cast<std::uint64_t>(attempt.attempt.trial),
+                                         .period = period,
+                                         .has_failed = ending_of(attempt) == "failed"});
     for (const TrackKey& key : keys_of(attempt.placement)) {
       stay.tracks.push_back(places.at(key));
     }

@@ -116,10 +116,14 @@ Json TrialTable::row_of(const TrialResult& result) const {
     const auto metric = row.metrics.find(name);
     metrics.push_back(metric == row.metrics.end() ? Json() : metric_as_json(metric->second));
   }
-  return {{"trial", row.trial},          {"rank", &result - set_.results.data() + 1},
-          {"state", row.state},          {"params", std::move(params)},
-          {"metrics", std::move(metrics)}, {"attempts", row.attempts},
-          {"exit_code", row.exit_code},  {"seconds", row.seconds}};
+  return {{"trial", row.trial},
+          {"rank", &result - set_.results.data() + 1},
+          {"state", row.state},
+          {"params", std::move(params)},
+          {"metrics", std::move(metrics)},
+          {"attempts", row.attempts},
+          {"exit_code", row.exit_code},
+          {"seconds", row.seconds}};
 }
 
 Json TrialTable::page(const Query& query) const {
@@ -130,14 +134,10 @@ Json TrialTable::page(const Query& query) const {
   for (std::size_t place = offset; place < std::min(offset + limit, list->size()); ++place) {
     rows.push_back(row_of(*(*list)[place]));
   }
-  return {{"total", set_.results.size()},
-          {"matching", list->size()},
-          {"is_whole", is_whole_},
-          {"objective", objective_as_json(set_.layout)},
-          {"params", varying_params_},
-          {"constants", params_as_json(constant_params_)},
-          {"metrics", metrics_},
-          {"offset", offset},
+  return {{"total", set_.results.size()}, {"matching", list->size()},
+          {"is_whole", is_whole_},        {"objective", objective_as_json(set_.layout)},
+          {"params", varying_params_},    {"constants", params_as_json(constant_params_)},
+          {"metrics", metrics_},          {"offset", offset},
           {"rows", std::move(rows)}};
 }
 
@@ -155,7 +155,8 @@ Json params_as_json(const Params& params) {
 
 Json objective_as_json(const Layout& layout) {
   const std::optional<Objective>& objective = layout.objective;
-  return objective ? Json{{"metric", objective->metric}, {"maximize", objective->maximize}} : Json();
+  return objective ? Json{{"metric", objective->metric}, {"maximize", objective->maximize}}
+                   : Json();
 }
 
 }  // namespace sweepq::web

@@ -39,17 +39,17 @@ Json trial_as_json(const TrialReply& trial, bool has_controller, const Workspace
   }
   const std::optional<Claim> claim =
       AttemptFolder(workspace.attempt_dir({row.trial, row.attempts})).read_claim();
-  return {{"trial", row.trial},
-          {"state", row.state},
-          {"reason", reason_of(trial, has_controller)},
-          {"experiments", trial.experiments},
-          {"step", trial.step},
-          {"params",
-           params_as_json(autoexperiment::without_special_keys(decode_params(row.params)))},
-          {"metrics", std::move(metrics)},
-          {"attempts", std::move(attempts)},
-          {"command", claim ? Json(describe_command(claim->command)) : Json()},
-          {"dir", workspace.trial_dir(row.trial).native()}};
+  return {
+      {"trial", row.trial},
+      {"state", row.state},
+      {"reason", reason_of(trial, has_controller)},
+      {"experiments", trial.experiments},
+      {"step", trial.step},
+      {"params", params_as_json(autoexperiment::without_special_keys(decode_params(row.params)))},
+      {"metrics", std::move(metrics)},
+      {"attempts", std::move(attempts)},
+      {"command", claim ? Json(describe_command(claim->command)) : Json()},
+      {"dir", workspace.trial_dir(row.trial).native()}};
 }
 
 Json log_as_json(const TrialReply& trial, const Workspace& workspace, const Query& query) {
