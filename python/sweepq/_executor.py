@@ -61,6 +61,7 @@ class Executor(concurrent.futures.Executor):
             raise ValueError("max_workers must be greater than 0")
         token = os.urandom(8).hex()  # So that no call is taken for another executor's.
         ours = {"name": f"calls-{token[:6]}", "version": token, "params": {"call": "-"}}
+        keys.setdefault("notify", False)  # Its experiment ends each time that it runs out of calls.
         order = Order(
             "sweepq.Executor()",
             workspace,

@@ -16,7 +16,7 @@
 
 namespace sweepq {
 
-SWEEPQ_JSON_FIELDS(Promise, experiment, words, folder, token, failures)
+SWEEPQ_JSON_FIELDS(Promise, experiment, words, folder, token, failures, has_had_work)
 
 namespace {
 
@@ -61,6 +61,7 @@ struct Notifier::Standing {
   Counts counts;
   int failures = 0;
   bool is_pending = false;
+  bool has_work = false;
 };
 
 Notifier::Notifier(EventLoop& loop, const Workspace& workspace,
@@ -86,6 +87,7 @@ void Notifier::keep(Promise promise, const Variables& variables) {
     return;
   }
   promise.failures = standing.failures;
+  promise.has_had_work = standing.has_work;
   save(promise);
   kept_[experiment] = {std::move(promise), variables};
 }
@@ -105,6 +107,9 @@ void Notifier::review() {
       continue;
     }
     const Standing standing = standing_of(promise.experiment);
+    if (standing.has_work && !std::exchange(promise.has_had_work, true)) {
+      save(promise);
+    }
     if (promise.failures && standing.failures > *promise.failures) {
       promise.failures.reset();
       save(promise);
@@ -113,7 +118,8 @@ void Notifier::review() {
     if (!standing.is_pending) {
       const Kept last = kept;
       strike_off(last.promise.experiment);
-      if (standing.counts.total() > 0) {  // Else it has been cleaned away.
+      const bool was_cleaned = standing.counts.total() == 0;
+      if (last.promise.has_had_work && !was_cleaned) {
         announce(last, standing, /*has_ended=*/true);
       }
     }
@@ -127,6 +133,7 @@ Notifier::Standing Notifier::standing_of(const std::string& experiment) const {
       standing.counts += step.counts;
       standing.failures += step.settings.failures;
       standing.is_pending = standing.is_pending || step.is_active() || step.is_open;
+      standing.has_work = standing.has_work || step.held > 0 || (step.is_active() && !step.is_open);
     }
   }
   return standing;

@@ -27,6 +27,8 @@ struct Promise {
   std::string token{};
   /// How many had failed when it was made. Nothing once a failure has been told.
   std::optional<int> failures{};
+  /// A step whose trials are listed late may turn out to have nothing to run.
+  bool has_had_work = false;
 };
 
 /// The definition's own `notify`, or else the `usual` one, which is the config's.

@@ -54,6 +54,8 @@ def test_the_config_speaks_for_experiments_that_do_not(project):
     project.write("steps.yaml", "steps: {a: {command: echo a}, b: {command: echo b, needs: a}}")
     project.sweepq("run", "quiet.yaml")
     project.sweepq("run", "steps.yaml")
+    project.sweepq("run", "steps.yaml")
+    project.python("import sweepq; print(sweepq.Executor().submit(abs, -1).result())")
     assert told(project) == ["end steps.yaml has ended: 2 succeeded"]
 
 
