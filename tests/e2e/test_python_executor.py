@@ -365,3 +365,29 @@ def test_calls_run_on_slurm_from_the_code_as_it_was(site):
         """,
     )
     assert printed == ["True old ZeroDivisionError('division by zero')"]
+
+
+def test_calls_run_on_an_ssh_host_that_has_neither_our_files_nor_our_packages(project, lab):
+    lab.target("box")
+    project.write("lib/helper.py", "def where():\n    import os\n    return os.environ['BOX']\n")
+    printed = lines_of(
+        project,
+        """
+        sys.path.append("lib")
+        import helper
+
+        def train(data):
+            print("training")
+            sweepq.report(size=len(data))
+            return helper.where(), data[::-1]
+
+        with sweepq.Executor(target="lab", python="python3 -IS", stream=True) as executor:
+            data = os.urandom(3_000_000)
+            print(executor.submit(train, data).result() == ("box", data[::-1]))
+            print(executor.submit(lambda: 1 / 0).exception().__cause__)
+        """,
+    )
+    assert printed[:2] == ["training", "True"]
+    assert "executor.submit(lambda: 1 / 0)" in printed[-2]
+    assert printed[-1] == "ZeroDivisionError: division by zero"
+    assert project.json("results")[0]["metrics"] == {"size": 3e6}

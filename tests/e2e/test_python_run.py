@@ -295,3 +295,37 @@ def test_report_outside_a_trial_writes_nothing_and_imports_nothing(project):
         "['sweepq', 'sweepq._report'] ['script0.py']",
         "the metric 'loss' must be one number, but this str is not",
     ]
+
+
+def test_a_function_is_swept_over_ssh(project, lab):
+    lab.target("box")
+    printed = lines_of(
+        project,
+        """
+        import os
+        results = sweepq.run(lambda pick: {"score": pick(1, 2), "box": os.environ["BOX"]},
+                             params={"pick": [min, max]}, maximize="score", target="lab")
+        print(results.best["pick"] is max, results.best.result())
+        """,
+    )
+    assert printed == ["True {'score': 2, 'box': 'box'}"]
+
+
+def test_a_terminal_gets_the_live_display_and_errors_are_still_raised(project):
+    ours, theirs = os.openpty()
+    client = project.start_python(
+        """
+        import sweepq
+        sweepq.run(["false"])
+        try:
+            sweepq.run(["true"], cpus=10**5)
+        except sweepq.Error as error:
+            print(error)
+        """,
+        stderr=theirs,
+        env={"TERM": "xterm"},
+    )
+    assert "can never start" in client.communicate()[0]
+    assert b"\x1b[" in os.read(ours, 1 << 16)
+    os.close(ours)
+    os.close(theirs)
