@@ -31,19 +31,20 @@ def why_unavailable():
 
 
 def make_rootfs(root):
-    """Busybox and this machine's bash."""
+    """Busybox, and this machine's shells."""
     for name in ("bin", "tmp", "proc", "sys", "dev", "etc", "var/tmp"):
         (root / name).mkdir(parents=True)
     for name in ("passwd", "group"):
         (root / "etc" / name).touch()
     (root / "etc/in-the-image").write_text("tiny\n")
-    for name in ("busybox", "bash"):
+    for name in ("busybox", "bash", "dash"):
         program = shutil.which(name)
         shutil.copy(program, root / "bin")
         listed = subprocess.run(["ldd", program], capture_output=True, text=True, check=False)
         for library in re.findall(r"(/\S+) \(0x", listed.stdout):
             (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(library, root / library[1:])
+    shutil.copy(root / "bin/busybox", root / "bin/sh")  # Not a link, so a test can mount over it.
     for applet in subprocess.check_output(["busybox", "--list"], text=True).split():
         if not (root / "bin" / applet).exists():
             (root / "bin" / applet).symlink_to("busybox")

@@ -130,15 +130,20 @@ def test_the_network_is_the_hosts_and_ipc_is_as_asked(project, engine, ipc):
     assert (inside == str(Path("/proc/self/ns/ipc").readlink())) == (ipc == "host")
 
 
-@real_engines
-def test_stop_signals_every_process_and_waits_for_the_last(project, engine):
+@pytest.mark.parametrize(
+    ("engine", "shell"),
+    [("podman", "busybox"), ("podman", "bash"), ("podman", "dash"), ("apptainer", "busybox")],
+    indirect=["engine"],
+)
+def test_stop_signals_every_process_and_waits_for_the_last(project, engine, rootfs, shell):
     project.write(
         "train.sh",
         "trap 'sleep 0.5; echo saved >> saved; exit' USR1\n"
         "touch started; while :; do sleep 0.05; done\n",
     )
     # The outer shell dies of the signal at once.
-    write_spec(project, engine, "sh train.sh; true", signal="USR1", grace="10m")
+    mounts = [] if shell == "busybox" else [{"host": f"{rootfs}/bin/{shell}", "to": "/bin/sh"}]
+    write_spec(project, engine, "sh train.sh; true", signal="USR1", grace="10m", mounts=mounts)
     start_and_wait(project)
 
     project.sweepq("stop", "exp")
@@ -400,3 +405,39 @@ def test_each_node_has_a_container_with_slurms_gpus(project, site, engine):
     assert len(flags) == 2
     assert set(flags) <= {"--gpus=device=0", "--gpus=device=1"}
     assert engine.containers() == []
+
+
+@real_engines
+def test_a_container_on_an_ssh_host_has_its_code_and_forwarded_variables(project, lab, engine):
+    lab.target("box", forward_env=["KEY"])
+    project.write("input", "1\n")
+    project.write("../lib/value", "2\n")
+    write_spec(
+        project,
+        engine,
+        "cat /etc/in-the-image input /opt/lib/value; echo $KEY | tee {trial_dir}/out",
+        mounts=[{"code": "../lib", "to": "/opt/lib"}],
+        target="lab",
+    )
+    [row] = project.json("run", "exp.yaml", env={"KEY": "3"})
+    assert only_log(project).split()[-4:] == ["tiny", "1", "2", "3"]
+    assert (Path(row["dir"]) / "out").read_text() == "3\n"
+
+
+def test_containers_on_two_ssh_hosts_meet_and_are_stopped_together(project, lab, engine):
+    lab.target("box1", "box2")
+    write_spec(
+        project,
+        engine,
+        "if [ $RANK = 0 ]; then nc -l -p {port}; else\n"
+        "until echo met | nc 127.0.0.1 {port}; do sleep 0.1; done; fi; sleep 1000",
+        target="lab",
+        resources={"nodes": 2},
+    )
+    project.sweepq("run", "exp.yaml", "--detach")
+    wait_until(lambda: project.counts() == {"running": 1} and "met" in only_log(project), "them")
+    assert len(engine.containers()) == 2
+
+    project.sweepq("stop", "exp")
+
+    wait_until(lambda: engine.containers() == [], "the containers to go")
