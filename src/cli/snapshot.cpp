@@ -35,7 +35,7 @@ class Manifest {
         ignore_(std::move(ignore)) {
     if (!fs::is_directory(folder_)) {
       copied_.push_back(folder_.filename());
-    } else if (find_checkout(root_)) {
+    } else if (is_known_to_git()) {
       add_checkout({});
     } else {
       add_folder({});
@@ -83,6 +83,12 @@ class Manifest {
   }
 
  private:
+  bool is_known_to_git() const {
+    return path_exists(root_ / ".git") ||
+           (find_checkout(root_) &&
+            !run_git(root_, work_.variables, {"check-ignore", "--quiet", "."}).succeeded());
+  }
+
   std::vector<Path> git_lists(const Path& checkout, std::vector<std::string> flags) const {
     flags.insert(flags.begin(), {"ls-files", "-z", "--others", "--exclude-standard"});
     const Finished listed = run_git(root_ / checkout, work_.variables, flags);

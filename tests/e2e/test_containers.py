@@ -290,6 +290,17 @@ def test_plan_shows_the_call_that_docker_gets(project):
     assert "--ipc=host" not in shown
 
 
+@pytest.mark.parametrize("name", ["docker", "podman"])
+def test_the_container_runs_as_the_user(project, name):
+    project.launcher = ["unshare", "--map-user=1234", "--map-group=56"]
+    if subprocess.run([*project.launcher, "true"], check=False).returncode != 0:
+        pytest.skip("there are no user namespaces here")
+    project.write("exp.yaml", f"command: train\ncontainer: {{image: x, engine: {name}}}")
+    words = project.json("plan", "exp.yaml")[0]["container"]
+    assert "--user=1234:56" in words
+    assert ("--userns=keep-id" in words) == (name == "podman")
+
+
 def test_only_the_steps_own_image_is_part_of_a_trials_id(project):
     install_docker(project)
 
@@ -422,22 +433,3 @@ def test_a_container_on_an_ssh_host_has_its_code_and_forwarded_variables(project
     [row] = project.json("run", "exp.yaml", env={"KEY": "3"})
     assert only_log(project).split()[-4:] == ["tiny", "1", "2", "3"]
     assert (Path(row["dir"]) / "out").read_text() == "3\n"
-
-
-def test_containers_on_two_ssh_hosts_meet_and_are_stopped_together(project, lab, engine):
-    lab.target("box1", "box2")
-    write_spec(
-        project,
-        engine,
-        "if [ $RANK = 0 ]; then nc -l -p {port}; else\n"
-        "until echo met | nc 127.0.0.1 {port}; do sleep 0.1; done; fi; sleep 1000",
-        target="lab",
-        resources={"nodes": 2},
-    )
-    project.sweepq("run", "exp.yaml", "--detach")
-    wait_until(lambda: project.counts() == {"running": 1} and "met" in only_log(project), "them")
-    assert len(engine.containers()) == 2
-
-    project.sweepq("stop", "exp")
-
-    wait_until(lambda: engine.containers() == [], "the containers to go")

@@ -3,10 +3,12 @@
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -94,6 +96,22 @@ def test_code_is_frozen_with_the_snapshot(project, gates):
     assert output_of(project.json("run", "deep/exp.yaml", "--force")[0])[0] == "2"
 
 
+@pytest.mark.parametrize("ignored", ["", "vendor", "vendor/*", "lib", "*.log"])
+def test_code_is_frozen_whatever_git_thinks_of_its_folder(project, ignored):
+    subprocess.run(["git", "init", "-q", project.root], check=True)
+    project.write(".gitignore", ignored)
+    project.write("vendor/deep/lib/model.py", "")
+    project.write("vendor/deep/logs/only.log", "")
+    write_spec(
+        project,
+        "find $LIB $LOGS -type f -printf '%f ' > {trial_dir}/out",
+        {"code": "vendor/deep/lib", "variable": "LIB"},
+        {"code": "vendor/deep/logs", "variable": "LOGS"},
+        snapshot=True,
+    )
+    assert "model.py" in output_of(project.json("run", "exp.yaml")[0])
+
+
 @pytest.mark.parametrize("snapshot", [True, False])
 def test_trials_with_different_folders_for_one_place_take_turns(project, snapshot):
     for name in "ab":
@@ -139,6 +157,14 @@ def test_an_archive_is_fetched_once_for_all_trials(project):
     write_spec(project, "cp data/value {trial_dir}/out # {seed}", mount, seeds=6)
     assert [output_of(row) for row in project.json("run", "exp.yaml", "-j", 6)] == [["7"]] * 6
     assert len(project.lines("calls")) == 1
+
+
+@pytest.mark.skipif(not shutil.which("unzip"), reason="unzip is not installed")
+def test_an_archive_may_be_a_zip_file(project):
+    with zipfile.ZipFile(install_gsutil(project) / "set", "w") as archive:
+        archive.writestr("value", "7")
+    write_spec(project, "cp data/value {trial_dir}/out", {"archive": "gs://set", "to": "data"})
+    assert output_of(project.json("run", "exp.yaml")[0]) == ["7"]
 
 
 def test_a_damaged_archive_fails_the_trial_and_is_fetched_again(project):
