@@ -10,6 +10,8 @@
 #include "cli/surroundings.h"
 #include "spec/config.h"
 #include "spec/slurm_target.h"
+#include "store/ownership.h"
+#include "targets/cloud/checks.h"
 #include "targets/local.h"
 #include "targets/slurm/checks.h"
 #include "targets/slurm/endings.h"
@@ -47,6 +49,10 @@ std::vector<Finding> check_target(const std::string& name, const Config& config,
     return findings;
   }
   const Node& target = config.targets.at(name);
+  if (const std::optional<CloudRules> rules = read_cloud_rules(target)) {
+    return cloud::check_cloud(name, *rules, workspace, find_owner(workspace).has_value(),
+                              variables);
+  }
   if (read_remote_rules(target)) {
     return check_hosts(name, target, variables);
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -9,6 +10,7 @@
 #include "cli/result_views.h"
 #include "cli/wording.h"
 #include "results/reasons.h"
+#include "targets/cloud/checks.h"
 
 namespace sweepq {
 namespace {
@@ -103,6 +105,18 @@ std::optional<std::string> find_obstacle(std::vector<Proposal>& steps) {
   return obstacle;
 }
 
+void show_cloud_requests(const std::vector<Proposal>& steps) {
+  std::set<std::string> shown;
+  for (const Proposal& proposal : steps) {
+    for (const std::shared_ptr<const Work>& work : proposal.works()) {
+      if (work->step().cloud && shown.insert(work->step().target).second) {
+        const std::string preview = cloud::preview_launch(*work);
+        std::ranges::for_each(split(preview, '\n'), say);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 ExitStatus plan_verb(const CommonOptions& common, const RunOptions& options) {
@@ -115,6 +129,7 @@ ExitStatus plan_verb(const CommonOptions& common, const RunOptions& options) {
     printer.add(proposal, trial);
   });
   printer.finish(steps.front().work()->experiment.name);
+  show_cloud_requests(steps);
   if (obstacle) {
     warn("`run` would refuse this here: " + *obstacle);
   } else {

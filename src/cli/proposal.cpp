@@ -20,6 +20,7 @@
 #include "spec/secrets.h"
 #include "spec/slurm_target.h"
 #include "spec/target_list.h"
+#include "targets/cloud/checks.h"
 #include "targets/slurm/checks.h"
 #include "targets/slurm/options.h"
 #include "targets/this_machine.h"
@@ -140,6 +141,13 @@ void Proposal::require_launchable() const {
   }
   std::ranges::for_each(on_each_target_, &Proposal::require_launchable);
   const Step& step = work_->step();
+  if (const auto program =
+          step.cloud ? cloud::find_missing_program(*step.cloud, work_->variables) : std::nullopt) {
+    throw Error(
+        step.target_position,
+        fmt::format("the target '{}' needs {}, which is not on PATH", step.target, *program),
+        "install it");
+  }
   for (const char* program : {"sbatch", "squeue"}) {
     if (step.slurm && !step.remote &&
         !find_program({.argv = {program}, .variables = work_->variables})) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/feasibility.h"
 #include "store/edits.h"
 #include "store/queries.h"
 #include "store/tickets.h"
@@ -184,6 +185,22 @@ bool Scheduler::has_trials_for(const std::string& target) const {
   };
   return std::ranges::any_of(engine_.state().experiments, waits) ||
          std::ranges::any_of(engine_.state().live, is_pending_elsewhere);
+}
+
+bool Scheduler::is_under_way(const std::string& experiment) const {
+  return std::ranges::any_of(experiments_, [&](const ExperimentRow& step) {
+    return step.name == experiment && step.is_active();
+  });
+}
+
+std::optional<std::string> Scheduler::find_misfit(const Resources& trial,
+                                                  const JoinedHost& host) const {
+  try {
+    require_fit(trial, {}, {host.name, host.target, host.rules, host.reading}, {host.target});
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
 }
 
 void Scheduler::host_joined(const JoinedHost& host) {
@@ -423,7 +440,11 @@ void Scheduler::act(const Withdraw& action) {
 }
 
 void Scheduler::act(const WantHosts& action) {
-  target_of(*action.ticket).want_hosts(job_of(*action.ticket), action.trials);
+  Job job = job_of(*action.ticket);
+  if (action.ticket->terms->ignores_cpu_count) {
+    job.resources.cpus = 0;
+  }
+  target_of(*action.ticket).want_hosts(job, action.trials);
 }
 
 void Scheduler::act(const PlanAction& /*action*/) {

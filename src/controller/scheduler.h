@@ -58,6 +58,10 @@ class Scheduler final : private TargetListener {
  private:
   void moved(AttemptId attempt, const Placement& placement, bool is_running) override;
   bool has_trials_for(const std::string& target) const override;
+  bool is_under_way(const std::string& experiment) const override;
+  void reconsider() override { step(); }
+  std::optional<std::string> find_misfit(const Resources& trial,
+                                         const JoinedHost& host) const override;
   void host_joined(const JoinedHost& host) override;
   void host_left(const std::string& host) override;
   void host_denied(const std::string& target, TrialId trial, const std::string& reason) override;

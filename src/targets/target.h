@@ -44,6 +44,16 @@ class TargetListener {
   virtual void host_denied(const std::string& /*target*/, TrialId /*trial*/,
                            const std::string& /*reason*/) {}
 
+  // For one that pays for its hosts.
+  virtual bool is_under_way(const std::string& /*experiment*/) const { return false; }
+  /// Calls `want_hosts` at once, for all that still has no room.
+  virtual void reconsider() {}
+  /// Why such a trial would not start on such a host, even with nothing else there.
+  virtual std::optional<std::string> find_misfit(const Resources& /*trial*/,
+                                                 const JoinedHost& /*host*/) const {
+    return std::nullopt;
+  }
+
   /// These trials have failed on a host where everything does, and deserve another go.
   virtual void host_was_at_fault(const std::vector<TrialId>& /*trials*/) {}
 

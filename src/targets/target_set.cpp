@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "targets/cloud/cloud_target.h"
 #include "targets/slurm/pack_target.h"
 #include "targets/slurm/queue_target.h"
 #include "targets/ssh/site.h"
@@ -10,6 +11,9 @@
 namespace sweepq {
 
 std::string target_key(const Step& step) {
+  if (step.cloud) {
+    return cloud_key(step.target);
+  }
   if (!step.slurm) {
     return step.target;
   }
@@ -22,18 +26,38 @@ TargetSet::TargetSet(EventLoop& loop, const Workspace& workspace, TargetListener
   auto local = std::make_unique<LocalTarget>(loop, workspace, workspace.root(), listener);
   local_ = local.get();
   targets_[local_name] = std::move(local);
+  for (const cloud::Account& account : cloud::read_accounts(workspace)) {
+    if (!account.rentals.empty()) {
+      cloud_target(account.target, workspace);
+    }
+  }
 }
 
 Target& TargetSet::target_for(const Work& work) {
+  if (work.step().cloud) {
+    CloudTarget& target = cloud_target(work.step().target, work.workspace);
+    target.serve(work);
+    return target;
+  }
   const std::string key = target_key(work.step());
   std::unique_ptr<Target>& target = targets_[key];
-  const bool is_new_work = seen_works_.insert(work.token).second;
+  const bool is_new_work = seen_works_.emplace(key, work.token).second;
   if (!target) {
     target = make_target(key, work);
   } else if (is_new_work) {
     target->update(work);
   }
   return *target;
+}
+
+CloudTarget& TargetSet::cloud_target(const std::string& name, const Workspace& workspace) {
+  CloudTarget*& known = clouds_[name];
+  if (known == nullptr) {
+    auto target = std::make_unique<CloudTarget>(loop_, name, workspace, listener_);
+    known = target.get();
+    targets_[cloud_key(name)] = std::move(target);
+  }
+  return *known;
 }
 
 std::unique_ptr<Target> TargetSet::make_target(const std::string& key, const Work& work) const {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "base/event_loop.h"
 #include "targets/local.h"
@@ -15,7 +16,10 @@ namespace sweepq {
 /// submitted, and not for the next, is two targets.
 std::string target_key(const Step& step);
 
-/// The targets that a controller has had work for. A new kind of target is added here.
+class CloudTarget;
+
+/// The targets that a controller has had work for, and the clouds in which an earlier one has left
+/// instances. A new kind of target is added here.
 class TargetSet {
  public:
   TargetSet(EventLoop& loop, const Workspace& workspace, TargetListener& listener);
@@ -32,12 +36,16 @@ class TargetSet {
   bool is_busy() const;
 
  private:
+  CloudTarget& cloud_target(const std::string& name, const Workspace& workspace);
   std::unique_ptr<Target> make_target(const std::string& key, const Work& work) const;
 
   EventLoop& loop_;
   TargetListener& listener_;
   std::map<std::string, std::unique_ptr<Target>> targets_;
-  std::set<std::string> seen_works_;
+  /// Those among them that rent, by name.
+  std::map<std::string, CloudTarget*> clouds_;
+  /// By key and token.
+  std::set<std::pair<std::string, std::string>> seen_works_;
   LocalTarget* local_;
 };
 

@@ -7,6 +7,8 @@ import private_network
 import ssh_server
 from gates import Gates
 from harness import BINARY, Project
+from machine import why_no_machines
+from mock_cloud import MockEc2, MockGce
 from moto_cloud import CLOUD_TOOLS, Moto
 from slurm_cluster import SlurmCluster, why_unavailable
 from slurm_site import Site
@@ -79,3 +81,14 @@ def lab(project, network):
     with Lab(project) as hosts:
         yield hosts
         project.close()
+
+
+@pytest.fixture(params=["ec2", "gce"])
+def cloud(request, project, network):
+    """A target `sky`, once its test has called `cloud.target()`."""
+    if reason := why_no_machines():
+        pytest.skip(reason)
+    if not CLOUD_TOOLS.exists():
+        pytest.skip(f"{CLOUD_TOOLS} is missing; `./dev test` installs it")
+    with {"ec2": MockEc2, "gce": MockGce}[request.param](project) as mock:
+        yield mock

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "spec/remote_rules.h"
+#include "spec/secrets.h"
 #include "targets/cloud/account.h"
 #include "targets/cloud/boot_script.h"
 #include "targets/cloud/calling.h"
@@ -71,18 +72,39 @@ std::string describe_type(const CloudRules& rules, const HostReading& type) {
                      count_of(std::ssize(type.gpus), "GPU"));
 }
 
+void conceal_within(Json& json, const Variables& variables) {
+  if (json.is_string()) {
+    json = conceal(json.get<std::string>(), variables);
+  } else if (json.is_structured()) {
+    for (Json& part : json) {
+      conceal_within(part, variables);
+    }
+  }
+}
+
 }  // namespace
+
+std::optional<std::string> find_missing_program(const CloudRules& rules,
+                                                const Variables& variables) {
+  using Names = std::vector<std::string>;
+  for (const std::string& program : place_of(rules).is_gce
+                                        ? Names{"gcloud", "curl", "ssh", "ssh-keygen"}
+                                        : Names{"aws", "ssh", "ssh-keygen"}) {
+    if (!find_program({{program}, variables})) {
+      return program;
+    }
+  }
+  return std::nullopt;
+}
 
 std::vector<Finding> check_cloud(const std::string& target, const CloudRules& rules,
                                  const Workspace& workspace, bool has_controller,
                                  const Variables& variables) {
+  if (const std::optional<std::string> program = find_missing_program(rules, variables)) {
+    return {{false, *program + " is not on PATH; install it"}};
+  }
   std::vector<Finding> findings;
   std::vector<Place> places{place_of(rules)};
-  for (const std::string& program : programs_for(places.front())) {
-    if (!find_program({{program}, variables})) {
-      return {{false, program + " is not on PATH; install it"}};
-    }
-  }
   const auto try_to = [&findings](const auto& look) {
     const std::optional<Failure> failure = failure_of(look);
     if (failure) {
@@ -121,17 +143,19 @@ std::vector<Finding> check_cloud(const std::string& target, const CloudRules& ru
   return findings;
 }
 
-std::string preview_launch(const Step& step, const Workspace& workspace,
-                           const Variables& variables) {
+std::string preview_launch(const Work& work) {
+  const Step& step = work.step();
   const CloudRules& rules = *step.cloud;
   Blueprint blueprint = draw_blueprint(new_rental("sweepq-NAME", rules, wall_time()), rules,
-                                       step.remote->folder, {}, workspace);
+                                       step.remote->folder, {}, work.workspace);
   blueprint.boot_script = fmt::format("(a script that starts the watchdog{} and lets in {})",
                                       rules.boot.empty() ? "" : ", runs `boot`", rules.user);
-  const auto provider = open_provider(place_of(rules), variables);
-  const Json request = provider->launch_request(rules, blueprint);
+  const auto provider = open_provider(place_of(rules), work.variables);
+  Json request = provider->launch_request(rules, blueprint);
+  conceal_within(request, work.variables);
   return fmt::format("'{}' rents up to {}, each with {}\n{}", step.target,
-                     count_of(rules.max_hosts, "instance"), provider->how_it_launches(),
+                     count_of(rules.max_hosts, "instance"),
+                     conceal(provider->how_it_launches(), work.variables),
                      request.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 

@@ -1,16 +1,22 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/variables.h"
 #include "base/workspace.h"
-#include "spec/experiment.h"
+#include "spec/cloud_rules.h"
 #include "targets/slurm/checks.h"
+#include "targets/work.h"
 
 // What `doctor` and `plan` say of a cloud. Neither changes anything there.
 
 namespace sweepq::cloud {
+
+/// One that it takes to rent and reach an instance, and that is not on PATH.
+std::optional<std::string> find_missing_program(const CloudRules& rules,
+                                                const Variables& variables);
 
 /// Includes the instances that nobody looks after. `has_controller` is of this workspace.
 std::vector<Finding> check_cloud(const std::string& target, const CloudRules& rules,
@@ -19,7 +25,6 @@ std::vector<Finding> check_cloud(const std::string& target, const CloudRules& ru
 
 /// The request for one instance, with stand-ins for its name and its boot script. It asks the cloud
 /// nothing.
-std::string preview_launch(const Step& step, const Workspace& workspace,
-                           const Variables& variables);
+std::string preview_launch(const Work& work);
 
 }  // namespace sweepq::cloud

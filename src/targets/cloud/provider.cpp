@@ -21,11 +21,4 @@ std::unique_ptr<Provider> open_provider(const Place& place, const Variables& var
   return place.is_gce ? open_gce(place, variables) : open_ec2(place, variables);
 }
 
-std::vector<std::string> programs_for(const Place& place) {
-  if (place.is_gce) {
-    return {"gcloud", "curl", "ssh", "ssh-keygen"};
-  }
-  return {"aws", "ssh", "ssh-keygen"};
-}
-
 }  // namespace sweepq::cloud

@@ -109,7 +109,4 @@ class Provider {
 /// `variables` are the submitter's, for their PATH and their login.
 std::unique_ptr<Provider> open_provider(const Place& place, const Variables& variables);
 
-/// The programs that it takes to rent and reach an instance there.
-std::vector<std::string> programs_for(const Place& place);
-
 }  // namespace sweepq::cloud
