@@ -12,7 +12,7 @@ declare -A packages=(
                libboost-dev libeigen3-dev coinor-libclp-dev zlib1g-dev gfortran npm"
   [apt:digits]="python3 python3-sklearn"
   [apt:unit]="libgtest-dev libgmock-dev"
-  [apt:e2e]="python3-venv curl git iproute2 procps util-linux"
+  [apt:e2e]="python3-venv curl git iproute2 procps util-linux fish zsh"
   [apt:browser]="chromium"
   [apt:slurm]="iproute2 munge slurm-client slurmctld slurmd"
   [apt:containers]="busybox-static podman runc"
@@ -24,7 +24,7 @@ declare -A packages=(
   [conda:build]=$(sed -n 's/^  - //p' environment.yml)
   [conda:digits]="python=3.11 scikit-learn"
   [conda:unit]="gtest gmock"
-  [conda:e2e]="python=3.11 curl git procps-ng util-linux"
+  [conda:e2e]="python=3.11 curl git procps-ng util-linux fish zsh"
   [conda:format]="python=3.11 clang-format=22"
   [conda:lint]="clangxx=22 clang-tools=22 shellcheck"
   [conda:bench]="python=3.11 parallel" # conda-forge has no task-spooler.

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/completions.h"
 #include "cli/connect.h"
 #include "cli/dashboard_verbs.h"
 #include "cli/python_verbs.h"
@@ -41,10 +42,15 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_dashboard_verbs();
     add_allocate_verb();
     add_simulate_verb();
+    add_completions_verb();
     add_python_verbs();
   }
 
   ExitStatus run(std::vector<std::string> arguments) {
+    if (!arguments.empty() && arguments.front() == "--complete") {
+      print_completions(app_, std::span(arguments).subspan(1));
+      return ExitStatus::ok;
+    }
     // What follows `--` is the user's command, and CLI11 must not read it.
     const auto dashes = std::ranges::find(arguments, "--");
     const bool has_command = dashes != arguments.end();
@@ -120,7 +126,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_repeated(verb, "--only", "NAME=VALUES", run_.spec.only,
                  "Just the trials with these values; after the file, NAME=VALUES alone will do");
     add_text(verb, "--from", "FORMAT", foreign.from,
-             "autoexperiment, wandb, azure or sweepq (default: go by the file's content)");
+             "autoexperiment, wandb, azure, jaynes or sweepq (default: go by the file's content)");
     add_repeated(verb, "-f,--fix", "KEY=VALUE", foreign.fixes,
                  "autoexperiment: set a top-level key");
     add_text(verb, "--filter-cmd", "COMMAND", foreign.filter_command,
@@ -194,9 +200,10 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
                             R"(  sweepq plan sweep.yaml
   sweepq plan -p fold=1..5 --json -- python train.py)",
                             [this] { return plan_verb(common_, run_); }));
-    add_spec_flags(add_verb("convert", "Print a W&B sweep or Azure ML steps as a file of ours",
+    add_spec_flags(add_verb("convert", "Print a W&B sweep, Azure ML steps or a jaynes file as ours",
                             R"(  sweepq convert sweep.yaml --gpus 1 > native.yaml
-  sweepq convert . --steps data_prep,model_train > pipeline.yaml)",
+  sweepq convert . --steps data_prep,model_train > pipeline.yaml
+  sweepq convert .jaynes.yml > sweepq.yaml)",
                             [this] { return convert_verb(common_, run_); }));
   }
 
@@ -361,6 +368,14 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     }
   }
 
+  void add_completions_verb() {
+    add_verb("completions", "Print a script that completes verbs, flags and names in a shell",
+             "  source <(sweepq completions bash)\n  sweepq completions fish | source",
+             [this] { return completions_verb(common_, shell_); })
+        .add_option("shell", shell_, "bash, zsh or fish")
+        ->required();
+  }
+
   /// They are for the Python package, and so are kept out of the help.
   void add_python_verbs() {
     add_verb("connect", "", "", [this] { return connect_verb(common_); }).group("");
@@ -426,6 +441,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   CommonOptions common_;
   RunOptions run_;
   std::string each_command_;
+  std::string shell_;
   SelectOptions select_;
   LogsOptions logs_;
   ResultsOptions results_;

@@ -208,7 +208,10 @@ Candidates candidates_for(const CLI::App& app, std::span<const std::string> befo
 
 }  // namespace
 
-ExitStatus completions_verb(const std::string& shell) {
+ExitStatus completions_verb(const CommonOptions& common, const std::string& shell) {
+  if (common.json) {
+    throw Error("`completions` prints a script, not JSON", "remove --json");
+  }
   const std::map<std::string, std::string_view> scripts{
       {"bash", bash_script}, {"zsh", zsh_script}, {"fish", fish_script}};
   if (!scripts.contains(shell)) {

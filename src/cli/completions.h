@@ -14,7 +14,7 @@ class App;
 
 namespace sweepq {
 
-ExitStatus completions_verb(const std::string& shell);
+ExitStatus completions_verb(const CommonOptions& common, const std::string& shell);
 
 /// Prints what the last of the words could become, one a line, with a tab before its description.
 /// Nothing is printed where a file's name belongs.
