@@ -33,6 +33,15 @@ def _say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def _describe(error: Exception) -> str:
+    if isinstance(error, Error):
+        return str(error)
+    trace = traceback.TracebackException.from_exception(error)
+    ours = Path(__file__).parent
+    trace.stack[:] = [frame for frame in trace.stack if ours not in Path(frame.filename).parents]
+    return "".join(trace.format()).rstrip()
+
+
 def _resumption(continue_cols: Iterable[str], force: bool, id_column: str) -> Resumption:
     columns = [continue_cols] if isinstance(continue_cols, str) else list(continue_cols)
     return Resumption(columns, bool(force), id_column)
@@ -180,12 +189,14 @@ class ExpFunc:
                 tally.succeeded += 1
             except Exception as error:
                 tally.failures[row.uuid] = error
-                shown = f" {error}" if isinstance(error, Error) else f"\n{traceback.format_exc()}"
-                _say(f"{name}: row {row.label} failed:{shown.rstrip()}")
+                _say(f"{name}: row {row.label} failed: {_describe(error)}")
                 if retval_column is not None and row.values.get(retval_column) is not None:
                     await table.write(row, {retval_column: None})
 
-        await asyncio.gather(*(run_row(*call) for call in calls), return_exceptions=True)
+        endings = await asyncio.gather(*(run_row(*call) for call in calls), return_exceptions=True)
+        for (row, _), ending in zip(calls, endings):
+            if ending is not None:  # As when it has cancelled itself.
+                tally.failures.setdefault(row.uuid, ending)
         _say(f"{name}: {tally.succeeded} succeeded, {len(tally.failures)} failed")
         return tally
 

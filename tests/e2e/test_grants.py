@@ -113,6 +113,7 @@ def test_a_grant_is_released_however_its_row_ends(project):
     done = project.python(source)
     assert column(project, "done") == ["1", "", "1", "", "", "1"]
     assert "row 2 failed" in done.stderr
+    assert "4 succeeded, 2 failed" in done.stderr
     assert "ValueError: on purpose" in done.stderr
 
 
@@ -218,6 +219,30 @@ def test_stopping_the_experiment_ends_every_row(project, gates):
     stderr = finish(client)
     assert "was stopped while it waited" in stderr
     assert "0 succeeded, 2 failed" in stderr
+
+
+def test_rows_beyond_the_engines_window_outlive_a_failure_and_hear_of_a_stop(project, gates):
+    FakeGpus(project, 2)
+    name_rows(project, *map(str, range(600)))
+    source = script("""
+        first, second = pools.CUDAPool([0]), pools.CUDAPool([1])
+
+        @sweepq.exp_func
+        async def row(exp, name):
+            await exp.get(first.allocate, 1)
+            await exp.get(second.allocate, 1)
+            await exp.run(["gate", name, 1])
+        """)
+    with (project.base / "stderr").open("w") as stderr:
+        client = project.start_python(source, stderr=stderr)
+    for name in "01":
+        gates.wait_for(name)
+        gates.open(name)
+    assert sorted(gates.gpus("2")) == [0, 1]
+    wait_until(lambda: project.counts()["waiting"] == 597, "the other rows to be left waiting")
+    project.sweepq("stop", "rows.csv")
+    finish(client)
+    assert (project.base / "stderr").read_text().count("was stopped while it waited") == 597
 
 
 def test_commands_wait_for_cpus_and_named_pools_that_a_sweep_holds(project, gates):

@@ -1,5 +1,6 @@
 #include "cli/broker/batch.h"
 
+#include <cstdint>
 #include <initializer_list>
 #include <utility>
 
@@ -13,13 +14,11 @@
 namespace sweepq::broker {
 namespace {
 
-Node text(std::string words) {
-  Node node = Node::scalar(std::move(words), {});
-  node.quoted = true;
-  return node;
+Node quoted_node(std::string words) {
+  return text_node(std::move(words), {});
 }
 
-Node members(std::initializer_list<std::pair<std::string, Node>> entries) {
+Node map_of(std::initializer_list<std::pair<std::string, Node>> entries) {
   Node map = Node::map({});
   for (const auto& [key, member] : entries) {
     map.set(key, member);
@@ -28,14 +27,17 @@ Node members(std::initializer_list<std::pair<std::string, Node>> entries) {
 }
 
 Node resources_for(const Batch& batch) {
-  const Node amount = text("{amount}");
+  const Node amount = quoted_node("{amount}");
+  const Node pools = map_of({{batch.source.name, amount}});
   switch (batch.source.pool.kind) {
     case Supply::cpus:
-      return members({{"cpus", batch.takes_cpus ? amount : text("1")}});
+      return map_of({{"cpus", batch.takes_cpus ? amount : quoted_node("1")}});
     case Supply::gpus:
-      return members({{"gpus", amount}});
+      // The pool never runs out. It gives each set of GPUs its own lane, so that rows which wait
+      // for one set cannot hide those that hold it and want another.
+      return map_of({{"gpus", amount}, {"pools", pools}});
     default:
-      return members({{"pools", members({{batch.source.name, amount}})}});
+      return map_of({{"pools", pools}});
   }
 }
 
@@ -43,38 +45,41 @@ Node params_for(const Batch& batch) {
   constexpr std::size_t widest = 200;
   Node cases = Node::map({});
   for (const auto& [id, wish] : batch.wishes) {
-    Node values = members({{"row", text(printable(wish.row))},
-                           {"what", text(shorten(printable(wish.what), widest))},
-                           {"amount", text(std::to_string(wish.amount))}});
+    Node values = map_of({{"row", quoted_node(printable(wish.row))},
+                          {"what", quoted_node(shorten(printable(wish.what), widest))},
+                          {"amount", quoted_node(std::to_string(wish.amount))}});
     values.key = std::to_string(id);
     cases.children.push_back(std::move(values));
   }
-  return members({{"request", members({{"cases", cases}})}});
+  return map_of({{"request", map_of({{"cases", cases}})}});
 }
 
 Definition definition_for(const Batch& batch, const std::string& experiment, const Path& socket) {
   static const Path program = fs::read_symlink("/proc/self/exe");
   const Source& source = batch.source;
-  const Node command = Node::list({literal_node(program.native(), {}), text("tether"),
-                                   literal_node(socket.native(), {}), text("{request}")},
+  const Node command = Node::list({literal_node(program.native(), {}), quoted_node("tether"),
+                                   literal_node(socket.native(), {}), quoted_node("{request}")},
                                   {});
   Definition definition{
-      .document =
-          members({{"name", text(experiment)},
-                   {"command", command},
-                   {"params", params_for(batch)},
-                   {"omit_args", Node::list({text("row"), text("what"), text("amount")}, {})},
-                   {"resources", resources_for(batch)},
-                   {"max_attempts", text("1")},
-                   // It may end and begin again many times while the script runs.
-                   {"notify", Node::scalar("false", {})},
-                   // A grant has to outlast the commands inside it.
-                   {"grace", text(source.pool.kind == Supply::cpus ? "10s" : "10m")}}),
+      .document = map_of(
+          {{"name", quoted_node(experiment)},
+           {"command", command},
+           {"params", params_for(batch)},
+           {"omit_args",
+            Node::list({quoted_node("row"), quoted_node("what"), quoted_node("amount")}, {})},
+           {"resources", resources_for(batch)},
+           {"max_attempts", quoted_node("1")},
+           // It may end and begin again many times while the script runs.
+           {"notify", Node::scalar("false", {})},
+           // A grant has to outlast the commands inside it.
+           {"grace", quoted_node(source.pool.kind == Supply::cpus ? "10s" : "10m")}}),
       .folder = ".",
       .ignores_cpu_count = !batch.takes_cpus};
   Terms terms{.least_free_of_gpu = source.pool.least_free};
   if (source.pool.kind == Supply::counter || source.pool.kind == Supply::disk) {
     terms.own_pools[source.name] = source.size;
+  } else if (source.pool.kind == Supply::gpus) {
+    terms.own_pools[source.name] = INT32_MAX;
   }
   write_grant_terms(terms, definition);
   return definition;

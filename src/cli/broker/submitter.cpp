@@ -189,20 +189,25 @@ void Submitter::take_in(const ProgressReply& progress) {
 }
 
 void Submitter::look_for_lost_trials() {
-  StatesRequest request;
+  std::map<TrialId, RequestId> wishes;
+  ProgressRequest count{.experiments = {experiment_}};
   for (const auto& [id, trial] : trials_) {
-    request.trials.push_back(trial);
+    wishes[trial] = id;
+    count.trials.push_back(trial);
   }
-  const auto reply = std::make_shared<StatesReply>();
-  call({[request, reply](Client& client) { *reply = client.ask(request); },
-        [this, asked = trials_, reply](const std::string& /*problem*/) {
-          auto entry = asked.begin();
-          for (const std::optional<TrialState> state : reply->states) {
-            const auto [id, trial] = *entry++;
-            if (state == TrialState::failed) {
-              fail(id, fmt::format("its trial failed; see `sweepq why {}`", short_name(trial)));
-            } else if (!state || !is_pending(*state)) {
-              fail(id, fmt::format("trial {} was stopped while it waited", short_name(trial)));
+  const auto members = std::make_shared<std::vector<MemberRow>>();
+  const auto ask = [count, members](Client& client) {
+    if (client.ask(count).counts.pending() < std::ssize(count.trials)) {
+      *members = client.ask(MembersRequest{count.experiments.front(), Definition().step}).members;
+    }
+  };
+  call({ask, [this, wishes, members](const std::string& /*problem*/) {
+          for (const MemberRow& member : *members) {
+            if (!is_pending(member.state) && wishes.contains(member.trial)) {
+              fail(wishes.at(member.trial),
+                   fmt::format("trial {0} {1} while it waited; see `sweepq why {0}`",
+                               short_name(member.trial),
+                               member.state == TrialState::failed ? "failed" : "was stopped"));
             }
           }
         }});
