@@ -20,6 +20,11 @@ void require_buildable(const Step& step, const RunOptions& options) {
     throw Error(step.target_position, "`build` writes sbatch scripts, so it needs a Slurm target",
                 "name one with --target");
   }
+  if (step.remote) {
+    throw Error(step.target_position,
+                "the scripts would name this machine's paths, not those behind `via`",
+                "run `sweepq build` on the login node, with a target that has no `via`");
+  }
   if (step.jobs && options.output) {
     throw Error("--output does not apply, since this file says where its scripts go",
                 "change that with --fix sbatch_script=...");

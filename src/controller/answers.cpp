@@ -206,16 +206,16 @@ void collect_ended_attempts(Books& books) {
   }
   Transaction transaction(db);
   Changes unheard;
-  const auto goes_to_slurm = [](const SharedTicket& ticket) {
-    return assignment_of(*ticket).work->step().slurm.has_value();
+  const auto goes_elsewhere = [](const SharedTicket& ticket) {
+    return !assignment_of(*ticket).work->step().is_local();
   };
   for (const HeldTrial& trial : held) {
     const AttemptId attempt = trial.ticket.attempt();
     const Sighting sighting = look_at(AttemptFolder(books.workspace.attempt_dir(attempt)));
     const SharedTicket ticket = books.catalog.ticket(db, trial);
     const Assignment& assignment = assignment_of(*ticket);
-    if (std::ranges::any_of(on_each_target(ticket), goes_to_slurm)) {
-      continue;  // Only Slurm can say whether its job has ended for good.
+    if (std::ranges::any_of(on_each_target(ticket), goes_elsewhere)) {
+      continue;  // Only its target can say whether it has ended for good.
     }
     RecordVerdict record{
         .ticket = ticket, .verdict = {.history = ticket->history}, .at = wall_time()};

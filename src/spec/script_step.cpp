@@ -105,6 +105,12 @@ void refuse_placeholders_of_the_node(const Step& step) {
 
 void read_job_list(const Definition& definition, Step& step, std::vector<std::string>& warnings) {
   require_plain_slurm(step, step.target_position);
+  if (step.remote) {
+    throw Error(
+        step.target_position,
+        "this file's jobs name their own scripts and logs, which cannot be followed through `via`",
+        "run sweepq on the login node");
+  }
   leave_out_target_setup(definition, step, warnings);
   step.jobs = definition.jobs;
   step.limits.max_deferrals = definition.jobs->max_deferrals;

@@ -73,6 +73,7 @@ def test_logs_and_metrics_come_back_while_the_trial_runs(project, lab):
     [log] = project.workspace.glob("attempts/*/log")
     assert log.read_bytes() == b"loss: 0.5 \xff\n"
     assert project.counts() == {"running": 1}
+    assert "printf" in project.sweepq("why", project.json("results")[0]["trial"]).stdout
 
 
 def test_a_long_log_arrives_whole(project, lab):

@@ -84,6 +84,12 @@ def test_a_template_is_submitted_beside_the_code(project, site, lab, login):
     assert project.json("run", "exp.yaml")[0]["metrics"] == {"score": 4}
 
 
+def test_scripts_for_this_machines_paths_are_not_built(project, site, lab, login):
+    lab.spec("true", target="cluster")
+
+    assert "on the login node" in project.sweepq("build", "exp.yaml", status=2).stderr
+
+
 def test_doctor_asks_the_cluster_through_the_login_node(project, login):
     texts = [finding["text"] for finding in project.json("doctor", "cluster")]
 

@@ -292,22 +292,34 @@ class Agent final : private TargetListener {
       if (charge.is_reported || (!charge.is_running && !charge.outcome)) {
         continue;
       }
-      if (const auto output =
-              next_output(AttemptFolder(outpost_.attempt_dir(attempt)), charge.received)) {
-        unacknowledged_ += std::ssize(output->bytes) / 2;
-        has_more = true;
-        report(*output);
-      } else if (charge.outcome) {
-        charge.is_reported = true;
-        report(Ended{attempt, *charge.outcome,
-                     !list_folder(outpost_.trial_dir(attempt.trial)).empty()});
-      }
+      has_more = !send_output_of(charge) || has_more;
       is_any_running = is_any_running || !charge.is_reported;
     }
     is_throttled_ = unacknowledged_ > most_unacknowledged;
     if (is_any_running && !is_throttled_) {
       output_timer_.set(has_more ? 1ms : output_period_);
     }
+  }
+
+  /// A few pieces, so that all attempts get their turn. Returns whether that was all.
+  bool send_output_of(Charge& charge) {
+    const AttemptId attempt = charge.received.attempt;
+    for (std::size_t piece = 0; piece <= followed_files.size(); ++piece) {
+      const auto output =
+          next_output(AttemptFolder(outpost_.attempt_dir(attempt)), charge.received);
+      if (output) {
+        unacknowledged_ += std::ssize(output->bytes) / 2;
+        report(*output);
+        continue;
+      }
+      if (charge.outcome) {
+        charge.is_reported = true;
+        report(Ended{attempt, *charge.outcome,
+                     !list_folder(outpost_.trial_dir(attempt.trial)).empty()});
+      }
+      return true;
+    }
+    return false;
   }
 
   /// Reports what the target has no call for.

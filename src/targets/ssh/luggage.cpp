@@ -76,7 +76,7 @@ void record_departure(const Job& job) {
 
 void cancel_departure(const Job& job) {
   std::error_code absent;
-  fs::remove(departure_file(job), absent);
+  fs::remove_all(home_folder_of(job).path(), absent);
 }
 
 std::optional<Placement> read_departure(const Job& job) {

@@ -6,7 +6,7 @@
 
 namespace sweepq::remote {
 
-SWEEPQ_JSON_FIELDS(Received, attempt, log_bytes, metrics_bytes)
+SWEEPQ_JSON_FIELDS(Received, attempt, bytes)
 SWEEPQ_JSON_FIELDS(Hello, outpost, target, attempts)
 SWEEPQ_JSON_FIELDS(Define, token, document, folder, variables)
 SWEEPQ_JSON_FIELDS(Start, errand, has_empty_folder, time_left)
@@ -17,7 +17,7 @@ SWEEPQ_JSON_FIELDS(Want, errand, trials)
 
 SWEEPQ_JSON_FIELDS(Ready, reading)
 SWEEPQ_JSON_FIELDS(Measured, reading)
-SWEEPQ_JSON_FIELDS(Output, attempt, is_metrics, offset, bytes)
+SWEEPQ_JSON_FIELDS(Output, attempt, file, offset, bytes)
 SWEEPQ_JSON_FIELDS(Gathering, attempt, address, port)
 SWEEPQ_JSON_FIELDS(Ended, attempt, outcome, has_files, is_rejection)
 SWEEPQ_JSON_FIELDS(Tidied, outpost_root, written)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,11 +18,14 @@
 
 namespace sweepq::remote {
 
-/// How much of an attempt's files the controller has.
+/// The files of an attempt's folder that are copied home as they grow. The log, which may be a
+/// flood, waits for the others.
+inline constexpr std::array followed_files{"claim", "metrics.jsonl", "log"};
+
+/// How much of each the controller has.
 struct Received {
   AttemptId attempt;
-  std::int64_t log_bytes = 0;
-  std::int64_t metrics_bytes = 0;
+  std::array<std::int64_t, followed_files.size()> bytes{};
 };
 
 // Orders
@@ -91,7 +96,8 @@ struct Measured {
 };
 struct Output {
   AttemptId attempt;
-  bool is_metrics = false;
+  /// In `followed_files`.
+  std::size_t file = 0;
   std::int64_t offset = 0;
   /// In hexadecimal.
   std::string bytes;

@@ -7,18 +7,11 @@
 #include "base/text.h"
 
 namespace sweepq::remote {
-namespace {
-
-Path output_file(const AttemptFolder& folder, bool is_metrics) {
-  return is_metrics ? folder.metrics_file() : folder.log();
-}
-
-}  // namespace
 
 std::optional<Output> next_output(const AttemptFolder& folder, Received& received) {
-  for (const bool is_metrics : {true, false}) {
-    std::int64_t& offset = is_metrics ? received.metrics_bytes : received.log_bytes;
-    const Path path = output_file(folder, is_metrics);
+  for (std::size_t place = 0; place < followed_files.size(); ++place) {
+    std::int64_t& offset = received.bytes[place];
+    const Path path = folder.path() / followed_files[place];
     const std::int64_t size = size_of_file(path);
     if (size == offset) {
       continue;
@@ -27,7 +20,7 @@ std::optional<Output> next_output(const AttemptFolder& folder, Received& receive
     const Fd file = open_if_exists(path);
     ::lseek(file.get(), offset, SEEK_SET);
     const std::string bytes = file ? read_some(file, SIZE_MAX) : "";
-    const Output output{received.attempt, is_metrics, offset, bytes_to_hex(bytes)};
+    const Output output{received.attempt, place, offset, bytes_to_hex(bytes)};
     offset += std::ssize(bytes);
     return output;
   }
@@ -35,7 +28,7 @@ std::optional<Output> next_output(const AttemptFolder& folder, Received& receive
 }
 
 void write_output(const AttemptFolder& copy, const Output& output) {
-  const Path path = output_file(copy, output.is_metrics);
+  const Path path = copy.path() / followed_files.at(output.file);
   const Fd file = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
   if (size_of_file(path) != output.offset && ::ftruncate(file.get(), output.offset) != 0) {
     throw SystemError("write " + path.string());
@@ -44,7 +37,11 @@ void write_output(const AttemptFolder& copy, const Output& output) {
 }
 
 Received received_in(const AttemptFolder& copy, AttemptId attempt) {
-  return {attempt, size_of_file(copy.log()), size_of_file(copy.metrics_file())};
+  Received received{attempt};
+  for (std::size_t place = 0; place < followed_files.size(); ++place) {
+    received.bytes[place] = size_of_file(copy.path() / followed_files[place]);
+  }
+  return received;
 }
 
 }  // namespace sweepq::remote

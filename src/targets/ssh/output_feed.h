@@ -6,7 +6,7 @@
 #include "attempt/folder.h"
 #include "targets/ssh/messages.h"
 
-// The two ends of an attempt's log and metrics on their way home.
+// The two ends of an attempt's `followed_files` on their way home.
 
 namespace sweepq::remote {
 
