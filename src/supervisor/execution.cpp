@@ -74,8 +74,8 @@ void end_orphan(const Claim& claim, const AttemptRequest& request, Interruptions
     try {
       // The end of its input has asked it to end.
       ContainerRun(request, claim, interruptions).remove(request.grace);
-    } catch (const std::runtime_error&) {
-      // NOLINT(bugprone-empty-catch): without the engine, its processes can still be ended.
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): see below.
+      // Without the engine, its processes can still be ended.
     }
   }
   end_survivors(claim, request.signal, request.grace, interruptions);

@@ -4,7 +4,10 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
+#include <span>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -55,7 +58,14 @@ std::optional<std::string> run_tool(const ChildCommand& command,
 }
 
 std::string last_words_of(std::string_view text) {
-  return std::string(trim(split(trim(text), '\n').back()));
+  constexpr std::size_t most_lines = 3;
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!trim(line).empty()) {
+      lines.emplace_back(trim(line));
+    }
+  }
+  return join(std::span(lines).last(std::min(lines.size(), most_lines)), "; ");
 }
 
 DaemonsGoFree::DaemonsGoFree() {

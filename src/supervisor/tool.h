@@ -14,7 +14,7 @@ namespace sweepq {
 std::optional<std::string> run_tool(const ChildCommand& command,
                                     const std::function<bool(Duration)>& pause);
 
-/// The last line that has anything on it.
+/// A program's last few lines, as one. The very last often says only that it gives up.
 std::string last_words_of(std::string_view text);
 
 /// While this lives, a daemon that a child leaves behind does not become our child, and so is not

@@ -12,6 +12,7 @@ import pytest
 import container_engines
 from container_engines import Apptainer, Podman, clients, docker_calls, install_docker
 from fake_gpus import FakeGpus, uuid_of
+from fake_gsutil import install_gsutil
 from harness import is_alive, wait_until
 
 every_engine = pytest.mark.parametrize("engine", ["podman", "docker", "apptainer"], indirect=True)
@@ -325,6 +326,16 @@ def test_a_missing_image_or_program_is_named(project, engine):
     )
 
 
+def test_a_failed_setup_on_the_host_starts_no_container(project):
+    install_docker(project)
+    project.write(
+        "exp.yaml", "command: train\ncontainer: {image: x, engine: docker, setup: ls absent}"
+    )
+    errors = project.sweepq("run", "exp.yaml", status=1).stderr
+    assert "the container's `setup` failed: ls: cannot access" in errors
+    assert docker_calls(project, "run") == []
+
+
 def test_a_missing_engine_is_found_before_anything_runs(project):
     project.write("sweepq.yaml", "targets: {local: {container: {image: x, engine: podman}}}")
     bare = {"PATH": str(project.bin)}
@@ -399,6 +410,22 @@ def test_a_container_runs_and_stops_in_slurm(project, site, engine, target):
     wait_until(lambda: engine.containers() == [], "the container to go")
 
 
+@real_engines
+def test_a_job_that_slurm_ends_saves_its_work_and_syncs_it(project, site, engine):
+    store = install_gsutil(project)
+    write_spec(
+        project,
+        engine,
+        "[ {attempt} = 1 ] || exit 0; trap 'touch /out/saved; exit' TERM; " + WAIT,
+        target="cluster",
+        mounts=[{"output": "out", "to": "/out", "bucket": "gs://b", "every": "1h"}],
+    )
+    start_and_wait(project)
+    project.sweepq("--name=exp", program="scancel")
+    wait_until((store / "b/saved").exists, "the last sync")
+    wait_until(lambda: engine.containers() == [], "the container to go")
+
+
 @pytest.mark.parametrize("engine", ["docker"], indirect=True)
 def test_each_node_has_a_container_with_slurms_gpus(project, site, engine):
     write_spec(
@@ -433,3 +460,22 @@ def test_a_container_on_an_ssh_host_has_its_code_and_forwarded_variables(project
     [row] = project.json("run", "exp.yaml", env={"KEY": "3"})
     assert only_log(project).split()[-4:] == ["tiny", "1", "2", "3"]
     assert (Path(row["dir"]) / "out").read_text() == "3\n"
+
+
+def test_containers_on_two_ssh_hosts_meet_and_are_stopped_together(project, lab, engine):
+    lab.target("box1", "box2")
+    write_spec(
+        project,
+        engine,
+        "if [ $RANK = 0 ]; then nc -l -p {port}; else\n"
+        "until echo met | nc 127.0.0.1 {port}; do sleep 0.1; done; fi; sleep 1000",
+        target="lab",
+        resources={"nodes": 2},
+    )
+    project.sweepq("run", "exp.yaml", "--detach")
+    wait_until(lambda: project.counts() == {"running": 1} and "met" in only_log(project), "them")
+    assert len(engine.containers()) == 2
+
+    project.sweepq("stop", "exp")
+
+    wait_until(lambda: engine.containers() == [], "the containers to go")

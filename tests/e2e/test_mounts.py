@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from fake_gsutil import install_gsutil
 from harness import wait_until
 from moto_cloud import keep_off_real_clouds
 
@@ -37,19 +38,6 @@ def archive_of(**files):
             member.size = len(text)
             archive.addfile(member, io.BytesIO(text.encode()))
     return packed.getvalue()
-
-
-def install_gsutil(project, first=""):
-    """A stand-in that keeps gs://PATH at PATH in the folder that this returns."""
-    store = project.base / "gs"
-    store.mkdir()
-    (project.bin / "gsutil").write_text(
-        f'#!/bin/bash\necho "$*" >> {project.root}/calls\n{first}\ncase $* in\n'
-        f'  "-q cp "*) cp "{store}/${{3#gs://}}" "$4" ;;\n'
-        f'  "-m -q rsync -r "*) mkdir -p "{store}/${{6#gs://}}"; cp -r "$5/." "$_" ;;\n'
-        "  *) exit 2 ;;\nesac\n"
-    )
-    return store
 
 
 def names_in(folder):
@@ -234,6 +222,7 @@ def test_a_failed_sync_is_told_and_the_trial_still_succeeds(project, fault, time
     write_spec(project, "until grep -q sync ${SWEEPQ_METRICS%/*}/log; do sleep 0.05; done", mount)
     errors = project.sweepq("run", "exp.yaml").stderr
     assert f"cannot sync {project.root}/out to gs://b: {reason}" in errors
+    assert reason in project.sweepq("why", project.json("results")[0]["trial"]).stdout
 
 
 @pytest.mark.parametrize(
