@@ -1,6 +1,7 @@
 """What the rows of a coroutine experiment are granted, and when they give it back."""
 
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -343,6 +344,20 @@ def test_two_scripts_do_not_reserve_the_same_disk_space(project, gates):
     wait_until(lambda: "of the pool 'MB of disk" in project.sweepq("status").stdout, "b to wait")
     gates.open_all()
     assert ["1 succeeded" in finish(client) for client in (first, second)] == [True, True]
+
+
+def test_a_row_that_lacks_only_free_space_says_so_and_can_be_stopped(project):
+    disk = shutil.disk_usage(project.root)
+    name_rows(project, "a")
+    source = script(f"""
+        @sweepq.exp_func
+        async def row(exp):
+            await exp.get(pools.DiskPool(".", "MB").allocate, {disk.total // 10**6})
+        """)
+    client = project.start_python(source)
+    assert any("make room there" in line for line in client.stderr)
+    project.sweepq("stop", "rows.csv")
+    assert "0 succeeded, 1 failed" in client.stderr.read()
 
 
 COPYING_ROWS = script("""

@@ -158,6 +158,7 @@ void run_broker(Fd socket) {
   // The script waits for this to close.
   const Fd last_to_close(::fcntl(socket.get(), F_DUPFD_CLOEXEC, 0));
   EventLoop loop;
+  // NOLINTNEXTLINE(misc-const-correctness): the loop's tasks change it.
   Broker broker(loop, std::move(socket), signals);
   loop.run();
 }

@@ -135,17 +135,17 @@ void Grants::welcome(RequestId id, Request& request) {
     for (const RequestId host : request.errand->grants) {
       send(requests_.at(host), {.guest = request.folder});
     }
-    send(request, {.errand = request.errand});
-  } else if (request.source.pool.kind == Supply::disk) {
+  }
+  send(request, {.errand = request.errand});
+  if (request.source.pool.kind == Supply::disk) {
     disk_timer_.set(0ms);
-  } else {
+  } else if (!request.errand) {
     grant(id, request);
   }
 }
 
 void Grants::grant(RequestId id, Request& request) {
   request.is_granted = true;
-  send(request, {});
   const Claim claim = AttemptFolder(request.folder).read_claim().value_or(Claim{});
   tell_(id, "reply", machine_.describe(claim.placement));
 }
