@@ -2,11 +2,11 @@
 
 import argparse
 import statistics
-import sys
 import textwrap
 
 from _shared import BENCH, BINARY, fresh_project, print_table
 
+PYTHON = BENCH.parent / "build/venv/bin/python"  # `./dev bench` installs submitit there.
 EXECUTORS = {
     "sweepq": "import sweepq; executor = sweepq.Executor()",
     "submitit": "import submitit; executor = submitit.LocalExecutor('jobs')",
@@ -19,7 +19,7 @@ def measure(script: str, **variables: str) -> list[float]:
         package = str(BENCH.parent / "python")
         project.environment |= {"SWEEPQ": str(BINARY), "PYTHONPATH": package, **variables}
         source = "from time import perf_counter as now\n" + textwrap.dedent(script)
-        return [float(word) for word in project.run(sys.executable, "-c", source).split()]
+        return [float(word) for word in project.run(PYTHON, "-c", source).split()]
 
 
 def seconds_to_import(names: str, rounds: int) -> list[float]:

@@ -2,13 +2,17 @@
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
 _NON_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), ord('"'), ord("\\"))}
 
 _files: dict[str, int] = {}
 
 
-def report(metrics: "dict[str, object] | None" = None, /, **more: object) -> None:
+def report(metrics: "Mapping[str, object] | None" = None, /, **more: object) -> None:
     """Records numbers for this trial, as in `report(loss=0.3, step=10)`. Outside one, does nothing.
 
     A value is a number, a NumPy scalar, a tensor of one element, or a dict of those, whose

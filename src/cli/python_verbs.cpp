@@ -121,14 +121,14 @@ PythonOrder read_order(const CommonOptions& common, const RunOptions& options) {
   const Path here = fs::current_path();
 
   Node keys = node_from_python(message.at("keys"), {message.at("source").get<std::string>()});
-  Reading reading;
+  // The command only stands in for the keys, so that flags of other formats are still refused.
+  const SpecFlags flags = options.spec.file ? options.spec : SpecFlags{.command = {"true"}};
+  Reading reading = read_any_format(flags, options.foreign, config, here, workspace.project());
   Definition& definition = reading.definition;
   if (options.spec.file) {
-    reading = read_any_format(options.spec, options.foreign, config, here, workspace.project());
     lay_keys_over_file(definition, std::move(keys));
   } else {
-    definition = {.document = std::move(keys),
-                  .folder = path_from_project(here, workspace.project())};
+    definition.document = std::move(keys);
     complete_definition(definition, options.spec, here, here);
     if (is_pipeline(definition.document)) {
       definition.file = made_up_file_of(definition);

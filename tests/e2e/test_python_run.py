@@ -96,7 +96,7 @@ def test_bad_input_raises_the_executables_message_and_runs_nothing(project):
         for spec, keys in [("bad.yaml", {}), (TRAIN, {"retrys": 1}), (TRAIN, {"cpus": 10**5}),
                            (TRAIN, {"params": {"x": [1, "1"]}}), (TRAIN, {"params": {"x": [min]}}),
                            (TRAIN, {"flags": ["--frce"]}), ("steps.yaml", {"stall": 1}),
-                           (lambda lr: 0, {"params": {"rl": [1]}})]:
+                           (lambda lr: 0, {"params": {"rl": [1]}}), (TRAIN, {"flags": ["-fa=1"]})]:
             try:
                 sweepq.run(spec, **keys)
             except (sweepq.Error, TypeError) as error:
@@ -111,6 +111,7 @@ def test_bad_input_raises_the_executables_message_and_runs_nothing(project):
     assert "has no flag --frce" in printed[5]
     assert "'stall' cannot be laid over such a file" in printed[6]
     assert printed[7].startswith("lambda(lr) takes no 'rl'")
+    assert printed[8].startswith("--fix applies only to an autoexperiment config")
     assert not project.workspace.exists()
 
 
