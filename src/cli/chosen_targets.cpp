@@ -12,12 +12,12 @@
 
 namespace sweepq {
 
-void require_usable_secrets(const Node& target, const Workspace& workspace) {
+Variables variables_for_target(const Node& target, const Workspace& workspace) {
   if (secrets_named_in(target).empty()) {
-    return;
+    return Variables::current();
   }
   check_whole_target(target);
-  const Variables variables = variables_with_secrets(workspace);
+  Variables variables = variables_with_secrets(workspace);
   require_secrets(target, variables);
   for (const Node& member : target.children) {
     if (secrets_named_in(member).empty()) {
@@ -33,6 +33,7 @@ void require_usable_secrets(const Node& target, const Workspace& workspace) {
                   "check their values");
     }
   }
+  return variables;
 }
 
 Config with_chosen_targets(Config config, std::span<const Definition> steps,
@@ -45,7 +46,7 @@ Config with_chosen_targets(Config config, std::span<const Definition> steps,
       }
       const auto known = config.targets.find(name.text);
       const Node& target = known == config.targets.end() ? config.local_defaults : known->second;
-      require_usable_secrets(target, workspace);
+      variables_for_target(target, workspace);  // To throw now, before anything is stored.
     }
   }
   std::ranges::for_each(remarks.notes, say);

@@ -224,10 +224,11 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   }
 
   void add_reading_verbs() {
-    add_verb("status", "Show how far experiments have come",
-             "  sweepq status\n  sweepq status digits --json",
-             [this] { return status_verb(common_, select_); })
-        .add_option("experiment", select_.names, "Default: all");
+    CLI::App& status = add_verb("status", "Show how far experiments have come",
+                                "  sweepq status --watch\n  sweepq status digits --json",
+                                [this] { return status_verb(common_, select_); });
+    status.add_option("experiment", select_.names, "Default: all");
+    status.add_flag("--watch", select_.watch, "Keep it up to date, until Ctrl-C");
 
     CLI::App& wait = add_verb("wait", "Follow experiments until they are done",
                               "  sweepq run sweep.yaml --detach && sweepq wait",

@@ -130,10 +130,8 @@ Candidates target_candidates(const Surroundings& surroundings) {
   for (const std::string& name : target_names(load_config(surroundings.config_files))) {
     targets.push_back({name, "a target"});
   }
-  if (const std::optional<Path> file = jaynes::find_file(fs::current_path())) {
-    for (const std::string& name : jaynes::File(*file, *file).target_names()) {
-      targets.push_back({name, "a jaynes mode"});
-    }
+  for (const std::string& name : jaynes::nearest_targets(fs::current_path())) {
+    targets.push_back({name, "a jaynes mode"});
   }
   return targets;
 }

@@ -5,10 +5,13 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "cli/chosen_targets.h"
 #include "cli/container_checks.h"
 #include "cli/result_views.h"
 #include "cli/surroundings.h"
+#include "formats/jaynes/modes.h"
 #include "spec/config.h"
+#include "spec/secrets.h"
 #include "spec/slurm_target.h"
 #include "store/ownership.h"
 #include "targets/cloud/checks.h"
@@ -41,14 +44,15 @@ std::vector<Finding> check_hosts(const std::string& name, const Node& target,
 
 std::vector<Finding> check_target(const std::string& name, const Config& config,
                                   const Workspace& workspace) {
-  const Variables variables = Variables::current();
   if (name == local_name) {
+    const Variables variables = Variables::current();
     std::vector<Finding> findings = check_this_machine(workspace, variables);
     std::ranges::move(check_container_engine(config.local_defaults, variables),
                       std::back_inserter(findings));
     return findings;
   }
-  const Node& target = config.targets.at(name);
+  const Variables variables = variables_for_target(config.targets.at(name), workspace);
+  const Node target = reveal(config.targets.at(name), variables);
   if (const std::optional<CloudRules> rules = read_cloud_rules(target)) {
     return cloud::check_cloud(name, *rules, workspace, find_owner(workspace).has_value(),
                               variables);
@@ -65,13 +69,55 @@ std::vector<Finding> check_target(const std::string& name, const Config& config,
   return findings;
 }
 
+/// The target may be a mode of a jaynes file.
+std::vector<Finding> check_target_or_mode(const std::string& name, Config config,
+                                          const Workspace& workspace) {
+  try {
+    Remarks remarks;
+    jaynes::add_target(config, Node::scalar(name, {}), fs::current_path(), Variables::current(),
+                       remarks);
+    if (remarks.obstacle) {
+      return {{false, *remarks.obstacle}};
+    }
+    std::vector<Finding> findings = check_target(name, config, workspace);
+    if (name != local_name) {
+      const Variables variables = variables_for_target(config.targets.at(name), workspace);
+      for (Finding& finding : findings) {
+        finding.text = conceal(finding.text, variables);
+      }
+    }
+    for (const std::string& warning : remarks.warnings) {
+      findings.push_back({true, warning});
+    }
+    return findings;
+  } catch (const Error& error) {
+    return {{false, error.what()}};
+  }
+}
+
+/// Old modes abound, so none is contacted unless it is named.
+void mention_modes() {
+  try {
+    if (const std::vector<std::string> modes = jaynes::nearest_targets(fs::current_path());
+        !modes.empty()) {
+      say("a jaynes file has more targets, and `sweepq doctor NAME` checks one: " +
+          join(modes, ", "));
+    }
+  } catch (const Error& error) {
+    warn(error.what());
+  }
+}
+
 }  // namespace
 
 ExitStatus doctor_verb(const CommonOptions& common, const SelectOptions& options) {
   const Surroundings surroundings = find_surroundings(common);
   const Config config = load_config(surroundings.config_files);
-  const std::vector<std::string> known = target_names(config);
+  std::vector<std::string> known = target_names(config);
   for (const std::string& name : options.names) {
+    if (std::ranges::count(known, name) == 0) {
+      std::ranges::copy(jaynes::nearest_targets(fs::current_path()), std::back_inserter(known));
+    }
     if (std::ranges::count(known, name) == 0) {
       throw Error(fmt::format("unknown target '{}'", name), suggest(name, known));
     }
@@ -81,7 +127,8 @@ ExitStatus doctor_verb(const CommonOptions& common, const SelectOptions& options
   JsonArrayPrinter array;
   for (const std::string& target : options.names.empty() ? known : options.names) {
     print(common.json ? "" : paint(printable(target), Style::bold, stdout) + '\n');
-    for (const auto& [is_fine, text] : check_target(target, config, surroundings.workspace)) {
+    for (const auto& [is_fine, text] :
+         check_target_or_mode(target, config, surroundings.workspace)) {
       is_all_fine = is_all_fine && is_fine;
       if (common.json) {
         array.add(fmt::format(R"({{"target":{},"ok":{},"text":{}}})", json_string(target), is_fine,
@@ -96,6 +143,9 @@ ExitStatus doctor_verb(const CommonOptions& common, const SelectOptions& options
   }
   if (common.json) {
     array.finish();
+  }
+  if (options.names.empty()) {
+    mention_modes();
   }
   return is_all_fine ? ExitStatus::ok : ExitStatus::bad_input;
 }

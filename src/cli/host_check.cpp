@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "cli/chosen_targets.h"
 #include "cli/terminal.h"
 #include "engine/feasibility.h"
 #include "targets/ssh/probe.h"
@@ -36,8 +37,8 @@ void HostCheck::add(const std::string& name, const HostReading& reading) {
 void HostCheck::visit() {
   const Step& step = work_->step();
   hosts_.clear();
-  for (const remote::Survey& survey :
-       remote::survey_hosts(step.target, target_, Variables::current())) {
+  for (const remote::Survey& survey : remote::survey_hosts(
+           step.target, target_, variables_for_target(target_, work_->workspace))) {
     for (const Finding& finding : survey.findings) {
       if (!finding.is_fine && survey.reading) {
         warn(survey.host.name + ": " + finding.text);

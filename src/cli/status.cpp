@@ -1,11 +1,19 @@
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "base/json.h"
+#include "base/signals.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "base/utf8.h"
 #include "cli/selection.h"
 #include "cli/sheet.h"
 #include "cli/surroundings.h"
+#include "cli/terminal.h"
 #include "cli/wording.h"
 #include "controller/client.h"
 
@@ -67,44 +75,104 @@ Sheet running_sheet(const StatusReply& status) {
   return sheet;
 }
 
-void print_status(const StatusReply& status) {
-  if (status.experiments.empty() && status.clouds.empty()) {
-    say("there are no experiments here yet; start one with `sweepq run`");
-    return;
-  }
-  print(to_table(experiments_sheet(status)));
+std::string status_as_text(const StatusReply& status) {
+  std::string text = to_table(experiments_sheet(status));
+  const auto add_line = [&text](const std::string& line) { text += printable(line) + '\n'; };
   if (!status.running.empty()) {
-    print("\n" + to_table(running_sheet(status)));
+    text += "\n" + to_table(running_sheet(status));
   }
   for (const ExperimentView& experiment : status.experiments) {
     if (!experiment.waiting_for.empty() && status.trouble.empty()) {
-      print_line(printable(
-          fmt::format("the next trial of {} waits: {}", experiment.name, experiment.waiting_for)));
+      add_line(
+          fmt::format("the next trial of {} waits: {}", experiment.name, experiment.waiting_for));
     }
   }
   if (!status.trouble.empty()) {
-    print_line(printable("nothing new is launched for now: " + status.trouble));
+    add_line("nothing new is launched for now: " + status.trouble);
   }
   for (const CloudBill& bill : status.clouds) {
-    print_line(printable(describe(bill)));
+    add_line(describe(bill));
   }
   if (status.controller) {
-    print_line(printable(fmt::format("the controller is process {} on {}", status.controller->pid,
-                                     status.controller->host)));
+    add_line(fmt::format("the controller is process {} on {}", status.controller->pid,
+                         status.controller->host));
   } else if (total_counts(status).pending() > 0) {
-    print_line("no controller is running; `sweepq resume` goes on with the rest");
+    add_line("no controller is running; `sweepq resume` goes on with the rest");
   }
+  return text;
+}
+
+constexpr std::string_view no_experiments =
+    "there are no experiments here yet; start one with `sweepq run`";
+
+bool is_blank(const StatusReply& status) {
+  return status.experiments.empty() && status.clouds.empty();
+}
+
+StatusReply read_status(const Workspace& workspace, const SelectOptions& options) {
+  StatusReply status = Reader(workspace).ask(StatusRequest{});
+  keep_named(status, options.names);
+  return status;
+}
+
+/// Prints the lines that the terminal has room for, and returns how many of its rows they take.
+std::size_t draw_frame(std::string_view text) {
+  static const RE2 colour("\x1b\\[\\d+m");
+  const TerminalSize size = terminal_size();
+  std::size_t rows = 0;
+  for (const std::string_view line : split(text.substr(0, text.size() - 1), '\n')) {
+    std::string shown(line);
+    RE2::GlobalReplace(&shown, colour, "");
+    const std::size_t height =
+        1 + ((std::max<std::size_t>(display_width(shown), 1) - 1) / size.columns);
+    if (rows + height + 2 > size.rows) {
+      print_line("...");
+      return rows + 1;
+    }
+    print_line(line);
+    rows += height;
+  }
+  return rows;
+}
+
+/// A terminal is redrawn each second. Elsewhere the status is printed again when counts change.
+ExitStatus watch_status(const Workspace& workspace, const SelectOptions& options) {
+  const SignalQueue interrupts{SIGINT};
+  std::size_t rows_drawn = 0;
+  std::string last_counts;
+  do {
+    const StatusReply status = read_status(workspace, options);
+    const std::string text =
+        is_blank(status) ? std::string(no_experiments) + '\n' : status_as_text(status);
+    if (is_terminal(stdout)) {
+      print(rows_drawn == 0 ? "" : fmt::format("\r\x1b[{}A\x1b[J", rows_drawn));
+      rows_drawn = draw_frame(text);
+    } else if (const std::string counts = to_text(status_as_json(status)["experiments"]);
+               std::exchange(last_counts, counts) != counts) {
+      print(text + '\n');
+    }
+    finish_output();
+  } while (!interrupts.take(1s));
+  return ExitStatus::interrupted;
 }
 
 }  // namespace
 
 ExitStatus status_verb(const CommonOptions& common, const SelectOptions& options) {
-  StatusReply status = Reader(find_surroundings(common).workspace).ask(StatusRequest{});
-  keep_named(status, options.names);
+  const Workspace workspace = find_surroundings(common).workspace;
+  if (options.watch && common.json) {
+    throw Error("--json prints one document, and --watch many", "remove one of the two");
+  }
+  if (options.watch) {
+    return watch_status(workspace, options);
+  }
+  const StatusReply status = read_status(workspace, options);
   if (common.json) {
     print_line(to_text(status_as_json(status)));
+  } else if (is_blank(status)) {
+    say(no_experiments);
   } else {
-    print_status(status);
+    print(status_as_text(status));
   }
   return ExitStatus::ok;
 }

@@ -42,6 +42,7 @@ struct SelectOptions {
   bool all = false;
   bool detach = false;
   bool stopped_too = false;
+  bool watch = false;
 };
 
 struct LogsOptions {

@@ -62,7 +62,7 @@ def test_a_mode_runs_its_scripts_mounts_and_variables_on_the_host(project, lab, 
         "envs: PLAIN='a b' WHERE=$BOX\n"
         "pypath: '{mounts[0].host_path}'\n"
         "work_dir: '{mounts[0].host_path}'\n",
-        "{type: ssh, ip: box, username: root, root_config: ORDER=root, setup: 'ORDER=$ORDER,launch'}",
+        "{type: ssh, ip: box, username: root, root_config: ORDER=root, setup: 'ORDER+=,launch'}",
         "!mounts.SSHCode {local_path: ../keys, host_path: $HOME/.keys}",
     )
     log = log_of(
@@ -131,7 +131,7 @@ def test_other_trials_do_not_get_the_secrets(project):
 def test_doctor_checks_the_mode_that_is_named(project, lab):
     box = lab.add("box")
     write_mode(project)
-    assert "`sweepq doctor NAME` checks one: jaynes" in project.sweepq("doctor", status=None).stdout
+    assert "`sweepq doctor NAME` checks one: jaynes" in project.sweepq("doctor", status=None).stderr
     assert box.count_logins() == 0
     assert all(finding["ok"] for finding in project.json("doctor", "jaynes"))
     assert box.count_logins() > 0
@@ -255,7 +255,7 @@ def test_config_overrides_the_file_for_the_jobs_that_follow(project, lab):
         FakeGpus(add_python_host(lab, name), 1)
     write_mode(
         project,
-        "!runners.Simple\nenvs: SIZE={size:03d}\nentry_script: VIA=entry python3 -u -m jaynes.entry",
+        "!runners.Simple\nenvs: SIZE={size:03d}\nentry_script: VIA=entry python3 -m jaynes.entry",
     )
     (project.root / ".jaynes.yml").rename(project.root / "custom.yml")
     done = project.python("""

@@ -45,6 +45,12 @@ std::optional<Path> file_for(const Path& current_folder, const Variables& variab
   return file == nullptr ? find_file(current_folder) : current_folder / text_of(*file);
 }
 
+std::vector<std::string> nearest_targets(const Path& current_folder) {
+  const std::optional<Path> path = find_file(current_folder);
+  return path ? File(*path, path->lexically_relative(current_folder)).target_names()
+              : std::vector<std::string>{};
+}
+
 Node resolve_target(const File& file, const std::string& name, const SourcePosition& asked_at,
                     const Path& current_folder, const Variables& variables, Remarks& remarks) {
   const Node request = request_in(variables);

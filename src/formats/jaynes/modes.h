@@ -18,6 +18,9 @@ inline constexpr const char* request_variable = "SWEEPQ_JAYNES";
 /// The file that gives targets to a command run in this folder, if there is one.
 std::optional<Path> file_for(const Path& current_folder, const Variables& variables);
 
+/// The names of the nearest file's targets, if there is one.
+std::vector<std::string> nearest_targets(const Path& current_folder);
+
 /// One of the file's targets. Nothing in the others is looked at.
 Node resolve_target(const File& file, const std::string& name, const SourcePosition& asked_at,
                     const Path& current_folder, const Variables& variables, Remarks& remarks);
