@@ -133,23 +133,28 @@ class Forest {
   double unseen_error_ = 0;
 };
 
-/// Half the mean squared change of the prediction when one input is taken from another example.
+/// Half the mean squared change of the prediction when one input alone is drawn again.
 std::vector<double> total_effects(const Forest& forest, std::span<const Example> examples,
                                   Random& random) {
-  std::vector<double> effects(examples.front().inputs.size());
+  const auto draw = [&](std::size_t input) {
+    return examples[random.below(examples.size())].inputs[input];
+  };
+  std::vector<double> inputs(examples.front().inputs.size());
+  std::vector<double> effects(inputs.size());
   std::vector<double> predictions;
   for (std::size_t probe = 0; probe < probe_count; ++probe) {
-    std::vector<double> inputs = examples[probe % examples.size()].inputs;
-    const Example& other = examples[random.below(examples.size())];
+    for (std::size_t input = 0; input < inputs.size(); ++input) {
+      inputs[input] = draw(input);
+    }
     predictions.push_back(forest.predict(inputs));
     for (std::size_t input = 0; input < inputs.size(); ++input) {
-      const double own = std::exchange(inputs[input], other.inputs[input]);
+      const double own = std::exchange(inputs[input], draw(input));
       const double change = forest.predict(inputs) - predictions.back();
       effects[input] += change * change / (2 * probe_count);
       inputs[input] = own;
     }
   }
-  const double variance = variance_of(predictions);
+const double variance = variance_of(predictions);
   for (double& effect : effects) {
     effect = variance > 0 ? std::min(effect / variance, 1.0) : 0;
   }

@@ -95,6 +95,11 @@ function makePlot(element: HTMLElement, latest: () => Props, onHover: (hover?: H
     const top = plot.over.offsetTop + (plot.cursor.top ?? 0);
     onHover(series && x != null && y != null ? { series, x, y, left, top } : undefined);
   };
+  // A line that ended further left is not near, however close its last value.
+  const distance: uPlot.Cursor.Focus["dist"] = (plot, index, _, valueTop, cursorTop) => {
+    const end = plot.valToPos(latest().series[index - 1]?.x.at(-1) ?? 0, "x");
+    return Math.abs(valueTop - cursorTop) + Math.max((plot.cursor.left ?? 0) - end, 0);
+  };
   const zoom = (plot: uPlot) => {
     const { left, width } = plot.select;
     if (width > 4) {
@@ -119,7 +124,7 @@ function makePlot(element: HTMLElement, latest: () => Props, onHover: (hover?: H
     focus: { alpha: 0.2 },
     cursor: {
       y: false,
-      focus: { prox: 24 },
+      focus: { prox: 24, dist: distance },
       points: { one: true },
       drag: { x: props.onZoom !== undefined, setScale: false },
     },

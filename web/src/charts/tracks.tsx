@@ -104,10 +104,11 @@ export function Tracks({ timeline, shown, isCalendar, experiment, onZoom }: Prop
       ? ownerOf(bar) !== hovered
       : experiment !== undefined && (bar.experiment ?? experiment) !== experiment;
     const ending = bar.ending ?? (2 * bar.failures > bar.stays ? "failed" : "several");
-    const hasMark = bar.start >= shown.start && length > 5;
+    const hasMark = bar.start >= shown.start && length > 7;
     return (
       <g
         class={`bar ${ending} ${isFaint ? "faint" : ""}`}
+        style={{ "--state": bar.job === undefined ? undefined : colourAt(bar.job) }}
         onClick={() => bar.trial && go({ trial: bar.trial })}
         onPointerEnter={() => setHovered(ownerOf(bar))}
         onPointerLeave={() => setHovered(undefined)}
@@ -119,9 +120,10 @@ export function Tracks({ timeline, shown, isCalendar, experiment, onZoom }: Prop
           width={length > 4 ? length - 1 : length}
           height={height}
           rx={length > 8 ? 2 : 0}
-          style={{ fill: bar.job === undefined ? undefined : colourAt(bar.job) }}
         />
-        {hasMark && bar.moves > 0 && <path class="move" d={`M${x},${middle - 4}l6,4l-6,4z`} />}
+        {hasMark && bar.moves > 0 && (
+          <path class="move" d={`M${x + 1},${middle - 3.5}l6,3.5l-6,3.5z`} />
+        )}
         {hasMark && !bar.moves && bar.restarts > 0 && (
           <circle class="restart" cx={x + 4} cy={middle} r={2.5} />
         )}

@@ -18,7 +18,12 @@ function Key({ hasEndings }: { hasEndings: boolean }) {
   const endings = ["succeeded", "running", "failed", "preempted", "stopped"];
   return (
     <p class="legend">
-      {hasEndings && endings.map((ending) => <span class={`state ${ending}`}>{ending}</span>)}
+      {hasEndings &&
+        endings.map((ending) => (
+          <span class={`state ${ending}`}>
+            {ending === "stopped" ? "stopped or pruned" : ending}
+          </span>
+        ))}
       <span>
         <span class="swatch idle" />
         idle
