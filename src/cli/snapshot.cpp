@@ -18,6 +18,7 @@
 #include "spec/mount_spec.h"
 #include "spec/parcel.h"
 #include "spec/patterns.h"
+#include "spec/secrets.h"
 
 namespace sweepq {
 namespace {
@@ -33,6 +34,7 @@ class Manifest {
         root_(std::move(root)),
         folder_(std::move(folder)),
         ignore_(std::move(ignore)) {
+    ignore_.emplace_back(secret_file_name);
     if (!fs::is_directory(folder_)) {
       copied_.push_back(folder_.filename());
     } else if (is_known_to_git()) {
@@ -182,10 +184,12 @@ class Manifest {
       start /= name;
       const Path from_spec = (root_ / start).lexically_relative(folder_);
       for (const std::string& text : ignore_) {
-        const Path pattern = without_trailing_slash(text);
-        if (std::ranges::any_of(std::array{name, start, from_spec}, [&](const Path& candidate) {
-              return ::fnmatch(pattern.c_str(), candidate.c_str(), 0) == 0;
-            })) {
+        const bool is_anchored = text.starts_with("./");
+        const Path pattern = without_trailing_slash(text.substr(is_anchored ? 2 : 0));
+        if (std::ranges::any_of(std::array{is_anchored ? start : name, start, from_spec},
+                                [&](const Path& candidate) {
+                                  return ::fnmatch(pattern.c_str(), candidate.c_str(), 0) == 0;
+                                })) {
           return start;
         }
       }

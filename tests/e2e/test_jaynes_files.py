@@ -210,14 +210,14 @@ def test_mounts_become_ours(project):
       - !mounts.S3Output {container_path: /out, prefix: 's3://b/{now:%%}', interval: 5}""",
     )
     target, said = convert(project, env={"PWD": str(project.root)})
-    ignored = ["a b", "c", "*.ckpt", ".secret.yml"]
+    ignored = ["./a b", "c", "*.ckpt"]
     assert target["snapshot"] == {"ignore": ignored}
     assert target["mounts"] == [
         {"code": str(project.root), "ignore": ignored, "variable": "JAYNES_MOUNT_0"},
         {
             "code": f"{project.root}/keys",
             "to": "~/k",
-            "ignore": [".secret.yml", "private"],
+            "ignore": ["./private"],
             "variable": "JAYNES_MOUNT_1",
         },
         {"host": "/data", "to": "/mnt"},

@@ -12,6 +12,7 @@ import pytest
 import container_engines
 from fake_gpus import FakeGpus
 from harness import REPOSITORY, wait_until
+from mock_cloud import MockEc2
 
 TOKEN = "made-up 'token' $7d20c4"
 HOST = "hidden-host-41b7"
@@ -22,7 +23,7 @@ WAIT = "touch $TEST_PROJECT/started; until [ -e $TEST_PROJECT/open ]; do sleep 0
 def write_mode(project, runner="!runners.Simple {}", launch=LAUNCH, more_mounts=""):
     project.write(
         ".jaynes.yml",
-        f"mounts: [!mounts.SSHCode {{local_path: ., excludes: --exclude=*.big}}, {more_mounts}]\n"
+        f"mounts: [!mounts.SSHCode {{local_path: ., excludes: --exclude=./data}}, {more_mounts}]\n"
         f"run:\n  launch: {launch}\n  runner: {textwrap.indent(runner, '    ').lstrip()}\n",
     )
 
@@ -41,7 +42,8 @@ def add_python_host(lab, name="box"):
 def files_holding(folder, *texts):
     def holds(path):
         try:
-            return path.is_file() and any(text.encode() in path.read_bytes() for text in texts)
+            is_plain = path.is_file() and not path.is_symlink()
+            return is_plain and any(text.encode() in path.read_bytes() for text in texts)
         except FileNotFoundError:
             return False
 
@@ -51,8 +53,8 @@ def files_holding(folder, *texts):
 @pytest.mark.parametrize("runner", ["Simple", "Tmux"])
 def test_a_mode_runs_its_scripts_mounts_and_variables_on_the_host(project, lab, runner):
     box = lab.add("box")
-    project.write("code.txt", "code\n")
-    project.write("data.big", "")
+    project.write("lib/data/code.txt", "code\n")
+    project.write("data/big", "")
     project.write(project.base / "keys/key", "key\n")
     write_mode(
         project,
@@ -68,10 +70,10 @@ def test_a_mode_runs_its_scripts_mounts_and_variables_on_the_host(project, lab, 
     log = log_of(
         project,
         "--",
-        'echo "$ORDER|$PLAIN|$WHERE"; cat code.txt $PYTHONPATH/code.txt ~/.keys/key',
+        'echo "$ORDER|$PLAIN|$WHERE"; cat {.,$PYTHONPATH}/lib/data/code.txt ~/.keys/key',
     )
     assert log.splitlines() == ["root,launch,setup,startup|a b|box", "code", "code", "key"]
-    assert [path for path in box.home.rglob("data.big") if not path.is_symlink()] == []
+    assert list(box.home.rglob("big")) == []
 
 
 def test_secrets_reach_the_trial_and_are_kept_nowhere_else(project, lab):
@@ -176,6 +178,27 @@ def test_the_docker_runner_runs_in_a_container_on_the_host(project, lab, tmp_pat
     finally:
         podman.close()
     assert log.splitlines() == ["tiny", "data", "outside", "code", "inside", TOKEN]
+
+
+def test_a_cloud_mode_rents_an_instance_and_terminates_it_after(project, cloud):
+    launch = {
+        "ec2": "type: ec2, region: us-west-2, image_id: ami-1, key_name: '{secret.NAME}'",
+        "gce": "type: gce, zone: us-central1-a, project_id: '{secret.NAME}'",
+    }["ec2" if isinstance(cloud, MockEc2) else "gce"]
+    project.write(".secret.yml", "NAME: name-31f0\n")
+    write_mode(
+        project,
+        launch=f"{{{launch}, instance_type: small, setup: id -u > /var/tmp/booted, "
+        "terminate_after: true}",
+    )
+    assert "name-31f0" not in project.sweepq("plan", "--target", "jaynes", "--", "true").stdout
+
+    assert log_of(project, "--", "cat /var/tmp/booted") == "0\n"
+
+    [instance] = cloud.rented
+    assert "name-31f0" in json.dumps(instance.request) or not isinstance(cloud, MockEc2)
+    wait_until(lambda: not cloud.billed, "the instance to end")
+    wait_until(lambda: not files_holding(project.workspace, "name-31f0"), "the secret to go")
 
 
 def copy_example(project):

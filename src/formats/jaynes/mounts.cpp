@@ -40,7 +40,6 @@ Node remote_path(Node path, Draft& draft) {
 }
 
 void add_pattern(std::string_view pattern, const SourcePosition& where, Node& ours) {
-  pattern.remove_prefix(pattern.starts_with("./") ? 2 : 0);
   if (!pattern.empty()) {
     append(ours, "ignore", text_node(std::string(pattern), where));
   }
@@ -78,7 +77,6 @@ void add_ignored(Section& mount, Node& ours, Draft& draft) {
       add_pattern(trim(line), list->where, ours);
     }
   }
-  add_pattern(secret_file_name, where, ours);
 }
 
 /// Leaves out all in the folder that the mask does not name.
@@ -102,7 +100,7 @@ void apply_file_mask(const Node& mask, const Path& folder, Node& ours, Draft& dr
     if (std::ranges::none_of(wanted, [&name](const std::string& pattern) {
           return ::fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0;
         })) {
-      add_pattern(glob_quote(name), mask.where, ours);
+      add_pattern("./" + glob_quote(name), mask.where, ours);
     }
   }
 }
@@ -132,7 +130,9 @@ Node code_mount(Section& mount, const MountPaths& paths, Draft& draft) {
   }
   if (is_project) {
     draft.project_variables.push_back(paths.variable);
-    map_at(draft.target, "snapshot", local.where).set("ignore", *ours.find("ignore"));
+    if (const Node* ignored = ours.find("ignore")) {
+      map_at(draft.target, "snapshot", local.where).set("ignore", *ignored);
+    }
   }
   mount.drop_as_needless({"name", "local_tar", "remote_tar", "compress", "exclude_vcs", "prefix",
                           "s3_prefix", "acl", "region", "no_signin"});
