@@ -120,8 +120,11 @@ def for_sweep(
         if not _values.survives_json(value):
             files[_worker.value_file(key)] = dumps(value, key)
     # The name is in the command, so the trials' ids cover the function. One that can be imported
-    # is pickled by its name alone, hence its code.
-    identity = fingerprint([function, getattr(function, "__code__", None)])
+    # is pickled by its name alone, hence these parts.
+    parts = [
+        getattr(function, part, None) for part in ("__code__", "__defaults__", "__kwdefaults__")
+    ]
+    identity = fingerprint([function, parts])
     about = {**_about(order), "objective": order.keys.get("maximize", order.keys.get("minimize"))}
     order.keys.setdefault("name", f"{name_of(function)}-{identity[:6]}")
     with _packed(order, python, identity, about, files):

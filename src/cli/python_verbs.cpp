@@ -130,10 +130,9 @@ PythonOrder read_order(const CommonOptions& common, const RunOptions& options) {
   } else {
     definition.document = std::move(keys);
     complete_definition(definition, options.spec, here, here);
+    definition.implies_args = !is_pipeline(definition.document);
     if (is_pipeline(definition.document)) {
       definition.file = made_up_file_of(definition);
-    } else {
-      definition.implies_args = true;
     }
   }
   order.steps = propose(std::move(reading), config, workspace);

@@ -10,6 +10,7 @@ import pytest
 
 from fake_gpus import FakeGpus, uuid_of
 from harness import wait_until
+from test_containers import engine, rootfs  # noqa: F401 - They are fixtures.
 
 PRELUDE = """\
 import concurrent.futures, os, signal, subprocess, sys, time
@@ -391,3 +392,18 @@ def test_calls_run_on_an_ssh_host_that_has_neither_our_files_nor_our_packages(pr
     assert "executor.submit(lambda: 1 / 0)" in printed[-2]
     assert printed[-1] == "ZeroDivisionError: division by zero"
     assert project.json("results")[0]["metrics"] == {"size": 3e6}
+
+
+def test_a_call_runs_in_a_container(project, engine):  # noqa: F811
+    # The image has no Python of its own, so it borrows ours.
+    folders = sorted({"/usr", "/lib", "/lib64", sys.base_prefix})
+    mounts = [f"{folder}:{folder}:ro" for folder in folders if Path(folder).exists()]
+    container = {"image": str(engine.image), "engine": engine.name, "mounts": mounts}
+    printed = lines_of(
+        project,
+        f"""
+        executor = sweepq.Executor(container={container}, python=[os.path.realpath(sys.executable)])
+        print(executor.submit(os.path.exists, "/etc/in-the-image").result())
+        """,
+    )
+    assert printed == ["True"]

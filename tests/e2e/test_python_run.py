@@ -330,3 +330,10 @@ def test_a_terminal_gets_the_live_display_and_errors_are_still_raised(project):
     assert b"\x1b[" in os.read(ours, 1 << 16)
     os.close(ours)
     os.close(theirs)
+
+
+def test_an_imported_function_runs_again_when_it_is_edited(project):
+    script = "import model, sweepq; print(sweepq.run(model.train)[0].result())"
+    for source, printed in [("by=1): return by", 1), ("by=20): return by", 20), ("): return 3", 3)]:
+        project.write("model.py", f"def train({source}")
+        assert project.python(script).stdout == f"{printed}\n"
