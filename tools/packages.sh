@@ -18,7 +18,7 @@ declare -A packages=(
   [apt:containers]="busybox-static podman runc"
   [apt:format]="python3-venv clang-format-22"
   [apt:lint]="clang-tidy-22 clang-tools-22 shellcheck"
-  [apt:bench]="python3 parallel task-spooler"
+  [apt:bench]="python3-venv parallel task-spooler"
   [apt:fuzz]="clang-22 libclang-rt-22-dev llvm-22"
 
   [conda:build]=$(sed -n 's/^  - //p' environment.yml)
