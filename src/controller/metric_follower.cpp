@@ -5,7 +5,6 @@
 namespace sweepq {
 namespace {
 
-constexpr Duration period = 1s;
 constexpr Duration urgent_period = 25ms;
 
 /// Quicker to read than to hand to another thread.
@@ -13,8 +12,8 @@ constexpr std::int64_t few_bytes = 65536;
 
 }  // namespace
 
-MetricFollower::MetricFollower(EventLoop& loop, Listener on_reports)
-    : loop_(loop), on_reports_(std::move(on_reports)), timer_(loop, [this] { read_all(); }) {}
+MetricFollower::MetricFollower(EventLoop& loop, Listener on_reports, ProgressListener on_progress)
+    : loop_(loop), on_reports_(std::move(on_reports)), on_progress_(std::move(on_progress)), timer_(loop, [this] { read_all(); }) {}
 
 void MetricFollower::follow(const Ticket& ticket) {
   if (!followed_.contains(ticket.attempt())) {
@@ -22,11 +21,12 @@ void MetricFollower::follow(const Ticket& ticket) {
     const Step& step = assignment.work->step();
     Followed& followed = followed_[ticket.attempt()];
     followed.reader = std::make_shared<MetricReader>(assignment.reader_for(ticket.attempt()));
+    followed.progress = step.progress ? step.progress->metric : "";
     followed.is_urgent = step.prune && !step.slurm;  // A cluster's disk is shared with everyone.
     if (followed.is_urgent) {
       timer_.set(urgent_period);
     }
-    timer_.set_unless_pending(period);
+    timer_.set_unless_pending(period_);
   }
 }
 
@@ -52,7 +52,7 @@ Metrics MetricFollower::latest(AttemptId attempt) const {
 }
 
 void MetricFollower::read_all() {
-  const bool is_everyones_turn = since_all_were_read_.elapsed() >= period - urgent_period;
+  const bool is_everyones_turn = since_all_were_read_.elapsed() >= period_ - urgent_period;
   if (is_everyones_turn) {
     since_all_were_read_.restart();
   }
@@ -65,7 +65,7 @@ void MetricFollower::read_all() {
     }
   }
   if (!followed_.empty()) {
-    timer_.set(is_any_urgent ? urgent_period : period);
+    timer_.set(is_any_urgent ? urgent_period : period_);
   }
 }
 
@@ -87,6 +87,11 @@ void MetricFollower::read_in_background(AttemptId attempt, Followed& followed) {
       return;
     }
     Followed& still = found->second;
+    if (const auto progress = metrics.find(still.progress);
+        progress != metrics.end() &&
+        (!still.latest.contains(still.progress) || still.latest[still.progress] != progress->second)) {
+      on_progress_(attempt, progress->second);
+    }
     still.latest = std::move(metrics);
     still.is_being_read = false;
     if (still.done) {

@@ -8,6 +8,7 @@
 #include "attempt/metric_reader.h"
 #include "base/event_loop.h"
 #include "engine/ticket.h"
+#include <string>
 
 namespace sweepq {
 
@@ -16,8 +17,13 @@ class MetricFollower {
  public:
   using Listener = std::function<void(AttemptId, std::span<const SeriesPoint>)>;
 
-  /// `on_reports` hears the objective of the steps that prune.
-  MetricFollower(EventLoop& loop, Listener on_reports);
+  using ProgressListener = std::function<void(AttemptId, double)>;
+
+  /// `on_reports` hears the objective of the steps that prune, and `on_progress` each new value of
+  /// a live attempt's `progress`.
+  MetricFollower(EventLoop& loop, Listener on_reports, ProgressListener on_progress);
+
+  void set_period(Duration period) { period_ = period; }
 
   void follow(const Ticket& ticket);
   void forget(AttemptId attempt) { followed_.erase(attempt); }
@@ -31,6 +37,8 @@ class MetricFollower {
   struct Followed {
     std::shared_ptr<MetricReader> reader;
     Metrics latest;
+    /// The metric's name, if the step has one.
+    std::string progress;
     /// Each moment that a poor trial runs on is wasted.
     bool is_urgent = false;
     bool is_being_read = false;
@@ -43,6 +51,8 @@ class MetricFollower {
   EventLoop& loop_;
   std::map<AttemptId, Followed> followed_;
   Listener on_reports_;
+  ProgressListener on_progress_;
+  Duration period_ = 1s;
   Stopwatch since_all_were_read_;
   Timer timer_;
 };

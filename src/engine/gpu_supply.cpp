@@ -1,6 +1,8 @@
 #include "engine/gpu_supply.h"
 
 #include <algorithm>
+#include "engine/feasibility.h"
+#include <utility>
 
 namespace sweepq::planning {
 
@@ -60,6 +62,52 @@ bool GpuSupply::remove_attempt(std::span<const std::size_t> gpus) {
     --gpus_[gpu].attempts;
   }
   return std::ranges::any_of(gpus, [this](std::size_t gpu) { return !gpus_[gpu].is_offered; });
+}
+
+std::optional<std::vector<std::size_t>> GpuSupply::numbers_of(const Booking& booking) const {
+  std::vector<std::size_t> gpus;
+  for (const GpuGrant& grant : booking.share.gpus) {
+    const auto number = numbers_.find({booking.host, grant.uuid});
+    if (number == numbers_.end() || grant.share != whole_gpu ||
+        (!gpus.empty() && slots_[gpus.front()].type != slots_[number->second].type)) {
+      return std::nullopt;
+    }
+    gpus.push_back(number->second);
+  }
+  std::ranges::sort(gpus);
+  return gpus.empty() ? std::nullopt : std::optional(gpus);
+}
+
+std::vector<char> GpuSupply::suited_to(const SharedTicket& ticket, const Capacity& capacity) const {
+  std::vector<char> suited(gpus_.size());
+  for (const auto& [name, host] : capacity.hosts()) {
+    const HostDescription& description = host.description();
+    if (ticket->terms_on(description.target) == nullptr) {
+      continue;
+    }
+    const SharedTicket there = on_target(ticket, description.target);
+    if (!fits_when_idle(there->resources, *there->terms, description)) {
+      continue;
+    }
+    for (const Device* device :
+         allowed_devices(host.devices(), description.rules, there->terms->visible_gpus)) {
+      if (const auto number = numbers_.find({name, device->gpu.uuid}); number != numbers_.end()) {
+        suited[number->second] = static_cast<char>(suits(device->gpu, there->resources));
+      }
+    }
+  }
+  return suited;
+}
+
+std::vector<int> GpuSupply::most_on_one_host(std::span<const char> suited) const {
+  std::vector<int> most(kinds_.size());
+  std::map<std::pair<std::size_t, std::size_t>, int> counts;
+  for (std::size_t gpu = 0; gpu < slots_.size(); ++gpu) {
+    if (const Slot& slot = slots_[gpu]; slot.is_usable && suited[gpu] != 0) {
+      most[slot.type] = std::max(most[slot.type], ++counts[{slot.type, slot.server}]);
+    }
+  }
+  return most;
 }
 
 Booking GpuSupply::booking_for(const Ticket& ticket, std::span<const std::size_t> gpus) const {

@@ -9,6 +9,7 @@
 #include "engine/capacity.h"
 #include "engine/messages.h"
 #include "engine/seating.h"
+#include <optional>
 
 namespace sweepq::planning {
 
@@ -29,6 +30,18 @@ class GpuSupply {
   void add_attempt(std::span<const std::size_t> gpus);
   /// Returns whether a refresh is due, since only attempts had kept one of them usable.
   bool remove_attempt(std::span<const std::size_t> gpus);
+
+  /// Nothing unless the booking is for whole GPUs of one type that the policy has heard of.
+  std::optional<std::vector<std::size_t>> numbers_of(const Booking& booking) const;
+
+  const std::string& host_of(std::size_t gpu) const { return gpus_[gpu].host; }
+  const GpuKind& kind_of(std::size_t gpu) const { return kinds_[slots_[gpu].type]; }
+
+  /// For each GPU, whether the trial may use it, if its host is otherwise idle.
+  std::vector<char> suited_to(const SharedTicket& ticket, const Capacity& capacity) const;
+
+  /// For each type, the most usable GPUs of those that any one host has.
+  std::vector<int> most_on_one_host(std::span<const char> suited) const;
 
   /// Each of a pair books its GPUs whole, so nothing else is let in when its partner leaves.
   Booking booking_for(const Ticket& ticket, std::span<const std::size_t> gpus) const;

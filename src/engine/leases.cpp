@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <utility>
+
+#include "engine/ranking.h"
 
 namespace sweepq::planning {
 namespace {
@@ -18,130 +21,226 @@ constexpr int lead_in_restarts = 10;
 /// that kept newcomers out. So nobody is owed more than this many rounds' worth.
 constexpr int most_rounds_owed = 10;
 
-/// The higher of a pair's. Nothing if either may not be preempted.
-std::optional<Duration> restart_cost_of(const Leases& leases, Party party) {
-  const auto& first = leases.candidates.at(party.first).facts.restart_cost;
-  const auto& second =
-      party.is_pair() ? leases.candidates.at(party.second).facts.restart_cost : first;
-  return first && second ? std::max(first, second) : std::nullopt;
-}
-
-double lead_of(const Leases& leases, Party party) {
-  return lead_in_restarts * to_seconds(restart_cost_of(leases, party).value_or(0ms));
-}
-
-bool has_started(const Leases& leases, Party party) {
-  return leases.candidates.at(party.first).is_running ||
-         leases.candidates.at(party.second).is_running;
-}
-
-double seconds_left(const Leases& leases, JobId job, std::size_t type) {
-  const TrialProfiled& facts = leases.candidates.at(job).facts;
-  const double rate = leases.speeds.alone(facts.profile)[type];
-  return rate > 0 ? facts.remaining_steps / rate : std::numeric_limits<double>::infinity();
-}
-
 bool must_stay(const Leases& leases, const Seat& seat, TimePoint now) {
-  if (!has_started(leases, seat.party)) {
+  if (!leases.has_started(seat.party)) {
     return false;
   }
-  const std::optional<Duration> cost = restart_cost_of(leases, seat.party);
-  if (!cost || (seat.since <= now && now - seat.since < shortest_lease_in_restarts * *cost)) {
+  const std::optional<Duration> cost = leases.restart_cost_of(seat.party);
+  if (!cost || (seat.since <= now && now - seat.since < shortest_lease_in_restarts * *cost) ||
+      leases.candidates.at(seat.party.first).is_settling ||
+      leases.candidates.at(seat.party.second).is_settling) {
     return true;
   }
   return !seat.party.is_pair() &&
-         seconds_left(leases, seat.party.first, seat.type) <= to_seconds(*cost);
+         leases.seconds_left(seat.party.first, seat.type) <= to_seconds(*cost);
 }
 
 /// To a type that is no slower, but would not make up for the restart.
 bool is_futile_move(const Leases& leases, const Seat& from, const Seat& to) {
-  if (from.party.is_pair() || from.type == to.type || !has_started(leases, from.party)) {
+  if (from.party.is_pair() || from.type == to.type || !leases.has_started(from.party)) {
     return false;
   }
   const JobId job = from.party.first;
-  const double gain = seconds_left(leases, job, from.type) - seconds_left(leases, job, to.type);
-  return gain >= 0 && gain < to_seconds(restart_cost_of(leases, from.party).value_or(0ms));
+  const double gain = leases.seconds_left(job, from.type) - leases.seconds_left(job, to.type);
+  return gain >= 0 && gain < to_seconds(leases.restart_cost_of(from.party).value_or(0ms));
 }
 
-bool has_a_share(const PartyAccounts& row) {
-  return std::ranges::any_of(row.by_type, [](const Account& account) { return account.share > 0; });
-}
-
-/// Ranks the claims of one choice.
-class Ranking {
+/// Chooses by the GPU counts and then places, again and again with more seats fixed or more claims
+/// barred, until every chosen party has GPUs and none moves in vain.
+class SeatChoice {
  public:
-  Ranking(const Leases& leases, const Plan& plan)
-      : leases_(leases), rows_(plan.accounts.rows()), seats_(rows_.size()) {
-    for (const Seat& seat : plan.seats) {
-      if (const PartyAccounts* row = plan.accounts.find(seat.party)) {
-        seats_[row - rows_.data()] = &seat;
+  SeatChoice(const Leases& leases, const Plan& plan, std::vector<Seat> fixed, TimePoint now)
+      : leases_(leases),
+        plan_(plan),
+        now_(now),
+        ranking_(leases, plan),
+        fixed_(std::move(fixed)),
+        slots_(leases.slots.begin(), leases.slots.end()) {}
+
+  std::vector<Seat> make() {
+    if (leases_.is_real()) {
+      save_for_wide_trials();
+    }
+    while (true) {
+      std::vector<Seat> seats = choose();
+      if (fix_futile_moves(seats)) {
+        continue;
+      }
+      std::ranges::copy(fixed_, seats.begin());
+      place_without_moving(seats, plan_.seats, slots_, now_, leases_.suits);
+      const auto homeless =
+          std::ranges::find_if(seats, [](const Seat& seat) { return seat.gpus.empty(); });
+      if (homeless == seats.end()) {
+        return seats;
+      }
+      make_room_or_bar(*homeless);
+    }
+  }
+
+ private:
+  /// The fixed ones come first.
+  std::vector<Seat> choose() const {
+    Selection selection(plan_.accounts, leases_.speeds,
+                        count_by_type(slots_, plan_.accounts.types()));
+    for (const Seat& seat : fixed_) {
+      selection.keep(seat);
+    }
+    for (const auto& [job, candidate] : leases_.candidates) {
+      if (candidate.is_left_out) {
+        selection.leave_out(job);
+      }
+    }
+    std::vector<std::size_t> types(plan_.accounts.types());
+    std::iota(types.begin(), types.end(), 0);
+    selection.serve_shares(types, std::bind_front(&Ranking::of_share, &ranking_));
+    selection.fill_spare_gpus(types, std::bind_front(&Ranking::of_spare_gpu, &ranking_));
+    return selection.take_seats();
+  }
+
+  bool fix_futile_moves(const std::vector<Seat>& seats) {
+    const std::size_t before = fixed_.size();
+    for (const Seat& seat : std::span(seats).subspan(before)) {
+      const Seat* old =
+          seat.party.is_pair() ? nullptr : ranking_.seat_of(*plan_.accounts.find(seat.party));
+      if (old != nullptr && is_futile_move(leases_, *old, seat) && !is_promised(*old)) {
+        fixed_.push_back(*old);
+      }
+    }
+    return fixed_.size() > before;
+  }
+
+  /// Room has been made on some of its GPUs for another.
+  bool is_promised(const Seat& old) const {
+    return leases_.is_real() && std::ranges::any_of(fixed_, [&](const Seat& seat) {
+             return std::ranges::find_first_of(seat.gpus, old.gpus) != seat.gpus.end();
+           });
+  }
+
+  /// Only a party with a share may turn running trials out of a host.
+  void make_room_or_bar(Seat seat) {
+    const PartyAccounts& row = *plan_.accounts.find(seat.party);
+    seat.gpus = best_host_for(seat, fixed_, plan_.seats, slots_, leases_.suits);
+    const bool evicts = std::ranges::any_of(seat.gpus, [this](std::size_t gpu) {
+      return is_seated_on(plan_.seats, gpu);
+    });
+    if (std::ssize(seat.gpus) == seat.scale && (row.by_type[seat.type].share > 0 || !evicts)) {
+      seat.since = now_;
+      fixed_.push_back(std::move(seat));
+    } else {
+      ranking_.bar(row, seat.type);
+    }
+  }
+
+  /// Narrow trials would take each GPU as it came free, so a wide one that is first in line for a
+  /// type has them kept idle on one host.
+  void save_for_wide_trials() {
+    std::vector<const PartyAccounts*> savers;
+    for (std::size_t type = 0; type < plan_.accounts.types(); ++type) {
+      const PartyAccounts* first = first_in_line(type);
+      if (first == nullptr || first->scale == 1 || std::ranges::count(savers, first) > 0 ||
+          has_room_anywhere(*first)) {
+        continue;
+      }
+      savers.push_back(first);
+      for (const std::size_t gpu : room_for(*first, type)) {
+        slots_[gpu].is_usable = is_seated_on(plan_.seats, gpu);
       }
     }
   }
 
-  const Seat* seat_of(const PartyAccounts& row) const { return seats_[&row - rows_.data()]; }
-
-  /// First is the party that would soonest be a whole round behind its share.
-  double of_share(const PartyAccounts& row, std::size_t type) const {
-    const Account& account = row.by_type[type];
-    const double lead = sits_on(row, type) ? lead_of(leases_, row.party) : 0;
-    return (account.deficit + lead - to_seconds(leases_.round)) / account.share;
+  const PartyAccounts* first_in_line(std::size_t type) const {
+    const PartyAccounts* first = nullptr;
+    double best = no_claim;
+    for (const PartyAccounts& row : plan_.accounts.jobs()) {
+      const Candidate& candidate = leases_.candidates.at(row.party.first);
+      if (row.by_type[type].share > 0 && ranking_.seat_of(row) == nullptr &&
+          !candidate.is_running && !candidate.is_left_out && ranking_.of_share(row, type) > best) {
+        best = ranking_.of_share(row, type);
+        first = &row;
+      }
+    }
+    return first;
   }
 
-  /// First is the job that is there already, and then the one whose best type this is.
-  double of_spare_gpu(const PartyAccounts& row, std::size_t type) const {
-    if (leases_.policy.is_fifo() && !has_a_share(row)) {
-      return no_claim;
+  bool has_room_anywhere(const PartyAccounts& row) const {
+    for (std::size_t type = 0; type < row.by_type.size(); ++type) {
+      if (row.by_type[type].share > 0 && std::ssize(room_for(row, type)) == row.scale) {
+        return true;
+      }
     }
-    if (sits_on(row, type)) {
-      return 2;
-    }
-    const std::span<const double> rates = leases_.speeds.alone(row.profile);
-    return leases_.policy.form == policy::Form::plain ? 1 : rates[type] / std::ranges::max(rates);
+    return false;
   }
 
- private:
-  bool sits_on(const PartyAccounts& row, std::size_t type) const {
-    const Seat* seat = seat_of(row);
-    return seat != nullptr && seat->type == type;
+  std::vector<std::size_t> room_for(const PartyAccounts& row, std::size_t type) const {
+    return best_host_for({row.party, type, row.scale}, fixed_, plan_.seats, slots_, leases_.suits);
   }
 
   const Leases& leases_;
-  std::span<const PartyAccounts> rows_;
-  std::vector<const Seat*> seats_;
+  const Plan& plan_;
+  TimePoint now_;
+  Ranking ranking_;
+  /// With their GPUs.
+  std::vector<Seat> fixed_;
+  /// Those that are being saved are not usable.
+  std::vector<Slot> slots_;
 };
 
-std::vector<Seat> choose(const Leases& leases, const Plan& plan, const Ranking& ranking,
-                         std::span<const Seat* const> staying) {
-  Selection selection(plan.accounts, leases.speeds,
-                      count_by_type(leases.slots, plan.accounts.types()));
-  for (const Seat* seat : staying) {
-    selection.keep(*seat);
-  }
-  for (const auto& [job, candidate] : leases.candidates) {
-    if (candidate.is_left_out) {
-      selection.leave_out(job);
+/// An experiment that has no share of a type forgets what it was owed of it, or had overdrawn.
+void settle_experiments(const Leases& leases, Plan& plan, double elapsed) {
+  decltype(plan.owed) owed;
+  for (std::size_t type = 0; type < plan.accounts.types(); ++type) {
+    const std::map<ExperimentId, Holding> holdings = holdings_of(leases, plan, type);
+    Holding all;
+    for (const auto& [experiment, holding] : holdings) {
+      all.share += holding.share;
+      all.seated += holding.share > 0 ? holding.seated : 0;
+    }
+    for (const auto& [experiment, holding] : holdings) {
+      if (holding.share > 0) {
+        // Of what was really handed out, so that time in which GPUs lay idle is owed to nobody.
+        const double due = all.seated * holding.share / all.share;
+        owed[{experiment, type}] = plan.owed[{experiment, type}] + ((due - holding.seated) * elapsed);
+      }
     }
   }
-  std::vector<std::size_t> types(plan.accounts.types());
-  std::iota(types.begin(), types.end(), 0);
-  selection.serve_shares(types, std::bind_front(&Ranking::of_share, &ranking));
-  selection.fill_spare_gpus(types, std::bind_front(&Ranking::of_spare_gpu, &ranking));
-  return selection.take_seats();
+  plan.owed = std::move(owed);
 }
 
 }  // namespace
+
+bool Leases::has_started(Party party) const {
+  return candidates.at(party.first).is_running || candidates.at(party.second).is_running;
+}
+
+std::optional<Duration> Leases::restart_cost_of(Party party) const {
+  const auto& first = candidates.at(party.first).facts.restart_cost;
+  const auto& second = party.is_pair() ? candidates.at(party.second).facts.restart_cost : first;
+  return first && second ? std::max(first, second) : std::nullopt;
+}
+
+double Leases::lead_of(Party party) const {
+  return lead_in_restarts * to_seconds(restart_cost_of(party).value_or(0ms));
+}
+
+double Leases::seconds_left(JobId job, std::size_t type) const {
+  const TrialProfiled& facts = candidates.at(job).facts;
+  const double rate = speeds.alone(facts.profile)[type];
+  return rate > 0 ? facts.remaining_steps / rate : std::numeric_limits<double>::infinity();
+}
 
 void Leases::settle(Plan& plan, TimePoint now) const {
   const double elapsed = to_seconds(std::max(now - std::exchange(plan.settled, now), 0ms));
   if (elapsed == 0) {
     return;
   }
+  if (is_real()) {
+    settle_experiments(*this, plan, elapsed);
+  }
   for (const Seat& seat : plan.seats) {
     plan.accounts.charge(seat, elapsed);
   }
   for (PartyAccounts& row : plan.accounts.rows()) {
-    const double swing = to_seconds(round) + (2 * lead_of(*this, row.party));
+    const double swing = to_seconds(round) + (2 * lead_of(row.party));
     for (Account& account : row.by_type) {
       const double received = std::exchange(account.received, 0);
       if (account.share > 0) {  // A spare GPU is a gift.
@@ -154,39 +253,14 @@ void Leases::settle(Plan& plan, TimePoint now) const {
 }
 
 std::vector<Seat> Leases::renew(const Plan& plan, TimePoint now) const {
-  std::vector<const Seat*> staying;
-  for (const Seat& seat : plan.seats) {
-    if (must_stay(*this, seat, now)) {
-      staying.push_back(&seat);
-    }
-  }
-  const Ranking ranking(*this, plan);
-  while (true) {
-    std::vector<Seat> seats = choose(*this, plan, ranking, staying);
-    const std::size_t stayed = staying.size();
-    for (const Seat& seat : seats) {
-      const Seat* old =
-          seat.party.is_pair() ? nullptr : ranking.seat_of(*plan.accounts.find(seat.party));
-      if (old != nullptr && is_futile_move(*this, *old, seat)) {
-        staying.push_back(old);
-      }
-    }
-    if (staying.size() == stayed) {
-      place_without_moving(seats, plan.seats, slots, now);
-      return seats;
-    }
-  }
+  std::vector<Seat> staying;
+  std::ranges::copy_if(plan.seats, std::back_inserter(staying),
+                       [&](const Seat& seat) { return must_stay(*this, seat, now); });
+  return SeatChoice(*this, plan, std::move(staying), now).make();
 }
 
 std::vector<Seat> Leases::fill(const Plan& plan, TimePoint now) const {
-  std::vector<const Seat*> staying;
-  staying.reserve(plan.seats.size());
-  for (const Seat& seat : plan.seats) {
-    staying.push_back(&seat);
-  }
-  std::vector<Seat> seats = choose(*this, plan, Ranking(*this, plan), staying);
-  place_without_moving(seats, plan.seats, slots, now);
-  return seats;
+  return SeatChoice(*this, plan, plan.seats, now).make();
 }
 
 }  // namespace sweepq::planning

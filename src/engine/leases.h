@@ -17,6 +17,8 @@ namespace sweepq::planning {
 struct Candidate {
   TrialProfiled facts;
   bool is_running = false;
+  /// Its attempt has yet to show that it makes progress, so it keeps its GPUs.
+  bool is_settling = false;
   /// It is not to be given a seat just now.
   bool is_left_out = false;
 };
@@ -27,6 +29,8 @@ struct Leases {
   std::span<const Slot> slots;
   Duration round;
   const std::unordered_map<JobId, Candidate>& candidates;
+  /// Only for real trials, each of which is kept to one host.
+  Suits suits;
 
   /// Adds to each deficit what its share has earned since the last time, less the time seated.
   void settle(Plan& plan, TimePoint now) const;
@@ -36,6 +40,15 @@ struct Leases {
 
   /// The seats that there are, and new ones on the GPUs that are free.
   std::vector<Seat> fill(const Plan& plan, TimePoint now) const;
+
+  bool is_real() const { return suits != nullptr; }
+  bool has_started(Party party) const;
+  /// The higher of a pair's. Nothing if either may not be preempted.
+  std::optional<Duration> restart_cost_of(Party party) const;
+  /// How many seconds another must be behind before the party makes way for it.
+  double lead_of(Party party) const;
+  /// Alone on that type. Infinite if it cannot run there.
+  double seconds_left(JobId job, std::size_t type) const;
 };
 
 }  // namespace sweepq::planning

@@ -4,33 +4,17 @@
 
 #include "base/error.h"
 #include "base/overloaded.h"
-#include "engine/dispatch.h"
+#include <utility>
 
 namespace sweepq::planning {
-namespace {
-
-/// How long free GPUs wait for an allocation, before they are handed out by the last one.
-constexpr Duration solve_patience = 1s;
-
-/// `min_jct` favours a job as it nears its end, and once it has waited long, so its answer ages
-/// even if nothing happens. It is asked again about every ten rounds.
-bool has_aged(const PolicySet& settings, TimePoint round_began, TimePoint now) {
-  const Duration period = 10 * settings.round;
-  return settings.policy.family == policy::Family::min_jct &&
-         round_began.time_since_epoch() / period != now.time_since_epoch() / period;
-}
-
-JobId job_of(TrialId trial) {
-  return static_cast<JobId>(trial);
-}
-
-}  // namespace
 
 Planner::Planner(EngineState& state, const PolicySet& settings)
     : state_(state), settings_(settings), supply_(settings.gpu_kinds) {
   for (const GpuKind& kind : settings.gpu_kinds) {
     problem_.gpu_types.push_back({kind.name});
   }
+  problem_.entities = settings.teams;
+  problem_.speeds = speeds_.speeds = policy::Speeds(settings.gpu_kinds.size());
   plan_.accounts = Accounts(settings.gpu_kinds.size(), {});
   for (auto& [id, experiment] : state.experiments) {
     for (Waiter& waiter : experiment.backlog.waiters()) {
@@ -48,10 +32,19 @@ void Planner::handle(const Event& event, TimePoint now) {
                  [this](const PlanEvent& ours) {
                    std::visit([this](const auto& specific) { on(specific); }, ours);
                  },
-                 [&](const HostSet&) { hosts_changed(); },
-                 [&](const HostGone&) { hosts_changed(); },
+                 [&](const HostSet&) {
+                   hosts_changed();
+                   suited_.clear();  // Its rules may be new, though its GPUs are not.
+                 },
+                 [&](const HostGone&) {
+                   hosts_changed();
+                   suited_.clear();
+                 },
                  [&](const HostMeasured&) { hosts_changed(); },
                  [this](const TicketsFetched&) { has_new_tickets_ = true; },
+                 // Either may bring a ticket back from a queue.
+                 [this](const LaunchRefused&) { has_new_tickets_ = true; },
+                 [this](const HostDenied&) { has_new_tickets_ = true; },
                  [this](const PoolsSet&) { may_have_room_ = true; },
                  [this](const ExperimentSet&) { may_have_room_ = true; },
                  [](const auto& /*other*/) {},
@@ -62,10 +55,10 @@ void Planner::handle(const Event& event, TimePoint now) {
 void Planner::on(const SpeedsSet& event) {
   invariant(event.speeds.gpu_types() == settings_.gpu_kinds.size() &&
                 event.speeds.profiles() == event.scales.size() &&
-                event.scales.size() >= speeds_.scales.size(),
-            "speeds have a column for each kind of GPU, and keep their profiles");
+                event.examples.size() == (settings_.is_real ? event.scales.size() : 0),
+            "speeds have a column for each kind of GPU, and a row for each profile");
   speeds_ = event;
-  problem_.speeds = speeds_that_fit(speeds_.speeds, speeds_.scales, problem_.gpu_types);
+  fit_speeds();
   is_allocation_stale_ = true;
 }
 
@@ -78,14 +71,17 @@ void Planner::on(const PricesSet& event) {
 
 void Planner::on(const TrialProfiled& event) {
   const JobId job = job_of(event.trial);
+  if (candidates_.contains(job) &&
+      plan_.accounts.find(Party::of(job))->scale != speeds_.scales.at(event.profile)) {
+    on(TrialReleased{event.trial});  // It was redefined between two attempts.
+  }
   if (const auto known = candidates_.find(job); known != candidates_.end()) {
-    PartyAccounts& row = *plan_.accounts.find(Party::of(job));
-    invariant(speeds_.scales.at(event.profile) == row.scale, "a trial keeps its number of GPUs");
-    row.profile = event.profile;
+    plan_.accounts.find(Party::of(job))->profile = event.profile;
     known->second.facts = event;
     is_allocation_stale_ = true;
   } else if (state_.live.contains(event.trial)) {
     absent_[job] = event;
+    is_supply_stale_ = true;
   } else {
     absent_.erase(job);
     admit(event);
@@ -97,8 +93,18 @@ void Planner::on(const TrialProgressed& event) {
   const JobId job = job_of(event.trial);
   if (const auto known = candidates_.find(job); known != candidates_.end()) {
     known->second.facts.remaining_steps = event.remaining_steps;
+    known->second.is_settling = known->second.is_settling && !event.has_settled;
   } else if (const auto absent = absent_.find(job); absent != absent_.end()) {
     absent->second.remaining_steps = event.remaining_steps;
+  }
+}
+
+void Planner::on(const TrialReleased& event) {
+  const JobId job = job_of(event.trial);
+  absent_.erase(job);
+  if (const auto tenant = tenants_.find(job); tenant != tenants_.end()) {
+    invariant(tenant->second.stage == Stage::expected, "a trial is released between its tickets");
+    dismiss(job);
   }
 }
 
@@ -125,7 +131,60 @@ void Planner::on(const PlanRestored& event) {
 // Trials that come and go
 
 Leases Planner::leases() const {
-  return {settings_.policy, problem_.speeds, supply_.slots(), settings_.round, candidates_};
+  Leases leases{settings_.policy, problem_.speeds, supply_.slots(), settings_.round, candidates_};
+  if (settings_.is_real) {
+    leases.suits = [this](JobId job, std::size_t gpu) { return may_start_on(job, gpu); };
+  }
+  return leases;
+}
+
+bool Planner::may_start_on(JobId job, std::size_t gpu) const {
+  const TrialProfiled& facts = candidates_.at(job).facts;
+  const std::string& target = supply_.kind_of(gpu).target;
+  if (suited_[facts.profile][gpu] == 0 || state_.paused_targets.contains(target)) {
+    return false;
+  }
+  const SharedTicket ticket = on_target(speeds_.examples[facts.profile], target);
+  const HostDescription& host = state_.capacity.hosts().at(supply_.host_of(gpu)).description();
+  if (host.ends_at) {
+    // One that can be preempted needs only time enough to be worth its restart. A mere estimate
+    // must never keep a trial off a host that is new.
+    const double rate = speeds_.speeds.alone(facts.profile)[supply_.slots()[gpu].type];
+    const double seconds = std::min(facts.remaining_steps / rate,
+                                    to_seconds(facts.restart_cost ? settings_.round : host.lifetime));
+    const double needed = ticket->longest_run && !facts.restart_cost
+                              ? to_seconds(*ticket->longest_run)
+                              : std::min(seconds, to_seconds(host.lifetime) / 2);
+    if (needed >= to_seconds(*host.ends_at - now_)) {
+      return false;
+    }
+  }
+  // CPUs and memory come free with the GPU, or with the trial's own move within the host.
+  const std::vector<std::size_t>& held = tenants_.at(job).gpus;
+  if (supply_.attempts_on(gpu) > 0 || (!held.empty() && supply_.host_of(held.front()) == host.name)) {
+    return true;
+  }
+  Booking booking = Capacity::booking_at(*ticket, {.host = host.name});
+  booking.pools.clear();
+  return !state_.capacity.shortage_besides_gpus(booking);
+}
+
+void Planner::fit_speeds() {
+  if (!settings_.is_real) {
+    problem_.speeds = speeds_that_fit(speeds_.speeds, speeds_.scales, problem_.gpu_types);
+    return;
+  }
+  suited_.clear();
+  std::vector<std::vector<int>> widest;
+  for (std::size_t profile = 0; profile < speeds_.examples.size(); ++profile) {
+    const SharedTicket& example = speeds_.examples[profile];
+    const bool is_as_the_last = profile > 0 && asks_the_same(*speeds_.examples[profile - 1], *example);
+    suited_.push_back(is_as_the_last ? suited_.back() : supply_.suited_to(example, state_.capacity));
+    widest.push_back(is_as_the_last ? widest.back() : supply_.most_on_one_host(suited_.back()));
+  }
+  problem_.speeds = speeds_that_fit(speeds_.speeds, [&](policy::Profile profile, std::size_t type) {
+    return speeds_.scales[profile] <= widest[profile][type];
+  });
 }
 
 void Planner::admit(const TrialProfiled& facts) {
@@ -160,6 +219,7 @@ void Planner::unseat(JobId job) {
 
 /// Every way in which a trial leaves the engine's hands ends in a RecordVerdict.
 void Planner::take_in_verdicts() {
+  bool has_any_ended = false;
   for (const Action& action : state_.actions) {
     const auto* handed_back = std::get_if<RecordVerdict>(&action);
     if (handed_back == nullptr) {
@@ -167,17 +227,20 @@ void Planner::take_in_verdicts() {
     }
     const JobId job = job_of(handed_back->ticket->trial);
     const Verdict& verdict = handed_back->verdict;
+    has_any_ended = has_any_ended || (handed_back->outcome && !is_pending(verdict.state));
     if (const auto found = tenants_.find(job); found == tenants_.end()) {
       is_supply_stale_ = true;
       may_have_room_ = true;
     } else {
       Tenant& tenant = found->second;
+      candidates_.at(job).is_running = false;
       if (!tenant.gpus.empty()) {
         --own_attempts_;
         is_supply_stale_ = supply_.remove_attempt(tenant.gpus) || is_supply_stale_;
       }
       if (tenant.stage == Stage::leaving && is_pending(verdict.state) && verdict.delay == 0ms) {
         tenant = {.since = now_};
+        may_have_room_ = may_have_room_ || settings_.is_real;  // Its CPUs are free.
         continue;
       }
       absent_[job] = candidates_.at(job).facts;
@@ -185,6 +248,11 @@ void Planner::take_in_verdicts() {
     }
     if (!is_pending(verdict.state)) {
       absent_.erase(job);
+    }
+  }
+  if (has_any_ended) {
+    for (auto& [job, tenant] : tenants_) {
+      tenant.is_held_up = false;
     }
   }
 }
@@ -201,6 +269,7 @@ void Planner::take_in_tickets() {
       }
       if (const auto tenant = tenants_.find(job); tenant != tenants_.end()) {
         waiter.is_planned = true;
+        have_seats_changed_ = true;
         tenant->second.stage = Stage::waiting;
         tenant->second.ticket = waiter.ticket;
       }
@@ -210,15 +279,22 @@ void Planner::take_in_tickets() {
 
 void Planner::take_in_supply() {
   is_supply_stale_ = false;
+  const std::size_t known_gpus = supply_.slots().size();
+  bool has_changed = supply_.refresh(state_.capacity);
+  if (take_in_other_attempts()) {
+    supply_.refresh(state_.capacity);
+    has_changed = true;
+  }
   other_attempts_ = state_.live.size() - own_attempts_;
-  if (!supply_.refresh(state_.capacity)) {
+  if (!has_changed && supply_.slots().size() == known_gpus &&
+      suited_.size() == speeds_.examples.size()) {
     return;
   }
   const std::vector<int> counts = supply_.counts();
   for (std::size_t type = 0; type < counts.size(); ++type) {
     problem_.gpu_types[type].count = counts[type];
   }
-  problem_.speeds = speeds_that_fit(speeds_.speeds, speeds_.scales, problem_.gpu_types);
+  fit_speeds();
   leases().settle(plan_, now_);
   std::erase_if(plan_.seats, [this](const Seat& seat) {
     return !std::ranges::all_of(seat.gpus,
@@ -226,6 +302,51 @@ void Planner::take_in_supply() {
   });
   is_allocation_stale_ = true;
   may_have_room_ = true;
+}
+
+/// Lets go of the trials that went to a queue, and takes over those that were running before we
+/// knew of them or of their GPUs. Returns whether it took any.
+bool Planner::take_in_other_attempts() {
+  bool has_adopted = false;
+  for (const auto& [trial, attempt] : state_.live) {
+    const JobId job = job_of(trial);
+    if (const auto tenant = tenants_.find(job); tenant != tenants_.end()) {
+      if (tenant->second.gpus.empty()) {
+        absent_[job] = candidates_.at(job).facts;
+        dismiss(job);
+      }
+    } else if (const auto absent = absent_.find(job); absent != absent_.end()) {
+      const auto gpus = supply_.numbers_of(attempt.booking);
+      if (gpus && std::ssize(*gpus) == speeds_.scales.at(absent->second.profile)) {
+        admit(absent_.extract(absent).mapped());
+        adopt(attempt, *gpus);
+        has_adopted = true;
+      }
+    }
+  }
+  return has_adopted;
+}
+
+void Planner::adopt(const LiveAttempt& attempt, const std::vector<std::size_t>& gpus) {
+  const JobId job = job_of(attempt.ticket->trial);
+  tenants_.at(job) = {.stage = attempt.is_preempted ? Stage::leaving : Stage::running,
+                      .since = now_,
+                      .ticket = attempt.ticket,
+                      .gpus = gpus};
+  supply_.add_attempt(gpus);
+  ++own_attempts_;
+  if (attempt.is_preempted) {
+    return;
+  }
+  candidates_.at(job).is_running = true;
+  candidates_.at(job).is_settling = true;
+  if (const auto shared = std::ranges::find(plan_.seats, gpus, &Seat::gpus);
+      shared != plan_.seats.end()) {
+    shared->party = Party::of(shared->party.first, job);
+  } else {
+    plan_.seats.push_back({Party::of(job), supply_.slots()[gpus.front()].type,
+                           static_cast<int>(gpus.size()), gpus, now_});
+  }
 }
 
 /// The store keeps a trial that was stopped on its way through, and does not say so.
@@ -240,187 +361,6 @@ void Planner::give_up_on_missing_tickets() {
     absent_[job] = candidates_.at(job).facts;
     dismiss(job);
   }
-}
-
-// Deciding
-
-void Planner::decide(TimePoint now) {
-  now_ = now;
-  take_in_verdicts();
-  if (std::exchange(has_new_tickets_, false)) {
-    take_in_tickets();
-  }
-  if (is_supply_stale_ || state_.live.size() != own_attempts_ + other_attempts_) {
-    take_in_supply();
-  }
-  repeat_preemptions();
-  const bool is_round_over = has_passed(settings_.round, plan_.round_began, now);
-  if (is_round_over) {
-    give_up_on_missing_tickets();
-    is_allocation_stale_ = is_allocation_stale_ || (!solve_ && !has_new_allocation_ &&
-                                                    has_aged(settings_, plan_.round_began, now));
-  }
-  if (state_.pause || tenants_.empty()) {
-    return;
-  }
-  ask_for_allocation();
-  const bool has_news = std::exchange(has_new_allocation_, false);
-  if (!has_news && awaits_allocation()) {
-    return;
-  }
-  if (has_news || is_round_over) {
-    begin_round();
-  }
-  fill_and_launch();
-  state_.wake_by(plan_.round_began + settings_.round);
-}
-
-/// One solve is open at a time, or a stream of changes could make every answer stale.
-void Planner::ask_for_allocation() {
-  if (solve_ ? has_passed(answer_time, solve_->question.asked, now_) : is_allocation_stale_) {
-    is_allocation_stale_ = false;
-    solve_ = {{next(state_.last_serial), now_}, std::make_shared<policy::Problem>(pose_problem())};
-    state_.actions.emplace_back(Solve{solve_->question.serial, solve_->problem, plan_.memory});
-  }
-  if (solve_) {
-    state_.wake_by(solve_->question.asked + answer_time);
-  }
-}
-
-bool Planner::awaits_allocation() {
-  if (!solve_ || has_passed(solve_patience, solve_->question.asked, now_)) {
-    return false;
-  }
-  state_.wake_by(solve_->question.asked + solve_patience);
-  return true;
-}
-
-policy::Problem Planner::pose_problem() const {
-  policy::Problem problem = problem_;
-  problem.jobs.reserve(candidates_.size());
-  for (const PartyAccounts& row : plan_.accounts.jobs()) {
-    const TrialProfiled& facts = candidates_.at(row.party.first).facts;
-    problem.jobs.push_back(
-        {.id = row.party.first,
-         .profile = row.profile,
-         .scale = row.scale,
-         .weight = facts.weight,
-         .remaining_steps = facts.remaining_steps,
-         .seconds_since_arrival = to_seconds(std::max(now_ - facts.arrived, 0ms)),
-         .seconds_to_deadline =
-             facts.deadline ? std::optional(to_seconds(*facts.deadline - now_)) : std::nullopt});
-  }
-  return problem;
-}
-
-void Planner::begin_round() {
-  leases().settle(plan_, now_);
-  may_have_room_ = false;
-  for (const auto& [job, tenant] : tenants_) {
-    if (tenant.is_held_up) {
-      candidates_.at(job).is_left_out = true;
-      may_have_room_ = true;
-    }
-  }
-  plan_.seats = leases().renew(plan_, now_);
-  plan_.round_began = now_;
-
-  std::vector<JobId> staying;
-  for (const Seat& seat : plan_.seats) {
-    seat.party.for_each([&](JobId job) {
-      if (tenants_.at(job).gpus == seat.gpus) {
-        staying.push_back(job);
-      }
-    });
-  }
-  std::ranges::sort(staying);
-  for (auto& [job, tenant] : tenants_) {
-    if (tenant.stage != Stage::running) {
-      continue;
-    }
-    if (std::ranges::binary_search(staying, job)) {
-      state_.actions.emplace_back(ExtendLease{tenant.ticket});
-    } else {
-      preempt(tenant);
-    }
-  }
-}
-
-void Planner::preempt(Tenant& tenant) {
-  tenant.stage = Stage::leaving;
-  tenant.since = now_;
-  candidates_.at(job_of(tenant.ticket->trial)).is_running = false;
-  state_.live.at(tenant.ticket->trial).is_preempted = true;
-  state_.actions.emplace_back(Preempt{tenant.ticket});
-  state_.wake_by(now_ + answer_time);
-}
-
-void Planner::repeat_preemptions() {
-  for (const auto& [trial, attempt] : state_.live) {
-    const auto tenant = attempt.is_preempted ? tenants_.find(job_of(trial)) : tenants_.end();
-    if (tenant == tenants_.end()) {
-      continue;
-    }
-    if (has_passed(answer_time, tenant->second.since, now_)) {
-      preempt(tenant->second);
-    }
-    state_.wake_by(tenant->second.since + answer_time);
-  }
-}
-
-/// A trial that cannot start after all gives its seat to the next in rank.
-void Planner::fill_and_launch() {
-  if (may_have_room_) {
-    for (auto& [job, candidate] : candidates_) {
-      candidate.is_left_out = false;
-    }
-  }
-  do {
-    if (std::exchange(may_have_room_, false)) {
-      leases().settle(plan_, now_);
-      plan_.seats = leases().fill(plan_, now_);
-    }
-    std::vector<JobId> held_up;
-    for (const Seat& seat : plan_.seats) {
-      seat.party.for_each([&](JobId job) {
-        if (tenants_.at(job).stage == Stage::waiting && is_vacant(seat, job) &&
-            !launch(seat, job)) {
-          held_up.push_back(job);
-        }
-      });
-    }
-    for (const JobId job : held_up) {
-      tenants_.at(job).is_held_up = true;
-      candidates_.at(job).is_left_out = true;
-      unseat(job);
-    }
-  } while (may_have_room_);
-}
-
-/// Whether nobody but the job's partner is on the seat's GPUs.
-bool Planner::is_vacant(const Seat& seat, JobId job) const {
-  const Tenant& partner = tenants_.at(seat.party.partner_of(job));
-  const int welcome = partner.stage == Stage::running ? 1 : 0;
-  return std::ranges::all_of(seat.gpus,
-                             [&](std::size_t gpu) { return supply_.attempts_on(gpu) == welcome; });
-}
-
-/// Returns false if something other than GPUs is in the way.
-bool Planner::launch(const Seat& seat, JobId job) {
-  Tenant& tenant = tenants_.at(job);
-  const Ticket& ticket = *tenant.ticket;
-  if (!dispatch_planned(state_, ticket, supply_.booking_for(ticket, seat.gpus), now_)) {
-    return false;
-  }
-  if (state_.live.contains(ticket.trial)) {
-    tenant.stage = Stage::running;
-    tenant.gpus = seat.gpus;
-    tenant.is_held_up = false;
-    candidates_.at(job).is_running = true;
-    supply_.add_attempt(seat.gpus);
-    ++own_attempts_;
-  }
-  return true;
 }
 
 }  // namespace sweepq::planning

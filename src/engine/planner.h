@@ -10,6 +10,7 @@
 #include "engine/gpu_supply.h"
 #include "engine/leases.h"
 #include "engine/state.h"
+#include <string>
 
 namespace sweepq::planning {
 
@@ -25,6 +26,9 @@ class Planner {
   void decide(TimePoint now);
 
   const Plan& plan() const { return plan_; }
+
+  /// For a trial that waits for the policy.
+  std::string why_waiting(TrialId trial) const;
 
  private:
   enum class Stage : std::uint8_t {
@@ -55,10 +59,15 @@ class Planner {
   void on(const PricesSet& event);
   void on(const TrialProfiled& event);
   void on(const TrialProgressed& event);
+  void on(const TrialReleased& event);
   void on(const Solved& event);
   void on(const PlanRestored& event);
 
+  static JobId job_of(TrialId trial) { return static_cast<JobId>(trial); }
+
   Leases leases() const;
+  bool may_start_on(JobId job, std::size_t gpu) const;
+  void fit_speeds();
   void admit(const TrialProfiled& facts);
   void dismiss(JobId job);
   void unseat(JobId job);
@@ -66,24 +75,35 @@ class Planner {
   void take_in_verdicts();
   void take_in_tickets();
   void take_in_supply();
+  bool take_in_other_attempts();
+  void adopt(const LiveAttempt& attempt, const std::vector<std::size_t>& gpus);
   void give_up_on_missing_tickets();
 
+  // In planner_rounds.cpp, with `decide`.
+  void take_in_changes();
   void ask_for_allocation();
   bool awaits_allocation();
   policy::Problem pose_problem() const;
+  void weigh_by_experiment(std::vector<policy::Job>& jobs) const;
 
   void begin_round();
+  bool leave_out_the_hopeless();
   void preempt(Tenant& tenant);
   void repeat_preemptions();
   void fill_and_launch();
   bool is_vacant(const Seat& seat, JobId job) const;
   bool launch(const Seat& seat, JobId job);
+  void hold_up(JobId job);
+  void note_who_has_a_seat();
+  void watch_gpus();
 
   EngineState& state_;
   PolicySet settings_;
   TimePoint now_;
   GpuSupply supply_;
   SpeedsSet speeds_;
+  /// For real trials: by profile, whether each GPU would do.
+  std::vector<std::vector<char>> suited_;
   /// Without jobs. Its speeds are those that fit the supply.
   policy::Problem problem_;
   Plan plan_;
@@ -98,11 +118,13 @@ class Planner {
   /// The live attempts that are not ours, when the supply was last refreshed.
   std::size_t other_attempts_ = 0;
   std::size_t own_attempts_ = 0;
+  std::size_t paused_targets_ = 0;
   bool has_new_tickets_ = false;
   bool is_supply_stale_ = true;
   bool is_allocation_stale_ = false;
   bool has_new_allocation_ = false;
   bool may_have_room_ = false;
+  bool have_seats_changed_ = false;
 };
 
 }  // namespace sweepq::planning

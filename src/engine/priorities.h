@@ -11,6 +11,10 @@
 
 #include "engine/seating.h"
 #include "policy/policy.h"
+#include <map>
+#include <utility>
+#include "engine/ticket.h"
+#include <functional>
 
 namespace sweepq::planning {
 
@@ -136,12 +140,18 @@ struct Plan {
   Accounts accounts;
   std::vector<Seat> seats;
   policy::Memory memory;
+  /// For real trials: the GPU-seconds that each experiment was due on each type, and did not get.
+  std::map<std::pair<ExperimentId, std::size_t>, double> owed;
   /// When the accounts were last settled.
   TimePoint settled;
   TimePoint round_began;
 };
 
-/// `speeds`, with a rate of 0 wherever a profile needs more GPUs than the type has.
+/// `speeds`, with a rate of 0 wherever a profile does not fit a type.
+policy::Speeds speeds_that_fit(const policy::Speeds& speeds,
+                               const std::function<bool(policy::Profile, std::size_t)>& fits);
+
+/// It fits if the type has as many GPUs as it needs.
 policy::Speeds speeds_that_fit(const policy::Speeds& speeds, std::span<const int> scales,
                                std::span<const policy::GpuType> types);
 

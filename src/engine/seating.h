@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include <functional>
 
 namespace sweepq::planning {
 
@@ -58,6 +59,17 @@ struct Seat {
   TimePoint since;
 };
 
+bool is_seated_on(std::span<const Seat> seats, std::size_t gpu);
+
+/// Whether a job could start on a GPU, once its present seat is gone.
+using Suits = std::function<bool(JobId, std::size_t gpu)>;
+
+/// Up to `seat.scale` GPUs of one server that has enough for the seat, none of them in `fixed`.
+/// It takes the server with the most, and then the one where the fewest are in `previous`.
+std::vector<std::size_t> best_host_for(const Seat& seat, std::span<const Seat> fixed,
+                                       std::span<const Seat> previous, std::span<const Slot> slots,
+                                       const Suits& suits);
+
 // Both of these give GPUs to `seats`, of which no type has more than its usable GPUs can hold.
 
 /// As Gavel does: the widest go first. A party keeps its GPUs unless a wider one has taken any,
@@ -65,9 +77,10 @@ struct Seat {
 void place_widest_first(std::span<Seat> seats, std::span<const Seat> previous,
                         std::span<const Slot> slots, TimePoint now);
 
-/// A party that stays on its type keeps its GPUs, and so, where it can, does a job that gains or
-/// loses a partner. The others take the fullest server that they fit, or else the fewest servers.
+/// A seat that has GPUs keeps them. So does a party that stays on its type, and, where it can, a
+/// job that gains or loses a partner. The others take the fullest server that they fit, or else the
+/// fewest servers. With `suits`, one that fits no single server is left without GPUs.
 void place_without_moving(std::span<Seat> seats, std::span<const Seat> previous,
-                          std::span<const Slot> slots, TimePoint now);
+                          std::span<const Slot> slots, TimePoint now, const Suits& suits = {});
 
 }  // namespace sweepq::planning

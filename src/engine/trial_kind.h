@@ -12,6 +12,11 @@ namespace sweepq {
 policy::TrialKind kind_of(const Experiment& experiment, const Params& params,
                           const Resources& resources);
 
+/// Whether a later attempt starts from the progress of the last.
+inline bool goes_on(const Step& step) {
+  return step.resumes() || step.scheduling.preemptible;
+}
+
 /// The value of `progress` at which the trial is done, or 1 if the step has no such metric.
 /// Nothing if it has one, but states no total.
 std::optional<double> total_steps(const Step& step, const Params& params);

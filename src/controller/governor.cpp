@@ -1,0 +1,373 @@
+#include "controller/governor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "attempt/gpu_claims.h"
+#include "base/overloaded.h"
+#include "controller/memory_sizes.h"
+#include "controller/ticket_kind.h"
+
+namespace sweepq {
+namespace {
+
+/// A preempted trial that is not back by then was stopped on its way.
+constexpr Duration longest_way_through_the_store = 5s;
+
+/// The cost policies divide by the price.
+constexpr double price_of_our_own = 0.01;
+
+bool is_news(const TrialProfiled& facts, const TrialProfiled& told) {
+  const Duration cost = facts.restart_cost.value_or(0ms);
+  const Duration old_cost = told.restart_cost.value_or(0ms);
+  return facts.profile != told.profile || facts.weight != told.weight ||
+         std::chrono::abs(cost - old_cost) > old_cost / 4;
+}
+
+}  // namespace
+
+Governor::Governor(EventLoop& loop, Engine& engine, const policy::SpeedEstimates& estimates,
+                   Task step, std::function<void(const std::string&)> notice)
+    : loop_(loop),
+      engine_(engine),
+      estimates_(estimates),
+      step_(std::move(step)),
+      notice_(std::move(notice)),
+      timer_(loop, [this] { tick(); }) {}
+
+void Governor::set_rules(const std::optional<PolicyRules>& rules) {
+  if (rules == rules_) {
+    return;
+  }
+  policy_ = rules ? policy::policy_named(rules->name, rules->where) : policy::Policy{};
+  rules_ = rules;
+  trials_.clear();
+  columns_.clear();
+  tell(PolicyCleared{});
+  is_stale_ = have_hosts_changed_ = true;
+}
+
+Duration Governor::period() const {
+  return rules_ ? std::clamp<Duration>(rules_->round / 40, 50ms, 1s) : 1s;
+}
+
+void Governor::note(const Event& event) {
+  const auto hosts_changed = [this] { have_hosts_changed_ = true; };
+  std::visit(Overloaded{
+                 [&](const HostSet&) { hosts_changed(); },
+                 [&](const HostMeasured&) { hosts_changed(); },
+                 [this](const TicketsFetched&) { is_stale_ = true; },
+                 [this](const ExperimentSet& set) {
+                   const ExperimentState& known = engine_.state().experiments.at(set.experiment);
+                   if (!arrivals_.contains(set.experiment) ||
+                       (known.live_attempts == 0 && known.backlog.is_empty())) {
+                     arrivals_[set.experiment] = wall_time();
+                   }
+                   is_stale_ = true;
+                 },
+                 [](const auto& /*other*/) {},
+             },
+             event);
+}
+
+void Governor::note_price(const std::string& host, double dollars_per_hour) {
+  host_prices_[host] = dollars_per_hour;
+}
+
+void Governor::note_progress(TrialId trial, double progress) {
+  const auto found = trials_.find(trial);
+  if (found == trials_.end() || !found->second.told || !std::isfinite(progress)) {
+    return;
+  }
+  Governed& governed = found->second;
+  governed.done = progress;
+  governed.first_report = governed.first_report.value_or(progress);
+  // With its speed here still unknown, a move would leave it so.
+  const auto live = engine_.state().live.find(trial);
+  const bool is_timed = live != engine_.state().live.end() &&
+                        wall_time() - live->second.told > 10 * period();
+  tell(TrialProgressed{trial, remaining_steps(governed, governed.told->profile),
+                       is_timed && progress != governed.first_report});
+}
+
+void Governor::note_verdict(const RecordVerdict& verdict) {
+  const auto found = trials_.find(verdict.ticket->trial);
+  if (found == trials_.end()) {
+    return;
+  }
+  if (found->second.is_leaving && is_pending(verdict.verdict.state) &&
+      verdict.verdict.delay == 0ms) {
+    found->second.away_since = wall_time();
+  } else {
+    release(found->first);
+  }
+}
+
+void Governor::release(TrialId trial) {
+  if (trials_.erase(trial) > 0) {
+    tell(TrialReleased{trial});
+  }
+}
+
+void Governor::review() {
+  if (std::exchange(have_hosts_changed_, false)) {
+    look_at_hosts();
+  }
+  if (!std::exchange(is_stale_, false)) {
+    return;
+  }
+  for (const TicketsRevised& revised : size_gpu_memory(engine_.state(), estimates_)) {
+    tell(revised);
+  }
+  if (!rules_ || columns_.empty()) {
+    return;
+  }
+  for (const auto& [trial, attempt] : engine_.state().live) {
+    if (!trials_.contains(trial)) {
+      take_in(on_each_target(attempt.ticket).front());
+    }
+  }
+  for (const auto& [id, experiment] : engine_.state().experiments) {
+    for (const Waiter& waiter : experiment.backlog.waiters()) {
+      take_in(waiter.ticket);
+    }
+  }
+  profile_trials();
+  if (!trials_.empty()) {
+    timer_.set_unless_pending(5 * period());
+  }
+}
+
+void Governor::look_at_hosts() {
+  const std::size_t known = columns_.size();
+  for (const auto& [name, host] : engine_.state().capacity.hosts()) {
+    for (const Device& device : host.devices()) {
+      const GpuKind kind{host.description().target, device.gpu.name};
+      auto column = std::ranges::find(columns_, kind, &GpuColumn::kind);
+      if (column == columns_.end()) {
+        column = columns_.insert(column, {kind, device.gpu.memory_mib.value_or(0)});
+      }
+      column->dollars_per_hour = host_prices_[name] / static_cast<double>(host.devices().size());
+    }
+  }
+  is_stale_ = is_stale_ || columns_.size() > known;
+  if (!rules_ || columns_.empty()) {
+    return;
+  }
+  if (columns_.size() > known) {
+    set_policy();
+  }
+  std::vector<double> prices;
+  for (const GpuColumn& column : columns_) {
+    prices.push_back(std::max(column.dollars_per_hour, price_of_our_own));
+  }
+  if (std::exchange(prices_told_, prices) != prices) {
+    tell(PricesSet{prices});
+  }
+}
+
+void Governor::set_policy() {
+  PolicySet settings{.policy = policy_, .round = rules_->round, .is_real = true};
+  for (const GpuColumn& column : columns_) {
+    settings.gpu_kinds.push_back(column.kind);
+  }
+  for (const Team& team : rules_->teams) {
+    settings.teams.push_back(
+        {team.weight, team.is_fifo ? policy::InnerPolicy::fifo : policy::InnerPolicy::fairness});
+  }
+  if (!settings.teams.empty()) {
+    settings.teams.emplace_back();  // For the experiments that name none.
+  }
+  tell(settings);
+  prices_told_.clear();
+  speeds_told_ = {};
+  for (auto& [id, trial] : trials_) {
+    trial.told.reset();
+  }
+}
+
+/// Trials that share GPUs by their own wish, or that span hosts, are left to `dispatch`.
+bool Governor::governs(const Ticket& ticket) const {
+  const Resources& wanted = ticket.resources;
+  const auto has_hosts = [this](const Destination& there) {
+    return !engine_.state().capacity.is_queue(there.terms->target);
+  };
+  return wanted.gpus >= 1 && wanted.gpu_memory_mib == 0 && !wanted.measures_gpu_memory &&
+         wanted.nodes == 1 && (wanted.gpus == 1 || policy_.takes_multi_gpu_jobs()) &&
+         ticket.terms->least_free_of_gpu == 0 &&
+         (has_hosts({ticket.terms}) || std::ranges::any_of(ticket.targets, has_hosts));
+}
+
+void Governor::take_in(const SharedTicket& ticket) {
+  const auto known = trials_.find(ticket->trial);
+  if (known != trials_.end() && !known->second.away_since) {
+    return;
+  }
+  const Step& step = assignment_of(*ticket).work->step();
+  std::optional<TrialProfiled> told;
+  if (known != trials_.end() && asks_the_same(*known->second.ticket, *ticket)) {
+    told = known->second.told;
+  } else {
+    release(ticket->trial);
+  }
+  if (governs(*ticket)) {
+    trials_[ticket->trial] = {.ticket = ticket,
+                              .kind = kind_of(*ticket),
+                              .total = total_steps(step, decode_params(ticket->params)),
+                              .done = goes_on(step) ? ticket->progress : 0,
+                              .told = told};
+  }
+}
+
+/// Tells the planner only of what has changed by enough to matter, since that starts a new round.
+void Governor::profile_trials() {
+  std::vector<Governed*> trials;
+  for (auto& [id, trial] : trials_) {
+    trials.push_back(&trial);
+  }
+  std::ranges::sort(trials, {}, [](const Governed* trial) {
+    return std::pair(trial->ticket->experiment, trial->ticket->position);
+  });
+  Profiles profiles(estimates_, columns_, rules_->round);
+  std::vector<policy::Profile> numbers;
+  for (const Governed* trial : trials) {
+    numbers.push_back(profiles.profile_of(trial->ticket, trial->kind));
+  }
+  if (SpeedsSet speeds = profiles.speeds(policy_.packs()); !are_alike(speeds, speeds_told_)) {
+    speeds_told_ = std::move(speeds);
+    tell(speeds_told_);
+  }
+  for (std::size_t place = 0; place < trials.size(); ++place) {
+    Governed& trial = *trials[place];
+    const TrialProfiled facts = facts_of(trial, numbers[place]);
+    if (!trial.told || is_news(facts, *trial.told)) {
+      trial.told = facts;
+      tell(facts);
+    } else if (!engine_.state().live.contains(facts.trial)) {
+      tell(TrialProgressed{facts.trial, facts.remaining_steps});
+    }
+  }
+}
+
+TrialProfiled Governor::facts_of(const Governed& trial, policy::Profile profile) const {
+  const Ticket& ticket = *trial.ticket;
+  const Scheduling& scheduling = assignment_of(ticket).work->step().scheduling;
+  const auto arrival = arrivals_.find(ticket.experiment);
+  const auto team = std::ranges::find(rules_->teams, scheduling.team, &Team::name);
+  TrialProfiled facts{
+      .trial = ticket.trial,
+      .profile = profile,
+      .remaining_steps = remaining_steps(trial, profile),
+      .weight = engine_.state().experiments.at(ticket.experiment).settings.priority,
+      .arrived = arrival == arrivals_.end() ? wall_time() : arrival->second,
+      .deadline = scheduling.deadline,
+      .experiment = ticket.experiment,
+      .team = static_cast<std::uint32_t>(team - rules_->teams.begin())};
+  if (scheduling.preemptible) {
+    const double seconds =
+        estimates_.restart_seconds(trial.kind).value_or(to_seconds(rules_->round) / 20);
+    facts.restart_cost = Duration(std::llround(1000 * seconds));
+  }
+  return facts;
+}
+
+double Governor::remaining_steps(const Governed& trial, policy::Profile profile) const {
+  const std::optional<double> total = trial.total ? trial.total : estimates_.steps(trial.kind);
+  const double best_rate = std::ranges::max(speeds_told_.speeds.alone(profile));
+  if (trial.total) {
+    return std::max(*trial.total - trial.done, best_rate / 1000);
+  }
+  // One whose end is not known, or has passed, may well go on for as long again.
+  return total > trial.done ? *total - trial.done
+                            : std::max(trial.done, best_rate * to_seconds(rules_->round));
+}
+
+/// Does what no event calls for.
+void Governor::tick() {
+  const TimePoint now = wall_time();
+  std::vector<TrialId> lost;
+  for (auto& [id, trial] : trials_) {
+    if (trial.away_since && has_passed(longest_way_through_the_store, *trial.away_since, now)) {
+      lost.push_back(id);
+    }
+    const auto live = engine_.state().live.find(id);
+    if (live == engine_.state().live.end() || !trial.told ||
+        assignment_of(*trial.ticket).work->step().progress) {
+      continue;
+    }
+    // With no progress to go by, its first lease is a whole round.
+    const Duration age = now - live->second.told;
+    const double best_rate = std::ranges::max(speeds_told_.speeds.alone(trial.told->profile));
+    trial.done = std::min(to_seconds(age) * best_rate, 0.5);
+    tell(TrialProgressed{id, 1 - trial.done, age >= rules_->round});
+  }
+  for (const TrialId trial : lost) {
+    release(trial);
+  }
+  if (!trials_.empty()) {
+    timer_.set(5 * period());
+  }
+  if (!lost.empty()) {
+    step_();
+  }
+}
+
+void Governor::act(const Solve& solve) {
+  const auto work = [solve, policy = policy_] {
+    std::pair<Solved, std::string> answer{{.serial = solve.serial, .memory = solve.memory}, ""};
+    try {
+      answer.first.allocation = allocate(policy, *solve.problem, answer.first.memory);
+    } catch (const Error& error) {
+      answer.first.allocation = allocate({.family = policy::Family::isolated}, *solve.problem,
+                                         answer.first.memory);
+      answer.second = error.what();
+    }
+    return answer;
+  };
+  loop_.in_background(work, [this](const std::pair<Solved, std::string>& answer) {
+    if (!answer.second.empty()) {
+      notice_("the policy found no allocation, so trials get equal shares: " + answer.second);
+    } else if (answer.first.allocation.has_dropped_deadlines) {
+      notice_("not every deadline can be met, so the policy sets them all aside for now");
+    }
+    tell(answer.first);
+    step_();
+  });
+}
+
+void Governor::act(const Preempt& preempt) {
+  if (const auto found = trials_.find(preempt.ticket->trial);
+      found != trials_.end() && !std::exchange(found->second.is_leaving, true)) {
+    ++counts_.preemptions;
+  }
+}
+
+void Governor::act(const ExtendLease& lease) {
+  counts_.extensions += assignment_of(*lease.ticket).work->step().scheduling.preemptible ? 1 : 0;
+}
+
+Placement Governor::placement_for(const Launch& launch) const {
+  Placement placement = launch.placement;
+  if (policy_.packs() && trials_.contains(launch.ticket->trial)) {
+    for (GpuGrant& gpu : placement.gpus) {
+      gpu.share = joint_share;
+    }
+  }
+  return placement;
+}
+
+std::optional<PolicyView> Governor::view() const {
+  if (!rules_) {
+    return std::nullopt;
+  }
+  PolicyView view = counts_;
+  view.name = rules_->name;
+  view.round = rules_->round;
+  for (const auto& [name, host] : engine_.state().capacity.hosts()) {
+    view.gpus += std::ssize(allowed_devices(host.devices(), host.description().rules, {}));
+  }
+  return view;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/workspace.h"
+#include "controller/speedometer.h"
+#include "engine/state.h"
+#include "policy/speed_estimates.h"
+
+namespace sweepq {
+
+/// Learns the speeds, restart costs and peak GPU memory of trials from their attempts, and keeps
+/// them in the workspace.
+class SpeedKeeper {
+ public:
+  using Measure = std::function<void(const std::string& target, const std::string& host,
+                                     std::function<void(HostReading)>)>;
+
+  /// `on_news` is called when there are new estimates.
+  SpeedKeeper(EventLoop& loop, Workspace workspace, const EngineState& engine, Measure measure,
+              Task on_news);
+  SpeedKeeper(const SpeedKeeper&) = delete;
+  SpeedKeeper& operator=(const SpeedKeeper&) = delete;
+  ~SpeedKeeper();
+
+  /// They lag behind the attempts by a period or two.
+  const policy::SpeedEstimates& estimates() const { return estimates_; }
+
+  /// How often progress is heard.
+  void set_period(Duration period) { period_ = period; }
+
+  void begin(const RecordLaunch& launch);
+  void hear(AttemptId attempt, double progress);
+  void end(const RecordVerdict& verdict);
+
+ private:
+  struct Watched {
+    SharedTicket ticket;
+    Placement placement;
+    /// Nothing if an earlier controller launched it.
+    std::optional<TimePoint> launched;
+    Speedometer meter;
+    int reports = 0;
+    /// The other trials on its GPUs.
+    std::vector<TrialId> company;
+    bool has_had_company = false;
+    std::int64_t peak_mib = 0;
+    TimePoint began;
+    TimePoint next_weighing;
+  };
+  struct File;
+
+  policy::KindRecord& record_of(const Watched& watched);
+  const Device* find_device(const std::string& host, const std::string& uuid) const;
+  std::optional<std::string> device_of(const Watched& watched) const;
+  void note_rate(const Watched& watched, std::optional<Speedometer::Stretch> stretch,
+                 bool was_sharing);
+  void note_ending(const Watched& watched, const RecordVerdict& verdict);
+  void change_company(Watched& watched, TrialId other, bool joins);
+  void forget(TrialId trial);
+
+  void weigh_memory();
+  void note_memory(const std::vector<AttemptId>& attempts, const HostReading& reading);
+  void keep_peak(const Watched& watched);
+
+  void digest();
+
+  EventLoop& loop_;
+  const EngineState& engine_;
+  Measure measure_;
+  Task on_news_;
+  std::shared_ptr<File> file_;
+  policy::SpeedTable table_;
+  policy::SpeedEstimates estimates_;
+  Duration period_ = 1s;
+  std::map<TrialId, Watched> watched_;
+  /// Counts the changes to the table.
+  std::uint64_t version_ = 0;
+  bool is_digesting_ = false;
+  Duration digest_time_{};
+  Timer digest_timer_;
+  Timer weighing_timer_;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,344 @@
+// The planner's deciding: allocations, rounds, and the launches and preemptions that follow.
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "engine/dispatch.h"
+#include "engine/gpu_watch.h"
+#include "engine/planner.h"
+#include "engine/ranking.h"
+#include <set>
+
+namespace sweepq::planning {
+namespace {
+
+/// How long free GPUs wait for an allocation, before they are handed out by the last one.
+constexpr Duration solve_patience = 1s;
+
+/// `min_jct` favours a job as it nears its end, and once it has waited long, so its answer ages
+/// even if nothing happens. It is asked again about every ten rounds.
+bool has_aged(const PolicySet& settings, TimePoint round_began, TimePoint now) {
+  const Duration period = 10 * settings.round;
+  return settings.policy.family == policy::Family::min_jct &&
+         round_began.time_since_epoch() / period != now.time_since_epoch() / period;
+}
+
+}  // namespace
+
+void Planner::decide(TimePoint now) {
+  now_ = now;
+  take_in_changes();
+  repeat_preemptions();
+  const bool is_round_over = has_passed(settings_.round, plan_.round_began, now);
+  if (is_round_over) {
+    give_up_on_missing_tickets();
+    is_allocation_stale_ = is_allocation_stale_ || (!solve_ && !has_new_allocation_ &&
+                                                    has_aged(settings_, plan_.round_began, now));
+  }
+  if (state_.pause || tenants_.empty()) {
+    return;
+  }
+  ask_for_allocation();
+  const bool has_news = std::exchange(has_new_allocation_, false);
+  if (!has_news && awaits_allocation()) {
+    return;
+  }
+  if (has_news || is_round_over) {
+    begin_round();
+  }
+  fill_and_launch();
+  if (settings_.is_real) {
+    note_who_has_a_seat();
+    if (is_round_over) {
+      watch_gpus();
+    }
+  }
+  state_.wake_by(plan_.round_began + settings_.round);
+}
+
+void Planner::take_in_changes() {
+  take_in_verdicts();
+  if (is_supply_stale_ || state_.live.size() != own_attempts_ + other_attempts_) {
+    take_in_supply();
+  }
+  if (std::exchange(has_new_tickets_, false)) {
+    take_in_tickets();
+  }
+  if (std::exchange(paused_targets_, state_.paused_targets.size()) != paused_targets_) {
+    may_have_room_ = true;
+  }
+}
+
+/// One solve is open at a time, or a stream of changes could make every answer stale.
+void Planner::ask_for_allocation() {
+  if (solve_ ? has_passed(answer_time, solve_->question.asked, now_) : is_allocation_stale_) {
+    is_allocation_stale_ = false;
+    solve_ = {{next(state_.last_serial), now_}, std::make_shared<policy::Problem>(pose_problem())};
+    state_.actions.emplace_back(Solve{solve_->question.serial, solve_->problem, plan_.memory});
+  }
+  if (solve_) {
+    state_.wake_by(solve_->question.asked + answer_time);
+  }
+}
+
+bool Planner::awaits_allocation() {
+  if (!solve_ || has_passed(solve_patience, solve_->question.asked, now_)) {
+    return false;
+  }
+  state_.wake_by(solve_->question.asked + solve_patience);
+  return true;
+}
+
+policy::Problem Planner::pose_problem() const {
+  policy::Problem problem = problem_;
+  problem.jobs.reserve(candidates_.size());
+  for (const PartyAccounts& row : plan_.accounts.jobs()) {
+    const TrialProfiled& facts = candidates_.at(row.party.first).facts;
+    problem.jobs.push_back(
+        {.id = row.party.first,
+         .profile = row.profile,
+         .scale = row.scale,
+         .weight = facts.weight,
+         .remaining_steps = facts.remaining_steps,
+         .seconds_since_arrival = to_seconds(std::max(now_ - facts.arrived, 0ms)),
+         .seconds_to_deadline =
+             facts.deadline ? std::optional(to_seconds(*facts.deadline - now_)) : std::nullopt,
+         .entity = facts.team});
+  }
+  if (settings_.is_real) {
+    weigh_by_experiment(problem.jobs);
+  }
+  return problem;
+}
+
+/// An experiment's weight is divided among its trials, of which a policy may be shown any number.
+/// Where the order decides, that of a higher priority counts as the older.
+void Planner::weigh_by_experiment(std::vector<policy::Job>& jobs) const {
+  std::ranges::stable_sort(jobs, {}, [this](const policy::Job& job) {
+    const TrialProfiled& facts = candidates_.at(job.id).facts;
+    return std::pair(-facts.weight, facts.arrived);
+  });
+  std::map<ExperimentId, int> trials;
+  for (const auto& [job, candidate] : candidates_) {
+    ++trials[candidate.facts.experiment];
+  }
+  for (policy::Job& job : jobs) {
+    job.weight /= trials.at(candidates_.at(job.id).facts.experiment);
+  }
+}
+
+void Planner::begin_round() {
+  leases().settle(plan_, now_);
+  may_have_room_ = leave_out_the_hopeless();
+  plan_.seats = leases().renew(plan_, now_);
+  plan_.round_began = now_;
+  have_seats_changed_ = true;
+
+  std::vector<JobId> staying;
+  for (const Seat& seat : plan_.seats) {
+    seat.party.for_each([&](JobId job) {
+      if (tenants_.at(job).gpus == seat.gpus) {
+        staying.push_back(job);
+      }
+    });
+  }
+  std::ranges::sort(staying);
+  for (auto& [job, tenant] : tenants_) {
+    if (tenant.stage != Stage::running) {
+      continue;
+    }
+    if (std::ranges::binary_search(staying, job)) {
+      state_.actions.emplace_back(ExtendLease{tenant.ticket});
+    } else {
+      preempt(tenant);
+    }
+  }
+}
+
+/// Nobody is preempted for a trial that is held up, or for more than `max_parallel` lets start.
+/// Returns whether any is left out.
+bool Planner::leave_out_the_hopeless() {
+  bool is_any_left_out = false;
+  std::map<ExperimentId, std::vector<const PartyAccounts*>> capped;
+  for (const PartyAccounts& row : plan_.accounts.jobs()) {
+    const Tenant& tenant = tenants_.at(row.party.first);
+    candidates_.at(row.party.first).is_left_out = tenant.is_held_up;
+    is_any_left_out = is_any_left_out || tenant.is_held_up;
+    if (tenant.stage == Stage::waiting &&
+        state_.experiments.at(tenant.ticket->experiment).settings.max_parallel) {
+      capped[tenant.ticket->experiment].push_back(&row);
+    }
+  }
+  for (auto& [id, rows] : capped) {
+    const ExperimentState& experiment = state_.experiments.at(id);
+    std::ranges::stable_sort(rows, std::greater{}, [](const PartyAccounts* row) {
+      return std::ranges::max(row->by_type, {}, &Account::share).share;
+    });
+    const int room = *experiment.settings.max_parallel - experiment.live_attempts;
+    for (std::ptrdiff_t place = std::max(room, 0); place < std::ssize(rows); ++place) {
+      candidates_.at(rows[static_cast<std::size_t>(place)]->party.first).is_left_out = true;
+      is_any_left_out = true;
+    }
+  }
+  return is_any_left_out;
+}
+
+void Planner::preempt(Tenant& tenant) {
+  tenant.stage = Stage::leaving;
+  tenant.since = now_;
+  candidates_.at(job_of(tenant.ticket->trial)).is_running = false;
+  state_.live.at(tenant.ticket->trial).is_preempted = true;
+  state_.actions.emplace_back(Preempt{tenant.ticket});
+  state_.wake_by(now_ + answer_time);
+}
+
+void Planner::repeat_preemptions() {
+  for (const auto& [trial, attempt] : state_.live) {
+    const auto tenant = attempt.is_preempted ? tenants_.find(job_of(trial)) : tenants_.end();
+    if (tenant == tenants_.end()) {
+      continue;
+    }
+    if (has_passed(answer_time, tenant->second.since, now_)) {
+      preempt(tenant->second);
+    }
+    state_.wake_by(tenant->second.since + answer_time);
+  }
+}
+
+/// A trial that cannot start after all gives its seat to the next in rank.
+void Planner::fill_and_launch() {
+  if (may_have_room_) {
+    for (auto& [job, candidate] : candidates_) {
+      candidate.is_left_out = false;
+    }
+  }
+  do {
+    if (std::exchange(may_have_room_, false)) {
+      leases().settle(plan_, now_);
+      plan_.seats = leases().fill(plan_, now_);
+      have_seats_changed_ = true;
+    }
+    std::vector<JobId> held_up;
+    for (const Seat& seat : plan_.seats) {
+      seat.party.for_each([&](JobId job) {
+        if (tenants_.at(job).stage == Stage::waiting && is_vacant(seat, job) &&
+            !launch(seat, job)) {
+          held_up.push_back(job);
+        }
+      });
+    }
+    for (const JobId job : held_up) {
+      hold_up(job);
+    }
+  } while (may_have_room_);
+}
+
+/// What stops it, such as `max_parallel` or a pool, stops the waiting trials that ask the same.
+void Planner::hold_up(JobId job) {
+  const Ticket& stopped = *tenants_.at(job).ticket;
+  const bool is_at_its_cap = state_.experiments.at(stopped.experiment).is_at_its_cap();
+  for (auto& [other, tenant] : tenants_) {
+    if (tenant.stage == Stage::waiting && tenant.ticket->experiment == stopped.experiment &&
+        (is_at_its_cap || asks_the_same(*tenant.ticket, stopped))) {
+      tenant.is_held_up = true;
+      candidates_.at(other).is_left_out = true;
+    }
+  }
+  unseat(job);
+}
+
+void Planner::note_who_has_a_seat() {
+  if (!std::exchange(have_seats_changed_, false)) {
+    return;
+  }
+  std::set<JobId> seated;
+  for (const Seat& seat : plan_.seats) {
+    seat.party.for_each([&](JobId job) { seated.insert(job); });
+  }
+  for (auto& [id, experiment] : state_.experiments) {
+    for (Waiter& waiter : experiment.backlog.waiters()) {
+      waiter.has_seat = !waiter.is_planned || seated.contains(job_of(waiter.ticket->trial));
+    }
+  }
+}
+
+/// Even if nobody waits, a trial may do better on a GPU that others have left.
+void Planner::watch_gpus() {
+  for (const GpuKind& kind : settings_.gpu_kinds) {
+    watch_gpus_of(state_, kind.target, now_);
+  }
+}
+
+/// Whether nobody but the job's partner is on the seat's GPUs.
+bool Planner::is_vacant(const Seat& seat, JobId job) const {
+  const Tenant& partner = tenants_.at(seat.party.partner_of(job));
+  const int welcome = partner.stage == Stage::running ? 1 : 0;
+  return std::ranges::all_of(seat.gpus,
+                             [&](std::size_t gpu) { return supply_.attempts_on(gpu) == welcome; });
+}
+
+/// Returns false if something other than GPUs is in the way.
+bool Planner::launch(const Seat& seat, JobId job) {
+  Tenant& tenant = tenants_.at(job);
+  const SharedTicket there = on_target(tenant.ticket, supply_.kind_of(seat.gpus.front()).target);
+  const Ticket& ticket = *there;
+  if (!dispatch_planned(state_, ticket, supply_.booking_for(ticket, seat.gpus), now_)) {
+    return false;
+  }
+  if (const auto live = state_.live.find(ticket.trial); live != state_.live.end()) {
+    tenant.stage = Stage::running;
+    tenant.ticket = live->second.ticket;
+    tenant.gpus = seat.gpus;
+    tenant.is_held_up = false;
+    candidates_.at(job).is_running = true;
+    candidates_.at(job).is_settling = settings_.is_real;
+    if (const auto partner = state_.live.find(TrialId{seat.party.partner_of(job)});
+        seat.party.is_pair() && partner != state_.live.end()) {
+      live->second.was_paired = partner->second.was_paired = true;
+    }
+    supply_.add_attempt(seat.gpus);
+    ++own_attempts_;
+  }
+  return true;
+}
+
+std::string Planner::why_waiting(TrialId trial) const {
+  const JobId job = job_of(trial);
+  if (!plan_.accounts.has(job)) {
+    return {};
+  }
+  const PartyAccounts& row = *plan_.accounts.find(Party::of(job));
+  const std::string& name = settings_.policy.name;
+  if (std::ranges::max(problem_.speeds.alone(row.profile)) == 0) {
+    return fmt::format(
+        "it needs {} of one type on one host, and those that suit it are busy with others' work or "
+        "not there (see `sweepq gpus`)",
+        count_of(row.scale, "GPU"));
+  }
+  const auto is_its = [job](const Seat& seat) { return seat.party.has(job); };
+  if (const auto seat = std::ranges::find_if(plan_.seats, is_its); seat != plan_.seats.end()) {
+    return fmt::format("{} has given it {} on {}, and it starts when that is free", name,
+                       settings_.gpu_kinds[seat->type].name, supply_.host_of(seat->gpus.front()));
+  }
+  const Leases terms = leases();
+  const Ranking ranking(terms, plan_);
+  std::vector<std::string> shares;
+  for (std::size_t type = 0; type < row.by_type.size(); ++type) {
+    const std::string& gpu = settings_.gpu_kinds[type].name;
+    if (std::isfinite(terms.seconds_left(job, type)) && ranking.does_better_to_wait(row, type)) {
+      return fmt::format("it will finish sooner by waiting for a faster GPU than on {}", gpu);
+    }
+    if (const double share = row.by_type[type].share; share > 0) {
+      shares.push_back(fmt::format("{:.0f}% of the time on {}", std::ceil(100 * share - 1e-3), gpu));
+    }
+  }
+  return shares.empty() ? fmt::format("{} puts other trials first", name)
+                        : fmt::format("{} gives it {}, and others have their turn now", name,
+                                      join(shares, " and "));
+}
+
+}  // namespace sweepq::planning
