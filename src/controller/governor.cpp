@@ -357,6 +357,12 @@ Placement Governor::placement_for(const Launch& launch) const {
   return placement;
 }
 
+void Governor::undo_joint_shares(Placement& placement) {
+  for (GpuGrant& gpu : placement.gpus) {
+    gpu.share = gpu.share == joint_share ? whole_gpu : gpu.share;
+  }
+}
+
 std::optional<PolicyView> Governor::view() const {
   if (!rules_) {
     return std::nullopt;
@@ -364,9 +370,6 @@ std::optional<PolicyView> Governor::view() const {
   PolicyView view = counts_;
   view.name = rules_->name;
   view.round = rules_->round;
-  for (const auto& [name, host] : engine_.state().capacity.hosts()) {
-    view.gpus += std::ssize(allowed_devices(host.devices(), host.description().rules, {}));
-  }
   return view;
 }
 

@@ -46,6 +46,8 @@ class Governor {
 
   /// As the target is to have it: under a policy that packs, another may join it on its GPUs.
   Placement placement_for(const Launch& launch) const;
+  /// The reverse, for an adopted attempt.
+  static void undo_joint_shares(Placement& placement);
 
   std::optional<PolicyView> view() const;
 

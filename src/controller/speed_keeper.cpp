@@ -8,6 +8,7 @@
 #include "controller/speed_file.h"
 #include "controller/ticket_kind.h"
 #include <tuple>
+#include "targets/target.h"
 
 namespace sweepq {
 namespace {
@@ -51,10 +52,10 @@ struct SpeedKeeper::File {
 };
 
 SpeedKeeper::SpeedKeeper(EventLoop& loop, Workspace workspace, const EngineState& engine,
-                         Measure measure, Task on_news)
+                         FindTarget find_target, Task on_news)
     : loop_(loop),
       engine_(engine),
-      measure_(std::move(measure)),
+      find_target_(std::move(find_target)),
       on_news_(std::move(on_news)),
       file_(std::make_shared<File>(std::move(workspace))),
       table_(read_speeds(file_->workspace)),
@@ -242,7 +243,7 @@ void SpeedKeeper::weigh_memory() {
     }
   }
   for (const auto& [place, attempts] : due) {
-    measure_(place.first, place.second, [this, weighed = attempts](const HostReading& reading) {
+    find_target_(place.first).measure(place.second, [this, weighed = attempts](const HostReading& reading) {
       note_memory(weighed, reading);
     });
   }

@@ -15,15 +15,16 @@
 
 namespace sweepq {
 
+class Target;
+
 /// Learns the speeds, restart costs and peak GPU memory of trials from their attempts, and keeps
 /// them in the workspace.
 class SpeedKeeper {
  public:
-  using Measure = std::function<void(const std::string& target, const std::string& host,
-                                     std::function<void(HostReading)>)>;
+  using FindTarget = std::function<Target&(const std::string& name)>;
 
   /// `on_news` is called when there are new estimates.
-  SpeedKeeper(EventLoop& loop, Workspace workspace, const EngineState& engine, Measure measure,
+  SpeedKeeper(EventLoop& loop, Workspace workspace, const EngineState& engine, FindTarget find_target,
               Task on_news);
   SpeedKeeper(const SpeedKeeper&) = delete;
   SpeedKeeper& operator=(const SpeedKeeper&) = delete;
@@ -73,7 +74,7 @@ class SpeedKeeper {
 
   EventLoop& loop_;
   const EngineState& engine_;
-  Measure measure_;
+  FindTarget find_target_;
   Task on_news_;
   std::shared_ptr<File> file_;
   policy::SpeedTable table_;

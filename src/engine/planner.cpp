@@ -103,7 +103,7 @@ void Planner::on(const TrialReleased& event) {
   const JobId job = job_of(event.trial);
   absent_.erase(job);
   if (const auto tenant = tenants_.find(job); tenant != tenants_.end()) {
-    invariant(tenant->second.stage == Stage::expected, "a trial is released between its tickets");
+    invariant(tenant->second.gpus.empty(), "a trial is released between its attempts");
     dismiss(job);
   }
 }

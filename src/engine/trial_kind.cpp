@@ -34,8 +34,12 @@ policy::TrialKind kind_of(const Experiment& experiment, const Params& params,
                           const Resources& resources) {
   const Step& step = experiment.step;
   Hasher family;
-  // Ready jobs each bring their own script.
-  family.add(step.jobs ? experiment.name : to_hex(step.identity));
+  family.add(step.jobs ? experiment.name : "");  // Ready jobs each bring their own script.
+  for (const Param& part : step.identity_parts) {
+    if (part.name != "version") {
+      family.add(part.name).add(part.value.text);
+    }
+  }
   family.add(step.progress ? step.progress->metric : "");
   policy::TrialKind kind{
       .family = to_hex(family.digest()),
