@@ -1,0 +1,204 @@
+"""Real trials under a policy."""
+
+import os
+import re
+import signal
+
+import pytest
+
+from gates import Gates, trial_with, wait_for_reason
+from harness import REPOSITORY, wait_until
+from trainees import Trainees, give_gpus
+
+POLICIES = re.findall(
+    r'\{"(\w+)", Family::', (REPOSITORY / "src/policy/policy.cpp").read_text()
+)
+
+
+@pytest.fixture
+def trainees(project):
+    return Trainees(project)
+
+
+def start_gated(project, name, values, more="", gpus=1, **options):
+    project.write(
+        f"{name}.yaml",
+        f"name: {name}\ncommand: gate {{n}}\nparams: {{n: {values}}}\n"
+        f"resources: {{gpus: {gpus}}}\n{more}",
+    )
+    return project.sweepq("run", f"{name}.yaml", "--detach", **options)
+
+
+def test_every_policy_of_the_simulator_runs_a_sweep(project, trainees):
+    give_gpus(project, "fast", "slow")
+    assert len(POLICIES) > 20
+    for policy in [*POLICIES, "allox_alpha=0.5"]:
+        trainees.configure(policy)
+        done = project.sweepq("run", "--force", "--gpus", "1", "-p", "n=1..3", "--", "true")
+        assert "no allocation" not in done.stderr
+        assert project.counts() == {"succeeded": 3}
+
+
+def test_a_trial_explores_and_moves_to_the_faster_gpu(project, trainees):
+    give_gpus(project, "fast", "slow")
+    trainees.configure()
+    trainees.start("hog", ["hog"], resources="{gpus: 1, gpu_types: [fast]}")
+    trainees.wait_for("hog", on="fast")
+    trainees.start("exp", ["a"], "preemptible: true\nsetup: 'true'")
+    trainees.wait_for("a", on="slow")
+
+    trainees.open("hog")
+    trainees.wait_for("a", on="fast")
+    status = project.json("status")["policy"]
+    assert (status["name"], status["preemptions"]) == ("max_min_fairness_perf", 1)
+    assert "in rounds of 0.5s: 1 preemption so far" in project.sweepq("status").stdout
+    assert "preempted" in project.sweepq("why", trial_with(project, n="a")).stdout
+
+    before = status["lease_extensions"]
+    wait_until(lambda: project.json("status")["policy"]["lease_extensions"] > before + 3, "rounds")
+    trainees.finish("a", "hog")
+    assert {attempt for _, attempt, _ in trainees.log("hog")} == {1}
+
+
+def test_plain_scripts_take_turns_without_using_up_attempts(project, trainees):
+    give_gpus(project, "fast")
+    trainees.configure()
+    more = "preemptible: true\nsignal: USR1\nresume_args: --resume\nmax_attempts: 1"
+    trainees.start("exp", ["a", "b"], more, program="plain")
+    trainees.wait_for("a", attempt=2)
+    trainees.wait_for("b", attempt=2)
+    trainees.finish("a", "b")
+    assert project.counts() == {"succeeded": 2}
+    assert re.search(r"\d(\.\d)?s\s*$", project.sweepq("gpus", "--speeds").stdout)
+
+
+def test_other_trials_are_never_preempted(project, trainees):
+    give_gpus(project, "fast")
+    trainees.configure()
+    trainees.start("exp", ["a", "b"])
+    wait_until(lambda: len(trainees.log("a")) > 150, "six rounds")
+    wait_for_reason(project, "max_min_fairness_perf gives it 50% of the time on fast", n="b")
+    assert not trainees.log("b")
+    trainees.finish("a", "b")
+    assert [row["attempts"] for row in project.json("results")] == [1, 1]
+
+
+def test_a_new_controller_goes_on_with_the_rounds(project, trainees):
+    give_gpus(project, "fast")
+    trainees.configure()
+    trainees.start("exp", ["a", "b"], "preemptible: true")
+    trainees.wait_for("a")
+    os.kill(project.controller_pid(), signal.SIGKILL)
+    project.sweepq("resume", "--detach")
+    latest = max(attempt for _, attempt, _ in trainees.log("a"))
+    trainees.wait_for("b")
+    trainees.wait_for("a", attempt=latest + 1)
+    trainees.finish("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("policy", "high", "low"),
+    [
+        ({}, "priority: 3", "priority: 1"),
+        (
+            {"name": "max_min_fairness_water_filling_perf", "teams": {"x": 3, "y": {"weight": 1}}},
+            "team: x",
+            "team: y\npriority: 9",
+        ),
+    ],
+    ids=["priority", "teams"],
+)
+def test_gpus_are_divided_by_weight_not_by_the_number_of_trials(
+    project, trainees, policy, high, low
+):
+    give_gpus(project, *["fast"] * 4)
+    gates = Gates(project)
+    trainees.configure(**policy)
+    start_gated(project, "first", "[wide]", gpus=4)
+    gates.wait_for("wide")
+    start_gated(project, "low", [f"low{n}" for n in range(20)], low)
+    start_gated(project, "high", [f"high{n}" for n in range(5)], high)
+    wait_for_reason(project, "gives it", n="high4")
+    gates.open("wide")
+    gates.wait_for_count(5)
+    assert sorted(gates.started()) == ["high0", "high1", "high2", "low0", "wide"]
+    gates.open_all()
+    project.sweepq("wait")
+
+
+def test_a_deadline_wins_the_gpu_under_a_policy_that_meets_them(project, trainees):
+    give_gpus(project, "fast")
+    trainees.configure("max_sum_throughput_normalized_by_cost_perf_SLOs")
+    trainees.start("easy", ["a"], "preemptible: true\nspeed_depends_on: []")
+    wait_until(lambda: project.json("gpus", "--speeds"), "a speed")
+    trainees.start("due", ["b"], "preemptible: true\nspeed_depends_on: []\ndeadline: 30h")
+    trainees.wait_for("b")
+    trainees.finish("a", "b")
+
+
+def test_visible_gpus_and_max_parallel_hold(project, trainees):
+    give_gpus(project, "fast", "slow", "slow", "slow")
+    gates = Gates(project)
+    trainees.configure()
+    start_gated(project, "exp", "[a, b, c]", "max_parallel: 2", env={"CUDA_VISIBLE_DEVICES": "1,2,3"})
+    gates.wait_for_count(2)
+    wait_for_reason(project, "max_parallel", n="c")
+    gates.open_all()
+    project.sweepq("wait")
+    assert all("slow" in gates.devices(name) for name in "abc")
+
+
+def test_a_packing_policy_pairs_trials_whose_memory_fits(project, trainees):
+    gpus = give_gpus(project, "fast")
+    trainees.configure("max_min_fairness_packed")
+    trainees.start("exp", ["a", "b"], "preemptible: true\nspeed_depends_on: []")
+    trainees.wait_for("a")
+    gpus.gpus[0]["memory.used"] = 3000
+    gpus.save()
+    wait_until(lambda: len(project.json("gpus")[0]["holders"]) == 2, "a pair", timeout=180)
+
+    def pair_rates():
+        return project.json("gpus", "--speeds")["fast"]["('exp', 1)"].get("('exp', 1)")
+
+    assert all(rate > 0 for rate in wait_until(pair_rates, "the pair to be timed"))
+    trainees.finish("a", "b")
+
+
+def test_a_trial_moves_between_ssh_hosts_with_its_checkpoint(project, lab, trainees):
+    for name, gpu in (("box1", "slow"), ("box2", "fast")):
+        give_gpus(lab.add(name), gpu)
+    trainees.configure(targets={"lab": {"type": "ssh", "hosts": ["box1", "box2"]}})
+    trainees.start("hog", ["hog"], "target: lab", resources="{gpus: 1, gpu_types: [fast]}")
+    trainees.wait_for("hog", on="fast")
+    trainees.start("exp", ["a"], "target: lab\npreemptible: true\nsetup: 'true'")
+    trainees.wait_for("a", on="slow")
+    trainees.open("hog")
+    trainees.wait_for("a", on="fast")
+    trainees.finish("a")
+
+
+@pytest.mark.parametrize(
+    ("config", "keys", "message"),
+    [
+        ("policy: min_jtc", "", "sweepq.yaml:1: unknown policy 'min_jtc'; did you mean 'min_jct'?"),
+        ("policy: {name: fifo, teams: {x: 1}}", "", "'fifo' knows nothing of teams"),
+        ("policy: {name: fifo, round: 0}", "", "'round' must be"),
+        ("pools: {}", "team: x", "exp.yaml:2: there are no teams"),
+        ("pools: {}", "policy: fifo", "'policy' belongs in sweepq.yaml"),
+        ("pools: {}", "deadline: 2030-02-30 09:00", "must be a duration or a time"),
+        ("pools: {}", "speed_depends_on: [batch]", "unknown parameter 'batch'"),
+    ],
+)
+def test_bad_settings_are_refused(project, config, keys, message):
+    project.write("sweepq.yaml", config)
+    project.write("exp.yaml", f"command: 'true'\n{keys}")
+    assert message in project.sweepq("run", "exp.yaml", status=2).stderr
+
+
+def test_a_policy_says_what_it_does_not_weigh(project, trainees):
+    give_gpus(project, "fast")
+    trainees.configure("min_jct")
+    project.write("exp.yaml", "command: 'true'\nresources: {gpus: 1}\npriority: 2\ndeadline: 1h")
+    warnings = project.sweepq("plan", "exp.yaml").stderr
+    assert "min_jct does not weigh `priority`" in warnings
+    assert "min_jct does not weigh `deadline`" in warnings
