@@ -202,3 +202,16 @@ def test_a_policy_says_what_it_does_not_weigh(project, trainees):
     warnings = project.sweepq("plan", "exp.yaml").stderr
     assert "min_jct does not weigh `priority`" in warnings
     assert "min_jct does not weigh `deadline`" in warnings
+
+
+def test_trials_take_turns_in_a_packed_allocation(site, project, trainees):
+    gpus = give_gpus(project, "fast", "fast")
+    gpus.gpus[0]["memory.used"] = gpus.gpus[1]["memory.used"] = 2048
+    gpus.save()
+    trainees.configure(targets={"packed": {"type": "slurm", "pack": {"allocations": 1}}})
+    more = "target: packed\npreemptible: true\nspeed_depends_on: []"
+    trainees.start("exp", list("abc"), more, resources="{gpus: 1, gpu_types: [t4]}")
+    for name in "abc":
+        trainees.wait_for(name, attempt=2)
+    wait_until(lambda: "2GiB" in project.sweepq("gpus", "--speeds").stdout, "their peak memory")
+    trainees.finish(*"abc")

@@ -1,0 +1,43 @@
+"""A stand-in for training: it sleeps through each step, for as long as its model takes on its GPU.
+
+usage: _trainee.py MODEL STEPS LOG
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from sweepq.lease import Lease
+
+# Steps per second. A newer GPU does most for the first model and least for the last.
+RATES = {
+    "vision": {"fast": 50.0, "medium": 25.0, "slow": 5.0},
+    "language": {"fast": 30.0, "medium": 20.0, "slow": 9.0},
+    "agent": {"fast": 20.0, "medium": 17.0, "slow": 14.0},
+}
+
+
+def main() -> None:
+    model, steps, log = sys.argv[1:]
+    rate = RATES[model][os.environ["CUDA_VISIBLE_DEVICES"].split("-")[1]]
+    done = 0  # The model's state, which only a checkpoint carries from attempt to attempt.
+
+    def load(folder: Path) -> None:
+        nonlocal done
+        done = int((folder / "done").read_text())
+
+    lease = Lease(
+        range(int(steps)), save=lambda folder: (folder / "done").write_text(str(done)), load=load
+    )
+    due = time.monotonic()
+    with Path(log).open("a", buffering=1) as record:
+        for batch in lease:
+            due += 1 / rate
+            time.sleep(max(due - time.monotonic(), 0))
+            record.write(f"{batch} {done}\n")
+            done += 1
+
+
+if __name__ == "__main__":
+    main()
