@@ -21,7 +21,8 @@ SWEEPQ_JSON_FIELDS(Layout, experiment, step, steps, metrics, objective, has_seed
 SWEEPQ_JSON_FIELDS(News, notice, attempt, experiment, step, params, outcome, state, note, metrics)
 SWEEPQ_JSON_FIELDS(Cursor, controller, changes, news)
 
-SWEEPQ_JSON_FIELDS(StatusReply, controller, experiments, running, trouble)
+SWEEPQ_JSON_FIELDS(PolicyView, name, round, preemptions, extensions)
+SWEEPQ_JSON_FIELDS(StatusReply, controller, experiments, running, trouble, policy)
 SWEEPQ_JSON_FIELDS(ResultsReply, layout, trials)
 SWEEPQ_JSON_FIELDS(StatesReply, states)
 SWEEPQ_JSON_FIELDS(TrialReply, row, experiments, attempts, metrics, due, waiting_for, step, change,

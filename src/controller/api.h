@@ -63,6 +63,14 @@ struct ControllerView {
   std::string host;
 };
 
+struct PolicyView {
+  std::string name;
+  Duration round{};
+  /// Of leases, since the controller started.
+  std::int64_t preemptions = 0;
+  std::int64_t extensions = 0;
+};
+
 struct StatusReply {
   /// Nothing unless a controller is launching trials.
   std::optional<ControllerView> controller;
@@ -72,6 +80,7 @@ struct StatusReply {
   std::string trouble;
   /// Not sent: a `Reader` takes them from the workspace.
   std::vector<CloudBill> clouds;
+  std::optional<PolicyView> policy;
 };
 struct StatusRequest {
   static constexpr std::string_view verb = "status";

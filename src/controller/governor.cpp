@@ -142,6 +142,9 @@ void Governor::review() {
 void Governor::look_at_hosts() {
   const std::size_t known = columns_.size();
   for (const auto& [name, host] : engine_.state().capacity.hosts()) {
+    if (host.description().target.empty()) {
+      continue;  // It has left, or is not known yet.
+    }
     for (const Device& device : host.devices()) {
       const GpuKind kind{host.description().target, device.gpu.name};
       auto column = std::ranges::find(columns_, kind, &GpuColumn::kind);

@@ -15,9 +15,15 @@ bool is_active(const ExperimentState& experiment) {
   return experiment.live_attempts > 0 || !experiment.backlog.is_empty();
 }
 
-/// A preemption that a policy asked for does not count towards `max_attempts`.
-Verdict judge_preempted(Ticket ticket, const Outcome& outcome) {
-  ticket.history.launches -= outcome.cause == Cause::preemption ? 1 : 0;
+/// What a policy did to an attempt is not the trial's fault. A preemption does not count towards
+/// `max_attempts`, and one of a pair that runs out of GPU memory had only a share of it.
+Verdict judge_attempt(const LiveAttempt& attempt, const Outcome& outcome) {
+  if (!attempt.is_preempted && !attempt.was_paired) {
+    return judge(*attempt.ticket, outcome);
+  }
+  Ticket ticket = *attempt.ticket;
+  ticket.history.launches -= attempt.is_preempted && outcome.cause == Cause::preemption ? 1 : 0;
+  ticket.resources.gpus = attempt.was_paired ? 0.5 : ticket.resources.gpus;
   return judge(ticket, outcome);
 }
 
@@ -95,7 +101,7 @@ std::string Engine::why_waiting(ExperimentId experiment, std::optional<TrialId> 
     return "start_when has not said yes yet";
   }
   if (waiter->is_planned) {
-    return waiter->shortage ? describe(*waiter->shortage) : "the policy gives its GPUs to others";
+    return waiter->shortage ? describe(*waiter->shortage) : planner_->why_waiting(ticket.trial);
   }
   // Only the first of a kind is tried, and its reason is that of the rest.
   const auto tried = std::ranges::find_if(waiters, [&](const Waiter& other) {
@@ -295,10 +301,8 @@ void Engine::on(const AttemptEnded& event) {
   if (attempt == nullptr) {
     return;
   }
-  const bool was_preempted = attempt->is_preempted;
+  const Verdict verdict = judge_attempt(*attempt, event.outcome);
   const SharedTicket ticket = release(*attempt);
-  const Verdict verdict =
-      was_preempted ? judge_preempted(*ticket, event.outcome) : judge(*ticket, event.outcome);
   ExperimentState& experiment = state_.experiments[ticket->experiment];
   experiment.settings.failures += verdict.state == TrialState::failed ? 1 : 0;
   if (event.outcome.cause == Cause::exit) {
@@ -312,8 +316,28 @@ void Engine::on(const PauseSet& event) {
   state_.pause = event.reason;
 }
 
+void Engine::on(const TicketsRevised& event) {
+  for (Waiter& waiter : state_.experiments[event.experiment].backlog.waiters()) {
+    if (const auto found = event.tickets.find(waiter.ticket->trial); found != event.tickets.end()) {
+      waiter.ticket = found->second;
+    }
+  }
+}
+
 void Engine::on(const PolicySet& event) {
+  on(PolicyCleared{});
   planner_ = std::make_unique<planning::Planner>(state_, event);
+}
+
+void Engine::on(const PolicyCleared& /*event*/) {
+  planner_.reset();
+  for (auto& [id, experiment] : state_.experiments) {
+    for (Waiter& waiter : experiment.backlog.waiters()) {
+      waiter.is_planned = false;
+      waiter.has_seat = true;
+      waiter.shortage.reset();
+    }
+  }
 }
 
 void Engine::advance_to(TimePoint now) {

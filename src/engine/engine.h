@@ -60,7 +60,9 @@ class Engine {
   void on(const AttemptMoved& event);
   void on(const AttemptEnded& event);
   void on(const PauseSet& event);
+  void on(const TicketsRevised& event);
   void on(const PolicySet& event);
+  void on(const PolicyCleared& event);
   void on(const PlanEvent& /*for_the_planner*/) {}
 
   void advance_to(TimePoint now);

@@ -37,19 +37,6 @@ bool is_of_type(std::string_view name, std::string_view type) {
   return false;
 }
 
-bool suits(const Gpu& gpu, const Resources& resources) {
-  // CUDA shows a process at most one MIG instance.
-  if (gpu.is_mig_instance() && gpu_count(resources) > 1) {
-    return false;
-  }
-  if (gpu.memory_mib && *gpu.memory_mib < resources.gpu_memory_mib) {
-    return false;
-  }
-  return resources.gpu_types.empty() ||
-         std::ranges::any_of(resources.gpu_types,
-                             [&](const std::string& type) { return is_of_type(gpu.name, type); });
-}
-
 GpuShare share_of(std::int64_t mib, const Gpu& gpu) {
   return gpu.memory_mib > 0 ? mib * whole_gpu / *gpu.memory_mib : whole_gpu;
 }
@@ -122,6 +109,19 @@ std::vector<const Device*> pick_named(const std::vector<const Device*>& devices,
 
 int gpu_count(const Resources& resources) {
   return static_cast<int>(std::ceil(resources.gpus));
+}
+
+bool suits(const Gpu& gpu, const Resources& resources) {
+  // CUDA shows a process at most one MIG instance.
+  if (gpu.is_mig_instance() && gpu_count(resources) > 1) {
+    return false;
+  }
+  if (gpu.memory_mib && *gpu.memory_mib < resources.gpu_memory_mib) {
+    return false;
+  }
+  return resources.gpu_types.empty() ||
+         std::ranges::any_of(resources.gpu_types,
+                             [&](const std::string& type) { return is_of_type(gpu.name, type); });
 }
 
 bool is_busy(const Device& device, const HostRules& rules) {

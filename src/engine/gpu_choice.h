@@ -34,6 +34,8 @@ struct GpuWish {
 };
 
 int gpu_count(const Resources& resources);
+/// By its type and size.
+bool suits(const Gpu& gpu, const Resources& resources);
 bool is_busy(const Device& device, const HostRules& rules);
 
 /// Whether `name` is the GPU's index, its UUID or the start of that. A GPU's index also names its

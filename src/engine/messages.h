@@ -14,6 +14,7 @@
 #include "engine/ticket.h"
 #include "engine/verdict.h"
 #include "policy/policy.h"
+#include <map>
 
 // What the engine hears and what it says. The store must carry out its actions in order. A target
 // may lose an action or a reply, or deliver one twice.
@@ -98,6 +99,11 @@ struct Recalled {
   TrialId trial{};
   bool even_if_running = false;
 };
+/// More is known of what these waiting trials need.
+struct TicketsRevised {
+  ExperimentId experiment{};
+  std::map<TrialId, SharedTicket> tickets;
+};
 struct ConditionTested {
   Serial serial{};
   TrialId trial{};
@@ -147,21 +153,31 @@ struct PauseSet {
 struct GpuKind {
   std::string target;
   std::string name;
+
+  auto operator<=>(const GpuKind&) const = default;
 };
 /// From now on the policy places the trials that have a profile. All that an earlier policy was
-/// told is forgotten, and the attempts that it launched run to their end.
+/// told is forgotten, and its attempts are taken over once they have a profile again.
 struct PolicySet {
   policy::Policy policy;
   /// The policy's GPU types: the columns of speeds and prices.
   std::vector<GpuKind> gpu_kinds;
   /// A lease lasts this long, or until there is a new allocation.
   Duration round = 6min;
+  std::vector<policy::Entity> teams;
+  /// Real trials keep to one host that suits them, and share their experiment's weight. Simulated
+  /// jobs run anywhere, and each has a weight of its own.
+  bool is_real = false;
 };
-/// A profile keeps its number in later tables. Its rate is 0 where its trials may not run.
+struct PolicyCleared {};
+/// If a profile's number changes, its trials are profiled again before the next `decide`. Its rate
+/// is 0 where they may not run.
 struct SpeedsSet {
   policy::Speeds speeds;
   /// For each profile, the whole GPUs that a trial needs.
   std::vector<int> scales;
+  /// For each profile of real trials, a ticket that asks for what they all do.
+  std::vector<SharedTicket> examples;
 };
 struct PricesSet {
   std::vector<double> dollars_per_hour;
@@ -177,10 +193,19 @@ struct TrialProfiled {
   std::optional<TimePoint> deadline;
   /// The time that it loses to a preemption. Without one, it is never preempted.
   std::optional<Duration> restart_cost;
+  ExperimentId experiment{};
+  /// Of the PolicySet's, if there are any.
+  std::uint32_t team = 0;
+};
+/// The policy is to forget a trial whose ticket has been handed back.
+struct TrialReleased {
+  TrialId trial{};
 };
 struct TrialProgressed {
   TrialId trial{};
   double remaining_steps = 0;
+  /// Its attempt has got far enough to be worth resuming, so it may be preempted.
+  bool has_settled = false;
 };
 struct Solved {
   Serial serial{};
@@ -192,12 +217,12 @@ struct PlanRestored {
   std::shared_ptr<const planning::Plan> plan;
 };
 using PlanEvent =
-    std::variant<SpeedsSet, PricesSet, TrialProfiled, TrialProgressed, Solved, PlanRestored>;
+    std::variant<SpeedsSet, PricesSet, TrialProfiled, TrialProgressed, TrialReleased, Solved, PlanRestored>;
 
 using Event = std::variant<PoolsSet, QueueSet, ElasticTargetSet, HostDenied, HostSet, HostGone,
                            HostMeasured, ExperimentSet, RentalSet, LaneFilled, TicketsFetched,
                            Recalled, ConditionTested, AttemptAdopted, LaunchAccepted, LaunchRefused,
-                           AttemptMoved, AttemptEnded, PauseSet, PolicySet, PlanEvent>;
+                           AttemptMoved, AttemptEnded, PauseSet, PolicySet, PolicyCleared, TicketsRevised, PlanEvent>;
 
 // Actions for the store
 

@@ -16,12 +16,7 @@ Planner::Planner(EngineState& state, const PolicySet& settings)
   problem_.entities = settings.teams;
   problem_.speeds = speeds_.speeds = policy::Speeds(settings.gpu_kinds.size());
   plan_.accounts = Accounts(settings.gpu_kinds.size(), {});
-  for (auto& [id, experiment] : state.experiments) {
-    for (Waiter& waiter : experiment.backlog.waiters()) {
-      waiter.is_planned = false;
-    }
   }
-}
 
 // Events
 

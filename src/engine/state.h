@@ -43,6 +43,8 @@ struct LiveAttempt {
   bool is_stopping = false;
   /// A policy has asked for its GPUs back.
   bool is_preempted = false;
+  /// A policy has put another attempt on its GPUs.
+  bool was_paired = false;
   /// When the last Launch or Stop went out.
   TimePoint told;
   /// The store wants its ticket back.

@@ -40,6 +40,12 @@ std::vector<Gpu> granted_gpus(const Variables& variables, const std::string& typ
   return granted;
 }
 
+HostReading read_gpu_use() {
+  HostReading reading;
+  query_gpus(Variables::current(), reading);
+  return reading;
+}
+
 /// The submitter's variables, with this job's name in place of the one that they came from. Slurm's
 /// counts of CPUs and tasks stay out, since they are not any one trial's.
 Path write_environment(const std::string& work, const BatchFolder& folder) {
@@ -136,6 +142,12 @@ class Agent final : private TargetListener {
   }
 
   void take(const Errand& errand) {
+    if (errand.measures) {
+      loop_.in_background(read_gpu_use, [this](const HostReading& reading) {
+        unsent_ += encode_agent_reply({.kind = AgentReply::Kind::measured, .reading = reading}) + '\n';
+      });
+      return;
+    }
     if (errand.preempts) {
       local_.preempt(errand.attempt);
       return;

@@ -29,6 +29,8 @@ struct Errand {
   NodeRole role;
   /// Without work: the attempt is to be preempted, and not stopped.
   bool preempts = false;
+  /// Or no attempt is meant, and the GPUs are to be measured.
+  bool measures = false;
 };
 
 struct BatchRecord {

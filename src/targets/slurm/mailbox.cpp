@@ -12,7 +12,7 @@
 namespace sweepq {
 namespace {
 
-constexpr auto reply_kinds = name_values<AgentReply::Kind>("hello", "ended", "refused", "closing");
+constexpr auto reply_kinds = name_values<AgentReply::Kind>("hello", "ended", "refused", "closing", "measured");
 
 template <class Message, class Decode>
 std::vector<Message> read_messages(LogReader& file, Decode decode) {
@@ -46,6 +46,10 @@ std::string encode_agent_reply(const AgentReply& reply) {
 
 std::string encode_stop_errand(AttemptId attempt, bool preempts) {
   return to_text({{"attempt", attempt}, {"preempts", preempts}});
+}
+
+std::string encode_measuring_errand() {
+  return to_text({{"measures", true}});
 }
 
 std::vector<AgentReply> read_replies(LogReader& replies) {

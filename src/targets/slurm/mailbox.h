@@ -20,10 +20,10 @@
 namespace sweepq {
 
 struct AgentReply {
-  enum class Kind : std::uint8_t { hello, ended, refused, closing };
+  enum class Kind : std::uint8_t { hello, ended, refused, closing, measured };
 
   Kind kind = Kind::hello;
-  // With `hello`.
+  // With `hello`. The reading also comes with `measured`.
   HostReading reading;
   TimePoint ends_at;
   Duration lifetime{};
@@ -37,6 +37,7 @@ Path replies_of(const BatchFolder& folder);
 
 std::string encode_agent_reply(const AgentReply& reply);
 std::string encode_stop_errand(AttemptId attempt, bool preempts);
+std::string encode_measuring_errand();
 
 /// The messages that have been added since the last call.
 std::vector<AgentReply> read_replies(LogReader& replies);

@@ -158,7 +158,15 @@ std::optional<Placement> PackTarget::adopt(const Job& job) {
 
 void PackTarget::ask_to_end(AttemptId attempt, bool preempts) {
   if (Allocation* allocation = allocation_of(attempt)) {
-    allocation->to_stop += encode_stop_errand(attempt, preempts) + '\n';
+    allocation->requests += encode_stop_errand(attempt, preempts) + '\n';
+    timer_.set(0ms);
+  }
+}
+
+void PackTarget::measure(const std::string& host, const std::function<void(HostReading)>& done) {
+  if (const auto found = allocations_.find(host); found != allocations_.end()) {
+    found->second.requests += encode_measuring_errand() + '\n';
+    found->second.on_measured = done;
     timer_.set(0ms);
   }
 }
@@ -344,7 +352,7 @@ void PackTarget::tick() {
 }
 
 void PackTarget::send_errands(Allocation& allocation) {
-  if (allocation.unsent.empty() && allocation.to_stop.empty()) {
+  if (allocation.unsent.empty() && allocation.requests.empty()) {
     return;
   }
   const std::vector<Job> jobs = std::exchange(allocation.unsent, {});
@@ -354,8 +362,8 @@ void PackTarget::send_errands(Allocation& allocation) {
       publish_work(*job.work);
       lines += encode_errand(job) + '\n';
     }
-    post_lines(allocation.folder.errands(), lines + allocation.to_stop);
-    allocation.to_stop.clear();
+    post_lines(allocation.folder.errands(), lines + allocation.requests);
+    allocation.requests.clear();
     since_message_.restart();
   } catch (const SystemError& error) {
     for (const Job& job : jobs) {
@@ -374,6 +382,10 @@ void PackTarget::read_mailbox(Allocation& allocation) {
       release_if_unfit(allocation);
     } else if (reply.kind == AgentReply::Kind::closing) {
       close(allocation);
+    } else if (reply.kind == AgentReply::Kind::measured) {
+      if (const auto done = std::exchange(allocation.on_measured, nullptr)) {
+        done(reply.reading);
+      }
     } else if (allocation.attempts.erase(reply.attempt) > 0) {
       reply.outcome ? listener_.ended(reply.attempt, *reply.outcome)
                     : listener_.refused(reply.attempt, reply.reason, 1s);

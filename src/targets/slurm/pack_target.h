@@ -29,6 +29,7 @@ class PackTarget final : public Target, private ClusterListener {
   std::optional<Placement> adopt(const Job& job) override;
   void stop(AttemptId attempt) override { ask_to_end(attempt, /*preempts=*/false); }
   void preempt(AttemptId attempt) override { ask_to_end(attempt, /*preempts=*/true); }
+  void measure(const std::string& host, const std::function<void(HostReading)>& done) override;
   void want_hosts(const Job& job, int trials) override;
   std::string why_no_host() const override;
   void tidy_up() override;
@@ -55,8 +56,10 @@ class PackTarget final : public Target, private ClusterListener {
     bool is_released = false;
     std::map<AttemptId, Placement> attempts;
     std::vector<Job> unsent;
-    /// Encoded errands.
-    std::string to_stop;
+    /// Encoded errands that bring no work.
+    std::string requests;
+    /// Hears the next measurement.
+    std::function<void(HostReading)> on_measured;
     Stopwatch since_used;
   };
 
