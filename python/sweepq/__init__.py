@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sweepq._run import run as run
     from sweepq.errors import CallError as CallError
     from sweepq.errors import Error as Error
+    from sweepq.lease import Lease as Lease
 
 # The module of each name. A name that is its own module is a submodule.
 _MODULES = {
@@ -24,6 +25,7 @@ _MODULES = {
     "Error": "errors",
     "Executor": "_executor",
     "Exp": "_exp",
+    "Lease": "lease",
     "Results": "_results",
     "Trial": "_results",
     "exp_func": "_exp_func",

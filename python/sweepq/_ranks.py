@@ -83,7 +83,9 @@ def join_ranks(port: int | None, alone: bool) -> Ranks:
         address = (os.environ["MASTER_ADDR"], port or int(os.environ["MASTER_PORT"]))
         return _SocketRanks(int(os.environ["RANK"]), size, address)
     except KeyError as missing:
-        raise Error(f"WORLD_SIZE is {size}, but {missing} is not set; set it for each rank") from None
+        raise Error(
+            f"WORLD_SIZE is {size}, but {missing} is not set; set it for each rank"
+        ) from None
 
 
 def _read(peer: socket.socket, size: int) -> bytes:

@@ -14,7 +14,9 @@
 #include "cli/connect.h"
 #include "cli/dashboard_verbs.h"
 #include "cli/python_verbs.h"
+#include "cli/replay.h"
 #include "cli/simulate.h"
+#include "cli/speeds.h"
 #include "cli/terminal.h"
 
 namespace sweepq {
@@ -187,14 +189,29 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   sweepq run --gpus 1 -p lr=0.1,0.01 -p momentum=0.9,0.99 --maximize accuracy -- python train.py
   sweepq run -p lr=log_uniform:1e-5:1e-1 --search random --trials 20 -- python train.py
   sweepq run -j 8 --rows jobs.csv -- ./convert {input} {trial_dir}/out)",
-                              [this] { return run_verb(common_, run_); });
+                              [this] {
+                                return replay_ == ReplayOptions{}
+                                           ? run_verb(common_, run_)
+                                           : replay_verb(common_, run_, replay_);
+                              });
     add_spec_flags(verb).add_flag("--dry", run_.dry,
                                   "autoexperiment: name the jobs that could start now, and stop");
     return verb;
   }
 
+  void add_replay_flags(CLI::App& verb) {
+    add_text(verb, "--trace", "FILE", replay_.trace, "Submit a trace's jobs as they arrive");
+    add_text(verb, "--time-scale", "X", replay_.time_scale, "Trace: multiply arrival times by X");
+    add_text(verb, "--window-start", "N", replay_.window_start, "Trace: measure from job N on");
+    add_count(verb, "--window-end", replay_.window_end, "Trace: end with the jobs before N");
+    add_count(verb, "--expected-workers", replay_.expected_workers, "Trace: first wait for N GPUs");
+    add_count(verb, "--max-rounds", replay_.max_rounds, "Trace: stop after N rounds");
+    add_text(verb, "--data-dir", "DIR", replay_.data_dir, "Trace: what %s in a command stands for");
+    add_text(verb, "--timeline", "CSV", replay_.timeline, "Trace: write each job's attempts here");
+  }
+
   void add_starting_verbs() {
-    add_run_verb("run");
+    add_replay_flags(add_run_verb("run"));
     add_run_verb("build-and-run").group("");  // autoexperiment's name for it, kept out of the help.
     add_spec_flags(add_verb("plan", "Show the trials and their commands, and change nothing",
                             R"(  sweepq plan sweep.yaml
@@ -258,8 +275,11 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
              [this] { return doctor_verb(common_, select_); })
         .add_option("target", select_.names, "Default: all");
 
-    add_verb("gpus", "List this machine's GPUs, and who holds them", "  sweepq gpus",
-             [this] { return gpus_verb(common_); });
+    add_verb("gpus", "List this machine's GPUs, and who holds them",
+             "  sweepq gpus\n  sweepq gpus --speeds\n  sweepq gpus --speeds --json > speeds.json",
+             [this] { return shows_speeds_ ? speeds_verb(common_) : gpus_verb(common_); })
+        .add_flag("--speeds", shows_speeds_,
+                  "Show how fast trials have run on each type; with --json, for `simulate`");
   }
 
   void add_results_verb() {
@@ -443,7 +463,9 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   RunOptions run_;
   std::string each_command_;
   std::string shell_;
+  ReplayOptions replay_;
   SelectOptions select_;
+  bool shows_speeds_ = false;
   LogsOptions logs_;
   ResultsOptions results_;
   UiOptions ui_;

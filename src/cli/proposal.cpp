@@ -11,6 +11,7 @@
 #include "cli/container_checks.h"
 #include "cli/terminal.h"
 #include "controller/catalog.h"
+#include "controller/policy_checks.h"
 #include "controller/step_files.h"
 #include "engine/feasibility.h"
 #include "search/adviser.h"
@@ -77,6 +78,9 @@ std::vector<Proposal> propose(Reading reading, const Config& config, const Works
     const Proposal& proposal =
         proposals.emplace_back(std::move(part), whole, workspace, reading.obstacle);
     std::ranges::for_each(proposal.work()->experiment.warnings, warn);
+    if (config.policy) {
+      std::ranges::for_each(check_policy(*config.policy, proposal.work()->experiment), warn);
+    }
     steps.push_back(&proposal.work()->step());
   }
   std::vector<Proposal> ordered;

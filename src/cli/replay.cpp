@@ -91,7 +91,8 @@ class Replay {
     std::ranges::for_each(warnings, warn);
     window_start_ =
         static_cast<std::size_t>(number_from_zero("--window-start", options_.window_start, 0));
-    window_end_ = std::min(jobs_.size(), static_cast<std::size_t>(options_.window_end.value_or(INT32_MAX)));
+    window_end_ =
+        std::min(jobs_.size(), static_cast<std::size_t>(options_.window_end.value_or(INT32_MAX)));
     if (window_start_ >= window_end_) {
       throw Error({"--window-start"}, "the window holds no job",
                   fmt::format("the trace's are numbered 0 to {}", jobs_.size() - 1));
@@ -196,7 +197,8 @@ class Replay {
   }
 
   Duration arrival_of(std::size_t number) const {
-    return Duration(std::llround(1000 * std::min(jobs_[number].arrival * time_scale_, sim::longest_time)));
+    return Duration(
+        std::llround(1000 * std::min(jobs_[number].arrival * time_scale_, sim::longest_time)));
   }
 
   Duration elapsed() const { return clock_ ? clock_->elapsed() : 0ms; }
@@ -239,7 +241,8 @@ class Replay {
       if (note_endings()) {
         return true;
       }
-      const Duration next = ready_.empty() ? limit : std::min(limit, arrival_of(record_.jobs.size()));
+      const Duration next =
+          ready_.empty() ? limit : std::min(limit, arrival_of(record_.jobs.size()));
       const ProgressRequest request{.cursor = cursor,
                                     .patience = std::clamp<Duration>(next - elapsed(), 1ms, 1s)};
       const std::optional<ProgressReply> progress = client_.ask(request, interrupts.descriptor());

@@ -100,7 +100,8 @@ std::string TraceJobs::command_of(const sim::Job& job) const {
     throw Error(where, "this job needs its data", "say where that is with --data-dir");
   }
   const std::string folder = shell_quote(data_dir_.value_or("").native());
-  for (std::size_t at = 0; job.command.needs_data && (at = line.find("%s", at)) != std::string::npos;
+  for (std::size_t at = 0;
+       job.command.needs_data && (at = line.find("%s", at)) != std::string::npos;
        at += folder.size()) {
     line.replace(at, 2, folder);
   }

@@ -53,7 +53,8 @@ double utilization_of(const ReplayRecord& record, Duration makespan) {
       covered = std::max(covered, end);
     }
   }
-  const double offered = static_cast<double>(std::max(record.gpus, uses.size())) * to_seconds(makespan);
+  const double offered =
+      static_cast<double>(std::max(record.gpus, uses.size())) * to_seconds(makespan);
   return offered > 0 ? to_seconds(busy) / offered : 0;
 }
 
@@ -78,7 +79,8 @@ ReplayFigures figures_of(const ReplayRecord& record) {
     figures.average_jct = total_jct / figures.jobs;
   }
   figures.utilization = utilization_of(record, figures.makespan);
-  if (const std::int64_t leases = record.leases.extensions + record.leases.preemptions; leases > 0) {
+  if (const std::int64_t leases = record.leases.extensions + record.leases.preemptions;
+      leases > 0) {
     figures.lease_extension_percent =
         100.0 * static_cast<double>(record.leases.extensions) / static_cast<double>(leases);
   }

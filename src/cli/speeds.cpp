@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -15,7 +16,6 @@
 #include "cli/surroundings.h"
 #include "controller/speed_file.h"
 #include "policy/speed_estimates.h"
-#include <tuple>
 
 namespace sweepq {
 namespace {

@@ -36,6 +36,12 @@ Json status_as_json(const StatusReply& status) {
     }
     document["experiments"].push_back(std::move(entry));
   }
+  if (const std::optional<PolicyView>& policy = status.policy) {
+    document["policy"] = {{"name", policy->name},
+                          {"round", policy->round},
+                          {"preemptions", policy->preemptions},
+                          {"lease_extensions", policy->extensions}};
+  }
   if (!status.trouble.empty()) {
     document["trouble"] = status.trouble;
   }

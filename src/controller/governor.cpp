@@ -85,8 +85,8 @@ void Governor::note_progress(TrialId trial, double progress) {
   governed.first_report = governed.first_report.value_or(progress);
   // With its speed here still unknown, a move would leave it so.
   const auto live = engine_.state().live.find(trial);
-  const bool is_timed = live != engine_.state().live.end() &&
-                        wall_time() - live->second.told > 10 * period();
+  const bool is_timed =
+      live != engine_.state().live.end() && wall_time() - live->second.told > 10 * period();
   tell(TrialProgressed{trial, remaining_steps(governed, governed.told->profile),
                        is_timed && progress != governed.first_report});
 }
@@ -258,15 +258,14 @@ TrialProfiled Governor::facts_of(const Governed& trial, policy::Profile profile)
   const Scheduling& scheduling = assignment_of(ticket).work->step().scheduling;
   const auto arrival = arrivals_.find(ticket.experiment);
   const auto team = std::ranges::find(rules_->teams, scheduling.team, &Team::name);
-  TrialProfiled facts{
-      .trial = ticket.trial,
-      .profile = profile,
-      .remaining_steps = remaining_steps(trial, profile),
-      .weight = engine_.state().experiments.at(ticket.experiment).settings.priority,
-      .arrived = arrival == arrivals_.end() ? wall_time() : arrival->second,
-      .deadline = scheduling.deadline,
-      .experiment = ticket.experiment,
-      .team = static_cast<std::uint32_t>(team - rules_->teams.begin())};
+  TrialProfiled facts{.trial = ticket.trial,
+                      .profile = profile,
+                      .remaining_steps = remaining_steps(trial, profile),
+                      .weight = engine_.state().experiments.at(ticket.experiment).settings.priority,
+                      .arrived = arrival == arrivals_.end() ? wall_time() : arrival->second,
+                      .deadline = scheduling.deadline,
+                      .experiment = ticket.experiment,
+                      .team = static_cast<std::uint32_t>(team - rules_->teams.begin())};
   if (scheduling.preemptible) {
     const double seconds =
         estimates_.restart_seconds(trial.kind).value_or(to_seconds(rules_->round) / 20);
@@ -322,8 +321,8 @@ void Governor::act(const Solve& solve) {
     try {
       answer.first.allocation = allocate(policy, *solve.problem, answer.first.memory);
     } catch (const Error& error) {
-      answer.first.allocation = allocate({.family = policy::Family::isolated}, *solve.problem,
-                                         answer.first.memory);
+      answer.first.allocation =
+          allocate({.family = policy::Family::isolated}, *solve.problem, answer.first.memory);
       answer.second = error.what();
     }
     return answer;

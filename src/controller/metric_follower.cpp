@@ -13,7 +13,10 @@ constexpr std::int64_t few_bytes = 65536;
 }  // namespace
 
 MetricFollower::MetricFollower(EventLoop& loop, Listener on_reports, ProgressListener on_progress)
-    : loop_(loop), on_reports_(std::move(on_reports)), on_progress_(std::move(on_progress)), timer_(loop, [this] { read_all(); }) {}
+    : loop_(loop),
+      on_reports_(std::move(on_reports)),
+      on_progress_(std::move(on_progress)),
+      timer_(loop, [this] { read_all(); }) {}
 
 void MetricFollower::follow(const Ticket& ticket) {
   if (!followed_.contains(ticket.attempt())) {
@@ -88,8 +91,8 @@ void MetricFollower::read_in_background(AttemptId attempt, Followed& followed) {
     }
     Followed& still = found->second;
     if (const auto progress = metrics.find(still.progress);
-        progress != metrics.end() &&
-        (!still.latest.contains(still.progress) || still.latest[still.progress] != progress->second)) {
+        progress != metrics.end() && (!still.latest.contains(still.progress) ||
+                                      still.latest[still.progress] != progress->second)) {
       on_progress_(attempt, progress->second);
     }
     still.latest = std::move(metrics);

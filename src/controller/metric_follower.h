@@ -4,11 +4,11 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "attempt/metric_reader.h"
 #include "base/event_loop.h"
 #include "engine/ticket.h"
-#include <string>
 
 namespace sweepq {
 

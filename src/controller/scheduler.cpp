@@ -50,10 +50,25 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
       ownership_(ownership),
       on_change_(std::move(on_change)),
       pruning_(loop, ledger_),
-      metrics_(loop,
-               [this](AttemptId attempt, std::span<const SeriesPoint> reports) {
-                 pruning_.hear(attempt, reports);
-               }),
+      speeds_(
+          loop, workspace, engine_.state(),
+          [this](const std::string& target) -> Target& { return targets_.at(target); },
+          [this] {
+            governor_.note_new_estimates();
+            step();
+          }),
+      governor_(
+          loop, engine_, speeds_.estimates(), [this] { step(); },
+          [this](const std::string& text) { notice(text); }),
+      metrics_(
+          loop,
+          [this](AttemptId attempt, std::span<const SeriesPoint> reports) {
+            pruning_.hear(attempt, reports);
+          },
+          [this](AttemptId attempt, double progress) {
+            speeds_.hear(attempt, progress);
+            governor_.note_progress(attempt.trial, progress);
+          }),
       code_(loop,
             [this](AttemptId attempt, const std::string& code) { correct_code(attempt, code); }),
       targets_(loop, workspace, *this),
@@ -81,7 +96,8 @@ void Scheduler::adopt(const SharedTicket& held) {
     open_target(*ticket);
   }
   for (const SharedTicket& ticket : tickets) {
-    if (const std::optional<Placement> placement = target_of(*ticket).adopt(job_of(*ticket))) {
+    if (std::optional<Placement> placement = target_of(*ticket).adopt(job_of(*ticket))) {
+      Governor::undo_joint_shares(*placement);
       tell(AttemptAdopted{ticket, *placement, target_of(*ticket).peers_of(ticket->attempt())});
       if (!placement->host.empty()) {
         act(RecordLaunch{ticket, *placement, wall_time()});
@@ -93,6 +109,9 @@ void Scheduler::adopt(const SharedTicket& held) {
 }
 
 void Scheduler::configure(const Config& config, const Variables& variables) {
+  governor_.set_rules(config.policy);
+  metrics_.set_period(governor_.period());
+  speeds_.set_period(governor_.period());
   targets_.local().set_variables(variables);
   tell(PoolsSet{config.pools});
   tell(HostSet{{.name = local_name,
@@ -204,6 +223,7 @@ std::optional<std::string> Scheduler::find_misfit(const Resources& trial,
 }
 
 void Scheduler::host_joined(const JoinedHost& host) {
+  governor_.note_price(host.name, host.dollars_per_hour);
   tell(HostSet{{.name = host.name,
                 .target = host.target,
                 .rules = host.rules,
@@ -323,7 +343,13 @@ void Scheduler::update_pause() {
   tell(PauseSet{is_awake_ ? store_trouble_ : "the controller has not been resumed"});
 }
 
+void Scheduler::tell(const Event& event) {
+  engine_.handle(event, wall_time());
+  governor_.note(event);
+}
+
 void Scheduler::step() {
+  governor_.review();
   const std::vector<Action> actions = engine_.decide(wall_time());
   const bool launches = std::ranges::any_of(
       actions, [](const Action& action) { return std::holds_alternative<Launch>(action); });
@@ -358,6 +384,7 @@ void Scheduler::act(const FetchTickets& action) {
 }
 
 void Scheduler::act(const RecordLaunch& action) {
+  speeds_.begin(action);
   if (action.state == TrialState::running) {
     running_[action.ticket->trial] = action;
     pruning_.watch(action.ticket);
@@ -373,6 +400,8 @@ void Scheduler::act(const RecordLaunch& action) {
 void Scheduler::act(const RecordVerdict& action) {
   const Ticket& ticket = *action.ticket;
   running_.erase(ticket.trial);
+  speeds_.end(action);
+  governor_.note_verdict(action);
   ledger_->record([action](Books& books, LedgerUpdate& update) {
     record_verdict(*books.db, action, assignment_of(*action.ticket).metrics_key, update.changes);
   });
@@ -423,7 +452,7 @@ void Scheduler::act(const TestCondition& action) {
 }
 
 void Scheduler::act(const Launch& action) {
-  Job job = job_of(*action.ticket, action.placement);
+  Job job = job_of(*action.ticket, governor_.placement_for(action));
   job.peers = action.peers;
   target_of(*action.ticket).launch(job);
   tell(LaunchAccepted{action.serial, action.ticket->attempt()});
@@ -447,8 +476,11 @@ void Scheduler::act(const WantHosts& action) {
   target_of(*action.ticket).want_hosts(job, action.trials);
 }
 
-void Scheduler::act(const PlanAction& /*action*/) {
-  invariant(false, "the controller sets no policy, so the engine makes no plan");
+void Scheduler::act(const PlanAction& action) {
+  std::visit([this](const auto& specific) { governor_.act(specific); }, action);
+  if (const auto* preempt = std::get_if<Preempt>(&action)) {
+    target_of(*preempt->ticket).preempt(preempt->ticket->attempt());
+  }
 }
 
 void Scheduler::correct_code(AttemptId attempt, const std::string& code) {

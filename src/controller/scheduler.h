@@ -8,11 +8,13 @@
 
 #include "base/event_loop.h"
 #include "controller/code_watch.h"
+#include "controller/governor.h"
 #include "controller/ledger.h"
 #include "controller/lineup_keeper.h"
 #include "controller/metric_follower.h"
 #include "controller/newsfeed.h"
 #include "controller/prune_watch.h"
+#include "controller/speed_keeper.h"
 #include "engine/engine.h"
 #include "spec/config.h"
 #include "store/ownership.h"
@@ -31,7 +33,7 @@ class Scheduler final : private TargetListener {
   Scheduler(EventLoop& loop, const Workspace& workspace, const Ownership& ownership,
             Task on_change);
 
-  /// Takes the caller's view of the targets and pools.
+  /// Takes the caller's view of the targets, pools and policy.
   void configure(const Config& config, const Variables& variables);
   void wake();
   bool is_awake() const { return is_awake_; }
@@ -53,6 +55,7 @@ class Scheduler final : private TargetListener {
 
   std::vector<LiveView> live_attempts() const;
   Metrics live_metrics(TrialId trial) const;
+  std::optional<PolicyView> policy() const { return governor_.view(); }
   std::string why_waiting(const ExperimentRow& experiment, std::optional<TrialId> trial) const;
 
  private:
@@ -75,7 +78,7 @@ class Scheduler final : private TargetListener {
   void on_update(LedgerUpdate update);
   void apply(LedgerUpdate update);
   void update_pause();
-  void tell(const Event& event) { engine_.handle(event, wall_time()); }
+  void tell(const Event& event);
   void step();
 
   void act(const FetchTickets& action);
@@ -88,7 +91,7 @@ class Scheduler final : private TargetListener {
   void act(const Stop& action);
   void act(const Withdraw& action);
   void act(const WantHosts& action);
-  static void act(const PlanAction& action);
+  void act(const PlanAction& action);
 
   void correct_code(AttemptId attempt, const std::string& code);
   /// Also tells the engine of the target, as the ticket's experiment saw it.
@@ -107,6 +110,8 @@ class Scheduler final : private TargetListener {
   std::map<TrialId, RecordLaunch> running_;
   Newsfeed news_;
   PruneWatch pruning_;
+  SpeedKeeper speeds_;
+  Governor governor_;
   MetricFollower metrics_;
   CodeWatch code_;
   TargetSet targets_;

@@ -57,6 +57,7 @@ StatusReply Service::status() const {
   StatusReply reply = status_of(scheduler_.experiments());
   reply.running = scheduler_.live_attempts();
   reply.trouble = scheduler_.trouble();
+  reply.policy = scheduler_.policy();
   if (scheduler_.is_awake()) {
     reply.controller = {::getpid(), this_host()};
   }

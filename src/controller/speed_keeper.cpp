@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
 #include "controller/speed_file.h"
 #include "controller/ticket_kind.h"
-#include <tuple>
 #include "targets/target.h"
 
 namespace sweepq {
@@ -243,9 +243,10 @@ void SpeedKeeper::weigh_memory() {
     }
   }
   for (const auto& [place, attempts] : due) {
-    find_target_(place.first).measure(place.second, [this, weighed = attempts](const HostReading& reading) {
-      note_memory(weighed, reading);
-    });
+    find_target_(place.first)
+        .measure(place.second, [this, weighed = attempts](const HostReading& reading) {
+          note_memory(weighed, reading);
+        });
   }
 }
 

@@ -24,8 +24,8 @@ class SpeedKeeper {
   using FindTarget = std::function<Target&(const std::string& name)>;
 
   /// `on_news` is called when there are new estimates.
-  SpeedKeeper(EventLoop& loop, Workspace workspace, const EngineState& engine, FindTarget find_target,
-              Task on_news);
+  SpeedKeeper(EventLoop& loop, Workspace workspace, const EngineState& engine,
+              FindTarget find_target, Task on_news);
   SpeedKeeper(const SpeedKeeper&) = delete;
   SpeedKeeper& operator=(const SpeedKeeper&) = delete;
   ~SpeedKeeper();

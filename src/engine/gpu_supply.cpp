@@ -1,8 +1,9 @@
 #include "engine/gpu_supply.h"
 
 #include <algorithm>
-#include "engine/feasibility.h"
 #include <utility>
+
+#include "engine/feasibility.h"
 
 namespace sweepq::planning {
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,7 +10,6 @@
 #include "engine/capacity.h"
 #include "engine/messages.h"
 #include "engine/seating.h"
-#include <optional>
 
 namespace sweepq::planning {
 

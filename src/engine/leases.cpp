@@ -120,9 +120,8 @@ class SeatChoice {
   void make_room_or_bar(Seat seat) {
     const PartyAccounts& row = *plan_.accounts.find(seat.party);
     seat.gpus = best_host_for(seat, fixed_, plan_.seats, slots_, leases_.suits);
-    const bool evicts = std::ranges::any_of(seat.gpus, [this](std::size_t gpu) {
-      return is_seated_on(plan_.seats, gpu);
-    });
+    const bool evicts = std::ranges::any_of(
+        seat.gpus, [this](std::size_t gpu) { return is_seated_on(plan_.seats, gpu); });
     if (std::ssize(seat.gpus) == seat.scale && (row.by_type[seat.type].share > 0 || !evicts)) {
       seat.since = now_;
       fixed_.push_back(std::move(seat));
@@ -199,7 +198,8 @@ void settle_experiments(const Leases& leases, Plan& plan, double elapsed) {
       if (holding.share > 0) {
         // Of what was really handed out, so that time in which GPUs lay idle is owed to nobody.
         const double due = all.seated * holding.share / all.share;
-        owed[{experiment, type}] = plan.owed[{experiment, type}] + ((due - holding.seated) * elapsed);
+        owed[{experiment, type}] =
+            plan.owed[{experiment, type}] + ((due - holding.seated) * elapsed);
       }
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,7 +15,6 @@
 #include "engine/ticket.h"
 #include "engine/verdict.h"
 #include "policy/policy.h"
-#include <map>
 
 // What the engine hears and what it says. The store must carry out its actions in order. A target
 // may lose an action or a reply, or deliver one twice.
@@ -216,13 +216,14 @@ struct Solved {
 struct PlanRestored {
   std::shared_ptr<const planning::Plan> plan;
 };
-using PlanEvent =
-    std::variant<SpeedsSet, PricesSet, TrialProfiled, TrialProgressed, TrialReleased, Solved, PlanRestored>;
+using PlanEvent = std::variant<SpeedsSet, PricesSet, TrialProfiled, TrialProgressed, TrialReleased,
+                               Solved, PlanRestored>;
 
-using Event = std::variant<PoolsSet, QueueSet, ElasticTargetSet, HostDenied, HostSet, HostGone,
-                           HostMeasured, ExperimentSet, RentalSet, LaneFilled, TicketsFetched,
-                           Recalled, ConditionTested, AttemptAdopted, LaunchAccepted, LaunchRefused,
-                           AttemptMoved, AttemptEnded, PauseSet, PolicySet, PolicyCleared, TicketsRevised, PlanEvent>;
+using Event =
+    std::variant<PoolsSet, QueueSet, ElasticTargetSet, HostDenied, HostSet, HostGone, HostMeasured,
+                 ExperimentSet, RentalSet, LaneFilled, TicketsFetched, Recalled, ConditionTested,
+                 AttemptAdopted, LaunchAccepted, LaunchRefused, AttemptMoved, AttemptEnded,
+                 PauseSet, PolicySet, PolicyCleared, TicketsRevised, PlanEvent>;
 
 // Actions for the store
 

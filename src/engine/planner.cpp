@@ -1,10 +1,10 @@
 #include "engine/planner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/overloaded.h"
-#include <utility>
 
 namespace sweepq::planning {
 
@@ -16,7 +16,7 @@ Planner::Planner(EngineState& state, const PolicySet& settings)
   problem_.entities = settings.teams;
   problem_.speeds = speeds_.speeds = policy::Speeds(settings.gpu_kinds.size());
   plan_.accounts = Accounts(settings.gpu_kinds.size(), {});
-  }
+}
 
 // Events
 
@@ -145,8 +145,9 @@ bool Planner::may_start_on(JobId job, std::size_t gpu) const {
     // One that can be preempted needs only time enough to be worth its restart. A mere estimate
     // must never keep a trial off a host that is new.
     const double rate = speeds_.speeds.alone(facts.profile)[supply_.slots()[gpu].type];
-    const double seconds = std::min(facts.remaining_steps / rate,
-                                    to_seconds(facts.restart_cost ? settings_.round : host.lifetime));
+    const double seconds =
+        std::min(facts.remaining_steps / rate,
+                 to_seconds(facts.restart_cost ? settings_.round : host.lifetime));
     const double needed = ticket->longest_run && !facts.restart_cost
                               ? to_seconds(*ticket->longest_run)
                               : std::min(seconds, to_seconds(host.lifetime) / 2);
@@ -156,7 +157,8 @@ bool Planner::may_start_on(JobId job, std::size_t gpu) const {
   }
   // CPUs and memory come free with the GPU, or with the trial's own move within the host.
   const std::vector<std::size_t>& held = tenants_.at(job).gpus;
-  if (supply_.attempts_on(gpu) > 0 || (!held.empty() && supply_.host_of(held.front()) == host.name)) {
+  if (supply_.attempts_on(gpu) > 0 ||
+      (!held.empty() && supply_.host_of(held.front()) == host.name)) {
     return true;
   }
   Booking booking = Capacity::booking_at(*ticket, {.host = host.name});
@@ -173,8 +175,10 @@ void Planner::fit_speeds() {
   std::vector<std::vector<int>> widest;
   for (std::size_t profile = 0; profile < speeds_.examples.size(); ++profile) {
     const SharedTicket& example = speeds_.examples[profile];
-    const bool is_as_the_last = profile > 0 && asks_the_same(*speeds_.examples[profile - 1], *example);
-    suited_.push_back(is_as_the_last ? suited_.back() : supply_.suited_to(example, state_.capacity));
+    const bool is_as_the_last =
+        profile > 0 && asks_the_same(*speeds_.examples[profile - 1], *example);
+    suited_.push_back(is_as_the_last ? suited_.back()
+                                     : supply_.suited_to(example, state_.capacity));
     widest.push_back(is_as_the_last ? widest.back() : supply_.most_on_one_host(suited_.back()));
   }
   problem_.speeds = speeds_that_fit(speeds_.speeds, [&](policy::Profile profile, std::size_t type) {

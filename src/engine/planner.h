@@ -4,13 +4,13 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "engine/gpu_supply.h"
 #include "engine/leases.h"
 #include "engine/state.h"
-#include <string>
 
 namespace sweepq::planning {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -11,7 +12,6 @@
 #include "engine/gpu_watch.h"
 #include "engine/planner.h"
 #include "engine/ranking.h"
-#include <set>
 
 namespace sweepq::planning {
 namespace {
@@ -333,7 +333,8 @@ std::string Planner::why_waiting(TrialId trial) const {
       return fmt::format("it will finish sooner by waiting for a faster GPU than on {}", gpu);
     }
     if (const double share = row.by_type[type].share; share > 0) {
-      shares.push_back(fmt::format("{:.0f}% of the time on {}", std::ceil(100 * share - 1e-3), gpu));
+      shares.push_back(
+          fmt::format("{:.0f}% of the time on {}", std::ceil(100 * share - 1e-3), gpu));
     }
   }
   return shares.empty() ? fmt::format("{} puts other trials first", name)

@@ -4,17 +4,17 @@
 // that into whole GPUs for a round, by comparing it with the time that each has received.
 
 #include <cstddef>
+#include <functional>
 #include <limits>
+#include <map>
 #include <span>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "engine/seating.h"
-#include "policy/policy.h"
-#include <map>
-#include <utility>
 #include "engine/ticket.h"
-#include <functional>
+#include "policy/policy.h"
 
 namespace sweepq::planning {
 

@@ -51,7 +51,8 @@ class Ranking {
   std::vector<double> queue_seconds_;
 };
 
-/// By experiment, the GPUs of a type that the allocation gives its trials, and those that they have.
+/// By experiment, the GPUs of a type that the allocation gives its trials, and those that they
+/// have.
 struct Holding {
   double share = 0;
   double seated = 0;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 
 #include "base/error.h"
-#include <map>
 
 namespace sweepq::planning {
 namespace {
@@ -46,7 +46,8 @@ class Floor {
 
   void keep_a_members(Seat& seat) {
     seat.party.for_each([&](JobId job) {
-      if (const Seat* old = previous_seat(job); old != nullptr && seat.gpus.empty() && welcomes(*old, seat.party.partner_of(job))) {
+      if (const Seat* old = previous_seat(job);
+          old != nullptr && seat.gpus.empty() && welcomes(*old, seat.party.partner_of(job))) {
         take_over(seat, *old);
       }
     });

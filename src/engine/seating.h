@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "base/clock.h"
-#include <functional>
 
 namespace sweepq::planning {
 

@@ -10,9 +10,7 @@ from gates import Gates, trial_with, wait_for_reason
 from harness import REPOSITORY, wait_until
 from trainees import Trainees, give_gpus
 
-POLICIES = re.findall(
-    r'\{"(\w+)", Family::', (REPOSITORY / "src/policy/policy.cpp").read_text()
-)
+POLICIES = re.findall(r'\{"(\w+)", Family::', (REPOSITORY / "src/policy/policy.cpp").read_text())
 
 
 @pytest.fixture
@@ -140,7 +138,9 @@ def test_visible_gpus_and_max_parallel_hold(project, trainees):
     give_gpus(project, "fast", "slow", "slow", "slow")
     gates = Gates(project)
     trainees.configure()
-    start_gated(project, "exp", "[a, b, c]", "max_parallel: 2", env={"CUDA_VISIBLE_DEVICES": "1,2,3"})
+    start_gated(
+        project, "exp", "[a, b, c]", "max_parallel: 2", env={"CUDA_VISIBLE_DEVICES": "1,2,3"}
+    )
     gates.wait_for_count(2)
     wait_for_reason(project, "max_parallel", n="c")
     gates.open_all()

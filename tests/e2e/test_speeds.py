@@ -68,7 +68,9 @@ def test_gpu_memory_auto_packs_by_the_measured_peak(project):
     trainees.open("a")
     for name in "bcd":
         trainees.wait_for(name)
-    assert [round(holder["share"], 2) for holder in project.json("gpus")[0]["holders"]] == [0.32] * 3
+    assert [round(holder["share"], 2) for holder in project.json("gpus")[0]["holders"]] == [
+        0.32
+    ] * 3
     assert not trainees.log("e")
     trainees.finish()
 
@@ -76,7 +78,9 @@ def test_gpu_memory_auto_packs_by_the_measured_peak(project):
 def test_auto_takes_whole_gpus_while_nothing_is_known(project):
     give_gpus(project, "fast")
     gates = Gates(project)
-    project.write("exp.yaml", "command: gate {n}\nparams: {n: [a, b]}\nresources: {gpu_memory: auto}")
+    project.write(
+        "exp.yaml", "command: gate {n}\nparams: {n: [a, b]}\nresources: {gpu_memory: auto}"
+    )
     project.sweepq("run", "exp.yaml", "--detach")
     gates.wait_for("a")
     assert [holder["share"] for holder in project.json("gpus")[0]["holders"]] == [1]

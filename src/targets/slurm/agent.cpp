@@ -144,7 +144,8 @@ class Agent final : private TargetListener {
   void take(const Errand& errand) {
     if (errand.measures) {
       loop_.in_background(read_gpu_use, [this](const HostReading& reading) {
-        unsent_ += encode_agent_reply({.kind = AgentReply::Kind::measured, .reading = reading}) + '\n';
+        unsent_ +=
+            encode_agent_reply({.kind = AgentReply::Kind::measured, .reading = reading}) + '\n';
       });
       return;
     }

@@ -16,7 +16,8 @@
 namespace sweepq {
 
 SWEEPQ_JSON_FIELDS(NodeRole, nodes, rank, master_addr, port)
-SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement, origin, progress, role, preempts, measures)
+SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement, origin, progress, role, preempts,
+                   measures)
 SWEEPQ_JSON_FIELDS(BatchRecord, target, made, script, attempts, earlier_jobs, is_supervised,
                    time_limit, longest_idle, gpu_type)
 

@@ -12,7 +12,8 @@
 namespace sweepq {
 namespace {
 
-constexpr auto reply_kinds = name_values<AgentReply::Kind>("hello", "ended", "refused", "closing", "measured");
+constexpr auto reply_kinds =
+    name_values<AgentReply::Kind>("hello", "ended", "refused", "closing", "measured");
 
 template <class Message, class Decode>
 std::vector<Message> read_messages(LogReader& file, Decode decode) {
