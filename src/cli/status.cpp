@@ -99,6 +99,12 @@ std::string status_as_text(const StatusReply& status) {
   for (const CloudBill& bill : status.clouds) {
     add_line(describe(bill));
   }
+  if (const std::optional<PolicyView>& policy = status.policy) {
+    add_line(fmt::format("{} hands out the GPUs in rounds of {}: {} so far, and {}", policy->name,
+                         format_duration(policy->round),
+                         count_of(policy->preemptions, "preemption"),
+                         count_of(policy->extensions, "lease extension")));
+  }
   if (status.controller) {
     add_line(fmt::format("the controller is process {} on {}", status.controller->pid,
                          status.controller->host));

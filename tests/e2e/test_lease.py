@@ -62,7 +62,8 @@ def test_no_step_is_lost_or_repeated(project, loop):
 def test_ranks_with_no_common_disk_stop_on_the_same_step(project):
     # Only rank 2 hears of the preemption, and each has folders of its own.
     own = "SWEEPQ_TRIAL_DIR=$PWD/r$r SWEEPQ_METRICS=$PWD/r$r/a{attempt}/metrics"
-    others = f"for r in 1 2; do mkdir -p r$r/a{{attempt}}; RANK=$r {own} $PYTHON train.py epochs 2 & done"
+    one = f"mkdir -p r$r/a{{attempt}}; RANK=$r {own} $PYTHON train.py epochs 2"
+    others = f"for r in 1 2; do {one} & done"
     group = {"WORLD_SIZE": "3", "MASTER_ADDR": "127.0.0.1", "PREEMPT_AT": "0.7 1.20"}
     row = run(project, f"{others}; RANK=0 $PYTHON train.py epochs 2; wait", group)
 
@@ -81,7 +82,7 @@ def test_a_trial_that_ends_while_it_is_being_preempted_is_done(project):
 
 def test_a_crash_goes_back_to_the_last_periodic_save(project):
     row = run(project, "$PYTHON train.py epochs 0", {"EVERY": "0", "CRASH_AT": "1.5"}, "retries: 1")
-    assert [step for step, attempt in log_of(project, 0) if attempt == "2"][0] == "1.5"
+    assert next(step for step, attempt in log_of(project, 0) if attempt == "2") == "1.5"
     assert project.lines("../done0")[0].split() == all_steps(0)
     assert len(list((project.workspace / "trials" / row["trial"] / "lease").glob("step-*"))) == 1
 

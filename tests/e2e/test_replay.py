@@ -10,7 +10,8 @@ from trainees import Trainees, give_gpus
 
 
 def gavel_line(command, steps, arrival, scale=1, needs_data=0):
-    return f"net (batch 8)\t{command}\tsub\t--steps\t{needs_data}\t{steps}\t{scale}\t1\t-1\t{arrival}\n"
+    cells = ["net (batch 8)", command, "sub", "--steps", needs_data, steps, scale, 1, -1, arrival]
+    return "\t".join(map(str, cells)) + "\n"
 
 
 def test_jobs_run_at_their_scaled_arrival_times(project):
