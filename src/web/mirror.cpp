@@ -24,9 +24,10 @@ std::shared_ptr<const StatusReply> Mirror::status() {
   look_for_changes();
   return latest(status_, [this](const auto& /*offer*/, const auto& /*stop*/) {
     StatusReply reply = ask(StatusRequest{});
-    has_running_trials_ = std::ranges::any_of(reply.experiments, [](const ExperimentView& one) {
-      return one.counts[TrialState::running] > 0;
-    });
+    changes_by_itself_ =
+        std::ranges::any_of(reply.experiments,
+                            [](const auto& one) { return one.counts[TrialState::running] > 0; }) ||
+        std::ranges::any_of(reply.clouds, [](const CloudBill& bill) { return bill.instances > 0; });
     return reply;
   });
 }
@@ -63,7 +64,7 @@ std::shared_ptr<const TrialTable> Mirror::table(const std::string& experiment, s
       }
       request.after_position = page.trials.back().position;
       for (TrialRow& row : page.trials) {
-        Params params = decode_params(std::exchange(row.params, {}));
+        Params params = shown_params(std::exchange(row.params, {}));
         set.results.push_back({std::move(row), std::move(params)});
       }
     }
@@ -112,7 +113,7 @@ std::int64_t Mirror::look_for_changes() {
   if (const std::unique_lock lock(reading_, std::try_to_lock); lock) {
     note_other_owners();
   }
-  return version_ += has_running_trials_ ? 1 : 0;
+  return version_ += changes_by_itself_ ? 1 : 0;
 }
 
 }  // namespace sweepq::web

@@ -70,8 +70,8 @@ class Mirror {
   Mode mode_;
   std::atomic<std::int64_t> version_ = 0;
   std::atomic<std::int64_t> outdated_answers_ = 0;
-  /// Trials that run go on, and end, though their controller has died.
-  std::atomic<bool> has_running_trials_ = false;
+  /// Running trials and rented instances go on though their controller has died.
+  std::atomic<bool> changes_by_itself_ = false;
 
   /// Held for each request to a `Reader`. It guards the two members below.
   std::mutex reading_;

@@ -215,6 +215,7 @@ Schedule read_schedule(const RecordedRun& run) {
       stay.tracks.push_back(track);
     }
     schedule.extent.end = std::max(schedule.extent.end, stay.period.end);
+    schedule.gpu_seconds += stay.period.length() * static_cast<double>(stay.tracks.size());
     jobs->push_back(stay.job);
     schedule.stays.push_back(std::move(stay));
   });

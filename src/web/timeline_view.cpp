@@ -98,6 +98,7 @@ Json timeline_as_json(const Schedule& schedule, const Query& query) {
           {"end", schedule.extent.end},
           {"from", window.start},
           {"to", window.end},
+          {"gpu_hours", schedule.gpu_seconds / 3600},
           {"tracks", std::move(tracks)}};
 }
 
@@ -134,6 +135,7 @@ Json attempts_timeline(std::span<const AttemptEntry> attempts, std::span<const G
       stay.tracks.push_back(places.at(key));
     }
     if (!experiment || experiment == attempt.experiment) {
+      schedule.gpu_seconds += period.length() * static_cast<double>(attempt.placement.gpus.size());
       const Period so_far = extent.value_or(period);
       extent = {std::min(so_far.start, period.start), std::max(so_far.end, period.end)};
     }

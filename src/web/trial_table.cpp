@@ -11,11 +11,15 @@
 #include "formats/autoexperiment/config.h"
 
 namespace sweepq::web {
+namespace {
+
+Json metric_as_json(double value) {
+  return std::isfinite(value) ? Json(value) : Json(fmt::to_string(value));
+}
+
+}  // namespace
 
 TrialTable::TrialTable(ResultSet set, bool is_whole) : set_(std::move(set)), is_whole_(is_whole) {
-  for (TrialResult& result : set_.results) {
-    result.params = autoexperiment::without_special_keys(std::move(result.params));
-  }
   find_columns();
   rank(set_);
 }
@@ -141,14 +145,22 @@ Json TrialTable::page(const Query& query) const {
           {"rows", std::move(rows)}};
 }
 
-Json metric_as_json(double value) {
-  return std::isfinite(value) ? Json(value) : Json(fmt::to_string(value));
+Params shown_params(std::string_view encoded) {
+  return autoexperiment::without_special_keys(decode_params(encoded));
 }
 
 Json params_as_json(const Params& params) {
   Json list = Json::array();
   for (const Param& param : params) {
     list.push_back({{"name", param.name}, {"value", to_string(param.value)}});
+  }
+  return list;
+}
+
+Json metrics_as_json(const Metrics& metrics) {
+  Json list = Json::array();
+  for (const auto& [name, value] : metrics) {
+    list.push_back({{"name", name}, {"value", metric_as_json(value)}});
   }
   return list;
 }

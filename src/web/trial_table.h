@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -55,11 +56,12 @@ class TrialTable {
   std::unique_ptr<Selections> selections_ = std::make_unique<Selections>();
 };
 
-/// A number, or text if it is not finite.
-Json metric_as_json(double value);
+/// A trial's values, less autoexperiment's own settings.
+Params shown_params(std::string_view encoded);
 
-/// `[{name, value}]`, with the values as they were spelled.
+/// `[{name, value}]`. Parameters are spelled as they were, and a metric that is not finite is text.
 Json params_as_json(const Params& params);
+Json metrics_as_json(const Metrics& metrics);
 
 Json objective_as_json(const Layout& layout);
 

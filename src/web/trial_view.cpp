@@ -6,7 +6,6 @@
 #include "attempt/folder.h"
 #include "attempt/log_reader.h"
 #include "base/json.h"
-#include "formats/autoexperiment/config.h"
 #include "results/reasons.h"
 #include "web/trial_table.h"
 
@@ -29,27 +28,22 @@ Json attempt_as_json(const AttemptRow& attempt) {
 
 Json trial_as_json(const TrialReply& trial, bool has_controller, const Workspace& workspace) {
   const TrialRow& row = trial.row;
-  Json metrics = Json::array();
-  for (const auto& [name, value] : row.metrics) {
-    metrics.push_back({{"name", name}, {"value", metric_as_json(value)}});
-  }
   Json attempts = Json::array();
   for (const AttemptRow& attempt : trial.attempts) {
     attempts.push_back(attempt_as_json(attempt));
   }
   const std::optional<Claim> claim =
       AttemptFolder(workspace.attempt_dir({row.trial, row.attempts})).read_claim();
-  return {
-      {"trial", row.trial},
-      {"state", row.state},
-      {"reason", reason_of(trial, has_controller)},
-      {"experiments", trial.experiments},
-      {"step", trial.step},
-      {"params", params_as_json(autoexperiment::without_special_keys(decode_params(row.params)))},
-      {"metrics", std::move(metrics)},
-      {"attempts", std::move(attempts)},
-      {"command", claim ? Json(describe_command(claim->command)) : Json()},
-      {"dir", workspace.trial_dir(row.trial).native()}};
+  return {{"trial", row.trial},
+          {"state", row.state},
+          {"reason", reason_of(trial, has_controller)},
+          {"experiments", trial.experiments},
+          {"step", trial.step},
+          {"params", params_as_json(shown_params(row.params))},
+          {"metrics", metrics_as_json(row.metrics)},
+          {"attempts", std::move(attempts)},
+          {"command", claim ? Json(describe_command(claim->command)) : Json()},
+          {"dir", workspace.trial_dir(row.trial).native()}};
 }
 
 Json log_as_json(const TrialReply& trial, const Workspace& workspace, const Query& query) {

@@ -21,10 +21,6 @@ namespace sweepq::web {
 namespace {
 
 Json running_as_json(const LiveView& live) {
-  Json metrics = Json::array();
-  for (const auto& [name, value] : live.metrics) {
-    metrics.push_back({{"name", name}, {"value", metric_as_json(value)}});
-  }
   return {{"trial", live.attempt.trial},
           {"attempt", live.attempt.number},
           {"experiment", live.experiment},
@@ -33,8 +29,8 @@ Json running_as_json(const LiveView& live) {
           {"host", live.placement.host},
           {"gpus", gpu_indices(live.placement)},
           {"job", live.placement.job},
-          {"params", params_as_json(decode_params(live.params))},
-          {"metrics", std::move(metrics)}};
+          {"params", params_as_json(shown_params(live.params))},
+          {"metrics", metrics_as_json(live.metrics)}};
 }
 
 class WorkspaceDashboard : public Dashboard {
@@ -144,7 +140,8 @@ class WorkspaceDashboard : public Dashboard {
             {"has_controller", status->controller.has_value()},
             {"trouble", status->trouble},
             {"experiments", std::move(experiments)},
-            {"running", std::move(running)}};
+            {"running", std::move(running)},
+            {"clouds", status->clouds}};
   }
 
   Json steps(const Query& query) {
@@ -194,7 +191,7 @@ class WorkspaceDashboard : public Dashboard {
       const auto step = std::ranges::find(*layouts, found.step, &Layout::step);
       layout.counter = (step == layouts->end() ? layouts->front() : *step).counter;
     }
-    const TrialResult result{found.row, decode_params(found.row.params)};
+    const TrialResult result{found.row, shown_params(found.row.params)};
     return curves_.draw(TrialList{&result}, layout, query.required("metric"), query);
   }
 

@@ -7,6 +7,8 @@ import { encode, get, isReport } from "./source";
 /** The last data stays while new data is on its way, and after an error. */
 export interface Answer<Data> {
   data?: Data;
+  /** What `data` is the answer to. */
+  query?: Query;
   error?: string;
 }
 
@@ -24,7 +26,7 @@ expectChange();
 /** Loads now, and again each time that `pause` ends, for as long as `key` stays. */
 function useRepeated<Data>(
   key: string | undefined,
-  load: () => Promise<Data>,
+  load: () => Promise<Answer<Data>>,
   pause: (hasFailed: boolean, change: Promise<void>) => Promise<unknown>,
 ): Answer<Data> {
   const [answer, setAnswer] = useState<Answer<Data>>({});
@@ -34,12 +36,9 @@ function useRepeated<Data>(
     const repeat = async () => {
       while (isWanted()) {
         const change = nextChange;
-        const outcome: Answer<Data> = await load().then(
-          (data) => ({ data }),
-          (error: unknown) => ({ error: messageOf(error) }),
-        );
+        const outcome = await load().catch((error: unknown) => ({ error: messageOf(error) }));
         if (isWanted()) {
-          setAnswer(({ data }) => ({ data, ...outcome }));
+          setAnswer(({ data, query }) => ({ data, query, ...outcome }));
         }
         if (isReport) {
           return;
@@ -61,7 +60,7 @@ export function useAnswer<R extends Route>(
 ): Answer<Answers[R]> {
   return useRepeated(
     query && `${route}?${encode(query)}`,
-    () => get(route, query ?? {}),
+    async () => ({ data: await get(route, query ?? {}), query }),
     (hasFailed, change) =>
       hasFailed
         ? Promise.race([change, sleep(3000)])
@@ -79,7 +78,7 @@ export function useOverview(): Answer<Overview> {
       expectChange();
     }
     revision = overview.revision;
-    return overview;
+    return { data: overview };
   };
   // A hidden tab draws no frames, and so asks nothing.
   return useRepeated("overview", load, () =>

@@ -37,10 +37,28 @@ export interface Period {
   end: number;
 }
 
+/** Of what remains. */
+export interface Forecast {
+  seconds: number;
+  low: number;
+  high: number;
+  gpu_hours: number;
+  cost: number;
+  is_partial: boolean;
+}
+export interface Bill {
+  target: string;
+  instances: number;
+  hours: number;
+  spent?: number | null;
+  dollars_per_hour: number;
+  budget?: number | null;
+}
 export interface Experiment {
   name: string;
   counts: Counts;
   waiting_for: string;
+  forecast: Forecast | null;
 }
 export interface Running extends Place {
   trial: string;
@@ -57,6 +75,7 @@ export interface Workspace {
   trouble: string;
   experiments: Experiment[];
   running: Running[];
+  clouds: Bill[];
 }
 export type Overview = { name: string; revision: number; time: number } & (
   Workspace | { kind: "simulation" }
@@ -172,6 +191,7 @@ export interface Track {
 export interface Timeline extends Period {
   from: number;
   to: number;
+  gpu_hours: number;
   tracks: Track[];
 }
 

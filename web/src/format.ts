@@ -12,6 +12,9 @@ export const percent = (part: number) => `${(100 * part).toFixed(0)}%`;
 export const dollars = (amount: number) =>
   amount.toLocaleString("en-US", { style: "currency", currency: "USD" });
 
+export const gpuHours = (hours: number) =>
+  `${hours.toLocaleString("en-US", { maximumSignificantDigits: 3 })} GPU-hours`;
+
 /** Five significant digits at most. */
 export function metric(value: MetricValue): string {
   if (typeof value === "string") {

@@ -30,19 +30,16 @@ export function Notice({ text, isError }: { text: string; isError?: boolean }) {
   );
 }
 
-/** The data if there is any; else the error, or a sign that it is loading. */
+/** The error, or the data, or a sign that it is loading. */
 export function Loaded<Data>(props: {
   answer: Answer<Data>;
   children: (data: Data) => ComponentChildren;
 }) {
   const { data, error } = props.answer;
-  if (error !== undefined && isReport) {
-    return <Empty text={error} />;
+  if (error !== undefined) {
+    return isReport ? <Empty text={error} /> : <Notice text={error} isError />;
   }
-  if (data === undefined) {
-    return error ? <Notice text={error} isError /> : <p class="empty loading">Loading…</p>;
-  }
-  return <>{props.children(data)}</>;
+  return data === undefined ? <p class="empty loading">Loading…</p> : <>{props.children(data)}</>;
 }
 
 export function Panel(props: {

@@ -152,7 +152,7 @@ export function Chart(props: Props) {
   const latest = useRef(props);
   latest.current = props;
 
-  const { series, xLabel, yLabel, height, isLog, focus, zoom } = props;
+  const { series, xLabel, yLabel, height, isLog, focus } = props;
   const looks = series.map(({ key, colour, x }) => [key, colour, x.length === 1]);
   const layout = JSON.stringify([looks, xLabel, yLabel, isLog, width, height]);
   useEffect(() => {
@@ -163,11 +163,13 @@ export function Chart(props: Props) {
     return () => made.destroy();
   }, [layout]);
   // After each render from above, so that a change of theme is drawn too.
-  useEffect(() => plot.current?.setData(dataOf(props)), [props, zoom]);
   useEffect(() => {
     const place = series.findIndex(({ key }) => key === focus);
-    plot.current?.setSeries(place < 0 ? null : place + 1, { focus: true }, false);
-  }, [focus, layout]);
+    plot.current?.batch(() => plot.current?.setData(dataOf(props)));
+    if (!hover) {
+      plot.current?.setSeries(place < 0 ? null : place + 1, { focus: true }, false);
+    }
+  }, [props, layout, !hover]);
 
   return (
     <div

@@ -1,7 +1,7 @@
 import { useEffect, useRef } from "preact/hooks";
 import { type Address, go, linkWith } from "../address";
 import { useAnswer } from "../answers";
-import type { Experiment, Step } from "../api";
+import type { Experiment, Step, Table } from "../api";
 import { Actions, Choice, Empty, Loaded, Notice, Progress, Tally } from "../parts";
 import { isReport } from "../source";
 import { Graph } from "./graph";
@@ -46,14 +46,31 @@ function Filter({ where = "", isWrong }: { where?: string; isWrong: boolean }) {
   );
 }
 
+/** The table's first rows come first, since they tell the columns and whether the filter is sound. */
 function StepView(props: { experiment: string; step: Step; address: Address }) {
   const { experiment, step, address } = props;
-  const view = address.view ?? "trials";
-  const query = { experiment, step: step.name, where: address.where };
-  const answer = useAnswer("trials", { ...query, sort: address.sort, limit: 50 });
+  const { view = "trials", where, sort } = address;
+  const answer = useAnswer("trials", { experiment, step: step.name, where, sort, limit: 50 });
+  const query = { experiment, step: step.name, where: answer.query?.where };
   const metrics = answer.data?.metrics ?? [];
   const metric = metrics.find((name) => name === address.metric) ?? metrics[0];
   const hasFilter = view === "trials" || (view === "parameters" && !isReport);
+
+  const drawView = (sample: Table) => {
+    if (view !== "parameters") {
+      return (
+        <TrialsView
+          {...{ sample, metric, address }}
+          query={{ ...query, sort: answer.query?.sort }}
+        />
+      );
+    }
+    return metric === undefined ? (
+      <Empty text="These trials have no metrics. Name some under `metrics`, or with `--metric`." />
+    ) : (
+      <ParametersView key={metric} {...{ query, metric }} />
+    );
+  };
   return (
     <>
       <div class="toolbar">
@@ -64,7 +81,7 @@ function StepView(props: { experiment: string; step: Step; address: Address }) {
             </a>
           ))}
         </nav>
-        {hasFilter && <Filter where={address.where} isWrong={answer.error !== undefined} />}
+        {hasFilter && <Filter where={where} isWrong={answer.error !== undefined} />}
         {view !== "timeline" && metric !== undefined && (
           <Choice
             label="Metric"
@@ -75,23 +92,11 @@ function StepView(props: { experiment: string; step: Step; address: Address }) {
         )}
       </div>
       {step.remark && <Notice text={step.remark} />}
-      {answer.error && <Notice text={answer.error} isError />}
+      {answer.data && answer.error && <Notice text={answer.error} isError />}
       {view === "timeline" ? (
         <TimelineView experiment={experiment} />
       ) : (
-        (answer.data ?? !answer.error) && (
-          <Loaded answer={{ data: answer.data }}>
-            {(sample) =>
-              view !== "parameters" ? (
-                <TrialsView {...{ query, sample, metric, address }} />
-              ) : metric === undefined ? (
-                <Empty text="These trials have no metrics. Name some under `metrics`, or with `--metric`." />
-              ) : (
-                <ParametersView key={metric} {...{ query, metric }} />
-              )
-            }
-          </Loaded>
-        )
+        <Loaded answer={answer.data ? { data: answer.data } : answer}>{drawView}</Loaded>
       )}
     </>
   );

@@ -1,11 +1,34 @@
 import { linkTo } from "../address";
+import { useAnswer } from "../answers";
 import type { Experiment, Workspace } from "../api";
 import * as format from "../format";
 import { Empty, Panel, Progress, Tally, TrialLink } from "../parts";
-import { Outlook } from "./outlook";
+import { Outlook, Spend } from "./outlook";
 import { TimelineView } from "./timeline";
 
 const mostRunningShown = 100;
+
+/** Ranking more than this is left until the experiment is opened. */
+const mostTrialsRanked = 10_000;
+
+function BestTrial({ experiment }: { experiment: string }) {
+  const step = useAnswer("steps", { experiment }, 30).data?.main;
+  const table = useAnswer("trials", step ? { experiment, step, limit: 1 } : undefined, 3).data;
+  const best = table?.rows[0];
+  if (!table?.objective || best?.metrics[0] == null) {
+    return null;
+  }
+  const values = table.params.flatMap((name, place) => {
+    const value = best.params[place];
+    return value == null ? [] : { name, value };
+  });
+  return (
+    <span class="name note">
+      Best {table.objective.metric} <b>{format.metric(best.metrics[0])}</b>
+      {values.length > 0 && ` with ${format.params(values)}`}
+    </span>
+  );
+}
 
 function Card({ experiment }: { experiment: Experiment }) {
   const { name, counts } = experiment;
@@ -17,6 +40,7 @@ function Card({ experiment }: { experiment: Experiment }) {
       </span>
       <Progress counts={counts} />
       <Tally counts={counts} />
+      {format.totalOf(counts) <= mostTrialsRanked && <BestTrial experiment={name} />}
       <Outlook experiment={experiment} />
     </a>
   );
@@ -67,6 +91,7 @@ export function OverviewView({ overview }: { overview: Workspace & { time: numbe
               <Card key={experiment.name} experiment={experiment} />
             ))}
           </div>
+          {overview.clouds.length > 0 && <Spend clouds={overview.clouds} />}
           {overview.running.length > 0 && <RunningTrials {...overview} />}
           <TimelineView />
         </>

@@ -24,22 +24,26 @@ interface Column {
 
 function columnsOf(table: Table): Column[] {
   const hasRun = (row: Row) => row.attempts > 0 && !format.isPending(row.state);
+  const params = table.params.map<Column>((name, place) => ({
+    heading: name,
+    name,
+    kind: "param",
+    text: (row) => row.params[place] ?? "",
+  }));
+  const metrics = table.metrics.map<Column>((name, place) => ({
+    heading: name,
+    name,
+    kind: "metric",
+    text: (row) => format.metric(row.metrics[place] ?? ""),
+  }));
+  // The first metric is the objective, which many parameters must not push out of sight.
   return [
     { heading: "#", name: "", kind: "number", text: (row) => String(row.rank) },
     { heading: "trial", name: "trial", kind: "own", text: (row) => format.shortId(row.trial) },
     { heading: "state", name: "state", kind: "own", text: (row) => row.state },
-    ...table.params.map<Column>((name, place) => ({
-      heading: name,
-      name,
-      kind: "param",
-      text: (row) => row.params[place] ?? "",
-    })),
-    ...table.metrics.map<Column>((name, place) => ({
-      heading: name,
-      name,
-      kind: "metric",
-      text: (row) => format.metric(row.metrics[place] ?? ""),
-    })),
+    ...metrics.slice(0, 1),
+    ...params,
+    ...metrics.slice(1),
     {
       heading: "attempts",
       name: "attempts",

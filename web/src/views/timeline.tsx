@@ -83,11 +83,13 @@ export function TimelineView(props: {
     </>
   );
   const since = isCalendar ? ` from ${format.dateAndTime(shown.start)}` : "";
+  const hours = answer.data?.gpu_hours ?? 0;
+  const used = hours >= 0.01 ? ` · ${format.gpuHours(hours)} in all` : "";
   const hasRun = whole.end > whole.start;
   return (
     <Panel
       title={props.title ?? "Timeline"}
-      note={hasRun ? format.duration(shown.end - shown.start) + since : ""}
+      note={hasRun ? format.duration(shown.end - shown.start) + since + used : ""}
       tools={hasRun && tools}
     >
       <Loaded answer={answer}>

@@ -27,8 +27,7 @@ export function TrialsView(props: {
   metric?: string;
   address: Address;
 }) {
-  const { sample, metric, address } = props;
-  const query = { ...props.query, sort: address.sort };
+  const { query, sample, metric, address } = props;
   const [colours] = useState(() => new Colours());
   const [hovered, setHovered] = useState<string>();
   const [limit, setLimit] = useState("12");

@@ -1,0 +1,67 @@
+"""What `sweepq report` puts in its file. test_ui_page.py opens one in a browser."""
+
+import json
+import re
+
+from dashboard import run_grid, run_pipeline, simulate_study
+
+
+def answers(html, route):
+    saved = json.loads(re.search(r'<script id="saved"[^>]*>(.*?)</script>', html)[1])
+    return [one["answer"] for one in saved if one["route"] == route]
+
+
+def test_it_holds_no_environment_secret_or_home_path_even_with_logs(project):
+    secrets = {"WANDB_API_KEY": "key-0123456789", "HF_TOKEN": "hf_abcdefghijkl"}
+    env = {**secrets, "PLAIN_SETTING": "only-in-the-environment", "HOME": str(project.base)}
+    spec = {
+        "command": "echo $WANDB_API_KEY $HF_TOKEN {args} {trial_dir} $HOME/data; : word-of-command",
+        "env": {"OWN": "value-in-the-spec"},
+        "params": {
+            "db_password": ["first-password", "second-password"],
+            "api_key": "constant-api-key",
+            "max_tokens": 123456789,
+            "data": f"{project.base}/sets/a",
+        },
+    }
+    project.write("sweep.yaml", json.dumps(spec))
+    project.sweepq("run", "sweep.yaml", env=env)
+
+    plain = project.sweepq("report", "-o", "-", env=env).stdout
+    with_logs = project.sweepq("report", "-o", "-", "--logs", env=env).stdout
+
+    private = [*env.values(), "word-of-command", "value-in-the-spec", "-password", "constant-api"]
+    for html in (plain, with_logs):
+        assert [text for text in private if text in html] == []
+        constants = {one["name"]: one["value"] for one in answers(html, "trials")[0]["constants"]}
+        assert constants == {"api_key": "[hidden]", "max_tokens": "123456789", "data": "~/sets/a"}
+    assert answers(plain, "log") == []
+    log = answers(with_logs, "log")[0]["text"]
+    assert re.fullmatch(r"\[hidden] \[hidden] .* \./\.sweepq/trials/\w+ ~/data\n", log)
+
+
+def test_it_takes_the_named_experiments_and_the_top_rows(project):
+    best = run_grid(project)[0]["trial"]
+    run_pipeline(project)
+    written = project.json("report", "grid", "--top", 3)
+    html = (project.root / "report.html").read_text()
+    assert written == {"path": "report.html", "bytes": len(html.encode())}
+    assert '"chain"' not in html
+    [table] = answers(html, "trials")
+    assert (len(table["rows"]), table["total"], table["rows"][0]["trial"]) == (3, 12, best)
+
+
+def test_it_reports_a_simulation(project):
+    simulate_study(project)
+    html = project.sweepq("report", "out", "-o", "-").stdout
+    assert len(answers(html, "policies")[0]["scenarios"]) == 2
+    assert len(answers(html, "timeline")) == 4
+    assert "has no trials" in project.sweepq("report", "out", "--logs", status=2).stderr
+
+
+def test_bad_input_writes_nothing(project):
+    assert "there is no workspace" in project.sweepq("report", status=2).stderr
+    run_grid(project)
+    assert "did you mean 'grid'?" in project.sweepq("report", "gird", status=2).stderr
+    assert "none/r.html" in project.sweepq("report", "-o", "none/r.html", status=2).stderr
+    assert not (project.root / "report.html").exists()

@@ -1,0 +1,235 @@
+"""The dashboard and the report, in Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from browser import chromium, find_chromium
+from dashboard import HOSTILE, Ui, run_grid, run_hostile, run_pipeline, simulate_study
+from fake_gpus import FakeGpus
+from harness import wait_until
+
+pytestmark = pytest.mark.xdist_group("browser")  # So that one browser serves them all.
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not find_chromium():
+        pytest.skip("Chromium is not installed")
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test if the page throws, breaks its security policy or asks another host."""
+    page = browser.new_page(viewport={"width": 1440, "height": 1000})
+    page.set_default_timeout(60_000)
+    faults = []
+    own = ("http://127.0.0.1:", "file:", "data:")
+    page.on("pageerror", faults.append)
+    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+    page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
+    yield page
+    page.close()
+    assert faults == []
+
+
+@pytest.fixture(params=["ui", "report"])
+def show(request, project, page):
+    """Opens the live page, or a report of the same."""
+
+    def open_page(*paths):
+        if request.param == "ui":
+            page.goto(Ui(project, *paths).url)
+        else:
+            project.sweepq("report", *(paths or ["--logs"]))
+            page.goto((project.root / "report.html").as_uri())
+
+    return open_page
+
+
+def panel(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def column(page, place):
+    return page.locator(f".trials tbody td:nth-child({place})")
+
+
+def open_experiment(page, name):
+    page.get_by_role("navigation", name="Experiments").get_by_role("link", name=name).click()
+
+
+def filter_by(page, condition):
+    page.get_by_label("Filter").fill(condition)
+    page.keyboard.press("Enter")
+
+
+def test_the_table_sorts_and_filters(project, page, show):
+    run_grid(project)
+    show()
+    expect(page.locator(".card")).to_contain_text("11 succeeded")
+    expect(page.locator(".card")).to_contain_text("Best score 46 with a=4 b=3")
+    open_experiment(page, "grid")
+    scores = column(page, 4)
+    expect(scores.first).to_have_text("46")
+    page.get_by_role("button", name="score").click()
+    page.get_by_role("button", name="score").click()
+    expect(scores.first).to_have_text("14")
+
+    filter_by(page, "a >= 3 and b != 2")
+    expect(scores).to_have_text(["34", "36", "44", "46"])
+    filter_by(page, "scroe > 1")
+    expect(page.get_by_role("alert")).to_contain_text("no metric or parameter is called 'scroe'")
+    filter_by(page, "a=9")
+    expect(page.get_by_text("No trial matches the filter.")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_every_view_of_a_sweep_is_drawn(project, page, show):
+    FakeGpus(project, 2)
+    best = run_grid(project)[0]["trial"]
+    show()
+    open_experiment(page, "grid")
+    expect(page.get_by_role("img", name="score against step, 12 lines")).to_be_visible()
+    expect(panel(page, "Learning curves").locator("canvas")).to_be_visible()
+
+    page.get_by_role("link", name="Parameters").click()
+    expect(page.locator(".coordinates path")).to_have_count(11)
+    grip = page.locator(".axis .grip").first.bounding_box()
+    page.mouse.move(grip["x"] + 5, grip["y"] + 25)
+    page.mouse.down()
+    page.mouse.move(grip["x"] + 5, grip["y"] + 60)
+    page.mouse.up()
+    expect(page.locator(".coordinates path:not(.unbrushed)")).to_have_count(2)  # Those with a=4.
+    expect(panel(page, "Parameter importance").get_by_role("rowheader")).to_have_text(["a", "b"])
+    expect(panel(page, "Best so far")).to_contain_text(f"The highest is 46, of {best[:8]}")
+
+    page.get_by_role("link", name="Timeline").click()
+    expect(page.locator(".track .name")).to_contain_text(["GPU 0", "GPU 1", "CPUs"])
+    expect(page.locator(".bar")).to_have_count(12)
+    expect(page.locator(".gap")).to_have_count(2)
+    page.locator(".bar.failed").dispatch_event("click")
+    trial = page.get_by_role("complementary", name="Trial")
+    expect(trial.locator(".why")).to_have_text("failed exit code 1")
+    expect(trial.locator(".attempts tr")).to_have_count(1)
+    expect(trial.get_by_label("Output")).to_contain_text("step: 3 score: 44")
+    expect(panel(page, "Curve")).to_contain_text("3 points")
+
+
+def test_a_step_is_chosen_in_the_pipelines_graph(project, page, show):
+    run_pipeline(project)
+    show()
+    open_experiment(page, "chain")
+    graph = page.get_by_role("navigation", name="Pipeline")
+    expect(graph.get_by_role("link")).to_contain_text(["prepare", "train", "evaluate"])
+    expect(graph.locator("path")).to_have_count(3)
+    expect(column(page, 4)).to_have_text(["1", "2"])
+    graph.get_by_role("link", name="prepare").click()
+    expect(column(page, 3)).to_have_text(["succeeded"])
+    page.get_by_role("link", name="Parameters").click()
+    expect(page.get_by_text("These trials have no metrics.")).to_be_visible()
+
+
+def test_markup_in_names_values_and_logs_stays_text(project, page, show):
+    trial = run_hostile(project)["trial"]
+    show()
+    open_experiment(page, "<i>x</i>")
+    expect(page.get_by_role("heading", name="<i>x</i>")).to_be_visible()
+    expect(page.get_by_role("button", name=HOSTILE)).to_be_visible()
+    page.get_by_text(trial[:8]).click()
+    expect(page.get_by_label("Output")).to_have_text(HOSTILE)
+    expect(page.locator(".values dd").first).to_have_text(HOSTILE)
+    page.get_by_role("link", name="Parameters").click()
+    expect(page.locator(".axis .name title").last).to_have_text(HOSTILE)
+    expect(page.locator("img, i, b:text-is('bold')")).to_have_count(0)
+    assert page.evaluate("window.hacked") is None
+
+
+def test_policies_are_compared(project, page, show):
+    simulate_study(project)
+    show("out")
+    policies = panel(page, "Policies")
+    expect(policies.get_by_role("rowheader")).to_have_text(["min_jct", "fifo_perf"])
+    expect(page.get_by_role("img", name="against jobs per hour, 2 lines")).to_be_visible()
+    expect(page.get_by_role("img", name="against JCT (hours), 2 lines")).to_be_visible()
+    busy = policies.locator("table").inner_text()
+    policies.get_by_label("Scenario").select_option(label="jobs_per_hour 2")
+    expect(policies.locator("table")).not_to_have_text(busy, use_inner_text=True)
+    for title in ["Timeline", "Timeline to compare"]:
+        expect(panel(page, title).locator(".track")).to_have_count(3)
+        expect(panel(page, title).locator(".bar").first).to_be_visible()
+
+
+def test_a_sweep_appears_and_is_followed_stopped_and_retried(project, page, gates):
+    ui = Ui(project)
+    page.goto(ui.url)
+    expect(page.get_by_text("There are no experiments here yet.")).to_be_visible()
+
+    script = "echo loss: 3; echo loss: 2; gate first; echo loss: 1; gate last"
+    project.sweepq(
+        "run", "--name", "live", "--minimize", "loss", "--detach", "--", "bash", "-c", script
+    )
+    panel(page, "Running now").get_by_role("link").click()
+    expect(panel(page, "Curve")).to_contain_text("2 points")
+    gates.open("first")
+    expect(panel(page, "Curve")).to_contain_text("3 points")
+    expect(page.get_by_label("Output")).to_contain_text("last has started")
+
+    page.get_by_role("button", name="Stop", exact=True).click()
+    assert project.counts() == {"running": 1}  # It asks first.
+    page.get_by_role("button", name="Stop 1 trial?").click()
+    expect(page.locator(".why")).to_contain_text("stopped")
+    gates.open_all()
+    open_experiment(page, "live")
+    page.get_by_role("button", name="Retry stopped").click()
+    expect(column(page, 3)).to_have_text(["succeeded"])
+
+    ui.process.terminate()
+    expect(page.get_by_role("alert").first).to_contain_text("The server does not answer")
+
+
+def test_a_long_table_is_used_by_keyboard_and_draws_only_what_is_in_sight(project, page):
+    project.sweepq(
+        "run", "--detach", "--name", "big", "-j", 1, "-p", "i=1..6000", "--", "sleep", "{i}000"
+    )
+    page.goto(Ui(project).url)
+    expect(page.locator(".card")).to_be_visible()
+    keys = page.keyboard
+    for key in ["Tab"] * 4 + ["Enter"]:  # Past the name, the theme and the overview.
+        keys.press(key)
+    table = page.get_by_role("grid")
+    expect(table).to_have_attribute("aria-rowcount", "6001")
+    wait_until(lambda: keys.press("Tab") or table.evaluate("one => one.matches(':focus')"), "Tab")
+
+    keys.press("End")
+    expect(column(page, 4).last).to_have_text("6000")
+    assert column(page, 4).count() < 40
+    keys.press("ArrowUp")
+    expect(page.locator("tr.cursor td").first).to_have_text("5999")
+    keys.press("Enter")
+    expect(page.locator(".why")).to_contain_text("waiting")
+    expect(page.locator(".values dd").first).to_have_text("5999")
+    keys.press("Escape")
+    expect(table).to_be_focused()
+
+    keys.press("/")
+    keys.type("i=77\n")
+    expect(column(page, 4)).to_have_text(["77"])
+    page.go_back()
+    expect(table).to_have_attribute("aria-rowcount", "6001")
+
+
+def test_the_theme_follows_the_system_until_the_user_picks_one(project, page):
+    light, dark = re.compile(r"rgb\(2\d\d,"), re.compile(r"rgb\(\d\d,")
+    page.goto(Ui(project).url)
+    body = page.locator("body")
+    expect(body).to_have_css("background-color", light)
+    page.emulate_media(color_scheme="dark")
+    expect(body).to_have_css("background-color", dark)
+    page.get_by_role("button", name="Use light theme").click()
+    page.reload()
+    expect(body).to_have_css("background-color", light)
