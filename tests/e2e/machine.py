@@ -16,7 +16,7 @@ mount --bind "$2" /mnt
 for folder in /home /root /run /tmp /var/lib /var/log /var/tmp; do
   mount -t tmpfs tmpfs $folder
 done
-chmod 755 /home /run /var/lib
+chmod 755 /home /root /run /var/lib
 cp -a /etc /run/etc
 mount --bind /run/etc /etc
 mount -o remount,bind,ro /
@@ -63,6 +63,7 @@ class Machine:
             "boot_script": boot_script,
             "bin/shutdown": f"#!/bin/sh\n{POWER_OFF}\n",
             "bin/poweroff": f"#!/bin/sh\n{POWER_OFF}\n",
+            "bin/nvidia-smi": "#!/bin/sh\ntouch /mnt/driver_was_awaited\n",
             "bin/systemctl": f"#!/bin/sh\n{SYSTEMCTL if has_systemd else 'exit 1'}\n",
         }
         for name, text in programs.items():

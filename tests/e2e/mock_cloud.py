@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
+
 from compute_schema import check_request
 from harness import wait_until
 from machine import Machine, shared_folder
@@ -18,6 +20,11 @@ from moto_cloud import keep_off_real_clouds
 
 ENDPOINT = "http://127.0.0.1:15001"
 TOKEN = "ya29.a-token-for-tests"
+
+GATED = "touch /mnt/started.{n}; until [ -e /mnt/open ] || [ -e /mnt/open.{n} ]; do sleep 0.1; done"
+
+on_ec2 = pytest.mark.parametrize("cloud", ["ec2"], indirect=True)
+on_gce = pytest.mark.parametrize("cloud", ["gce"], indirect=True)
 
 LISTEN = """\
 import socket
@@ -118,6 +125,17 @@ class MockCloud:
             f"name: exp\ntarget: sky\ncommand: {json.dumps(command)}\n"
             f"params:\n  n: {values}\nomit_args: [n]\n{more}\n",
         )
+
+    def start_gated(self, values=(1,), target=""):
+        self.target(target)
+        self.spec(GATED, list(values))
+        self.project.sweepq("run", "exp.yaml", "--detach")
+        for value in values:
+            self.wait_for_file(f"started.{value}")
+
+    def bill(self):
+        [only] = self.project.json("status")["clouds"]
+        return only
 
     def wait_for_file(self, name):
         wait_until((self.shared / name).exists, f"/mnt/{name}", timeout=120)

@@ -27,6 +27,15 @@ std::string whole_seconds(Duration duration) {
   return std::to_string(std::chrono::ceil<std::chrono::seconds>(duration).count());
 }
 
+std::string boot_lines(const CloudRules& rules) {
+  // Google's images install the driver while this script runs, and the GPUs are counted only once.
+  const auto* gce = std::get_if<GceRules>(&rules.provider);
+  const char* key = "install-nvidia-driver";
+  const bool awaits_driver =
+      gce != nullptr && gce->metadata.contains(key) && to_lower(gce->metadata.at(key)) == "true";
+  return (awaits_driver ? "until nvidia-smi -L; do sleep 5; done\n" : "") + join(rules.boot, "\n");
+}
+
 std::string watchdog_for(const Rental& rental, const CloudRules& rules, const std::string& folder) {
   // GCE deletes an instance at its time limit only if it still runs, so it has to get there first.
   const auto* gce = std::get_if<GceRules>(&rules.provider);
@@ -54,7 +63,7 @@ Blueprint draw_blueprint(const Rental& rental, const CloudRules& rules, const st
       .boot_script = script_with("boot.sh", {{"user", rental.user},
                                              {"host_key", keys.host_key},
                                              {"client_key", keys.client_key},
-                                             {"boot", join(rules.boot, "\n")},
+                                             {"boot", boot_lines(rules)},
                                              {"failure_mark", std::string(boot_failure_mark)},
                                              {"deadline", unix_time(rental.deadline)},
                                              {"watchdog", watchdog_for(rental, rules, folder)}})};

@@ -67,13 +67,11 @@ void send_termination(const Access& access, const Rental& rental) {
 }
 
 void send_deadline(const Access& access, const Rental& rental) {
-  const SshHost host = access.host_of(rental);
+  const remote::Route route = route_to(access.host_of(rental), *access.remote, access.variables);
   ChildCommand command{{"ssh"}, access.variables};
-  for (const auto* options : {&host.options, &access.remote->ssh_options}) {
-    command.argv.insert(command.argv.end(), options->begin(), options->end());
-  }
+  command.argv.insert(command.argv.end(), route.options.begin(), route.options.end());
   command.argv.insert(command.argv.end(),
-                      {"-o", "BatchMode=yes", "-o", "RemoteCommand=none", "--", host.destination,
+                      {"-o", "BatchMode=yes", "-o", "RemoteCommand=none", "--", route.destination,
                        fmt::format("echo {} >{}", unix_time(rental.deadline), deadline_file)});
   if (const Finished finished = run_program(command, 30s); !finished.succeeded()) {
     throw Error(complaint_of(finished));

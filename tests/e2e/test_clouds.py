@@ -1,0 +1,235 @@
+"""Renting from EC2 and GCE. Each instance is a real sshd that the generated script has set up."""
+
+import json
+
+import pytest
+
+from harness import wait_until
+from mock_cloud import GATED, TOKEN, Instance, on_ec2, on_gce
+
+
+def test_instances_are_rented_reused_and_ended(cloud, project):
+    # The instances of others fill the first pages.
+    others = [Instance(f"other-{n}", {"sweepq-name": f"other-{n}"}) for n in range(3)]
+    cloud.instances += others
+    cloud.target("max_hosts: 2, price: 6, boot: ['echo ready > /var/tmp/flag', 'true']")
+    cloud.spec(
+        f"{GATED}; cat /var/tmp/flag > {{trial_dir}}/out; id -un >> {{trial_dir}}/out",
+        "[1, 2, 3, 4, 5]",
+    )
+    run = project.start("run", "exp.yaml", "--json")
+    cloud.wait_for_file("started.1")
+    cloud.wait_for_file("started.2")
+
+    wait_until(lambda: "which is its max_hosts" in project.sweepq("status").stdout, "the reason")
+    assert "sky has 2 instances at $12.00 an hour" in project.sweepq("status").stdout
+    (cloud.shared / "open").touch()
+    rows = json.loads(run.communicate(timeout=120)[0])
+
+    assert [row["state"] for row in rows] == ["succeeded"] * 5
+    assert {(project.root / row["dir"] / "out").read_text() for row in rows} == {"ready\nsweepq\n"}
+    assert len(cloud.rented) == 2
+    assert cloud.billed == []
+    assert not any(other.is_deleted for other in others)
+    assert cloud.bill()["instances"] == 0
+    assert cloud.bill()["spent"] == pytest.approx(6 * cloud.bill()["hours"])
+    assert [file.name for file in project.workspace.glob("clouds/*/*")] == ["account.json"]
+
+
+@on_ec2
+def test_no_more_is_rented_than_the_trials_fill_and_an_idle_instance_goes(cloud, project):
+    cloud.start_gated((1, 2), "max_hosts: 8, idle: 0")
+
+    (cloud.shared / "open.1").touch()
+    wait_until(lambda: len(cloud.billed) == 1, "the idle instance to end")
+
+    assert project.counts() == {"succeeded": 1, "running": 1}
+    project.sweepq("stop", "exp")
+    assert cloud.billed == []
+    assert len(cloud.rented) == 2
+
+
+@on_ec2
+def test_one_instance_serves_the_steps_of_a_pipeline_from_an_odd_workspace(cloud, project):
+    cloud.target()
+    project.write("exp.yaml", "target: sky\ncommand: 'true'\nsteps: {a: {}, b: {needs: a}}\n")
+
+    project.sweepq("run", "exp.yaml", "--workspace", '100% "odd"/.sweepq')
+
+    assert len(cloud.rented) == 1
+    assert cloud.billed == []
+
+
+@on_ec2
+def test_a_trial_on_two_nodes_gets_two_instances(cloud, project):
+    cloud.target("max_hosts: 4")
+    cloud.spec("touch /mnt/rank.{node_rank}", more="resources: {nodes: 2}")
+
+    project.sweepq("run", "exp.yaml")
+
+    assert sorted(file.name for file in cloud.shared.iterdir()) == ["rank.0", "rank.1"]
+    assert len(cloud.rented) == 2
+    assert cloud.billed == []
+
+
+def test_capacity_and_rate_errors_are_waited_out(cloud, project):
+    cloud.before["launch"] = ["capacity", "rate"]
+    cloud.before["list"] = ["rate"]
+    cloud.before["terminate"] = ["outage"]
+    cloud.before["look_up"] = ["bad_request"]
+    cloud.target("max_hosts: 3")
+    cloud.spec("true")
+
+    run = project.sweepq("run", "exp.yaml")
+
+    assert "goes on trying" in run.stderr
+    assert cloud.calls.count("launch") == 3
+    assert len(cloud.rented) == 1
+    assert cloud.billed == []
+
+
+def test_a_reclaimed_instances_trial_resumes_from_its_synced_checkpoint(cloud, project):
+    cloud.target("spot: true, sync_every: 1s")
+    cloud.spec(
+        "cd {trial_dir}; if [ -e checkpoint ]; then echo step=$(cat checkpoint); "
+        "else echo 7 > checkpoint; sleep 1000; fi",
+        more="metrics: [step]",
+    )
+    run = project.start("run", "exp.yaml", "--json")
+    wait_until(lambda: list(project.workspace.glob("trials/*/checkpoint")), "a sync", timeout=120)
+
+    cloud.rented[0].machine.pull_the_plug()
+    output, messages = run.communicate(timeout=120)
+
+    [row] = json.loads(output)
+    assert (row["state"], row["attempts"], row["metrics"]) == ("succeeded", 2, {"step": 7})
+    assert "has gone" in messages
+    assert len(cloud.rented) == 2
+    assert cloud.billed == []
+
+
+@pytest.mark.parametrize(
+    ("cloud", "resources", "reason"),
+    [
+        ("ec2", "{gpus: 2}", "needs 2 GPUs"),
+        ("gce", "{gpus: 2}", "needs 2 GPUs"),
+        ("ec2", "{memory: 64GB}", "of memory"),
+        ("ec2", "{time: 2d}", "raise `max_age`"),
+    ],
+    indirect=["cloud"],
+)
+def test_nothing_is_rented_for_a_trial_that_cannot_fit(cloud, project, resources, reason):
+    cloud.gpus = 1
+    cloud.target()
+    cloud.spec("true", "[1, 2, 3]", f"resources: {resources}")
+
+    assert reason in project.sweepq("run", "exp.yaml", status=1).stderr
+    assert "launch" not in cloud.calls
+
+
+@on_ec2
+def test_a_misfit_that_only_the_instance_shows_costs_one_instance(cloud, project):
+    cloud.gpus = 1
+    cloud.target()
+    cloud.spec("true", "[1, 2]", "resources: {gpus: 1, gpu_types: [z9000]}")
+
+    assert "of type z9000" in project.sweepq("run", "exp.yaml", status=1).stderr
+    assert len(cloud.rented) == 1
+    assert cloud.billed == []
+
+
+def test_a_rejected_request_fails_the_trials_with_the_clouds_reason(cloud, project):
+    cloud.before["launch"] = ["bad_request"] * 100
+    cloud.target()
+    cloud.spec("true", "[1, 2, 3]")
+
+    assert "bad_request" in project.sweepq("run", "exp.yaml", status=1).stderr
+    assert project.counts() == {"failed": 3}
+    assert "clouds" not in project.json("status")
+
+
+@on_ec2
+def test_failing_boot_lines_are_reported(cloud, project):
+    cloud.target("""boot: ["echo 'it'\\\\''s broken'", exit 3, touch /mnt/too_far]""")
+    cloud.spec("true")
+
+    run = project.sweepq("run", "exp.yaml", status=1)
+
+    assert "`boot` failed (exit code 3): it's broken" in run.stderr
+    assert not (cloud.shared / "too_far").exists()
+    assert len(cloud.rented) == 1
+    assert cloud.billed == []
+
+
+@on_ec2
+def test_a_machine_with_another_host_key_gets_no_trial(cloud, project):
+    key = "/etc/ssh/ssh_host_ed25519_key"
+    swap = f"ssh-keygen -q -t ed25519 -N '' -f /run/key; mv /run/key {key}; rm {key}.pub"
+    cloud.target(f'boot: ["{swap}", touch /mnt/swapped], ssh_options: [-oStrictHostKeyChecking=no]')
+    cloud.spec("touch /mnt/ran")
+    project.sweepq("run", "exp.yaml", "--detach")
+    cloud.wait_for_file("swapped")
+    log = cloud.rented[0].machine.folder / "sshd.log"
+    tries = log.read_text().count("[preauth]")
+
+    wait_until(lambda: log.read_text().count("[preauth]") >= tries + 2, "two more tries")
+
+    assert "Host key verification failed" in project.sweepq("status").stdout
+    assert "Accepted" not in log.read_text()
+
+
+def test_plan_shows_the_request_and_sends_none(cloud, project):
+    cloud.target("max_hosts: 4, spot: true, tags: {team: vision}")
+    cloud.spec("true")
+
+    plan = project.sweepq("plan", "exp.yaml", "--json")
+
+    assert list(json.loads(plan.stdout)[0]) == ["trial", "step", "params", "command", "done"]
+    assert "rents up to 4 instances" in plan.stderr
+    assert "spot" in plan.stderr.lower()
+    assert "vision" in plan.stderr
+    assert cloud.calls == []
+    assert not project.workspace.exists()
+
+
+@on_gce
+def test_every_gce_setting_reaches_a_valid_request_and_no_secret_a_command_line(cloud, project):
+    cloud.write_program("curl", f'echo "$@" >> {project.base}/curl.log\nexec /usr/bin/curl "$@"\n')
+    cloud.before["wait"] = ["outage"]
+    cloud.target(
+        "spot: true, accelerator: {type: nvidia-tesla-t4, count: 2}, disk: 100GB, network: lab, "
+        "subnet: east, service_account: a@b.example, tags: {team: vision}, max_age: 2h, "
+        "metadata: {install-nvidia-driver: 'True'}, user: root"
+    )
+    cloud.spec("[ $(id -u) = 0 ]")
+
+    project.sweepq("run", "exp.yaml")
+
+    [request] = [instance.request for instance in cloud.rented]
+    assert request["scheduling"] == {
+        "automaticRestart": False,
+        "onHostMaintenance": "TERMINATE",
+        "provisioningModel": "SPOT",
+        "maxRunDuration": {"seconds": "7200"},
+        "instanceTerminationAction": "DELETE",
+    }
+    assert request["guestAccelerators"] == [
+        {
+            "acceleratorType": "zones/us-central1-a/acceleratorTypes/nvidia-tesla-t4",
+            "acceleratorCount": 2,
+        }
+    ]
+    assert request["disks"][0]["initializeParams"] == {
+        "sourceImage": "projects/debian-cloud/global/images/family/debian-12",
+        "diskSizeGb": "100",
+    }
+    assert request["networkInterfaces"][0]["network"] == "global/networks/lab"
+    assert request["networkInterfaces"][0]["subnetwork"] == "regions/us-central1/subnetworks/east"
+    assert request["serviceAccounts"][0]["email"] == "a@b.example"
+    assert request["labels"]["team"] == "vision"
+    assert {"key": "install-nvidia-driver", "value": "True"} in request["metadata"]["items"]
+    assert (cloud.shared / "driver_was_awaited").exists()
+    command_lines = (project.base / "curl.log").read_text()
+    assert "requestId" in command_lines
+    assert TOKEN not in command_lines
+    assert "PRIVATE KEY" not in command_lines
