@@ -6,6 +6,7 @@
 
 #include "engine/feasibility.h"
 #include "engine/gpu_watch.h"
+#include "engine/rental.h"
 
 namespace sweepq {
 namespace {
@@ -132,8 +133,9 @@ void Spill::ask_for_room() {
       if (ticket->resources.gpus > 0) {
         watch_gpus_of(state_, target, now_);
       }
-      if (want.trials > 0 && state_.elastic_targets.contains(target)) {
-        state_.actions.emplace_back(WantHosts{ticket, want.trials});
+      if (const int trials = state_.elastic_targets.contains(target) ? std::min(want.trials, room_to_rent(state_, ticket)) : 0;
+          trials > 0) {
+        state_.actions.emplace_back(WantHosts{ticket, trials});
       }
     }
   }
@@ -149,7 +151,11 @@ std::vector<SharedTicket> Spill::open_targets(const SharedTicket& ticket) const 
 
 Choice Spill::offer_to(const SharedTicket& ticket) const {
   const Duration longest_seen = state_.experiments.at(ticket->experiment).longest_seen;
-  return {ticket, state_.capacity.offer(*ticket, longest_seen, now_)};
+  Offer offer = state_.capacity.offer(*ticket, longest_seen, now_);
+  if (const std::optional<Shortage> shortage = beyond_rental(state_, ticket, offer.booking.host)) {
+    offer = {.shortage = shortage};
+  }
+  return {ticket, std::move(offer)};
 }
 
 Spill::QueueLoad& Spill::load_of(const std::string& queue) {

@@ -1,0 +1,125 @@
+#include "controller/forecaster.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include <fmt/format.h>
+
+#include "base/units.h"
+#include "controller/outlook.h"
+#include "store/queries.h"
+
+namespace sweepq {
+namespace {
+
+constexpr Duration shortest_pause = 1s;
+constexpr Duration longest_pause = 30s;
+/// It rests for this many times as long as it has worked.
+constexpr int rest_to_work = 40;
+
+std::vector<PendingStep> read_pending_steps(Books& books, std::span<const LiveView> running) {
+  const std::vector<ExperimentRow> rows = list_experiments(*books.db);
+  std::vector<PendingStep> steps;
+  for (StepOutlook& outlook : read_step_outlooks(books, running)) {
+    const auto row = std::ranges::find(rows, ExperimentId{outlook.id},
+                                       [](const auto& one) { return one.settings.experiment; });
+    steps.push_back({std::move(outlook), books.catalog.assignments(*books.db, row->definition)});
+  }
+  return steps;
+}
+
+Duration whole_seconds(double seconds) {
+  return std::chrono::ceil<std::chrono::seconds>(std::chrono::duration<double>(seconds));
+}
+
+}  // namespace
+
+Forecaster::Forecaster(EventLoop& loop, Workspace workspace, std::optional<Ledger>& ledger,
+                       const Engine& engine, Hooks hooks)
+    : loop_(loop),
+      workspace_(std::move(workspace)),
+      ledger_(ledger),
+      engine_(engine),
+      hooks_(std::move(hooks)),
+      survey_(read_known_targets(workspace_)),
+      timer_(loop, [this] { refresh(); }) {}
+
+Forecaster::~Forecaster() {
+  if (survey_.has_news()) {
+    survey_.note_hosts(engine_.state().capacity);
+    write_known_targets(workspace_, survey_.remembered());
+  }
+}
+
+void Forecaster::configure(const Config& config) {
+  config_ = config;
+  is_outdated_ = true;
+  if (!effort_) {
+    timer_.set(shortest_pause);
+  }
+}
+
+std::optional<Forecast> Forecaster::forecast_of(std::span<const std::string> experiments) const {
+  std::optional<Forecast> all;
+  for (const std::string& name : experiments) {
+    const auto found = latest_.experiments.find(name);
+    if (found == latest_.experiments.end()) {
+      continue;
+    }
+    const std::optional<Forecast>& one = found->second.forecast;
+    if (!one) {
+      return std::nullopt;
+    }
+    (all ? *all : all.emplace()).include(one->after(to_seconds(wall_time() - made_)));
+  }
+  return all;
+}
+
+void Forecaster::refresh() {
+  effort_.emplace();
+  is_outdated_ = false;
+  auto situation = std::make_shared<Situation>(Situation{
+      .now = wall_time(), .running = hooks_.running(), .targets = targets(), .config = config_});
+  const auto work = [situation, workspace = workspace_, known = survey_.remembered()] {
+    write_known_targets(workspace, known);
+    try {
+      return predict(*situation, workspace);
+    } catch (const Error&) {
+      return Prediction{};  // The trials are not to suffer for it.
+    }
+  };
+  const auto done = [this, situation](Prediction made) { take(std::move(made), situation->now); };
+  ledger_.value().read(
+      [this, situation, work, done](Books& books) -> Task {
+        situation->steps = read_pending_steps(books, situation->running);
+        return [this, work, done] { loop_.in_background(work, done); };
+      },
+      [done](const std::string& /*message*/) { done({}); });
+}
+
+void Forecaster::take(Prediction prediction, TimePoint made) {
+  latest_ = std::move(prediction);
+  made_ = made;
+  Duration pause = longest_pause;
+  for (const auto& [name, predicted] : latest_.experiments) {
+    // The time left is then never off by more than a part in a hundred for being old.
+    pause = std::min(pause, whole_seconds(predicted.forecast.value_or(Forecast{}).seconds / 100));
+    tell_of_deadline(name, predicted);
+  }
+  const Duration rest = std::exchange(effort_, std::nullopt).value().elapsed() * rest_to_work;
+  timer_.set(std::max({is_outdated_ ? 0ms : pause, shortest_pause, rest}));
+  std::ranges::for_each(latest_.rentals, hooks_.rent);
+}
+
+void Forecaster::tell_of_deadline(const std::string& name, const ExperimentPrediction& predicted) {
+  if (!predicted.misses_deadline(made_) || !late_.insert(name).second) {
+    return;
+  }
+  const Duration end = whole_seconds(predicted.forecast.value().seconds);
+  hooks_.notice(fmt::format(
+      "'{}' looks set to miss its deadline by {}{}; see `sweepq forecast`", name,
+      format_duration(whole_seconds(to_seconds(made_ + end - predicted.deadline.value()))),
+      predicted.rented.empty() ? "" : ", with all that max_hosts and budget allow"));
+}
+
+}  // namespace sweepq

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "controller/known_targets.h"
+#include "controller/ledger.h"
+#include "controller/prediction.h"
+#include "engine/engine.h"
+
+namespace sweepq {
+
+/// Keeps a forecast of the pending work, and by it decides how many hosts to rent. It works off the
+/// loop, and takes a small part of the time however short the trials are.
+class Forecaster {
+ public:
+  struct Hooks {
+    std::function<std::vector<LiveView>()> running;
+    std::function<void(const RentalSet&)> rent;
+    std::function<void(const std::string&)> notice;
+  };
+
+  Forecaster(EventLoop& loop, Workspace workspace, std::optional<Ledger>& ledger,
+             const Engine& engine, Hooks hooks);
+  Forecaster(const Forecaster&) = delete;
+  Forecaster& operator=(const Forecaster&) = delete;
+
+  /// Leaves what it has learnt of the targets to the next controller.
+  ~Forecaster();
+
+  /// Whenever somebody submits or resumes work.
+  void configure(const Config& config);
+
+  TargetSurvey& survey() { return survey_; }
+  KnownTargets targets() { return survey_.present(engine_.state()); }
+
+  /// Of these together. Nothing unless each that is pending has one.
+  std::optional<Forecast> forecast_of(std::span<const std::string> experiments) const;
+
+ private:
+  void refresh();
+  void take(Prediction prediction, TimePoint made);
+  void tell_of_deadline(const std::string& name, const ExperimentPrediction& predicted);
+
+  EventLoop& loop_;
+  Workspace workspace_;
+  std::optional<Ledger>& ledger_;
+  const Engine& engine_;
+  Hooks hooks_;
+  Config config_;
+  TargetSurvey survey_;
+  Prediction latest_;
+  TimePoint made_;
+  /// While a forecast is being made.
+  std::optional<Stopwatch> effort_;
+  bool is_outdated_ = false;
+  /// The experiments that have been said to be late.
+  std::set<std::string> late_;
+  Timer timer_;
+};
+
+}  // namespace sweepq

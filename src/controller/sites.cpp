@@ -1,0 +1,97 @@
+#include "controller/sites.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "spec/cloud_rules.h"
+#include "spec/remote_rules.h"
+
+namespace sweepq {
+namespace {
+
+constexpr Duration usual_boot = 90s;
+
+HostDescription modelled_host(const std::string& name, const HostReading& reading,
+                              const Assignment& assignment, const Config& config) {
+  const Step& step = assignment.work->step();
+  return {.name = name,
+          .target = assignment.target,
+          .rules = step.is_local()                ? config.local
+                   : step.remote && !step.slurm ? step.remote->limits
+                                                : HostRules{},
+          .reading = reading,
+          .is_shared = false};
+}
+
+/// Has room for one of the step's trials, as far as that does not depend on their values.
+HostReading guess_instance(const Step& step) {
+  const Resources wanted = step.resources.varying.empty() ? resources_of(step, {}) : Resources{};
+  HostReading reading{wanted.cpus, wanted.memory_mib};
+  for (int gpu = 0; gpu < gpu_count(wanted); ++gpu) {
+    reading.gpus.push_back({.uuid = std::to_string(gpu),
+                            .index = std::to_string(gpu),
+                            .name = wanted.gpu_types.empty() ? "" : wanted.gpu_types.front(),
+                            .memory_mib = wanted.gpu_memory_mib});
+  }
+  return reading;
+}
+
+void add_rental(Survey& survey, const Assignment& assignment, const KnownTarget& known,
+                const Config& config) {
+  const Step& step = assignment.work->step();
+  const CloudRules& rules = *step.cloud;
+  const HostReading instance = known.hosts.empty() ? guess_instance(step) : known.hosts.begin()->second;
+  sim::Rental& rental = survey.site.rental.emplace();
+  rental = {.instance = modelled_host("", instance, assignment, config),
+            .max_hosts = rules.max_hosts,
+            .dollars_per_hour = rules.price.value_or(0),
+            .boot = usual_boot,
+            .idle = rules.idle};
+  if (rules.budget) {
+    rental.dollars_left = std::max(*rules.budget - SPENT, 0.0);
+  }
+  if (!known.is_up) {
+    survey.site.hosts.clear();
+  }
+  if (known.hosts.empty()) {
+    survey.caveats.push_back(fmt::format(
+        "no host of '{}' has been seen, so each is taken to run one trial at a time", step.target));
+  }
+  if (!rules.price) {
+    survey.caveats.push_back(
+        fmt::format("'{}' has no `price`, so the cost leaves it out", step.target));
+  }
+}
+
+}  // namespace
+
+Survey survey_site(const Assignment& assignment, const KnownTargets& targets, const Config& config) {
+  const Step& step = assignment.work->step();
+  const auto found = targets.find(assignment.target);
+  const KnownTarget known = found == targets.end() ? KnownTarget{} : found->second;
+  Survey survey{.site = {.turnaround = known.turnaround}};
+  if (is_queue(step)) {
+    survey.site.jobs_at_once = std::min(known.jobs_at_once, step.slurm.value().max_queued);
+  } else {
+    for (const auto& [name, reading] : known.hosts) {
+      survey.site.hosts.push_back(modelled_host(name, reading, assignment, config));
+    }
+  }
+  if (step.cloud) {
+    add_rental(survey, assignment, known, config);
+  } else if (survey.site.hosts.empty() && survey.site.jobs_at_once == 0) {
+    survey.caveats.push_back(
+        fmt::format("nothing has run on '{}' yet, so it is left out", step.target));
+  } else if (step.slurm) {
+    survey.caveats.push_back(fmt::format(
+        "Slurm's queue cannot be foreseen: '{}' is taken to give us {} at a time, as it last did",
+        step.target,
+        is_queue(step) ? count_of(survey.site.jobs_at_once, "job")
+                       : count_of(std::ssize(survey.site.hosts), "allocation")));
+  }
+  return survey;
+}
+
+}  // namespace sweepq

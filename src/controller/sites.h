@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "controller/catalog.h"
+#include "controller/known_targets.h"
+#include "sim/scenario.h"
+#include "spec/config.h"
+
+namespace sweepq {
+
+/// A target as a forecast takes it to be, and what is doubtful about that.
+struct Survey {
+  sim::Site site;
+  std::vector<std::string> caveats;
+};
+
+/// Goes by the target's settings, by what has been seen of it, and by what it has cost so far.
+Survey survey_site(const Assignment& assignment, const KnownTargets& targets, const Config& config);
+
+/// Whether each attempt is a job of its own in Slurm.
+inline bool is_queue(const Step& step) {
+  return step.slurm && !step.slurm->pack;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,124 @@
+#include "sim/briefing.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+namespace sweepq::sim {
+namespace {
+
+/// Or a sweep of months would take minutes to foresee.
+constexpr double most_rounds = 300;
+
+bool would_take(const Gpu& gpu, const Resources& resources, const Terms& terms) {
+  Resources one = resources;
+  one.gpus = 1;
+  Device idle{gpu};
+  idle.gpu.claimed_by_others = 0;
+  return choose_gpus(std::array{idle}, {}, {one, false, {}, terms.least_free_of_gpu}).fits_now();
+}
+
+Duration stretched(double seconds, double factor) {
+  return std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds * factor));
+}
+
+}  // namespace
+
+Briefing::Briefing(const Scenario& scenario, Pace& pace) : scenario_(scenario), pace_(pace) {
+  for (const auto& [target, site] : scenario.sites) {
+    for (const HostDescription& host : site.hosts) {
+      add_gpus(host, site);
+    }
+    if (site.rental) {
+      add_gpus(site.rental->instance, site);
+    }
+  }
+  speeds_.speeds = policy::Speeds(models_.size());
+  std::map<std::pair<std::vector<double>, int>, policy::Profile> known;
+  double gpu_seconds = 0;
+  for (const StepLoad& step : scenario.steps) {
+    for (const Batch& batch : step.batches) {
+      const std::vector<double> rates = governs(batch) ? rates_of(batch) : std::vector<double>{};
+      if (rates.empty() || std::ranges::max(rates) == 0) {
+        continue;
+      }
+      const int scale = gpu_count(batch.ticket.resources);
+      const auto [entry, is_new] = known.try_emplace({rates, scale});
+      if (is_new) {
+        entry->second = speeds_.speeds.add(rates);
+        speeds_.scales.push_back(scale);
+      }
+      profiles_[&batch] = entry->second;
+      gpu_seconds +=
+          static_cast<double>(batch.trials * scale) * batch.steps / std::ranges::max(rates);
+    }
+  }
+  stretch_ =
+      std::max(gpu_seconds / std::max(gpus_, 1.0) / most_rounds / to_seconds(scenario.round), 1.0);
+}
+
+std::vector<Event> Briefing::opening() const {
+  PolicySet settings{.policy = scenario_.policy.value(),
+                     .round = stretched(to_seconds(scenario_.round), stretch_)};
+  PricesSet prices;
+  for (const Model& model : models_) {
+    settings.gpu_kinds.push_back({model.target, model.gpu.name});
+    prices.dollars_per_hour.push_back(model.dollars_per_hour);
+  }
+  if (profiles_.empty()) {
+    return {};
+  }
+  return {settings, speeds_, prices};
+}
+
+std::optional<TrialProfiled> Briefing::profile(const Errand& errand, const StepLoad& step) const {
+  const auto profile = profiles_.find(&errand.first());
+  if (profile == profiles_.end()) {
+    return std::nullopt;
+  }
+  TrialProfiled facts{.profile = profile->second,
+                      .remaining_steps = 0,
+                      .weight = step.settings.priority,
+                      .arrived = scenario_.now,
+                      .deadline = step.deadline};
+  for (const auto& [batch, trials] : errand.parts) {
+    facts.remaining_steps += static_cast<double>(trials) * batch->steps;
+  }
+  if (step.is_preemptible) {
+    facts.restart_cost = stretched(pace_.restart_seconds(errand.first()), stretch_);
+  }
+  return facts;
+}
+
+void Briefing::add_gpus(const HostDescription& host, const Site& site) {
+  const std::vector<Gpu>& gpus = host.reading.gpus;
+  gpus_ += static_cast<double>(gpus.size());
+  for (const Gpu& gpu : gpus) {
+    const bool is_known = std::ranges::any_of(models_, [&](const Model& model) {
+      return model.target == host.target && model.gpu.name == gpu.name;
+    });
+    if (!is_known) {
+      const double price = site.rental ? site.rental->dollars_per_hour : 0;
+      models_.push_back({gpu, host.target, price / static_cast<double>(gpus.size())});
+    }
+  }
+}
+
+bool Briefing::governs(const Batch& batch) const {
+  const Resources& resources = batch.ticket.resources;
+  return !batch.underway && batch.steps > 0 && resources.gpus >= 1 && resources.nodes == 1 &&
+         !may_share_gpus(resources) &&
+         (resources.gpus == 1 || scenario_.policy.value().takes_multi_gpu_jobs());
+}
+
+std::vector<double> Briefing::rates_of(const Batch& batch) {
+  std::vector<double> rates;
+  for (const Model& model : models_) {
+    const Terms* terms = batch.ticket.terms_on(model.target);
+    const bool suits = terms != nullptr && would_take(model.gpu, batch.ticket.resources, *terms);
+    rates.push_back(suits ? pace_.rate(batch, policy::device_name(model.gpu.name, model.target)) : 0);
+  }
+  return rates;
+}
+
+}  // namespace sweepq::sim

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/json_fwd.h"
+
+namespace sweepq {
+
+namespace sim {
+struct Scenario;
+}
+
+/// What the rest of some work will take.
+struct Forecast {
+  double seconds = 0;
+  /// If all trials are as fast, or as slow, as the measurements allow.
+  double low = 0;
+  double high = 0;
+  double gpu_hours = 0;
+  /// Dollars, for rented hosts.
+  double cost = 0;
+  /// Some of the work has never been measured, and is left out.
+  bool is_partial = false;
+
+  /// Adds work that runs at the same time.
+  void include(const Forecast& other);
+
+  /// As it stands when that much time has passed.
+  Forecast after(double seconds_passed) const;
+};
+SWEEPQ_JSON(Forecast);
+
+namespace sim {
+
+/// By experiment. Nothing for one with trials that would never start.
+using Forecasts = std::map<std::string, std::optional<Forecast>>;
+
+/// Runs the scenario three times on the engine: at the usual speeds, the best and the worst.
+Forecasts forecast(const Scenario& scenario);
+
+/// Sets each step's `rentals` to the fewest hosts with which it meets its deadline. If none will
+/// do, they are the fewest with which it ends as early as it can.
+void choose_rentals(Scenario& scenario);
+
+}  // namespace sim
+}  // namespace sweepq

@@ -1,0 +1,116 @@
+#include "sim/pace.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sweepq::sim {
+namespace {
+
+/// An errand takes at most this part of what each place still has to do.
+constexpr double errands_to_a_place = 6;
+
+/// A trial that should have ended by now is given this part of its length once more.
+constexpr double overtime = 0.05;
+
+/// Rather too many than too few.
+double places_on(const HostDescription& host, const Ticket& ticket) {
+  const Resources& wanted = ticket.resources;
+  if (wanted.gpus == 0) {
+    return host.rules.cpus.value_or(host.reading.cpus);
+  }
+  constexpr double sharing_by_size = 8;
+  return static_cast<double>(host.reading.gpus.size()) *
+         (wanted.gpu_memory_mib > 0 ? sharing_by_size : 1 / wanted.gpus);
+}
+
+double places_for(const Ticket& ticket, const StepLoad& step, const Scenario& scenario) {
+  double places = 0;
+  for (const auto& [target, site] : scenario.sites) {
+    if (ticket.terms_on(target) == nullptr) {
+      continue;
+    }
+    places += site.jobs_at_once;
+    for (const HostDescription& host : site.hosts) {
+      places += places_on(host, ticket);
+    }
+    if (site.rental) {
+      places += site.rental->max_hosts * places_on(site.rental->instance, ticket);
+    }
+  }
+  if (const std::optional<int> most = step.settings.max_parallel) {
+    places = ticket.terms->ignores_cpu_count ? *most : std::min<double>(places, *most);
+  }
+  return std::max(places, 1.0);
+}
+
+}  // namespace
+
+bool may_share_gpus(const Resources& resources) {
+  return resources.gpu_memory_mib > 0 || resources.gpus != std::floor(resources.gpus);
+}
+
+double Pace::seconds(const Batch& batch, const std::string& device, Luck luck) {
+  const auto& [estimate, startup] = timing_of(batch, device);
+  const double rate = luck == Luck::usual  ? estimate.value
+                      : luck == Luck::best ? estimate.high
+                                           : estimate.low;
+  const Underway so_far = batch.underway.value_or(Underway{});
+  double whole = (so_far.has_started_up ? 0 : startup) + (batch.steps / rate);
+  if (const std::optional<Duration> timeout = batch.ticket.terms->limits.timeout) {
+    whole = std::min(whole, to_seconds(*timeout));
+  }
+  return std::max(whole - so_far.unreported_seconds, whole * overtime);
+}
+
+double Pace::restart_seconds(const Batch& batch) const {
+  return speeds_.restart_seconds(batch.kind).value_or(0);
+}
+
+const Pace::Timing& Pace::timing_of(const Batch& batch, const std::string& device) {
+  const bool shares = may_share_gpus(batch.ticket.resources);
+  const auto [entry, is_new] = timings_.try_emplace({batch.kind, device, shares});
+  if (is_new) {
+    std::optional<policy::Estimate> rate = speeds_.rate(batch.kind, device);
+    if (shares || !rate) {
+      const std::optional<policy::Estimate> sharing = speeds_.sharing_rate(batch.kind, device);
+      rate = sharing ? sharing : rate;
+    }
+    entry->second = {rate.value(), speeds_.startup_seconds(batch.kind).value_or(0)};
+  }
+  return entry->second;
+}
+
+std::int64_t Errand::trials() const {
+  std::int64_t trials = 0;
+  for (const Part& part : parts) {
+    trials += part.trials;
+  }
+  return trials;
+}
+
+std::vector<Errand> cut_into_errands(const StepLoad& step, const Scenario& scenario) {
+  std::int64_t to_come = 0;
+  for (const Batch& batch : step.batches) {
+    to_come += batch.trials;
+  }
+  std::vector<Errand> errands;
+  std::int64_t room = 0;
+  for (const Batch& batch : step.batches) {
+    const double pieces = errands_to_a_place * places_for(batch.ticket, step, scenario);
+    for (std::int64_t left = batch.trials; left > 0;) {
+      if (room == 0 || batch.underway || errands.back().first().underway ||
+          !asks_the_same(errands.back().first().ticket, batch.ticket)) {
+        errands.emplace_back();
+        room = std::max<std::int64_t>(std::llround(static_cast<double>(to_come) / pieces), 1);
+      }
+      const std::int64_t taken = std::min(left, room);
+      errands.back().parts.push_back({&batch, taken});
+      left -= taken;
+      room -= taken;
+      to_come -= taken;
+    }
+  }
+  return errands;
+}
+
+}  // namespace sweepq::sim

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "sim/scenario.h"
+
+namespace sweepq::sim {
+
+enum class Luck : std::uint8_t { usual, best, worst };
+
+/// How long a scenario's trials take. It remembers its answers, which are slow to work out.
+class Pace {
+ public:
+  explicit Pace(const policy::SpeedEstimates& speeds) : speeds_(speeds) {}
+
+  /// For what is left of one of the batch's trials.
+  double seconds(const Batch& batch, const std::string& device, Luck luck);
+
+  /// Steps per second.
+  double rate(const Batch& batch, const std::string& device) { return timing_of(batch, device).rate.value; }
+
+  double restart_seconds(const Batch& batch) const;
+
+ private:
+  struct Timing {
+    policy::Estimate rate;
+    double startup_seconds = 0;
+  };
+
+  const Timing& timing_of(const Batch& batch, const std::string& device);
+
+  const policy::SpeedEstimates& speeds_;
+  std::map<std::tuple<policy::TrialKind, std::string, bool>, Timing> timings_;
+};
+
+/// What the engine is given for one trial: several real ones, which run one after another.
+struct Errand {
+  struct Part {
+    const Batch* batch = nullptr;
+    std::int64_t trials = 1;
+  };
+  /// All ask for the same.
+  std::vector<Part> parts;
+
+  const Batch& first() const { return *parts.front().batch; }
+  std::int64_t trials() const;
+};
+
+/// Cuts a step's batches into errands that are long at first and end as single trials. So a million
+/// trials make some hundreds of errands, and the places still fall idle as they really would.
+std::vector<Errand> cut_into_errands(const StepLoad& step, const Scenario& scenario);
+
+/// Whether a trial that asks for this may have company on its GPUs.
+bool may_share_gpus(const Resources& resources);
+
+}  // namespace sweepq::sim

@@ -1,0 +1,370 @@
+// This file plays all that the engine talks to: the store, the targets and the solver. They answer
+// at once, and never fail.
+
+#include "sim/rehearsal.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "engine/engine.h"
+#include "sim/rental_bill.h"
+#include "sim/briefing.h"
+
+namespace sweepq::sim {
+namespace {
+
+Duration whole_ticks(double seconds) {
+  constexpr double a_century = 3.2e9;
+  return Duration(std::max<std::int64_t>(std::llround(std::min(seconds, a_century) * 1000), 1));
+}
+
+class Rehearsal {
+ public:
+  Rehearsal(const Scenario& scenario, Pace& pace, Luck luck)
+      : scenario_(scenario), pace_(pace), luck_(luck), now_(scenario.now) {}
+
+  Forecasts run() {
+    tell(PoolsSet{scenario_.pools});
+    for (const StepLoad& step : scenario_.steps) {
+      add_step(step);
+    }
+    for (const auto& [target, site] : scenario_.sites) {
+      add_site(target, site);
+    }
+    if (scenario_.policy) {
+      for (const Event& event : briefing_.emplace(scenario_, pace_).opening()) {
+        tell(event);
+      }
+    }
+    adopt_what_runs();
+    open_ready_steps();
+    converse();
+    while (has_work() && (!ends_.empty() || !host_changes_.empty())) {
+      advance();
+      converse();
+    }
+    return conclude();
+  }
+
+ private:
+  /// An errand, and how far it has come. Its trial id is its place in `chores_`.
+  struct Chore {
+    Errand errand;
+    const StepLoad* step = nullptr;
+    /// Of its work, as of `began`.
+    double part_left = 1;
+    int attempts = 0;
+    /// If a policy governs it.
+    std::optional<TrialProfiled> facts;
+    /// While it runs.
+    SharedTicket ticket;
+    std::string host;
+    TimePoint launched;
+    TimePoint began;
+    TimePoint ends;
+  };
+
+  struct StepProgress {
+    std::size_t chores_left = 0;
+    bool is_open = false;
+    std::map<LaneId, std::deque<std::size_t>> lanes;
+  };
+
+  void tell(const Event& event) { engine_.handle(event, now_); }
+
+  // Setting up
+
+  void add_step(const StepLoad& step) {
+    const ExperimentId id = step.settings.experiment;
+    tell(step.settings);
+    for (const auto& [target, hosts] : step.rentals) {
+      tell(RentalSet{id, target, hosts});
+    }
+    results_[step.experiment].emplace();
+    StepProgress& progress = steps_[id];
+    for (Errand& errand : cut_into_errands(step, scenario_)) {
+      if (!errand.first().underway) {
+        progress.lanes[errand.first().ticket.lane].push_back(chores_.size());
+      }
+      chores_.push_back({std::move(errand), &step});
+      ++progress.chores_left;
+    }
+  }
+
+  void add_site(const std::string& target, const Site& site) {
+    for (const HostDescription& host : site.hosts) {
+      devices_[host.name] = &host;
+      tell(HostSet{host});
+    }
+    if (site.rental) {
+      add_rental(target, site, *site.rental);
+    } else if (site.jobs_at_once > 0) {
+      tell(QueueSet{target, site.jobs_at_once});
+    } else if (site.hosts.empty()) {
+      tell(ElasticTargetSet{target});  // Nothing is rented just because it is unknown.
+    }
+  }
+
+  void add_rental(const std::string& target, const Site& site, const Rental& rental) {
+    RentalBill& bill = bills_.try_emplace(target, rental, now_).first->second;
+    std::vector<std::string> hosts;
+    for (const HostDescription& host : site.hosts) {
+      bill.add_host(hosts.emplace_back(host.name));
+    }
+    int wanted = 0;
+    for (const StepLoad& step : scenario_.steps) {
+      wanted = std::max(wanted, step.rentals.contains(target) ? step.rentals.at(target) : 0);
+    }
+    while (std::ssize(hosts) < wanted) {
+      HostDescription host = rental.instance;
+      host.name = hosts.emplace_back(fmt::format("{} {:06}", target, hosts.size()));
+      devices_[host.name] = &rental.instance;
+      host_changes_.emplace(now_ + rental.boot, HostSet{std::move(host)});
+    }
+    if (const std::optional<TimePoint> end = bill.end_of_money(wanted)) {
+      for (const std::string& host : hosts) {
+        host_changes_.emplace(*end, HostGone{host});
+      }
+      std::erase_if(host_changes_, [&](const auto& change) {
+        const auto* arrival = std::get_if<HostSet>(&change.second);
+        return arrival != nullptr && arrival->host.target == target && change.first >= *end;
+      });
+    }
+  }
+
+  void adopt_what_runs() {
+    for (std::size_t index = 0; index < chores_.size(); ++index) {
+      if (const std::optional<Underway>& underway = chores_[index].errand.first().underway) {
+        const SharedTicket ticket = ticket_for(index);
+        tell(AttemptAdopted{ticket, underway->placement});
+        start(ticket, underway->placement);
+      }
+    }
+  }
+
+  // The passing of time
+
+  bool has_work() const {
+    return std::ranges::any_of(steps_, [](const auto& one) { return one.second.chores_left > 0; });
+  }
+
+  void advance() {
+    TimePoint next = engine_.wake_at().value_or(TimePoint::max());
+    next = std::min(next, ends_.empty() ? next : ends_.begin()->first);
+    next = std::min(next, host_changes_.empty() ? next : host_changes_.begin()->first);
+    now_ = std::max(next, now_ + 1ms);
+    while (!host_changes_.empty() && host_changes_.begin()->first <= now_) {
+      tell(host_changes_.extract(host_changes_.begin()).mapped());
+    }
+    while (!ends_.empty() && ends_.begin()->first <= now_) {
+      const std::size_t index = ends_.begin()->second;
+      tell(end(index, Cause::exit));
+      const StepLoad& step = *chores_[index].step;
+      results_.at(step.experiment).value().seconds = to_seconds(now_ - scenario_.now);
+      if (--steps_.at(step.settings.experiment).chores_left == 0) {
+        open_ready_steps();
+      }
+    }
+    if (briefing_) {
+      report_progress();
+    }
+  }
+
+  void report_progress() {
+    for (const auto& [time, index] : ends_) {
+      if (const std::optional<TrialProfiled>& facts = chores_[index].facts) {
+        tell(TrialProgressed{facts->trial, part_left_of(chores_[index]) * facts->remaining_steps});
+      }
+    }
+  }
+
+  /// Until the engine has no more to say at this instant.
+  void converse() {
+    do {
+      for (const Event& reply : std::exchange(replies_, {})) {
+        tell(reply);
+      }
+      for (const Action& action : engine_.decide(now_)) {
+        std::visit([this](const auto& specific) { act(specific); }, action);
+      }
+    } while (!replies_.empty());
+  }
+
+  Forecasts conclude() {
+    for (auto& [experiment, result] : results_) {
+      for (const auto& [target, bill] : bills_) {
+        result.value().cost += bill.dollars_for(experiment);
+      }
+    }
+    for (const StepLoad& step : scenario_.steps) {
+      if (steps_.at(step.settings.experiment).chores_left > 0) {
+        results_.at(step.experiment).reset();
+      }
+    }
+    return std::move(results_);
+  }
+
+  // The store
+
+  void open_ready_steps() {
+    const auto has_ended = [this](ExperimentId need) { return steps_.at(need).chores_left == 0; };
+    for (const StepLoad& step : scenario_.steps) {
+      StepProgress& progress = steps_.at(step.settings.experiment);
+      if (std::ranges::all_of(step.needs, has_ended) && !std::exchange(progress.is_open, true)) {
+        for (const auto& [lane, chores] : progress.lanes) {
+          replies_.emplace_back(LaneFilled{step.settings.experiment, lane, now_});
+        }
+      }
+    }
+  }
+
+  SharedTicket ticket_for(std::size_t index) {
+    Chore& chore = chores_[index];
+    auto ticket = std::make_shared<Ticket>(chore.errand.first().ticket);
+    ticket->trial = TrialId{index};
+    ticket->position = static_cast<std::int64_t>(index);
+    ticket->history.attempts = chore.attempts;
+    if (briefing_ && !chore.facts) {
+      chore.facts = briefing_->profile(chore.errand, *chore.step);
+      if (chore.facts) {
+        chore.facts->trial = ticket->trial;
+        tell(*chore.facts);
+      }
+    }
+    return ticket;
+  }
+
+  void act(const FetchTickets& fetch) {
+    std::deque<std::size_t>& lane = steps_.at(fetch.experiment).lanes.at(fetch.lane);
+    TicketsFetched fetched{fetch.serial, fetch.experiment, fetch.lane};
+    while (!lane.empty() &&
+           (std::ssize(fetched.tickets) < fetch.fresh || chores_[lane.front()].attempts > 0)) {
+      fetched.tickets.push_back(ticket_for(lane.front()));
+      lane.pop_front();
+    }
+    fetched.has_more_fresh = !lane.empty();
+    replies_.emplace_back(std::move(fetched));
+  }
+
+  void act(const RecordVerdict& record) {
+    const Ticket& ticket = *record.ticket;
+    if (record.verdict.state == TrialState::waiting) {
+      steps_.at(ticket.experiment).lanes[ticket.lane].push_front(index_of(ticket));
+      replies_.emplace_back(LaneFilled{ticket.experiment, ticket.lane, now_});
+    }
+  }
+
+  // The targets
+
+  static std::size_t index_of(const Ticket& ticket) {
+    return static_cast<std::size_t>(ticket.trial);
+  }
+
+  void act(const Launch& launch) {
+    start(launch.ticket, launch.placement);
+    replies_.emplace_back(LaunchAccepted{launch.serial, launch.ticket->attempt()});
+  }
+
+  void act(const TestCondition& test) {
+    replies_.emplace_back(ConditionTested{test.serial, test.ticket->trial, /*holds=*/true});
+  }
+
+  void start(const SharedTicket& ticket, const Placement& placement) {
+    Chore& chore = chores_[index_of(*ticket)];
+    const std::string& target = ticket->terms->target;
+    const double seconds = seconds_of(chore, target, gpu_name_at(placement));
+    chore.ticket = ticket;
+    chore.host = placement.host;
+    chore.launched = now_;
+    chore.began = now_ + (chore.attempts > 0 ? chore.facts.value().restart_cost.value() : 0ms);
+    chore.ends = chore.began + whole_ticks(seconds * chore.part_left);
+    ends_.emplace(chore.ends, index_of(*ticket));
+    replies_.emplace_back(AttemptMoved{ticket->attempt(), /*is_running=*/true});
+  }
+
+  AttemptEnded end(std::size_t index, Cause cause) {
+    Chore& chore = chores_[index];
+    const Ticket& ticket = *chore.ticket;
+    const std::string& experiment = chore.step->experiment;
+    ends_.erase({chore.ends, index});
+    chore.part_left = part_left_of(chore);
+    ++chore.attempts;
+    results_.at(experiment).value().gpu_hours +=
+        ticket.resources.gpus * ticket.resources.nodes * to_seconds(now_ - chore.launched) / 3600;
+    if (const auto bill = bills_.find(ticket.terms->target); bill != bills_.end()) {
+      bill->second.add_use(chore.host, experiment, chore.launched, now_);
+    }
+    return {ticket.attempt(), {.cause = cause, .exit_code = 0, .done = cause == Cause::exit}};
+  }
+
+  double part_left_of(const Chore& chore) const {
+    return chore.part_left * to_seconds(chore.ends - std::clamp(now_, chore.began, chore.ends)) /
+           to_seconds(chore.ends - chore.began);
+  }
+
+  std::string gpu_name_at(const Placement& placement) const {
+    const auto host = devices_.find(placement.host);
+    if (placement.gpus.empty() || host == devices_.end()) {
+      return {};
+    }
+    const std::vector<Gpu>& gpus = host->second->reading.gpus;
+    const auto gpu = std::ranges::find(gpus, placement.gpus.front().uuid, &Gpu::uuid);
+    return gpu == gpus.end() ? "" : gpu->name;
+  }
+
+  double seconds_of(const Chore& chore, const std::string& target, const std::string& gpu_name) {
+    const std::string device = policy::device_name(gpu_name, target);
+    const double turnaround = to_seconds(scenario_.sites.at(target).turnaround);
+    double seconds = 0;
+    for (const auto& [batch, trials] : chore.errand.parts) {
+      seconds += static_cast<double>(trials) * (pace_.seconds(*batch, device, luck_) + turnaround);
+    }
+    return seconds;
+  }
+
+  // The policy
+
+  void act(const PlanAction& action) {
+    std::visit([this](const auto& specific) { act(specific); }, action);
+  }
+
+  void act(const Solve& solve) {
+    Solved solved{.serial = solve.serial, .memory = solve.memory};
+    solved.allocation = policy::allocate(scenario_.policy.value(), *solve.problem, solved.memory);
+    replies_.emplace_back(std::move(solved));
+  }
+
+  void act(const Preempt& preempt) {
+    replies_.emplace_back(end(index_of(*preempt.ticket), Cause::preemption));
+  }
+
+  template <class Other>
+  void act(const Other& /*needs_no_answer*/) {}
+
+  const Scenario& scenario_;
+  Pace& pace_;
+  Luck luck_;
+  TimePoint now_;
+  Engine engine_;
+  std::optional<Briefing> briefing_;
+  std::vector<Event> replies_;
+  std::vector<Chore> chores_;
+  std::map<ExperimentId, StepProgress> steps_;
+  std::set<std::pair<TimePoint, std::size_t>> ends_;
+  std::multimap<TimePoint, Event> host_changes_;
+  std::map<std::string, const HostDescription*> devices_;
+  std::map<std::string, RentalBill> bills_;
+  Forecasts results_;
+};
+
+}  // namespace
+
+Forecasts rehearse(const Scenario& scenario, Pace& pace, Luck luck) {
+  return Rehearsal(scenario, pace, luck).run();
+}
+
+}  // namespace sweepq::sim
