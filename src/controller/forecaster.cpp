@@ -1,7 +1,6 @@
 #include "controller/forecaster.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include <fmt/format.h>
 
@@ -16,20 +15,21 @@ constexpr Duration shortest_pause = 1s;
 constexpr Duration longest_pause = 30s;
 /// It rests for this many times as long as it has worked.
 constexpr int rest_to_work = 40;
+/// Reading more would hold up the store.
+constexpr int most_steps_foreseen = 200;
 
 std::vector<PendingStep> read_pending_steps(Books& books, std::span<const LiveView> running) {
   const std::vector<ExperimentRow> rows = list_experiments(*books.db);
   std::vector<PendingStep> steps;
+  if (std::ranges::count_if(rows, &ExperimentRow::is_active) > most_steps_foreseen) {
+    return steps;
+  }
   for (StepOutlook& outlook : read_step_outlooks(books, running)) {
     const auto row = std::ranges::find(rows, ExperimentId{outlook.id},
                                        [](const auto& one) { return one.settings.experiment; });
     steps.push_back({std::move(outlook), books.catalog.assignments(*books.db, row->definition)});
   }
   return steps;
-}
-
-Duration whole_seconds(double seconds) {
-  return std::chrono::ceil<std::chrono::seconds>(std::chrono::duration<double>(seconds));
 }
 
 }  // namespace

@@ -6,27 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "base/gpu.h"
-#include "base/json_fwd.h"
+#include "controller/api.h"
 #include "base/workspace.h"
 #include "engine/state.h"
 
 namespace sweepq {
-
-/// What has been seen of a target, so that a forecast need not reach it.
-struct KnownTarget {
-  /// By name. The use of a GPU's memory is that of others only.
-  std::map<std::string, HostReading> hosts;
-  /// The hosts are there now, and not just remembered.
-  bool is_up = false;
-  /// Of ours, if it is a queue.
-  int jobs_at_once = 0;
-  /// From one trial's end to the start of the next in its place.
-  Duration turnaround{};
-};
-SWEEPQ_JSON(KnownTarget);
-
-using KnownTargets = std::map<std::string, KnownTarget>;
 
 /// As the last controller left them.
 KnownTargets read_known_targets(const Workspace& workspace);

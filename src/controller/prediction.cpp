@@ -194,7 +194,7 @@ sim::Scenario set_the_scene(const Situation& situation, const Workspace& workspa
            .is_preemptible = step.scheduling.preemptible,
            .batches = std::move(*batches)});
     } else {
-      predicted.unmeasured_steps.push_back(step.name);
+      predicted.unmeasured_steps.push_back(pending.assignments.front()->step_shown);
     }
   }
   return scenario;
@@ -218,6 +218,10 @@ Prediction predict(const Situation& situation, const Workspace& workspace) {
     predicted.forecast = forecast;
     if (predicted.forecast) {
       predicted.forecast->is_partial = !predicted.unmeasured_steps.empty();
+    } else {
+      predicted.caveats.emplace_back(
+          "some trials would never start: no place that is known has room for them, or the "
+          "budget runs out first");
     }
   }
   return prediction;

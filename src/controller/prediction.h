@@ -32,6 +32,7 @@ struct Situation {
 struct ExperimentPrediction {
   /// Nothing if no step of it has been measured, or if some trials would never start.
   std::optional<Forecast> forecast;
+  /// Outside a pipeline, the one step has no name.
   std::vector<std::string> unmeasured_steps;
   /// The most hosts that it rents, by target.
   std::map<std::string, int> rented;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "spec/cloud_rules.h"
 #include "spec/remote_rules.h"
+#include "targets/cloud/bill.h"
 
 namespace sweepq {
 namespace {
@@ -50,7 +51,10 @@ void add_rental(Survey& survey, const Assignment& assignment, const KnownTarget&
             .boot = usual_boot,
             .idle = rules.idle};
   if (rules.budget) {
-    rental.dollars_left = std::max(*rules.budget - SPENT, 0.0);
+    const std::vector<CloudBill> bills = read_bills(assignment.work->workspace, wall_time());
+    const auto bill = std::ranges::find(bills, assignment.target, &CloudBill::target);
+    const double spent = bill == bills.end() ? 0 : bill->spent.value_or(0);
+    rental.dollars_left = std::max(*rules.budget - spent, 0.0);
   }
   if (!known.is_up) {
     survey.site.hosts.clear();

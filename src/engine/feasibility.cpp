@@ -1,5 +1,8 @@
 #include "engine/feasibility.h"
 
+#include <algorithm>
+#include <array>
+
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -86,6 +89,12 @@ void require_pools(const Pools& wanted, const Pools& pools, const SourcePosition
                   "ask for less, or enlarge the pool in sweepq.yaml");
     }
   }
+}
+
+bool would_suit(Gpu gpu, Resources wanted) {
+  gpu.claimed_by_others = 0;
+  wanted.gpus = std::min(wanted.gpus, 1.0);
+  return choose_gpus(std::array{Device{std::move(gpu)}}, {}, {wanted, false, std::nullopt}).fits_now();
 }
 
 bool fits_when_idle(const Resources& wanted, const Terms& terms, const HostDescription& host) {

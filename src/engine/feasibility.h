@@ -18,4 +18,7 @@ void require_fit(const Resources& wanted, const Terms& terms, const HostDescript
                  const SourcePosition& where);
 bool fits_when_idle(const Resources& wanted, const Terms& terms, const HostDescription& host);
 
+/// Whether the GPU is of a type and size that the trial can use.
+bool would_suit(Gpu gpu, Resources wanted);
+
 }  // namespace sweepq

@@ -1,22 +1,15 @@
 #include "sim/briefing.h"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
+
+#include "engine/feasibility.h"
 
 namespace sweepq::sim {
 namespace {
 
 /// Or a sweep of months would take minutes to foresee.
 constexpr double most_rounds = 300;
-
-bool would_take(const Gpu& gpu, const Resources& resources, const Terms& terms) {
-  Resources one = resources;
-  one.gpus = 1;
-  Device idle{gpu};
-  idle.gpu.claimed_by_others = 0;
-  return choose_gpus(std::array{idle}, {}, {one, false, {}, terms.least_free_of_gpu}).fits_now();
-}
 
 Duration stretched(double seconds, double factor) {
   return std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds * factor));
@@ -114,8 +107,7 @@ bool Briefing::governs(const Batch& batch) const {
 std::vector<double> Briefing::rates_of(const Batch& batch) {
   std::vector<double> rates;
   for (const Model& model : models_) {
-    const Terms* terms = batch.ticket.terms_on(model.target);
-    const bool suits = terms != nullptr && would_take(model.gpu, batch.ticket.resources, *terms);
+    const bool suits = batch.ticket.terms_on(model.target) != nullptr && would_suit(model.gpu, batch.ticket.resources);
     rates.push_back(suits ? pace_.rate(batch, policy::device_name(model.gpu.name, model.target)) : 0);
   }
   return rates;

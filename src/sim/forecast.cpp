@@ -28,6 +28,10 @@ Forecast Forecast::after(double seconds_passed) const {
   return later;
 }
 
+Duration whole_seconds(double seconds) {
+  return std::chrono::ceil<std::chrono::seconds>(std::chrono::duration<double>(seconds));
+}
+
 namespace sim {
 namespace {
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/clock.h"
 #include "base/json_fwd.h"
 
 namespace sweepq {
@@ -31,6 +32,9 @@ struct Forecast {
   Forecast after(double seconds_passed) const;
 };
 SWEEPQ_JSON(Forecast);
+
+/// Rounded up.
+Duration whole_seconds(double seconds);
 
 namespace sim {
 

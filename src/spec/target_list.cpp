@@ -29,14 +29,14 @@ std::vector<Node> named_targets(const Node& step) {
   return names;
 }
 
-Node parse_target_flag(const std::string& text) {
-  check_flag_text(text, "--target");
+Node parse_target_flag(const std::string& text, const std::string& flag) {
+  check_flag_text(text, flag);
   std::vector<Node> names;
   for (const std::string_view name : split(text, ',')) {
-    names.push_back(Node::scalar(std::string(trim(name)), {"--target"}));
+    names.push_back(Node::scalar(std::string(trim(name)), {flag}));
     names.back().quoted = true;
   }
-  return names.size() == 1 ? names.front() : Node::list(std::move(names), {"--target"});
+  return names.size() == 1 ? names.front() : Node::list(std::move(names), {flag});
 }
 
 std::vector<Definition> split_by_target(Definition definition) {

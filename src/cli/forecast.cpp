@@ -1,0 +1,160 @@
+#include "cli/forecast.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/forecast_report.h"
+#include "cli/forecast_subject.h"
+#include "cli/probe.h"
+#include "cli/terminal.h"
+#include "policy/policy.h"
+#include "spec/target_list.h"
+
+namespace sweepq {
+namespace {
+
+constexpr Duration usual_probe_time = 30s;
+
+Duration probe_time_of(const ForecastOptions& options) {
+  if (!options.probe_time) {
+    return usual_probe_time;
+  }
+  const std::optional<Duration> time = parse_duration(*options.probe_time);
+  if (!time || *time <= 0ms) {
+    throw Error({"--probe-time"}, fmt::format("'{}' is not a duration", *options.probe_time),
+                "write it like 30s or 5m");
+  }
+  return *time;
+}
+
+/// The same trials, with those that have not started going to other targets.
+Situation on_targets(Situation situation, const Subject& subject, const Node& targets) {
+  for (PendingStep& step : situation.steps) {
+    if (!subject.has(step)) {
+      continue;
+    }
+    const Work& work = *step.assignments.front()->work;
+    Definition definition = decode_definition(step.outlook.definition.document);
+    const std::optional<TimePoint> deadline = definition.deadline;
+    definition.document.set("target", targets);
+    apply_target_defaults(definition, situation.config);
+    definition.deadline = deadline;
+    step.outlook.definition.document = encode_definition(definition);
+    step.earlier = step.assignments;
+    step.assignments = read_assignments(work.workspace, step.outlook.definition, work.variables);
+  }
+  return situation;
+}
+
+Situation under_policy(Situation situation, const std::string& name) {
+  if (name == no_policy) {
+    situation.config.policy.reset();
+  } else {
+    policy::policy_named(name, {"--compare-policy"});
+    PolicyRules rules = situation.config.policy.value_or(PolicyRules{});
+    rules.name = name;
+    situation.config.policy = std::move(rules);
+  }
+  return situation;
+}
+
+/// The work as it is, and then what it is to be compared with.
+std::vector<Situation> variants_of(const Subject& subject, const ForecastOptions& options) {
+  const Situation& actual = subject.situation;
+  std::vector<Situation> variants{actual};
+  for (const std::string& names : options.other_targets) {
+    variants.push_back(on_targets(actual, subject, parse_target_flag(names, "--compare-target")));
+  }
+  for (const std::string& name : options.other_policies) {
+    variants.push_back(under_policy(actual, name));
+  }
+  return variants;
+}
+
+/// Each other target that has been used here, if it would take the work.
+std::vector<Situation> usual_comparisons(const Subject& subject) {
+  const Situation& actual = subject.situation;
+  std::vector<Situation> variants;
+  for (const std::string& name : target_names(actual.config)) {
+    const bool is_known = std::ranges::any_of(
+        actual.targets, [&](const auto& known) { return known.first == name || known.first.starts_with(name + " ("); });
+    try {
+      if (is_known && name != subject.targets_in(actual)) {
+        variants.push_back(on_targets(actual, subject, Node::scalar(name, {})));
+      }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nobody has asked for that one.
+    }
+  }
+  return variants;
+}
+
+std::vector<Alternative> foresee(const Subject& subject, const ForecastOptions& options,
+                                 const Workspace& workspace) {
+  std::vector<Alternative> alternatives;
+  for (const Situation& variant : variants_of(subject, options)) {
+    alternatives.push_back(summarize(subject, variant, predict(variant, workspace)));
+  }
+  if (alternatives.size() == 1 && alternatives.front().forecast && subject.trials_left() > 0) {
+    for (const Situation& variant : usual_comparisons(subject)) {
+      if (Alternative other = summarize(subject, variant, predict(variant, workspace));
+          other.forecast) {
+        alternatives.push_back(std::move(other));
+      }
+    }
+  }
+  return alternatives;
+}
+
+bool user_wants_a_probe(Duration time) {
+  if (::isatty(STDERR_FILENO) == 0 || ::tcgetpgrp(STDIN_FILENO) != ::getpgrp()) {
+    say(fmt::format("--probe would run a few trials for up to {} each, and keep only their speed",
+                    format_duration(time)));
+    return false;
+  }
+  emit(fmt::format("Run a few trials for up to {} each, and keep only their speed? [y/N] ",
+                   format_duration(time)));
+  std::string answer;
+  std::getline(std::cin, answer);
+  answer = to_lower(trim(answer));
+  return answer == "y" || answer == "yes";
+}
+
+}  // namespace
+
+ExitStatus forecast_verb(const CommonOptions& common, const RunOptions& run,
+                         const ForecastOptions& options) {
+  const Surroundings surroundings = find_surroundings(common);
+  const Duration probe_time = probe_time_of(options);
+  Subject subject = find_subject(surroundings, run, options.flag_of_run);
+  std::vector<Alternative> alternatives = foresee(subject, options, surroundings.workspace);
+
+  bool probes = options.probe || options.probe_time;
+  if (const std::vector<std::string>& unmeasured = alternatives.front().unmeasured;
+      !probes && !unmeasured.empty()) {
+    say(fmt::format("nothing has been measured yet of {}", join(unmeasured, ", ")));
+    probes = !common.json && user_wants_a_probe(probe_time);
+  }
+  if (probes) {
+    std::vector<PendingStep> steps;
+    for (const Situation& variant : variants_of(subject, options)) {
+      std::ranges::copy_if(variant.steps, std::back_inserter(steps),
+                           [&](const PendingStep& step) { return subject.has(step); });
+    }
+    if (!probe(steps, surroundings, probe_time)) {
+      return ExitStatus::interrupted;
+    }
+    subject.situation.now = wall_time();
+    subject.situation.targets = look_at_targets(surroundings.workspace);
+    alternatives = foresee(subject, options, surroundings.workspace);
+  }
+  common.json ? print_forecast_json(alternatives) : print_forecast(subject, alternatives);
+  return ExitStatus::ok;
+}
+
+}  // namespace sweepq

@@ -1,0 +1,242 @@
+#include "cli/probe.h"
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "attempt/folder.h"
+#include "attempt/log_reader.h"
+#include "base/hash.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/forecast_subject.h"
+#include "cli/run.h"
+#include "cli/terminal.h"
+#include "controller/speed_file.h"
+#include "engine/trial_kind.h"
+#include "spec/links.h"
+#include "spec/script_job.h"
+#include "engine/feasibility.h"
+
+namespace sweepq {
+namespace {
+
+/// Beyond the trials' own time: for a host to be reached or rented, or a job to leave its queue.
+constexpr Duration time_to_get_a_place = 5min;
+
+/// Where a step is to be tried.
+struct Trip {
+  std::shared_ptr<const Work> work;
+  /// Empty for whichever the target gives.
+  std::string gpu_model;
+
+  std::string place() const {
+    return fmt::format("'{}'{}", work->step().target,
+                       gpu_model.empty() ? "" : " (" + gpu_model + ")");
+  }
+};
+
+/// Why the step cannot be tried on its own. Empty if it can.
+std::string_view obstacle_to_probing(const Step& step) {
+  if (runs_script(step)) {
+    return "its sbatch scripts would write to their real folders";
+  }
+  const bool needs_others = step.links && (!step.links->needs.empty() || step.links->for_each);
+  return needs_others ? "it needs the output of other steps" : "";
+}
+
+Definition definition_for(const Trip& trip, Duration time) {
+  Definition definition = decode_definition(trip.work->document);
+  definition.step = "main";
+  definition.pipeline.clear();
+  definition.only.clear();
+  definition.deadline.reset();
+  Node& step = definition.document;
+  const auto text = [](std::string value) { return Node::scalar(std::move(value), {"--probe"}); };
+  for (const char* key : {"prune", "retries", "max_attempts", "max_failures", "stall", "done_when",
+                          "deadline", "preemptible"}) {
+    step.erase(key);
+  }
+  const std::string token = unique_token();
+  step.set("name", text("probe-" + token));
+  step.set("version", text("probe-" + token));
+  step.set("timeout", text(fmt::format("{}ms", time.count())));
+  step.set("grace", text("2s"));
+  if (trip.work->step().seeds) {
+    step.set("seeds", text("1"));
+  }
+  Node& search = step.set("search", Node::map({"--probe"}));
+  search.set("method", text("random"));
+  search.set("trials", text("2"));
+  if (!trip.gpu_model.empty()) {
+    Node wish;
+    wish.set("resources", {}).set("gpu_types", Node::list({text(trip.gpu_model)}, {"--probe"}));
+    lay_over(step, std::move(wish));
+  }
+  return definition;
+}
+
+class Probe {
+ public:
+  Probe(std::span<const PendingStep> steps, const Surroundings& surroundings, Duration time)
+      : steps_(steps), surroundings_(surroundings), time_(time) {}
+
+  bool run() {
+    // The first trips show what GPUs a target has, and the next go to the models that they missed.
+    for (std::vector<Trip> trips = plan(); !trips.empty(); trips = plan()) {
+      if (!make(trips)) {
+        return false;
+      }
+    }
+    if (tried_.empty()) {
+      say("there is nothing new to probe");
+    }
+    return true;
+  }
+
+ private:
+  std::vector<Trip> plan() {
+    const KnownTargets targets = look_at_targets(surroundings_.workspace);
+    const policy::SpeedTable speeds = read_speeds(surroundings_.workspace);
+    std::vector<Trip> trips;
+    for (const PendingStep& step : steps_) {
+      const bool has_free_target = !std::ranges::all_of(step.assignments, &Terms::is_rented);
+      for (const std::shared_ptr<const Assignment>& assignment : step.assignments) {
+        if (assignment->is_rented && has_free_target) {
+          continue;
+        }
+        for (Trip& trip : trips_to(*assignment, step.outlook, targets, speeds)) {
+          const Step& its = trip.work->step();
+          const std::string_view obstacle = obstacle_to_probing(its);
+          const std::string place = obstacle.empty() ? trip.place() : "";
+          if (!tried_.emplace(its.identity, place).second) {
+            continue;
+          }
+          if (obstacle.empty()) {
+            trips.push_back(std::move(trip));
+          } else {
+            say(fmt::format("the step '{}' cannot be probed, since {}", its.name, obstacle));
+          }
+        }
+      }
+    }
+    return trips;
+  }
+
+  static std::vector<Trip> trips_to(const Assignment& assignment, const StepOutlook& outlook,
+                                    const KnownTargets& targets, const policy::SpeedTable& speeds) {
+    const Work& work = *assignment.work;
+    const auto known = targets.find(assignment.target);
+    if (known == targets.end() || outlook.waiting.empty()) {
+      return outlook.waiting.empty() ? std::vector<Trip>{} : std::vector<Trip>{{assignment.work}};
+    }
+    const Params params = decode_params(outlook.waiting.front().params);
+    const Resources resources = resources_of(work.step(), params);
+    std::set<std::string> models;
+    for (const auto& [host, reading] : known->second.hosts) {
+      for (const Gpu& gpu : reading.gpus) {
+        if (resources.gpus > 0 && would_suit(gpu, resources)) {
+          models.insert(gpu.name);
+        }
+      }
+    }
+    if (models.empty()) {
+      models.emplace();
+    }
+    const std::string family = kind_of(work.experiment, params, resources).family;
+    std::vector<Trip> trips;
+    for (const std::string& model : models) {
+      const auto has_run_there = [&](const auto& record) {
+        return record.first.family == family &&
+               record.second.on.contains(policy::device_name(model, assignment.target));
+      };
+      if (std::ranges::none_of(speeds.records(), has_run_there)) {
+        trips.push_back({assignment.work, model});
+      }
+    }
+    return trips;
+  }
+
+  bool make(const std::vector<Trip>& trips) {
+    const Workspace& workspace = surroundings_.workspace;
+    const Config config = load_config(surroundings_.config_files);
+    workspace.create();
+    Client client(workspace);
+    std::map<std::string, const Trip*> by_name;
+    for (const Trip& trip : trips) {
+      try {
+        std::vector<Proposal> steps = propose({definition_for(trip, time_)}, config, workspace);
+        const std::string name = check(steps).experiments.front();
+        client.ask(SubmitRequest{surroundings_.caller(), {freeze(steps.front())}});
+        by_name[name] = &trip;
+        say(fmt::format("probing {} for up to {}", trip.place(), format_duration(time_)));
+      } catch (const Error& error) {
+        warn(fmt::format("{} is not probed: {}", trip.place(), error.what()));
+      }
+    }
+    if (by_name.empty()) {
+      return true;
+    }
+    std::vector<std::string> names;
+    std::ranges::copy(by_name | std::views::keys, std::back_inserter(names));
+    const bool is_whole = watch(client, names, by_name);
+    client.ask(StopRequest{names});
+    client.ask(CleanRequest{names});
+    return is_whole;
+  }
+
+  bool watch(Client& client, const std::vector<std::string>& names,
+             const std::map<std::string, const Trip*>& trips) const {
+    ProgressRequest request{.experiments = names, .patience = 1s};
+    const Duration patience = time_to_get_a_place + (time_ * 2 * std::ssize(names));
+    for (const Stopwatch waited; waited.elapsed() < patience;) {
+      const std::optional<ProgressReply> progress = client.ask(request, interrupts_.descriptor());
+      if (interrupts_.take() || !progress) {
+        return false;
+      }
+      request.cursor = progress->cursor;
+      for (const News& news : progress->news) {
+        news.outcome ? tell_of(news, *trips.at(news.experiment)) : warn(news.notice);
+      }
+      if (progress->is_finished) {
+        return true;
+      }
+    }
+    warn(fmt::format("some probes found no place within {}", format_duration(patience)));
+    return true;
+  }
+
+  void tell_of(const News& news, const Trip& trip) const {
+    const Outcome& outcome = news.outcome.value();
+    const std::optional<Progress>& progress = trip.work->step().progress;
+    if (outcome.cause == Cause::timeout && !(progress && news.metrics.contains(progress->metric))) {
+      warn(fmt::format("a probe on {} neither ended nor reported progress within {}; name the "
+                       "metric in `progress`, or raise --probe-time",
+                       trip.place(), format_duration(time_)));
+    } else if (outcome.cause == Cause::exit && outcome.exit_code != 0) {
+      const AttemptFolder folder(surroundings_.workspace.attempt_dir(news.attempt));
+      warn(fmt::format("a probe on {} failed with {}: {}", trip.place(), describe(outcome),
+                       join(last_lines(folder.log(), 1), "")));
+    }
+  }
+
+  std::span<const PendingStep> steps_;
+  const Surroundings& surroundings_;
+  Duration time_;
+  SignalQueue interrupts_{SIGINT, SIGTERM, SIGHUP};
+  /// Steps' identities, and where.
+  std::set<std::pair<std::uint64_t, std::string>> tried_;
+};
+
+}  // namespace
+
+bool probe(std::span<const PendingStep> steps, const Surroundings& surroundings, Duration time) {
+  return Probe(steps, surroundings, time).run();
+}
+
+}  // namespace sweepq
