@@ -170,7 +170,7 @@ class Probe {
     std::map<std::string, const Trip*> by_name;
     for (const Trip& trip : trips) {
       try {
-        std::vector<Proposal> steps = propose({definition_for(trip, time_)}, config, workspace);
+        std::vector<Proposal> steps = propose({{}, definition_for(trip, time_)}, config, workspace);
         const std::string name = check(steps).experiments.front();
         client.ask(SubmitRequest{surroundings_.caller(), {freeze(steps.front())}});
         by_name[name] = &trip;
