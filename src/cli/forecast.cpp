@@ -82,8 +82,9 @@ std::vector<Situation> usual_comparisons(const Subject& subject) {
   const Situation& actual = subject.situation;
   std::vector<Situation> variants;
   for (const std::string& name : target_names(actual.config)) {
-    const bool is_known = std::ranges::any_of(
-        actual.targets, [&](const auto& known) { return known.first == name || known.first.starts_with(name + " ("); });
+    const bool is_known = std::ranges::any_of(actual.targets, [&](const auto& known) {
+      return known.first == name || known.first.starts_with(name + " (");
+    });
     try {
       if (is_known && name != subject.targets_in(actual)) {
         variants.push_back(on_targets(actual, subject, Node::scalar(name, {})));

@@ -40,7 +40,8 @@ std::string span_of(double seconds) {
 Cell remark_on(const Alternative& alternative) {
   std::vector<std::string> remarks;
   if (alternative.meets_deadline) {
-    remarks.emplace_back(*alternative.meets_deadline ? "meets the deadline" : "misses the deadline");
+    remarks.emplace_back(*alternative.meets_deadline ? "meets the deadline"
+                                                     : "misses the deadline");
   }
   for (const auto& [target, hosts] : alternative.rented) {
     if (hosts > 0) {
@@ -70,16 +71,11 @@ Json json_of(const Alternative& alternative) {
   const auto figure = [&](double Forecast::* field) {
     return alternative.forecast ? Json(*alternative.forecast.*field) : Json();
   };
-  return {{"seconds", figure(&Forecast::seconds)},
-          {"low", figure(&Forecast::low)},
-          {"high", figure(&Forecast::high)},
-          {"gpu_hours", figure(&Forecast::gpu_hours)},
-          {"cost", figure(&Forecast::cost)},
-          {"target", alternative.targets},
-          {"policy", alternative.policy},
-          {"meets_deadline", alternative.meets_deadline},
-          {"rented", alternative.rented},
-          {"unmeasured", alternative.unmeasured},
+  return {{"seconds", figure(&Forecast::seconds)}, {"low", figure(&Forecast::low)},
+          {"high", figure(&Forecast::high)},       {"gpu_hours", figure(&Forecast::gpu_hours)},
+          {"cost", figure(&Forecast::cost)},       {"target", alternative.targets},
+          {"policy", alternative.policy},          {"meets_deadline", alternative.meets_deadline},
+          {"rented", alternative.rented},          {"unmeasured", alternative.unmeasured},
           {"caveats", alternative.caveats}};
 }
 
@@ -87,15 +83,16 @@ Json json_of(const Alternative& alternative) {
 
 Alternative summarize(const Subject& subject, const Situation& variant,
                       const Prediction& prediction) {
-  Alternative sum{.targets = subject.targets_in(variant),
-                  .policy = variant.config.policy ? variant.config.policy->name
-                                                  : std::string(no_policy),
-                  .forecast = Forecast{}};
+  Alternative sum{
+      .targets = subject.targets_in(variant),
+      .policy = variant.config.policy ? variant.config.policy->name : std::string(no_policy),
+      .forecast = Forecast{}};
   for (const auto& [name, predicted] : prediction.experiments) {
     if (std::ranges::count(subject.experiments, name) == 0) {
       if (!predicted.unmeasured_steps.empty()) {
         add_new_caveat(sum.caveats, fmt::format("'{}' has not been measured, so it is taken to "
-                                                "be in nobody's way", name));
+                                                "be in nobody's way",
+                                                name));
       }
       continue;
     }

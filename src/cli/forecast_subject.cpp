@@ -10,6 +10,7 @@
 #include "cli/selection.h"
 #include "controller/client.h"
 #include "controller/outlook.h"
+#include "targets/local.h"
 #include "targets/this_machine.h"
 
 namespace sweepq {
@@ -139,8 +140,8 @@ Subject find_subject(const Surroundings& surroundings, const RunOptions& options
   const std::optional<Path>& file = options.spec.file;
   const std::vector<std::string> known =
       names_of(Reader(surroundings.workspace).ask(StatusRequest{}));
-  const bool is_a_name = file && std::ranges::count(known, file->native()) > 0 &&
-                         !fs::is_regular_file(*file);
+  const bool is_a_name =
+      file && std::ranges::count(known, file->native()) > 0 && !fs::is_regular_file(*file);
   if (!options.spec.command.empty() || (file && !is_a_name)) {
     add_proposal(subject, surroundings, options);
     return subject;

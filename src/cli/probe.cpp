@@ -18,10 +18,10 @@
 #include "cli/run.h"
 #include "cli/terminal.h"
 #include "controller/speed_file.h"
+#include "engine/feasibility.h"
 #include "engine/trial_kind.h"
 #include "spec/links.h"
 #include "spec/script_job.h"
-#include "engine/feasibility.h"
 
 namespace sweepq {
 namespace {
@@ -215,9 +215,10 @@ class Probe {
     const Outcome& outcome = news.outcome.value();
     const std::optional<Progress>& progress = trip.work->step().progress;
     if (outcome.cause == Cause::timeout && !(progress && news.metrics.contains(progress->metric))) {
-      warn(fmt::format("a probe on {} neither ended nor reported progress within {}; name the "
-                       "metric in `progress`, or raise --probe-time",
-                       trip.place(), format_duration(time_)));
+      warn(
+          fmt::format("a probe on {} neither ended nor reported progress within {}; name the "
+                      "metric in `progress`, or raise --probe-time",
+                      trip.place(), format_duration(time_)));
     } else if (outcome.cause == Cause::exit && outcome.exit_code != 0) {
       const AttemptFolder folder(surroundings_.workspace.attempt_dir(news.attempt));
       warn(fmt::format("a probe on {} failed with {}: {}", trip.place(), describe(outcome),

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "controller/api.h"
 #include "base/workspace.h"
+#include "controller/api.h"
 #include "engine/state.h"
 
 namespace sweepq {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "controller/known_targets.h"
 #include "store/queries.h"
 #include "store/unfinished.h"
 

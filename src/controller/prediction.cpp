@@ -19,8 +19,12 @@ const Experiment& experiment_of(const PendingStep& step) {
 /// Turns a step's samples and running trials into batches.
 class Loader {
  public:
-  Loader(const PendingStep& pending, const Situation& situation, const policy::SpeedEstimates& speeds)
-      : pending_(pending), experiment_(experiment_of(pending)), situation_(situation), speeds_(speeds) {}
+  Loader(const PendingStep& pending, const Situation& situation,
+         const policy::SpeedEstimates& speeds)
+      : pending_(pending),
+        experiment_(experiment_of(pending)),
+        situation_(situation),
+        speeds_(speeds) {}
 
   /// Nothing if it cannot be told how long its trials take.
   std::optional<std::vector<sim::Batch>> batches() const {
@@ -139,7 +143,8 @@ std::vector<std::string> caveats_of(const Step& step) {
     caveats.emplace_back("no trial is taken to be pruned, so it may well end sooner");
   }
   if (step.search.is_adaptive()) {
-    caveats.emplace_back("the points that the search has yet to pick are taken to be like its others");
+    caveats.emplace_back(
+        "the points that the search has yet to pick are taken to be like its others");
   }
   if (step.search.time_limit || step.search.target) {
     caveats.emplace_back("the search's time_limit or target is left out of account");

@@ -19,7 +19,7 @@ HostDescription modelled_host(const std::string& name, const HostReading& readin
   const Step& step = assignment.work->step();
   return {.name = name,
           .target = assignment.target,
-          .rules = step.is_local()                ? config.local
+          .rules = step.is_local()              ? config.local
                    : step.remote && !step.slurm ? step.remote->limits
                                                 : HostRules{},
           .reading = reading,
@@ -43,7 +43,8 @@ void add_rental(Survey& survey, const Assignment& assignment, const KnownTarget&
                 const Config& config) {
   const Step& step = assignment.work->step();
   const CloudRules& rules = *step.cloud;
-  const HostReading instance = known.hosts.empty() ? guess_instance(step) : known.hosts.begin()->second;
+  const HostReading instance =
+      known.hosts.empty() ? guess_instance(step) : known.hosts.begin()->second;
   sim::Rental& rental = survey.site.rental.emplace();
   rental = {.instance = modelled_host("", instance, assignment, config),
             .max_hosts = rules.max_hosts,
@@ -71,7 +72,8 @@ void add_rental(Survey& survey, const Assignment& assignment, const KnownTarget&
 
 }  // namespace
 
-Survey survey_site(const Assignment& assignment, const KnownTargets& targets, const Config& config) {
+Survey survey_site(const Assignment& assignment, const KnownTargets& targets,
+                   const Config& config) {
   const Step& step = assignment.work->step();
   const auto found = targets.find(assignment.target);
   const KnownTarget known = found == targets.end() ? KnownTarget{} : found->second;

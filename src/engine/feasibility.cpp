@@ -94,7 +94,8 @@ void require_pools(const Pools& wanted, const Pools& pools, const SourcePosition
 bool would_suit(Gpu gpu, Resources wanted) {
   gpu.claimed_by_others = 0;
   wanted.gpus = std::min(wanted.gpus, 1.0);
-  return choose_gpus(std::array{Device{std::move(gpu)}}, {}, {wanted, false, std::nullopt}).fits_now();
+  return choose_gpus(std::array{Device{std::move(gpu)}}, {}, {wanted, false, std::nullopt})
+      .fits_now();
 }
 
 bool fits_when_idle(const Resources& wanted, const Terms& terms, const HostDescription& host) {

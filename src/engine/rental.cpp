@@ -52,7 +52,8 @@ int room_to_rent(const EngineState& state, const SharedTicket& ticket) {
   const auto attempts = std::ranges::count_if(state.live, [&](const auto& entry) {
     return entry.second.ticket->terms->target == ticket->terms->target;
   });
-  const auto to_a_host = std::max<std::ptrdiff_t>(hosts.empty() ? 1 : attempts / std::ssize(hosts), 1);
+  const auto to_a_host =
+      std::max<std::ptrdiff_t>(hosts.empty() ? 1 : attempts / std::ssize(hosts), 1);
   return static_cast<int>((*allowed - std::ssize(hosts)) * to_a_host);
 }
 

@@ -133,7 +133,9 @@ void Spill::ask_for_room() {
       if (ticket->resources.gpus > 0) {
         watch_gpus_of(state_, target, now_);
       }
-      if (const int trials = state_.elastic_targets.contains(target) ? std::min(want.trials, room_to_rent(state_, ticket)) : 0;
+      if (const int trials = state_.elastic_targets.contains(target)
+                                 ? std::min(want.trials, room_to_rent(state_, ticket))
+                                 : 0;
           trials > 0) {
         state_.actions.emplace_back(WantHosts{ticket, trials});
       }

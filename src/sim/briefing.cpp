@@ -107,8 +107,10 @@ bool Briefing::governs(const Batch& batch) const {
 std::vector<double> Briefing::rates_of(const Batch& batch) {
   std::vector<double> rates;
   for (const Model& model : models_) {
-    const bool suits = batch.ticket.terms_on(model.target) != nullptr && would_suit(model.gpu, batch.ticket.resources);
-    rates.push_back(suits ? pace_.rate(batch, policy::device_name(model.gpu.name, model.target)) : 0);
+    const bool suits = batch.ticket.terms_on(model.target) != nullptr &&
+                       would_suit(model.gpu, batch.ticket.resources);
+    rates.push_back(suits ? pace_.rate(batch, policy::device_name(model.gpu.name, model.target))
+                          : 0);
   }
   return rates;
 }

@@ -4,7 +4,10 @@
 #include <limits>
 #include <ranges>
 
+#include <fmt/format.h>
+
 #include "base/json.h"
+#include "base/units.h"
 #include "sim/rehearsal.h"
 
 namespace sweepq {
@@ -26,6 +29,11 @@ Forecast Forecast::after(double seconds_passed) const {
     *time = std::max(*time - seconds_passed, 0.0);
   }
   return later;
+}
+
+std::string describe_time_left(const Forecast& forecast) {
+  return fmt::format("{} {} left", forecast.is_partial ? "at least" : "about",
+                     format_duration(whole_seconds(std::max(forecast.seconds, 1.0))));
 }
 
 Duration whole_seconds(double seconds) {
@@ -80,8 +88,8 @@ class RentalSearch {
     const double goal = std::max(planned_part * to_seconds(*deadline - scenario_.now),
                                  least_gain * seconds_with(most));
     const auto counts = std::views::iota(0, most);
-    const auto enough = std::ranges::partition_point(
-        counts, [&](int hosts) { return seconds_with(hosts) > goal; });
+    const auto enough =
+        std::ranges::partition_point(counts, [&](int hosts) { return seconds_with(hosts) > goal; });
     rent(static_cast<int>(enough - counts.begin()));
   }
 

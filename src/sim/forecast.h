@@ -33,6 +33,9 @@ struct Forecast {
 };
 SWEEPQ_JSON(Forecast);
 
+/// As in "about 3m05s left".
+std::string describe_time_left(const Forecast& forecast);
+
 /// Rounded up.
 Duration whole_seconds(double seconds);
 

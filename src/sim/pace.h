@@ -21,7 +21,9 @@ class Pace {
   double seconds(const Batch& batch, const std::string& device, Luck luck);
 
   /// Steps per second.
-  double rate(const Batch& batch, const std::string& device) { return timing_of(batch, device).rate.value; }
+  double rate(const Batch& batch, const std::string& device) {
+    return timing_of(batch, device).rate.value;
+  }
 
   double restart_seconds(const Batch& batch) const;
 

@@ -11,8 +11,8 @@
 #include <fmt/format.h>
 
 #include "engine/engine.h"
-#include "sim/rental_bill.h"
 #include "sim/briefing.h"
+#include "sim/rental_bill.h"
 
 namespace sweepq::sim {
 namespace {

@@ -16,7 +16,8 @@ class RentalBill {
 
   /// For a host that is up already.
   void add_host(const std::string& host) { uses_[host] = {now_, now_}; }
-  void add_use(const std::string& host, const std::string& experiment, TimePoint from, TimePoint to);
+  void add_use(const std::string& host, const std::string& experiment, TimePoint from,
+               TimePoint to);
 
   /// When that many hosts would have used up the budget.
   std::optional<TimePoint> end_of_money(int hosts) const;

@@ -51,7 +51,11 @@ void ModelHosts::start(const Launch& launch, std::optional<int> max_parallel, Du
   check_order(*launch.ticket);
   const Run& run = runs_[launch.ticket->attempt()] = {launch.ticket, launch.placement, now};
   running_.push_back(&run);
-  check_gpus(run);
+  if (!launch.placement.host.empty()) {
+    promise(named(launch.placement.host).target == launch.ticket->terms->target,
+            "a launch goes to the target that has its host");
+    check_gpus(run);
+  }
   check_amounts(run, max_parallel);
 }
 
@@ -120,9 +124,11 @@ void ModelHosts::check_amounts(const Run& run, std::optional<int> max_parallel) 
     }
     of_its_experiment += other->ticket->experiment == run.ticket->experiment ? 1 : 0;
   }
-  const HostReading& host = named(run.placement.host).reading;
-  promise(held.cpus <= host.cpus, "no CPU is double-booked");
-  promise(held.memory_mib <= host.memory_mib, "no memory is double-booked");
+  if (!run.placement.host.empty()) {
+    const HostReading& host = named(run.placement.host).reading;
+    promise(held.cpus <= host.cpus, "no CPU is double-booked");
+    promise(held.memory_mib <= host.memory_mib, "no memory is double-booked");
+  }
   promise(!max_parallel || of_its_experiment <= max_parallel, "max_parallel holds");
 }
 

@@ -18,7 +18,13 @@ LaneFilled lane_filled_by(const ModelStore::Row& row) {
 std::vector<Event> ModelStore::submit(const ExperimentPlan& plan) {
   const ExperimentId experiment = plan.settings.experiment;
   experiments_[experiment] = plan.settings;
-  const auto terms = std::make_shared<const Terms>(plan.terms);
+  std::vector<std::shared_ptr<const Terms>> on_each;
+  for (const std::string& target : plan.targets) {
+    Terms there = plan.terms;
+    there.target = target;
+    on_each.push_back(std::make_shared<const Terms>(there));
+  }
+  const auto terms = on_each.empty() ? std::make_shared<const Terms>(plan.terms) : on_each.front();
   for (std::size_t index = 0; index < plan.trials.size(); ++index) {
     const Resources& resources = plan.trials[index].resources;
     const TrialId trial = trial_of(experiment, index);
@@ -28,6 +34,9 @@ std::vector<Event> ModelStore::submit(const ExperimentPlan& plan) {
                            .position = static_cast<std::int64_t>(index),
                            .resources = resources,
                            .terms = terms};
+    for (const std::shared_ptr<const Terms>& there : on_each) {
+      rows_[trial].ticket.targets.push_back({there, resources});
+    }
   }
   std::vector<Event> events;
   announce(experiment, events);

@@ -19,10 +19,16 @@ struct TrialPlan {
   Duration ready_at{};
 };
 
+/// The one target that is a queue.
+inline constexpr const char* the_queue = "queue";
+inline constexpr int most_queued = 3;
+
 struct ExperimentPlan {
   ExperimentSet settings;
   Terms terms;
   std::vector<TrialPlan> trials;
+  /// In place of that in `terms`, if there are several.
+  std::vector<std::string> targets;
 };
 
 inline TrialId trial_of(ExperimentId experiment, std::size_t index) {

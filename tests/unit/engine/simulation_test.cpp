@@ -23,6 +23,7 @@ class Scenario {
     if (one_in(4)) {
       hosts.push_back(host_with(between(0, 2), 2, "b"));
       hosts.back().rules.leave_free = between(0, 1);
+      hosts.back().target = one_in(2) ? "local" : "lab";
     }
     World world(hosts, {{"licence", 2}}, faults());
     if (is_traced) {
@@ -57,7 +58,8 @@ class Scenario {
             .mishap = sometimes(0.2),
             .latency = up_to(300ms),
             .measuring_time = one_in(10) ? up_to(10s) : 0s,
-            .testing_time = one_in(4) ? up_to(10s) : 0s};
+            .testing_time = one_in(4) ? up_to(10s) : 0s,
+            .queueing_time = one_in(2) ? Duration(40s) : Duration(2s)};
   }
 
   Resources resources() {
@@ -84,6 +86,12 @@ class Scenario {
     }
     if (one_in(4)) {
       plan.settings.max_failures = between(1, 2);
+    }
+    if (one_in(2)) {
+      plan.targets = {"local"};
+      for (const char* other : {"lab", the_queue}) {
+        plan.targets.insert(plan.targets.begin() + between(0, 1), other);
+      }
     }
     const Resources usual = resources();
     for (int left = between(1, 5); left > 0; --left) {

@@ -123,11 +123,16 @@ void World::start_controller() {
     }
     const auto ticket = std::make_shared<const Ticket>(row.ticket);
     const auto run = hosts_.runs().find(ticket->attempt());
+    if (const auto job = pending_.find(ticket->attempt()); job != pending_.end()) {
+      events.emplace_back(AttemptAdopted{on_target(ticket, the_queue), {}});
+      continue;
+    }
     if (run == hosts_.runs().end()) {
       send_to_store(RecordVerdict{.ticket = ticket, .verdict = {.history = ticket->history}});
       continue;
     }
-    events.emplace_back(AttemptAdopted{ticket, run->second.placement});
+    events.emplace_back(AttemptAdopted{on_target(ticket, run->second.ticket->terms->target),
+                                       run->second.placement});
     send_to_store(RecordLaunch{ticket, run->second.placement});
     if (run->second.outcome) {
       report_end(run->first);
@@ -135,6 +140,7 @@ void World::start_controller() {
   }
   std::ranges::move(store_.inheritance(), std::back_inserter(events));
   events.emplace_back(PoolsSet{hosts_.pools()});
+  events.emplace_back(QueueSet{the_queue, most_queued});
   for (const HostDescription& host : hosts_.descriptions()) {
     events.emplace_back(HostSet{host});
   }
@@ -219,6 +225,7 @@ void World::carry_out(const Action& action) {
   const auto record_verdict = [&](const RecordVerdict& verdict) {
     promise(verdict.outcome.has_value() == hosts_.runs().contains(verdict.ticket->attempt()),
             "a ticket is handed back unused only if it is");
+    promise(!pending_.contains(verdict.ticket->attempt()), "no job is forgotten in the queue");
     send_to_store(action);
   };
   const auto launch = [this](const Launch& asked) {
@@ -226,17 +233,26 @@ void World::carry_out(const Action& action) {
     send_unreliably([this, asked] { receive(asked); });
   };
   const auto stop = [this](const Stop& asked) {
-    send_unreliably(
-        [this, attempt = asked.ticket->attempt()] { end(attempt, {.cause = Cause::stop}); });
+    send_unreliably([this, attempt = asked.ticket->attempt()] {
+      withdraw(attempt);
+      end(attempt, {.cause = Cause::stop});
+    });
+  };
+  const auto pull_back = [this](const Withdraw& asked) {
+    if (asked.even_if_queued) {
+      send_unreliably([this, attempt = asked.ticket->attempt()] { withdraw(attempt); });
+    }
   };
   const auto other = [&](const auto& /*specific*/) { send_to_store(action); };
-  std::visit(Overloaded{measure, test, record_launch, record_verdict, launch, stop, other}, action);
+  std::visit(
+      Overloaded{measure, test, record_launch, record_verdict, launch, stop, pull_back, other},
+      action);
 }
 
 void World::receive(const Launch& launch) {
   const Ticket& ticket = *launch.ticket;
   const AttemptId attempt = ticket.attempt();
-  const bool is_claimed = hosts_.runs().contains(attempt);
+  const bool is_claimed = hosts_.runs().contains(attempt) || pending_.contains(attempt);
   // A refusal is final, so a copy of that launch is refused too.
   if (refused_.contains(launch.serial) || (!is_claimed && happens(faults_.refusal))) {
     note("the target refuses", attempt);
@@ -245,13 +261,44 @@ void World::receive(const Launch& launch) {
     return;
   }
   if (!is_claimed) {
-    note("the target starts", attempt);
-    const ExperimentPlan& plan = plans_.at(ticket.experiment);
-    hosts_.start(launch, plan.settings.max_parallel, now_);
-    agenda_.emplace(now_ + plan.trials.at(ticket.position).length,
-                    [this, attempt, outcome = outcome_of(ticket)] { end(attempt, outcome); });
+    launch.placement.host.empty() ? enqueue(launch) : start(launch);
   }
   reply_unreliably(LaunchAccepted{launch.serial, attempt});
+}
+
+void World::start(const Launch& launch) {
+  const Ticket& ticket = *launch.ticket;
+  const AttemptId attempt = ticket.attempt();
+  note("the target starts", attempt);
+  promise(!hosts_.runs().contains(attempt), "no attempt runs twice");
+  const ExperimentPlan& plan = plans_.at(ticket.experiment);
+  hosts_.start(launch, plan.settings.max_parallel, now_);
+  agenda_.emplace(now_ + plan.trials.at(ticket.position).length,
+                  [this, attempt, outcome = outcome_of(ticket)] { end(attempt, outcome); });
+}
+
+void World::enqueue(const Launch& launch) {
+  const AttemptId attempt = launch.ticket->attempt();
+  note("the queue takes", attempt);
+  const auto job = pending_[attempt] = std::make_shared<const Launch>(launch);
+  promise(std::ssize(pending_) <= most_queued, "max_queued holds");
+  agenda_.emplace(now_ + up_to(faults_.queueing_time), [this, attempt, job] {
+    if (pending_.contains(attempt) && pending_.at(attempt) == job) {
+      pending_.erase(attempt);
+      start(*job);
+      reply_unreliably(AttemptMoved{attempt, /*is_running=*/true});
+    }
+  });
+}
+
+/// As in the controller, the engine hears of it at once.
+void World::withdraw(AttemptId attempt) {
+  if (pending_.erase(attempt) > 0) {
+    note("the queue gives up", attempt);
+    const Serial serial = engine_->state().live.at(attempt.trial).serial;
+    refused_.insert(serial);
+    tell({LaunchRefused{serial, attempt}});
+  }
 }
 
 Outcome World::outcome_of(const Ticket& ticket) {
@@ -288,6 +335,9 @@ void World::report_end(AttemptId attempt) {
 void World::check_decision(const RecordLaunch& launch) const {
   const Ticket& ticket = *launch.ticket;
   promise(store_.rows().at(ticket.trial).is_held, "the intent is committed before the launch");
+  if (launch.state == TrialState::waiting) {
+    promise(!hosts_.runs().contains(ticket.attempt()), "only a job that never ran is pulled back");
+  }
   promise(plans_.at(ticket.experiment).trials.at(ticket.position).ready_at <= now_,
           "a trial waits for start_when");
   if (faults_.late_message > 0 || clock_jumps_ > 0) {

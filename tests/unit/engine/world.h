@@ -28,6 +28,8 @@ struct Faults {
   /// How long nvidia-smi and `start_when` take.
   Duration measuring_time{};
   Duration testing_time{};
+  /// The longest that a job is pending in the queue.
+  Duration queueing_time{};
 };
 
 /// Plays the controller, on a virtual clock, between the real engine and the models. It throws at
@@ -75,6 +77,9 @@ class World {
 
   void carry_out(const Action& action);
   void receive(const Launch& launch);
+  void start(const Launch& launch);
+  void enqueue(const Launch& launch);
+  void withdraw(AttemptId attempt);
   Outcome outcome_of(const Ticket& ticket);
   void end(AttemptId attempt, const Outcome& outcome);
   void report_end(AttemptId attempt);
@@ -98,6 +103,8 @@ class World {
   Duration last_to_store_{};
   Duration last_from_store_{};
   std::set<Serial> refused_;
+  /// The queue outlasts any controller.
+  std::map<AttemptId, std::shared_ptr<const Launch>> pending_;
   int crashes_ = 0;
   int clock_jumps_ = 0;
   int steps_ = 0;

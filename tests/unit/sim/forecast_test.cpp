@@ -1,0 +1,182 @@
+#include "sim/forecast.h"
+
+#include <gtest/gtest.h>
+
+#include "sim/pace.h"
+#include "sim/scenario.h"
+
+namespace sweepq::sim {
+namespace {
+
+constexpr double hour = 3600;
+
+policy::TrialKind kind_called(const std::string& model) {
+  return {.family = "train", .gpus = 1, .params = {{"model", model}}};
+}
+
+HostDescription machine(const std::string& target, const std::vector<std::string>& gpus) {
+  HostDescription host{
+      .name = target, .target = target, .reading = {.cpus = 64}, .is_shared = false};
+  for (const std::string& name : gpus) {
+    const std::string index = std::to_string(host.reading.gpus.size());
+    host.reading.gpus.push_back({.uuid = index, .index = index, .name = name});
+  }
+  return host;
+}
+
+/// A step takes a second on a slow GPU. On a fast one, a `large` model takes four.
+class Forecasting : public ::testing::Test {
+ protected:
+  Forecasting() {
+    measure("large", "slow", 1);
+    measure("large", "fast", 4);
+    measure("small", "slow", 1);
+    measure("small", "fast", 1);
+    scenario_.sites["local"].hosts = {machine("local", {"slow"})};
+  }
+
+  void measure(const std::string& model, const std::string& gpu, double rate) {
+    table_.update(kind_called(model), {}).on[gpu].alone.add(rate);
+    scenario_.speeds = policy::SpeedEstimates(table_);
+  }
+
+  StepLoad& add_step(const std::string& name, std::int64_t trials, double steps,
+                     const std::string& model = "large") {
+    const ExperimentId id{std::ssize(scenario_.steps)};
+    Ticket ticket{.experiment = id, .resources = {.gpus = 1}};
+    for (const auto& [target, site] : scenario_.sites) {
+      const Terms terms{
+          .target = target, .is_rented = site.rental.has_value(), .has_deadline = has_deadline_};
+      ticket.targets.push_back({std::make_shared<Terms>(terms), ticket.resources});
+    }
+    ticket.terms = ticket.targets.front().terms;
+    return scenario_.steps.emplace_back(
+        StepLoad{name, {id}, .batches = {{ticket, kind_called(model), steps, trials}}});
+  }
+
+  /// 40 hours' work on the local GPU, and up to 8 hosts like it at a dollar an hour.
+  Forecast with_rentals(std::optional<Duration> deadline, std::optional<double> budget = {}) {
+    scenario_.sites["spot"].rental = {machine("spot", {"slow"}), 8, 1, budget};
+    has_deadline_ = deadline.has_value();
+    StepLoad& step = add_step("sweep", 400, hour / 10);
+    if (deadline) {
+      step.deadline = scenario_.now + *deadline;
+    }
+    choose_rentals(scenario_);
+    return of("sweep");
+  }
+
+  int rented() const { return scenario_.steps.front().rentals.at("spot"); }
+  Forecast of(const std::string& experiment) const {
+    return forecast(scenario_).at(experiment).value();
+  }
+  Scenario& scenario() { return scenario_; }
+
+ private:
+  policy::SpeedTable table_;
+  Scenario scenario_{.now = TimePoint(24h)};
+  bool has_deadline_ = false;
+};
+
+TEST_F(Forecasting, EachGpuWorksAtItsOwnSpeed) {
+  scenario().sites["local"].hosts = {machine("local", {"fast", "slow"})};
+  add_step("sweep", 10, hour);
+
+  EXPECT_DOUBLE_EQ(of("sweep").seconds, 2 * hour);
+  EXPECT_DOUBLE_EQ(of("sweep").gpu_hours, 4);
+}
+
+TEST_F(Forecasting, AMillionTrialsTakeFewErrandsAndLoseNoAccuracy) {
+  scenario().sites["local"].hosts = {machine("local", {"fast", "slow", "slow"})};
+  const StepLoad& step = add_step("sweep", 1'000'000, 60);
+
+  EXPECT_LT(cut_into_errands(step, scenario()).size(), 300);
+  EXPECT_NEAR(of("sweep").seconds, 1e6 * 60 / 6, 60);
+}
+
+TEST_F(Forecasting, TheRangeFollowsTheSpreadOfTheMeasurements) {
+  measure("large", "slow", 2);
+  add_step("sweep", 3, 150);
+
+  const Forecast sweep = of("sweep");
+  EXPECT_NEAR(sweep.seconds, 300, 1);
+  EXPECT_NEAR(sweep.low, 225, 1);
+  EXPECT_NEAR(sweep.high, 400, 1);
+}
+
+TEST_F(Forecasting, ARunningTrialKeepsItsGpuForWhatIsLeftOfIt) {
+  StepLoad& step = add_step("sweep", 1, 100);
+  step.batches.push_back(step.batches.front());
+  step.batches.front().underway = {{"local", {{"0", "0"}}}, /*unreported_seconds=*/70};
+
+  EXPECT_DOUBLE_EQ(of("sweep").seconds, 130);
+}
+
+TEST_F(Forecasting, ALaterStepWaitsAndAQueueRunsAsManyAsItDid) {
+  scenario().sites["slurm"] = {.jobs_at_once = 3, .turnaround = 10s};
+  measure("small", "slurm", 1);
+  scenario().sites["local"].hosts.clear();
+  add_step("pipeline", 4, 90, "small");
+  add_step("pipeline", 1, 40, "small").needs = {ExperimentId{0}};
+  for (StepLoad& step : scenario().steps) {
+    step.batches.front().ticket.resources.gpus = 0;
+  }
+  measure("small", policy::device_name("", "slurm"), 1);
+
+  EXPECT_DOUBLE_EQ(of("pipeline").seconds, 250);
+}
+
+TEST_F(Forecasting, TrialsThatFitNowhereHaveNoForecast) {
+  scenario().sites["local"].hosts = {machine("local", {})};
+  add_step("sweep", 1, 100);
+
+  EXPECT_FALSE(forecast(scenario()).at("sweep"));
+}
+
+TEST_F(Forecasting, APolicyThatKnowsSpeedsEndsSooner) {
+  scenario().sites["local"].hosts = {machine("local", {"fast", "slow"})};
+  add_step("sweep", 1, hour, "small").is_preemptible = true;
+  add_step("sweep", 1, 4 * hour, "large").is_preemptible = true;
+  const double in_order = of("sweep").seconds;
+
+  scenario().policy = policy::policy_named("min_total_duration_perf", {});
+
+  EXPECT_DOUBLE_EQ(in_order, 4 * hour);
+  EXPECT_NEAR(of("sweep").seconds, hour, 0.1 * hour);
+}
+
+TEST_F(Forecasting, WithNoDeadlineNothingIsRented) {
+  const Forecast sweep = with_rentals(std::nullopt);
+
+  EXPECT_DOUBLE_EQ(sweep.seconds, 40 * hour);
+  EXPECT_EQ(sweep.cost, 0);
+}
+
+TEST_F(Forecasting, ADeadlineThatTheFreePlacesMeetRentsNothing) {
+  EXPECT_EQ(with_rentals(50h).cost, 0);
+  EXPECT_EQ(rented(), 0);
+}
+
+TEST_F(Forecasting, TheFewestHostsThatMeetTheDeadlineAreRented) {
+  const Forecast sweep = with_rentals(12h);
+
+  EXPECT_EQ(rented(), 3);
+  EXPECT_NEAR(sweep.seconds, 10 * hour, 0.1 * hour);
+  EXPECT_NEAR(sweep.cost, 30, 0.5);
+}
+
+TEST_F(Forecasting, ADeadlineOutOfReachRentsAllThatHelps) {
+  EXPECT_NEAR(with_rentals(1h).seconds, 40 * hour / 9, 0.1 * hour);
+  EXPECT_EQ(rented(), 8);
+}
+
+TEST_F(Forecasting, ASmallBudgetIsSpentOnNoMoreHostsThanItTakes) {
+  const Forecast sweep = with_rentals(12h, /*budget=*/10);
+
+  EXPECT_EQ(rented(), 1);
+  EXPECT_NEAR(sweep.seconds, 30 * hour, 0.05 * 30 * hour);
+  EXPECT_DOUBLE_EQ(sweep.cost, 10);
+}
+
+}  // namespace
+}  // namespace sweepq::sim
