@@ -53,7 +53,7 @@ void add_rental(Survey& survey, const Assignment& assignment, const KnownTarget&
             .idle = rules.idle};
   if (rules.budget) {
     const std::vector<CloudBill> bills = read_bills(assignment.work->workspace, wall_time());
-    const auto bill = std::ranges::find(bills, assignment.target, &CloudBill::target);
+    const auto bill = std::ranges::find(bills, step.target, &CloudBill::target);
     const double spent = bill == bills.end() ? 0 : bill->spent.value_or(0);
     rental.dollars_left = std::max(*rules.budget - spent, 0.0);
   }
