@@ -164,6 +164,19 @@ void add_caveats(std::vector<std::string>& caveats, const std::vector<std::strin
   });
 }
 
+/// As the user calls them, by the engine's names.
+std::map<std::string, std::string> names_of_targets(const Situation& situation) {
+  std::map<std::string, std::string> names;
+  for (const PendingStep& step : situation.steps) {
+    for (const Assignments* assignments : {&step.earlier, &step.assignments}) {
+      for (const std::shared_ptr<const Assignment>& assignment : *assignments) {
+        names[assignment->target] = assignment->work->step().target;
+      }
+    }
+  }
+  return names;
+}
+
 sim::Scenario set_the_scene(const Situation& situation, const Workspace& workspace,
                             Prediction& prediction) {
   sim::Scenario scenario{.now = situation.now,
@@ -211,10 +224,11 @@ Prediction predict(const Situation& situation, const Workspace& workspace) {
   Prediction prediction;
   sim::Scenario scenario = set_the_scene(situation, workspace, prediction);
   sim::choose_rentals(scenario);
+  const std::map<std::string, std::string> names = names_of_targets(situation);
   for (const sim::StepLoad& step : scenario.steps) {
     for (const auto& [target, hosts] : step.deadline ? step.rentals : decltype(step.rentals){}) {
       prediction.rentals.push_back({step.settings.experiment, target, hosts});
-      int& most = prediction.experiments.at(step.experiment).rented[target];
+      int& most = prediction.experiments.at(step.experiment).rented[names.at(target)];
       most = std::max(most, hosts);
     }
   }

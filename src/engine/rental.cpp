@@ -27,7 +27,8 @@ std::optional<int> hosts_allowed(const EngineState& state, const SharedTicket& t
       !has_free_target && first != targets.end() && (*first)->terms == ticket->terms;
   const std::map<std::string, int>& rentals = state.experiments.at(ticket->experiment).rentals;
   const auto needed = rentals.find(ticket->terms->target);
-  return std::max(needed == rentals.end() ? 0 : needed->second, is_last_resort ? 1 : 0);
+  return std::max(needed == rentals.end() ? 0 : needed->second,
+                  is_last_resort ? ticket->resources.nodes : 0);
 }
 
 std::vector<std::string> rented_hosts(const EngineState& state, const std::string& target) {
@@ -54,7 +55,7 @@ int room_to_rent(const EngineState& state, const SharedTicket& ticket) {
   });
   const auto to_a_host =
       std::max<std::ptrdiff_t>(hosts.empty() ? 1 : attempts / std::ssize(hosts), 1);
-  return static_cast<int>((*allowed - std::ssize(hosts)) * to_a_host);
+  return static_cast<int>((*allowed - std::ssize(hosts)) * to_a_host / ticket->resources.nodes);
 }
 
 std::optional<Shortage> beyond_rental(const EngineState& state, const SharedTicket& ticket,

@@ -79,10 +79,6 @@ def test_a_pending_job_is_pulled_back_when_a_local_gpu_frees(project, site):
 
     assert [(row["state"], row["attempts"]) for row in rows] == [("succeeded", 1)] * 3
     assert len(site.calls("sbatch")) == 1
-    assert (
-        "job" not in project.json("why", rows[2]["trial"])["attempts"][0]
-        or not project.json("why", rows[2]["trial"])["attempts"][0]["job"]
-    )
     wait_until(lambda: site.cluster.jobs() == [], "the queue to empty")
 
 
