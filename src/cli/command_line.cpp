@@ -13,6 +13,7 @@
 #include "cli/completions.h"
 #include "cli/connect.h"
 #include "cli/dashboard_verbs.h"
+#include "cli/forecast.h"
 #include "cli/python_verbs.h"
 #include "cli/replay.h"
 #include "cli/simulate.h"
@@ -42,6 +43,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_reading_verbs();
     add_changing_verbs();
     add_dashboard_verbs();
+    add_forecast_verb();
     add_allocate_verb();
     add_simulate_verb();
     add_completions_verb();
@@ -163,7 +165,8 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_text(verb, "--gpus", "N", spec.gpus, "For each trial; 0.5 shares one");
     add_text(verb, "-j,--jobs,--max-jobs", "N", spec.jobs,
              "Run N at once, whatever the core count");
-    add_text(verb, "--target", "NAME", spec.target, "Where to run (default: local)");
+    add_text(verb, "--target", "NAME,...", spec.target,
+             "Where to run, in order of preference (default: local)");
     add_text(verb, "--priority", "WEIGHT", spec.priority, "Against other experiments (default: 1)");
     add_repeated(verb, "--metric", "NAME[=REGEX]", spec.metrics,
                  "A number to read from the output");
@@ -327,6 +330,33 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     report.add_flag("--logs", report_.logs, "Add the ends of logs, with whatever they reveal");
   }
 
+  void add_forecast_verb() {
+    CLI::App& verb = add_verb("forecast", "Predict when the work will end, and what it will cost",
+                              R"(  sweepq forecast
+  sweepq forecast sweep.yaml --probe
+  sweepq forecast digits --compare-target local,cluster --compare-policy min_jct)",
+                              [this] { return forecast_verb(common_, run_, forecast_); });
+    add_spec_flags(verb);
+    verb.remove_option(verb.get_option("--detach"));
+    verb.remove_option(verb.get_option("--takeover"));
+    verb.get_option("file")->description(
+        "An experiment's file or name (default: all that is pending)");
+    for (CLI::Option* flag : verb.get_options()) {
+      const std::string name = flag->get_name();
+      if (name != "file" && name != "--json" && name != "--workspace") {
+        flag->each([this, name](const std::string& /*value*/) { forecast_.flag_of_run = name; });
+      }
+    }
+    add_repeated(verb, "--compare-target", "NAME,...", forecast_.other_targets,
+                 "Also show it on these targets");
+    add_repeated(verb, "--compare-policy", "NAME", forecast_.other_policies,
+                 "Also show it under this policy, or none");
+    verb.add_flag("--probe", forecast_.probe,
+                  "First run a few short trials where no speed is known");
+    add_text(verb, "--probe-time", "TIME", forecast_.probe_time,
+             "Probe for this long (default: 30s)");
+  }
+
   void add_allocate_verb() {
     CLI::App& verb = add_verb("allocate", "Divide mixed GPUs among jobs by a policy, once",
                               R"(  sweepq allocate problem.json
@@ -471,6 +501,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   UiOptions ui_;
   ReportOptions report_;
   AllocateOptions allocate_;
+  ForecastOptions forecast_;
   SimulateOptions simulate_;
 };
 

@@ -58,7 +58,9 @@ Situation under_policy(Situation situation, const std::string& name) {
   } else {
     policy::policy_named(name, {"--compare-policy"});
     PolicyRules rules = situation.config.policy.value_or(PolicyRules{});
-    rules.name = name;
+    if (std::exchange(rules.name, name) != name) {
+      rules.teams.clear();
+    }
     situation.config.policy = std::move(rules);
   }
   return situation;

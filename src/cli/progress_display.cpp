@@ -97,10 +97,7 @@ void ProgressDisplay::tell(const News& news, std::int64_t total) {
   ended_ = std::min(ended_ + (ends_a_trial(news) ? 1 : 0), total);
   const std::string prefix = is_live_ ? "" : fmt::format("[{}/{}] ", ended_, total);
   const Duration time = news.outcome->ended - news.outcome->started;
-  if (is_success(news.state)) {
-    time_of_successes_ += time;
-    ++successes_seen_;
-  } else if (news.state != TrialState::stopped) {
+  if (!is_success(news.state) && news.state != TrialState::stopped) {
     tell_failure(news, prefix);
     return;
   }
@@ -149,27 +146,6 @@ void ProgressDisplay::tell_obstacles(const ProgressReply& progress) {
   }
 }
 
-std::string ProgressDisplay::time_left(const ProgressReply& progress) const {
-  const std::int64_t at_once = progress.counts[TrialState::running];
-  if (successes_seen_ == 0 || at_once == 0) {
-    return {};
-  }
-  const Duration each = time_of_successes_ / successes_seen_;
-  Duration work = each * progress.counts.pending();
-  Duration longest_rest{};
-  for (const LiveView& live : progress.running) {
-    if (!is_followed(live)) {
-      continue;
-    }
-    const Duration done = std::clamp(wall_time() - live.since, 0ms, each);
-    work -= done;
-    longest_rest = std::max(longest_rest, each - done);
-  }
-  const Duration left = std::max({work / at_once, longest_rest, Duration(1s)});
-  return fmt::format("about {} left",
-                     format_duration(std::chrono::ceil<std::chrono::seconds>(left)));
-}
-
 std::string ProgressDisplay::summary_line(const ProgressReply& progress, std::size_t width) const {
   constexpr std::size_t narrowest_with_bar = 60;
   constexpr std::size_t bar_width = 16;
@@ -178,7 +154,8 @@ std::string ProgressDisplay::summary_line(const ProgressReply& progress, std::si
   const std::string title = shorten(printable(join(experiments_, ", ")), width / 4);
   const std::string facts =
       fmt::format("{}  {}  {}", fraction_done(progress.counts),
-                  notable.total() > 0 ? describe_counts(notable) : "", time_left(progress));
+                  notable.total() > 0 ? describe_counts(notable) : "",
+                  progress.forecast ? describe_time_left(*progress.forecast) : "");
   if (width < narrowest_with_bar) {
     return shorten(facts, width);
   }

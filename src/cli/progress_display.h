@@ -35,7 +35,6 @@ class ProgressDisplay {
   void tell(const News& news, std::int64_t total);
   void tell_failure(const News& news, const std::string& prefix);
   void tell_obstacles(const ProgressReply& progress);
-  std::string time_left(const ProgressReply& progress) const;
   std::string summary_line(const ProgressReply& progress, std::size_t width) const;
   void draw(const ProgressReply& progress);
 
@@ -48,8 +47,6 @@ class ProgressDisplay {
   std::string last_trouble_;
   std::string last_obstacle_;
   int failures_told_ = 0;
-  Duration time_of_successes_{};
-  int successes_seen_ = 0;
 };
 
 }  // namespace sweepq

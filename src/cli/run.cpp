@@ -62,7 +62,7 @@ DefinitionRow freeze(const Proposal& proposal) {
   return {
       .token = unique_token(),
       .document = encode_definition(proposal.definition()),
-      .snapshot = work.step().snapshot ? take_snapshot(work) : "",
+      .snapshot = take_snapshot(proposal.works()),
       .code = record_code_version(work.folder, spec_files_of(proposal.definition(), work.workspace),
                                   work.variables, work.workspace)};
 }

@@ -259,11 +259,20 @@ std::map<Path, Manifest> find_mounted_code(const Work& work) {
 
 }  // namespace
 
-Path take_snapshot(const Work& work) {
+Path take_snapshot(std::span<const std::shared_ptr<const Work>> works) {
+  const auto first =
+      std::ranges::find_if(works, [](const auto& one) { return one->step().snapshot.has_value(); });
+  if (first == works.end()) {
+    return {};
+  }
+  const Work& work = **first;
   const Path root = find_checkout(work.folder).value_or(work.folder);
   const Manifest manifest(work, root, work.folder,
                           work.step().snapshot.value_or(SnapshotSpec{}).ignore);
-  const std::map<Path, Manifest> mounted = find_mounted_code(work);
+  std::map<Path, Manifest> mounted;
+  for (const std::shared_ptr<const Work>& one : works) {
+    mounted.merge(find_mounted_code(*one));
+  }
   std::string digest = manifest.digest();
   for (const auto& [place, code] : mounted) {
     digest = to_hex(Hasher().add(digest).add(place.native()).add(code.digest()).digest());

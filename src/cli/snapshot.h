@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <span>
+
 #include "base/files.h"
 #include "targets/work.h"
 
@@ -9,7 +12,10 @@ namespace sweepq {
 /// `snapshot.ignore` leaves out is linked into the copy, so data stays reachable. The `code` mounts
 /// are frozen inside it. The same files give the same copy.
 ///
-/// Returns where the work's folder lies in the copy, from the workspace.
-Path take_snapshot(const Work& work);
+/// `works` are one step's on each of its targets. If any wants a copy, all get the same one, so
+/// that their results are of the same code.
+///
+/// Returns where the work's folder lies in the copy, from the workspace. Empty if there is none.
+Path take_snapshot(std::span<const std::shared_ptr<const Work>> works);
 
 }  // namespace sweepq

@@ -31,6 +31,9 @@ Json status_as_json(const StatusReply& status) {
   }
   for (const ExperimentView& experiment : status.experiments) {
     Json entry{{"name", experiment.name}, {"counts", experiment.counts}};
+    if (experiment.forecast) {
+      entry["forecast"] = *experiment.forecast;
+    }
     for (const auto& [name, counts] : steps_shown(experiment)) {
       entry["steps"].push_back({{"name", name}, {"counts", counts}});
     }
@@ -60,6 +63,9 @@ Sheet experiments_sheet(const StatusReply& status) {
   };
   for (const ExperimentView& experiment : status.experiments) {
     add_row(experiment.name, experiment.counts);
+    if (experiment.forecast) {
+      sheet.rows.back().back().text += "; " + describe_time_left(*experiment.forecast);
+    }
     for (const auto& [name, counts] : steps_shown(experiment)) {
       add_row("  " + name, counts);
     }

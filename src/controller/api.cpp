@@ -14,7 +14,7 @@ SWEEPQ_JSON_FIELDS(Receipt, asked, finished, finished_with_other_code)
 SWEEPQ_JSON_FIELDS(Caller, environment, config_files)
 SWEEPQ_JSON_FIELDS(LiveView, attempt, experiment, step, params, placement, since, metrics)
 SWEEPQ_JSON_FIELDS(StepCounts, name, counts)
-SWEEPQ_JSON_FIELDS(ExperimentView, name, counts, waiting_for, steps)
+SWEEPQ_JSON_FIELDS(ExperimentView, name, counts, waiting_for, steps, forecast)
 SWEEPQ_JSON_FIELDS(ControllerView, pid, host)
 SWEEPQ_JSON_FIELDS(Layout, experiment, step, steps, metrics, objective, has_seeds, snapshot, remark,
                    is_stopped, needs, for_each, metric_specs, counter)
@@ -31,15 +31,22 @@ SWEEPQ_JSON_FIELDS(AttemptEntry, attempt, experiment, step, placement, started, 
                    exit_code)
 SWEEPQ_JSON_FIELDS(AttemptsReply, attempts)
 SWEEPQ_JSON_FIELDS(MembersReply, members, basis, time_used)
+SWEEPQ_JSON_FIELDS(TrialSample, trial, params, trials, progress)
+SWEEPQ_JSON_FIELDS(StepOutlook, id, definition, waiting, to_come, example)
+SWEEPQ_JSON_FIELDS(OutlookReply, steps, running, targets)
 SWEEPQ_JSON_FIELDS(EditReply, trials, experiments, named_trials)
 SWEEPQ_JSON_FIELDS(ProgressReply, cursor, counts, is_finished, is_awake, running, news, waiting_for,
-                   trouble)
+                   trouble, forecast)
 
 // NOLINTBEGIN(misc-use-internal-linkage): the library finds them by their arguments.
 void to_json(Json& json, const StatusRequest& /*value*/) {
   json = Json::object();
 }
 void from_json(const Json& /*json*/, StatusRequest& /*value*/) {}
+void to_json(Json& json, const OutlookRequest& /*value*/) {
+  json = Json::object();
+}
+void from_json(const Json& /*json*/, OutlookRequest& /*value*/) {}
 // NOLINTEND(misc-use-internal-linkage)
 SWEEPQ_JSON_FIELDS(ResultsRequest, experiment, step, after_position)
 SWEEPQ_JSON_FIELDS(MembersRequest, experiment, step, trials)

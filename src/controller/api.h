@@ -3,12 +3,14 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "sim/forecast.h"
 #include "spec/experiment.h"
 #include "store/rows.h"
 #include "store/submission.h"
@@ -56,6 +58,8 @@ struct ExperimentView {
   /// Why its next trial waits.
   std::string waiting_for;
   std::vector<StepCounts> steps;
+  /// Only from a controller, once it has measured enough.
+  std::optional<Forecast> forecast;
 };
 
 struct ControllerView {
@@ -178,6 +182,50 @@ struct AttemptsRequest {
   std::optional<AttemptId> after;
 };
 
+/// A waiting trial, standing for itself and for some of its neighbours in the order.
+struct TrialSample {
+  TrialId trial{};
+  /// Encoded.
+  std::string params;
+  std::int64_t trials = 1;
+  /// That its earlier attempts made.
+  double progress = 0;
+};
+
+struct StepOutlook {
+  std::int64_t id = 0;
+  DefinitionRow definition;
+  std::vector<TrialSample> waiting;
+  /// Trials that its lineup has yet to bring, and encoded values that stand in for theirs.
+  std::int64_t to_come = 0;
+  std::string example;
+};
+
+/// What has been seen of a target, so that a forecast need not reach it.
+struct KnownTarget {
+  /// By name. The use of a GPU's memory is that of others only.
+  std::map<std::string, HostReading> hosts;
+  /// The hosts are there now, and not just remembered.
+  bool is_up = false;
+  /// Of ours, if it is a queue.
+  int jobs_at_once = 0;
+  /// From one trial's end to the start of the next in its place.
+  Duration turnaround{};
+};
+SWEEPQ_JSON(KnownTarget);
+using KnownTargets = std::map<std::string, KnownTarget>;
+
+/// What a forecast starts from.
+struct OutlookReply {
+  std::vector<StepOutlook> steps;
+  std::vector<LiveView> running;
+  KnownTargets targets;
+};
+struct OutlookRequest {
+  static constexpr std::string_view verb = "outlook";
+  using Reply = OutlookReply;
+};
+
 struct SubmitRequest {
   static constexpr std::string_view verb = "submit";
   using Reply = Receipt;
@@ -254,6 +302,7 @@ struct ProgressReply {
   std::vector<News> news;
   std::string waiting_for;
   std::string trouble;
+  std::optional<Forecast> forecast;
 };
 /// Answered as soon as something has changed since `cursor`, or after `patience`.
 struct ProgressRequest {
@@ -266,11 +315,12 @@ struct ProgressRequest {
   Duration patience{};
 };
 
-using Request = std::variant<StatusRequest, ResultsRequest, StatesRequest, MembersRequest,
-                             TrialRequest, AttemptsRequest, SubmitRequest, ResumeRequest,
-                             StopRequest, RetryRequest, CleanRequest, ProgressRequest>;
+using Request =
+    std::variant<StatusRequest, ResultsRequest, StatesRequest, MembersRequest, TrialRequest,
+                 AttemptsRequest, SubmitRequest, ResumeRequest, StopRequest, RetryRequest,
+                 CleanRequest, ProgressRequest, OutlookRequest>;
 using Reply = std::variant<StatusReply, ResultsReply, StatesReply, MembersReply, TrialReply,
-                           AttemptsReply, Receipt, EditReply, ProgressReply>;
+                           AttemptsReply, Receipt, EditReply, ProgressReply, OutlookReply>;
 
 std::string encode_request(const Request& request);
 

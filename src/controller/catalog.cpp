@@ -84,6 +84,8 @@ Terms terms_of(const Work& work, const Definition& definition) {
               .has_start_condition = step.has_start_condition(),
               .has_done_condition = step.has_done_condition(),
               .ignores_cpu_count = definition.ignores_cpu_count && !step.slurm,
+              .is_rented = step.cloud != nullptr,
+              .has_deadline = step.scheduling.deadline.has_value(),
               .visible_gpus = step.is_local() ? visible_gpus(work.variables) : std::nullopt};
   read_grant_terms(definition, terms);
   return terms;
@@ -107,6 +109,33 @@ Job job_of(const Ticket& ticket, Placement placement) {
           .progress = ticket.progress};
 }
 
+Assignments read_assignments(const Workspace& workspace, const DefinitionRow& row,
+                             const Variables& variables) {
+  Assignments made;
+  for (const Definition& part : split_by_target(decode_definition(row.document))) {
+    auto work = std::make_shared<Work>(workspace, part, variables);
+    work->environment_file = workspace.environments() / row.token;
+    work->token = made.empty() ? row.token
+                               : to_hex(Hasher().add(row.token).add(work->step().target).digest());
+    work->document = part.has_other_targets ? encode_definition(part) : row.document;
+    if (!row.snapshot.empty()) {
+      work->frozen_folder = workspace.root() / row.snapshot;
+    }
+    const std::vector<MetricSpec>& metrics = work->step().metrics;
+    made.push_back(std::make_shared<const Assignment>(
+        Assignment{terms_of(*work, part), work, finders_for(metrics), key_of(metrics), row.code,
+                   spec_files_of(part, workspace), part.pipeline.empty() ? "" : part.step}));
+  }
+  return made;
+}
+
+Assignments read_assignments(const Workspace& workspace, const DefinitionRow& row) {
+  const Path file = workspace.environments() / row.token;
+  // It is gone once the experiment has ended, and closed to other users, who may read results.
+  const bool is_readable = ::access(file.c_str(), R_OK) == 0;
+  return read_assignments(workspace, row, Variables::decode(is_readable ? read_file(file) : ""));
+}
+
 std::shared_ptr<const Assignment> Catalog::assignment(Database& db, DefinitionId definition) {
   return assignments(db, definition).front();
 }
@@ -115,27 +144,7 @@ const Assignments& Catalog::assignments(Database& db, DefinitionId definition) {
   if (const auto known = assignments_.find(definition); known != assignments_.end()) {
     return known->second;
   }
-  const DefinitionRow row = read_definition(db, definition);
-  const Path environment_file = workspace_.environments() / row.token;
-  // It is gone once the experiment has ended, and closed to other users, who may read results.
-  const bool is_readable = ::access(environment_file.c_str(), R_OK) == 0;
-  const Variables variables = Variables::decode(is_readable ? read_file(environment_file) : "");
-  Assignments made;
-  for (const Definition& part : split_by_target(decode_definition(row.document))) {
-    auto work = std::make_shared<Work>(workspace_, part, variables);
-    work->environment_file = environment_file;
-    work->token = made.empty() ? row.token
-                               : to_hex(Hasher().add(row.token).add(work->step().target).digest());
-    work->document = part.has_other_targets ? encode_definition(part) : row.document;
-    if (!row.snapshot.empty()) {
-      work->frozen_folder = workspace_.root() / row.snapshot;
-    }
-    const std::vector<MetricSpec>& metrics = work->step().metrics;
-    made.push_back(std::make_shared<const Assignment>(
-        Assignment{terms_of(*work, part), work, finders_for(metrics), key_of(metrics), row.code,
-                   spec_files_of(part, workspace_), part.pipeline.empty() ? "" : part.step}));
-  }
-  return assignments_[definition] = std::move(made);
+  return assignments_[definition] = read_assignments(workspace_, read_definition(db, definition));
 }
 
 SharedTicket Catalog::ticket(Database& db, HeldTrial held) {

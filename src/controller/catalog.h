@@ -35,6 +35,11 @@ struct Assignment : Terms {
 /// One for each of a definition's targets, in order of preference.
 using Assignments = std::vector<std::shared_ptr<const Assignment>>;
 
+Assignments read_assignments(const Workspace& workspace, const DefinitionRow& row,
+                             const Variables& variables);
+/// With the submitter's variables.
+Assignments read_assignments(const Workspace& workspace, const DefinitionRow& row);
+
 /// On the ticket's present target.
 const Assignment& assignment_of(const Ticket& ticket);
 

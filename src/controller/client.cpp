@@ -8,6 +8,7 @@
 #include "base/child.h"
 #include "base/overloaded.h"
 #include "base/signals.h"
+#include "controller/outlook.h"
 #include "store/queries.h"
 #include "store/schema.h"
 
@@ -47,6 +48,7 @@ Reply answer_from(Books& books, const Request& request) {
           [&](const StatusRequest&) -> Reply { return status_of(list_experiments(*books.db)); },
           [&](const ResultsRequest& specific) -> Reply { return answer(books, specific); },
           [&](const StatesRequest& specific) -> Reply { return answer(books, specific); },
+          [&](const OutlookRequest& specific) -> Reply { return answer(books, specific); },
           [&](const MembersRequest& specific) -> Reply { return answer(books, specific); },
           [&](const TrialRequest& specific) -> Reply { return answer(books, specific); },
           [&](const AttemptsRequest& specific) -> Reply { return answer(books, specific); },

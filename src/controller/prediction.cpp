@@ -5,6 +5,7 @@
 
 #include "controller/sites.h"
 #include "controller/speed_file.h"
+#include "controller/teams.h"
 #include "engine/trial_kind.h"
 #include "sim/scenario.h"
 #include "spec/links.h"
@@ -185,6 +186,7 @@ sim::Scenario set_the_scene(const Situation& situation, const Workspace& workspa
   if (const std::optional<PolicyRules>& rules = situation.config.policy) {
     scenario.policy = policy::policy_named(rules->name, rules->where);
     scenario.round = rules->round;
+    scenario.teams = entities_of(rules->teams);
   }
   for (const PendingStep& pending : situation.steps) {
     const Experiment& experiment = experiment_of(pending);
@@ -210,6 +212,8 @@ sim::Scenario set_the_scene(const Situation& situation, const Workspace& workspa
            .needs = needs_of(experiment, situation, scenario),
            .deadline = step.scheduling.deadline,
            .is_preemptible = step.scheduling.preemptible,
+           .team = number_of_team(step.scheduling.team,
+                                  situation.config.policy.value_or(PolicyRules{}).teams),
            .batches = std::move(*batches)});
     } else {
       predicted.unmeasured_steps.push_back(pending.assignments.front()->step_shown);

@@ -73,6 +73,14 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
             [this](AttemptId attempt, const std::string& code) { correct_code(attempt, code); }),
       targets_(loop, workspace, *this),
       wake_timer_(loop, [this] { step(); }),
+      forecaster_(loop, workspace, ledger_, engine_,
+                  {.running = [this] { return live_attempts(); },
+                   .rent =
+                       [this](const RentalSet& rental) {
+                         tell(rental);
+                         wake_timer_.set(0ms);
+                       },
+                   .notice = [this](const std::string& text) { notice(text); }}),
       lineups_(loop, ledger_, experiments_, engine_,
                [this](const std::string& text) { notice(text); }) {
   Books books{workspace, ownership.open_store()};
@@ -114,6 +122,7 @@ void Scheduler::configure(const Config& config, const Variables& variables) {
   speeds_.set_period(governor_.period());
   targets_.local().set_variables(variables);
   tell(PoolsSet{config.pools});
+  forecaster_.configure(config);
   tell(HostSet{{.name = local_name,
                 .target = local_name,
                 .rules = config.local,
@@ -235,6 +244,7 @@ void Scheduler::host_joined(const JoinedHost& host) {
 }
 
 void Scheduler::host_left(const std::string& host) {
+  forecaster_.survey().note_hosts(engine_.state().capacity);
   tell(HostGone{host});
   wake_timer_.set(0ms);
 }
@@ -271,6 +281,7 @@ void Scheduler::ended(AttemptId attempt, const Outcome& outcome) {
   pruning_.watch(live->ticket);
   metrics_.follow(*live->ticket);
   pruning_.note_end(attempt);
+  forecaster_.survey().note_end(live->ticket->terms->target, live->booking.host, outcome);
   metrics_.finish(attempt, [this, attempt, outcome](const Metrics& metrics) {
     tell(AttemptEnded{attempt, outcome, metrics});
     step();

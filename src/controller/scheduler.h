@@ -8,6 +8,7 @@
 
 #include "base/event_loop.h"
 #include "controller/code_watch.h"
+#include "controller/forecaster.h"
 #include "controller/governor.h"
 #include "controller/ledger.h"
 #include "controller/lineup_keeper.h"
@@ -48,6 +49,8 @@ class Scheduler final : private TargetListener {
   bool is_tidying() const;
 
   Ledger& ledger() { return *ledger_; }
+  Forecaster& forecaster() { return forecaster_; }
+  const Forecaster& forecaster() const { return forecaster_; }
   const Newsfeed& news() const { return news_; }
   const std::vector<ExperimentRow>& experiments() const { return experiments_; }
   std::string trouble() const;
@@ -116,6 +119,7 @@ class Scheduler final : private TargetListener {
   CodeWatch code_;
   TargetSet targets_;
   Timer wake_timer_;
+  Forecaster forecaster_;
   LineupKeeper lineups_;
   std::optional<Ledger> ledger_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "controller/outlook.h"
 #include "spec/parcel.h"
 #include "spec/secrets.h"
 #include "store/edits.h"
@@ -66,6 +67,9 @@ StatusReply Service::status() const {
     if (view.waiting_for.empty()) {
       view.waiting_for = scheduler_.why_waiting(step, std::nullopt);
     }
+    if (step.counts.pending() > 0) {
+      view.forecast = scheduler_.forecaster().forecast_of({&step.name, 1});
+    }
   }
   return reply;
 }
@@ -119,6 +123,16 @@ void Service::handle(const AttemptsRequest& request, const Responder& respond) {
   scheduler_.ledger().read(
       [request, respond](Books& books) { return reply_to(respond, answer(books, request)); },
       failure_to(respond));
+}
+
+void Service::handle(const OutlookRequest& /*request*/, const Responder& respond) {
+  OutlookReply reply{.running = scheduler_.live_attempts(),
+                     .targets = scheduler_.forecaster().targets()};
+  const auto read = [reply, respond](Books& books) mutable {
+    reply.steps = read_step_outlooks(books, reply.running);
+    return reply_to(respond, reply);
+  };
+  scheduler_.ledger().read(read, failure_to(respond));
 }
 
 void Service::handle(const SubmitRequest& request, const Responder& respond) {
@@ -277,6 +291,7 @@ void Service::report_progress(const ProgressRequest& request, const Responder& r
                       .is_awake = scheduler_.is_awake(),
                       .running = scheduler_.live_attempts(),
                       .trouble = scheduler_.trouble()};
+  reply.forecast = scheduler_.forecaster().forecast_of(request.experiments);
   std::vector<ExperimentId> followed;
   for (const ExperimentRow& experiment : scheduler_.experiments()) {
     if (contains(request.experiments, experiment.name)) {

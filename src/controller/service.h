@@ -43,6 +43,7 @@ class Service {
   void handle(const MembersRequest& request, const Responder& respond);
   void handle(const TrialRequest& request, const Responder& respond);
   void handle(const AttemptsRequest& request, const Responder& respond);
+  void handle(const OutlookRequest& request, const Responder& respond);
   void handle(const SubmitRequest& request, const Responder& respond);
   void handle(const ResumeRequest& request, const Responder& respond);
   void handle(const StopRequest& request, const Responder& respond);

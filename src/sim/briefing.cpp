@@ -11,6 +11,9 @@ namespace {
 /// Or a sweep of months would take minutes to foresee.
 constexpr double most_rounds = 300;
 
+/// The cost policies divide by the price.
+constexpr double least_price = 0.01;
+
 Duration stretched(double seconds, double factor) {
   return std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds * factor));
 }
@@ -27,7 +30,6 @@ Briefing::Briefing(const Scenario& scenario, Pace& pace) : scenario_(scenario), 
     }
   }
   speeds_.speeds = policy::Speeds(models_.size());
-  std::map<std::pair<std::vector<double>, int>, policy::Profile> known;
   double gpu_seconds = 0;
   for (const StepLoad& step : scenario.steps) {
     for (const Batch& batch : step.batches) {
@@ -35,13 +37,8 @@ Briefing::Briefing(const Scenario& scenario, Pace& pace) : scenario_(scenario), 
       if (rates.empty() || std::ranges::max(rates) == 0) {
         continue;
       }
+      profiles_[&batch] = profile_for(batch.ticket, rates);
       const int scale = gpu_count(batch.ticket.resources);
-      const auto [entry, is_new] = known.try_emplace({rates, scale});
-      if (is_new) {
-        entry->second = speeds_.speeds.add(rates);
-        speeds_.scales.push_back(scale);
-      }
-      profiles_[&batch] = entry->second;
       gpu_seconds +=
           static_cast<double>(batch.trials * scale) * batch.steps / std::ranges::max(rates);
     }
@@ -52,11 +49,13 @@ Briefing::Briefing(const Scenario& scenario, Pace& pace) : scenario_(scenario), 
 
 std::vector<Event> Briefing::opening() const {
   PolicySet settings{.policy = scenario_.policy.value(),
-                     .round = stretched(to_seconds(scenario_.round), stretch_)};
+                     .round = stretched(to_seconds(scenario_.round), stretch_),
+                     .teams = scenario_.teams,
+                     .is_real = true};
   PricesSet prices;
   for (const Model& model : models_) {
     settings.gpu_kinds.push_back({model.target, model.gpu.name});
-    prices.dollars_per_hour.push_back(model.dollars_per_hour);
+    prices.dollars_per_hour.push_back(std::max(model.dollars_per_hour, least_price));
   }
   if (profiles_.empty()) {
     return {};
@@ -73,7 +72,9 @@ std::optional<TrialProfiled> Briefing::profile(const Errand& errand, const StepL
                       .remaining_steps = 0,
                       .weight = step.settings.priority,
                       .arrived = scenario_.now,
-                      .deadline = step.deadline};
+                      .deadline = step.deadline,
+                      .experiment = step.settings.experiment,
+                      .team = step.team};
   for (const auto& [batch, trials] : errand.parts) {
     facts.remaining_steps += static_cast<double>(trials) * batch->steps;
   }
@@ -81,6 +82,18 @@ std::optional<TrialProfiled> Briefing::profile(const Errand& errand, const StepL
     facts.restart_cost = stretched(pace_.restart_seconds(errand.first()), stretch_);
   }
   return facts;
+}
+
+policy::Profile Briefing::profile_for(const Ticket& ticket, const std::vector<double>& rates) {
+  for (policy::Profile known = 0; known < speeds_.examples.size(); ++known) {
+    if (asks_the_same(*speeds_.examples[known], ticket) &&
+        std::ranges::equal(speeds_.speeds.alone(known), rates)) {
+      return known;
+    }
+  }
+  speeds_.examples.push_back(std::make_shared<const Ticket>(ticket));
+  speeds_.scales.push_back(gpu_count(ticket.resources));
+  return speeds_.speeds.add(rates);
 }
 
 void Briefing::add_gpus(const HostDescription& host, const Site& site) {
@@ -99,7 +112,7 @@ void Briefing::add_gpus(const HostDescription& host, const Site& site) {
 
 bool Briefing::governs(const Batch& batch) const {
   const Resources& resources = batch.ticket.resources;
-  return !batch.underway && batch.steps > 0 && resources.gpus >= 1 && resources.nodes == 1 &&
+  return batch.steps > 0 && resources.gpus >= 1 && resources.nodes == 1 &&
          !may_share_gpus(resources) &&
          (resources.gpus == 1 || scenario_.policy.value().takes_multi_gpu_jobs());
 }

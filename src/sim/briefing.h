@@ -2,7 +2,7 @@
 
 #include <map>
 #include <optional>
-#include <utility>
+#include <string>
 #include <vector>
 
 #include "sim/pace.h"
@@ -28,6 +28,7 @@ class Briefing {
     double dollars_per_hour = 0;
   };
 
+  policy::Profile profile_for(const Ticket& ticket, const std::vector<double>& rates);
   void add_gpus(const HostDescription& host, const Site& site);
   bool governs(const Batch& batch) const;
   std::vector<double> rates_of(const Batch& batch);

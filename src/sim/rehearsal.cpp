@@ -141,6 +141,7 @@ class Rehearsal {
       if (const std::optional<Underway>& underway = chores_[index].errand.first().underway) {
         const SharedTicket ticket = ticket_for(index);
         tell(AttemptAdopted{ticket, underway->placement});
+        brief_policy(index);
         start(ticket, underway->placement);
       }
     }
@@ -177,7 +178,8 @@ class Rehearsal {
   void report_progress() {
     for (const auto& [time, index] : ends_) {
       if (const std::optional<TrialProfiled>& facts = chores_[index].facts) {
-        tell(TrialProgressed{facts->trial, part_left_of(chores_[index]) * facts->remaining_steps});
+        tell(TrialProgressed{facts->trial, part_left_of(chores_[index]) * facts->remaining_steps,
+                             /*has_settled=*/true});
       }
     }
   }
@@ -222,20 +224,25 @@ class Rehearsal {
     }
   }
 
-  SharedTicket ticket_for(std::size_t index) {
-    Chore& chore = chores_[index];
+  SharedTicket ticket_for(std::size_t index) const {
+    const Chore& chore = chores_[index];
     auto ticket = std::make_shared<Ticket>(chore.errand.first().ticket);
     ticket->trial = TrialId{index};
     ticket->position = static_cast<std::int64_t>(index);
     ticket->history.attempts = chore.attempts;
-    if (briefing_ && !chore.facts) {
-      chore.facts = briefing_->profile(chore.errand, *chore.step);
-      if (chore.facts) {
-        chore.facts->trial = ticket->trial;
-        tell(*chore.facts);
-      }
-    }
     return ticket;
+  }
+
+  void brief_policy(std::size_t index) {
+    Chore& chore = chores_[index];
+    if (!briefing_ || chore.facts) {
+      return;
+    }
+    chore.facts = briefing_->profile(chore.errand, *chore.step);
+    if (chore.facts) {
+      chore.facts->trial = TrialId{index};
+      tell(*chore.facts);
+    }
   }
 
   void act(const FetchTickets& fetch) {
@@ -244,6 +251,7 @@ class Rehearsal {
     while (!lane.empty() &&
            (std::ssize(fetched.tickets) < fetch.fresh || chores_[lane.front()].attempts > 0)) {
       fetched.tickets.push_back(ticket_for(lane.front()));
+      brief_policy(lane.front());
       lane.pop_front();
     }
     fetched.has_more_fresh = !lane.empty();

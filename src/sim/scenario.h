@@ -38,6 +38,7 @@ struct StepLoad {
   std::vector<ExperimentId> needs;
   std::optional<TimePoint> deadline;
   bool is_preemptible = false;
+  std::uint32_t team = 0;
   std::vector<Batch> batches;
   /// Hosts of each paid target, as in RentalSet.
   std::map<std::string, int> rentals;
@@ -71,6 +72,7 @@ struct Scenario {
   Pools pools;
   std::optional<policy::Policy> policy;
   Duration round = 6min;
+  std::vector<policy::Entity> teams;
 };
 
 }  // namespace sweepq::sim
