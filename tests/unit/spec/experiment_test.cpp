@@ -57,12 +57,6 @@ done_when: {file: done}
   EXPECT_FALSE(step.mentions_gpus);
 }
 
-TEST(Experiment, RefusesWhatThisVersionCannotDo) {
-  for (const char* keys : {"target: [a, b]"}) {
-    EXPECT_THAT(error_with(keys), StartsWith("s.yaml:2: this version of sweepq does not support"));
-  }
-}
-
 TEST(Experiment, ErrorsSayWhereWhatAndWhatToDo) {
   EXPECT_EQ(error_with("retires: 1"), "s.yaml:2: unknown key 'retires'; did you mean 'retries'?");
   for (const auto& [input, expected] : std::vector<Example>{
@@ -289,7 +283,7 @@ TEST_F(Project, LaterConfigFilesWinKeyByKey) {
 TEST_F(Project, ConfigErrorsNameTheCause) {
   for (const auto& [input, expected] : std::vector<Example>{
            {"policy: {name: fifo, teams: {a: 1}}", "knows nothing of teams"},
-           {"targets: {lab: {type: ssh}}", "does not support targets of type 'ssh'"},
+           {"targets: {lab: {type: ssh}}", "'hosts' is missing"},
            {"targets: {local: {mounts: [{to: x}]}}", "exactly one of code, host"},
            {"targets: {local: {leave_fre: 1}}", "did you mean 'leave_free'?"},
            {"targets: {local: {gpus: 2}}", "a list of indices or UUIDs"},
