@@ -14,6 +14,9 @@
 namespace sweepq {
 namespace {
 
+/// Anything shorter is in every message.
+constexpr std::size_t shortest_concealed = 3;
+
 bool is_word_character(unsigned char c) {
   return std::isalnum(c) != 0 || c == '_';
 }
@@ -143,9 +146,9 @@ Node reveal(Node target, const Variables& variables) {
 }
 
 std::string conceal(std::string text, const Variables& variables) {
-  constexpr std::size_t shortest = 3;  // Anything shorter is in every message.
   auto secrets = secrets_among(variables);
-  std::erase_if(secrets, [](const auto& secret) { return secret.second.size() < shortest; });
+  std::erase_if(secrets,
+                [](const auto& secret) { return secret.second.size() < shortest_concealed; });
   std::ranges::sort(secrets, std::greater(), [](const auto& one) { return one.second.size(); });
   for (std::size_t at = 0; at < text.size(); ++at) {
     const auto found = std::ranges::find_if(secrets, [&](const auto& secret) {

@@ -77,7 +77,9 @@ def test_a_mode_runs_its_scripts_mounts_and_variables_on_the_host(project, lab, 
 
 
 def test_secrets_reach_the_trial_and_are_kept_nowhere_else(project, lab):
-    box = lab.add(HOST)
+    box = lab.add("box")
+    with lab.config.open("a") as config:
+        config.write(f"Host {HOST}\nHostName 127.0.0.1\nPort {box.port}\n")
     secrets = {"HOST": HOST, "TOKEN": TOKEN, "UNUSED": "unused-55e0"}
     project.write(".secret.yml", json.dumps(secrets))
     write_mode(
@@ -91,7 +93,7 @@ def test_secrets_reach_the_trial_and_are_kept_nowhere_else(project, lab):
 
     said += project.sweepq("status").stdout
     kept = files_holding(project.workspace, TOKEN, HOST) + files_holding(box.home / ".local", TOKEN)
-    assert [stat.S_IMODE(file.stat().st_mode) for file in kept] == [0o600, 0o600]
+    assert [stat.S_IMODE(file.stat().st_mode) for file in kept] == [0o600, 0o600], kept
     assert files_holding(project.workspace, "unused-55e0") == []
     assert files_holding(box.home / ".local", "unused-55e0") == []
     for pid in [*project.processes(), *box.processes()]:
@@ -115,10 +117,10 @@ def read_command_line(pid):
         return b""
 
 
-def test_what_ssh_says_of_a_secret_host_does_not_name_it(project, lab):
-    lab.add(HOST)
+def test_what_ssh_says_of_a_secret_user_does_not_name_it(project, lab):
+    lab.add("box")
     project.write(".secret.yml", "USER: nobody-52d1\n")
-    write_mode(project, launch=f"{{type: ssh, ip: {HOST}, username: '{{secret.USER}}'}}")
+    write_mode(project, launch="{type: ssh, ip: box, username: '{secret.USER}'}")
     for words in (["doctor", "jaynes"], ["run", "--target", "jaynes", "--", "true"]):
         done = project.sweepq(*words, status=2)
         assert "Permission denied" in done.stdout + done.stderr
@@ -230,6 +232,16 @@ def test_the_example_runs_over_ssh_and_on_slurm(project, site, lab, mode):
     assert all(line in output for line in EXAMPLE_OUTPUT), output
     assert project.counts() == {"succeeded": 2}
     assert bool(site.calls("sbatch")) == (mode == "cluster")
+
+
+def test_a_script_in_a_subfolder_finds_its_modules_and_work_dir(project, lab):
+    add_python_host(lab)
+    write_mode(project, "!runners.Simple {work_dir: '{mounts[0].host_path}'}")
+    project.write("top.txt", "at the top")
+    project.write("sub/job.py", "def show():\n    print(open('top.txt').read())\n")
+    script = "import job\nfrom sweepq.compat import jaynes\njaynes.run(job.show)\njaynes.listen()"
+    done = project.python(project.write("sub/launch.py", script), cwd=project.root / "sub")
+    assert "at the top" in done.stdout
 
 
 def test_run_does_not_wait_and_its_job_outlives_the_script(project, lab):

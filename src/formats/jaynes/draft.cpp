@@ -33,9 +33,10 @@ Path Draft::local_path(const Node& text) const {
   re2::StringPiece rest(written);
   std::string path;
   for (std::string before, bare, braced; RE2::Consume(&rest, start, &before, &bare, &braced);) {
-    const std::optional<std::string> value = context.variables.get(bare + braced);
+    const std::string& name = bare.empty() ? braced : bare;
+    const std::optional<std::string> value = context.variables.get(name);
     if (!value) {
-      throw Error(text.where, "the variable " + bare + braced + " is not set", "export it first");
+      throw Error(text.where, "the variable " + name + " is not set", "export it first");
     }
     path += before + *value;
   }
