@@ -123,7 +123,7 @@ std::string status_as_text(const StatusReply& status) {
 constexpr std::string_view no_experiments =
     "there are no experiments here yet; start one with `sweepq run`";
 
-bool is_blank(const StatusReply& status) {
+bool has_nothing_to_show(const StatusReply& status) {
   return status.experiments.empty() && status.clouds.empty();
 }
 
@@ -161,7 +161,7 @@ ExitStatus watch_status(const Workspace& workspace, const SelectOptions& options
   do {
     const StatusReply status = read_status(workspace, options);
     const std::string text =
-        is_blank(status) ? std::string(no_experiments) + '\n' : status_as_text(status);
+        has_nothing_to_show(status) ? std::string(no_experiments) + '\n' : status_as_text(status);
     if (is_terminal(stdout)) {
       print(rows_drawn == 0 ? "" : fmt::format("\r\x1b[{}A\x1b[J", rows_drawn));
       rows_drawn = draw_frame(text);
@@ -187,7 +187,7 @@ ExitStatus status_verb(const CommonOptions& common, const SelectOptions& options
   const StatusReply status = read_status(workspace, options);
   if (common.json) {
     print_line(to_text(status_as_json(status)));
-  } else if (is_blank(status)) {
+  } else if (has_nothing_to_show(status)) {
     say(no_experiments);
   } else {
     print(status_as_text(status));
