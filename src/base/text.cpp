@@ -140,7 +140,7 @@ std::string suggest(std::string_view word, std::span<const std::string> candidat
   if (candidates.empty()) {
     return "there are none";
   }
-  constexpr std::size_t most_listed = 40;
+  constexpr std::size_t most_listed = 60;
   const auto listed = candidates.first(std::min(candidates.size(), most_listed));
   return fmt::format("use one of: {}{}", join(listed, ", "),
                      listed.size() < candidates.size() ? ", ..." : "");

@@ -16,6 +16,7 @@
 #include "cli/forecast.h"
 #include "cli/python_verbs.h"
 #include "cli/replay.h"
+#include "cli/schema.h"
 #include "cli/simulate.h"
 #include "cli/speeds.h"
 #include "cli/terminal.h"
@@ -47,6 +48,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     add_allocate_verb();
     add_simulate_verb();
     add_completions_verb();
+    add_schema_verb();
     add_python_verbs();
   }
 
@@ -427,6 +429,12 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
         ->required();
   }
 
+  void add_schema_verb() {
+    add_verb("schema", "Print the JSON Schema of an experiment's file, for editors",
+             "  sweepq schema > sweepq.schema.json", [this] { return schema_verb(is_for_config_); })
+        .add_flag("--config", is_for_config_, "That of sweepq.yaml instead");
+  }
+
   /// They are for the Python package, and so are kept out of the help.
   void add_python_verbs() {
     add_verb("connect", "", "", [this] { return connect_verb(common_); }).group("");
@@ -493,6 +501,7 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   RunOptions run_;
   std::string each_command_;
   std::string shell_;
+  bool is_for_config_ = false;
   ReplayOptions replay_;
   SelectOptions select_;
   bool shows_speeds_ = false;
