@@ -6,21 +6,26 @@ import shlex
 import shutil
 import statistics
 import sys
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import private_network
 from _shared import BENCH, BINARY, fresh_project, print_table, seconds_for
 
-PEERS = ["posix_spawn", "task-spooler", "parallel"]
+PEERS = ["posix_spawn", "HyperQueue", "task-spooler", "parallel"]
 PROGRAMS = {"task-spooler": "tsp", "parallel": "parallel"}
+VENV_PYTHON = BENCH.parent / "build/venv/bin/python"
 
 
-def shell_lines(trials: int, jobs: int, spawn_loop: Path) -> dict[str, str]:
+def shell_lines(trials: int, jobs: int, spawn_loop: Path, launcher: list[str]) -> dict[str, str]:
     """Each gives every task a log file of its own."""
+    hyperqueue = [*launcher, VENV_PYTHON, BENCH / "_hyperqueue.py"]
     return {
         "sweepq": f"{shlex.quote(str(BINARY))} run -j {jobs} -p i=1..{trials} -- /bin/true",
         "xargs": f"seq {trials} | xargs -P{jobs} -I@ sh -c '/bin/true >@.log 2>&1'",
         "posix_spawn": f"{shlex.quote(str(spawn_loop))} {trials} {jobs}",
+        "HyperQueue": f"{shlex.join(map(str, hyperqueue))} {trials} {jobs}",
         "task-spooler": f"""
             export TS_SOCKET="$PWD/socket" TMPDIR="$PWD"
             trap 'tsp -K' EXIT
@@ -34,6 +39,9 @@ def shell_lines(trials: int, jobs: int, spawn_loop: Path) -> dict[str, str]:
 def is_installed(peer: str) -> bool:
     if peer in PROGRAMS and not shutil.which(PROGRAMS[peer]):
         print(f"{peer} is not installed, so it is left out", file=sys.stderr)
+        return False
+    if peer == "HyperQueue" and (reason := private_network.why_unavailable()):
+        print(f"{peer} is left out: {reason}", file=sys.stderr)
         return False
     return True
 
@@ -54,12 +62,15 @@ def main() -> None:
 
     names = ["sweepq", "xargs", *filter(is_installed, options.peers)]
     times: dict[str, list[float]] = {name: [] for name in names}
-    with fresh_project() as tools:
+    with fresh_project() as tools, ExitStack() as networks:
+        launcher = []
+        if "HyperQueue" in names:
+            launcher = networks.enter_context(private_network.PrivateNetwork()).launcher
         spawn_loop = tools.folder / "spawn_loop"
         if "posix_spawn" in names:
             compiler = shlex.split(os.environ.get("CXX", "c++"))
             tools.run(*compiler, "-O2", "-o", spawn_loop, BENCH / "spawn_loop.cpp")
-        lines = shell_lines(options.trials, options.jobs, spawn_loop)
+        lines = shell_lines(options.trials, options.jobs, spawn_loop, launcher)
         # In turns, and with another one first each time, so that a drift hits them all alike.
         for _ in range(options.rounds):
             for name in names:

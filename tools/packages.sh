@@ -15,6 +15,7 @@ declare -A packages=(
   [apt:e2e]="python3-venv curl git iproute2 procps util-linux fish zsh"
   [apt:browser]="chromium"
   [apt:slurm]="iproute2 munge slurm-client slurmctld slurmd"
+  [apt:ssh]="iproute2 openssh-client openssh-server"
   [apt:containers]="busybox-static podman runc"
   [apt:format]="python3-venv clang-format-22"
   [apt:lint]="clang-tidy-22 clang-tools-22 shellcheck"
@@ -28,6 +29,7 @@ declare -A packages=(
   [conda:format]="python=3.11 clang-format=22"
   [conda:lint]="clangxx=22 clang-tools=22 shellcheck"
   [conda:bench]="python=3.11 parallel" # conda-forge has no task-spooler.
+  [conda:ssh]="openssh"
   [conda:browser]="python=3.11" # conda-forge has no Chromium, so those tests skip.
   [conda:slurm]="python=3.11" # conda-forge has no Slurm, so those tests skip.
   [conda:containers]="python=3.11" # Those tests skip without Debian's busybox.
@@ -178,6 +180,13 @@ need_page_tools() {
   if [[ ! web/node_modules/.package-lock.json -nt web/package-lock.json ]]; then
     say "Installing into web/node_modules with npm"
     npm ci --prefix web --prefer-offline --loglevel=error >/dev/null
+  fi
+}
+
+# Only root can start the tests' own SSH hosts.
+need_sshd() {
+  if ((EUID == 0)) && [[ ! -x /usr/sbin/sshd ]]; then
+    need ssh
   fi
 }
 

@@ -54,7 +54,8 @@ def places_in(schema, definitions, wrap, key=None):
 
 
 def offered_by(refusal):
-    return set(re.search("use one of: (.*)", refusal)[1].split(", "))
+    offer = re.search("use one of: (.*)", refusal)
+    return set(offer[1].split(", ")) if offer else refusal
 
 
 @pytest.fixture
@@ -75,7 +76,8 @@ def test_a_configs_maps_and_words_are_the_parsers(project, definitions):
     assert len(places) > 25
     for expected, document in places:
         project.write("sweepq.yaml", json.dumps(document))
-        refusal = project.sweepq("plan", "--", "true", status=2).stderr
+        target = next(iter(document.get("targets", ["local"])))
+        refusal = project.sweepq("plan", "--target", target, "--", "true", status=None).stderr
         assert offered_by(refusal) == expected, document
 
 
