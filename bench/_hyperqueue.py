@@ -11,7 +11,7 @@ from hyperqueue.cluster import WorkerConfig
 
 
 def main(tasks: int, cores: int) -> None:
-    with LocalCluster(Path.cwd(), WorkerConfig(cores=cores)) as cluster:
+    with LocalCluster(str(Path.cwd()), WorkerConfig(cores=cores)) as cluster:
         client = cluster.client()
         job = Job()
         for number in range(tasks):

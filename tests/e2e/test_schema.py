@@ -18,7 +18,7 @@ NEEDED = {
     "container": {"image": "i"},
     "ssh": {"hosts": ["box"]},
     "ec2": {"instance_type": "t", "image": "ami-1"},
-    "gce": {"project": "p", "zone": "z-1-a", "instance_type": "t"},
+    "gce": {"project": "p", "zone": "z-1-a", "instance_type": "t", "image": "i"},
     "for_each": {"glob": "*"},
     "slurm": {"via": "login"},
 }
