@@ -155,6 +155,12 @@ ExitStatus forecast_verb(const CommonOptions& common, const RunOptions& run,
     subject.situation.now = wall_time();
     subject.situation.targets = look_at_targets(surroundings.workspace);
     alternatives = foresee(subject, options, surroundings.workspace);
+    if (const std::vector<std::string>& left = alternatives.front().unmeasured; !left.empty()) {
+      say(
+          fmt::format("the length of {} is still unknown; it takes a trial that ends, or some "
+                      "seconds of `progress` and its `total`",
+                      join(left, ", ")));
+    }
   }
   common.json ? print_forecast_json(alternatives) : print_forecast(subject, alternatives);
   return ExitStatus::ok;

@@ -57,6 +57,19 @@ void require_conda_folder(const Path& folder, const SourcePosition& where) {
   }
 }
 
+void tell_of_idle_clouds(const Proposal& proposal) {
+  const std::vector<std::shared_ptr<const Work>> works = proposal.works();
+  const bool has_free_target =
+      std::ranges::any_of(works, [](const auto& work) { return !work->step().cloud; });
+  for (const std::shared_ptr<const Work>& work : works) {
+    if (const Step& step = work->step();
+        has_free_target && step.cloud && !step.scheduling.deadline) {
+      say(fmt::format("with no `deadline`, '{}' is rented only for trials that fit nowhere else",
+                      step.target));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Proposal> propose(const RunOptions& options, const Surroundings& surroundings) {
@@ -81,6 +94,7 @@ std::vector<Proposal> propose(Reading reading, const Config& config, const Works
     if (config.policy) {
       std::ranges::for_each(check_policy(*config.policy, proposal.work()->experiment), warn);
     }
+    tell_of_idle_clouds(proposal);
     steps.push_back(&proposal.work()->step());
   }
   std::vector<Proposal> ordered;

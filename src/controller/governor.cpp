@@ -7,6 +7,7 @@
 #include "attempt/gpu_claims.h"
 #include "base/overloaded.h"
 #include "controller/memory_sizes.h"
+#include "controller/teams.h"
 #include "controller/ticket_kind.h"
 
 namespace sweepq {
@@ -175,13 +176,7 @@ void Governor::set_policy() {
   for (const GpuColumn& column : columns_) {
     settings.gpu_kinds.push_back(column.kind);
   }
-  for (const Team& team : rules_->teams) {
-    settings.teams.push_back(
-        {team.weight, team.is_fifo ? policy::InnerPolicy::fifo : policy::InnerPolicy::fairness});
-  }
-  if (!settings.teams.empty()) {
-    settings.teams.emplace_back();  // For the experiments that name none.
-  }
+  settings.teams = entities_of(rules_->teams);
   tell(settings);
   prices_told_.clear();
   speeds_told_ = {};
@@ -257,7 +252,6 @@ TrialProfiled Governor::facts_of(const Governed& trial, policy::Profile profile)
   const Ticket& ticket = *trial.ticket;
   const Scheduling& scheduling = assignment_of(ticket).work->step().scheduling;
   const auto arrival = arrivals_.find(ticket.experiment);
-  const auto team = std::ranges::find(rules_->teams, scheduling.team, &Team::name);
   TrialProfiled facts{.trial = ticket.trial,
                       .profile = profile,
                       .remaining_steps = remaining_steps(trial, profile),
@@ -265,7 +259,7 @@ TrialProfiled Governor::facts_of(const Governed& trial, policy::Profile profile)
                       .arrived = arrival == arrivals_.end() ? wall_time() : arrival->second,
                       .deadline = scheduling.deadline,
                       .experiment = ticket.experiment,
-                      .team = static_cast<std::uint32_t>(team - rules_->teams.begin())};
+                      .team = number_of_team(scheduling.team, rules_->teams)};
   if (scheduling.preemptible) {
     const double seconds =
         estimates_.restart_seconds(trial.kind).value_or(to_seconds(rules_->round) / 20);

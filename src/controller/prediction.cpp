@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "controller/memory_sizes.h"
 #include "controller/sites.h"
 #include "controller/speed_file.h"
 #include "controller/teams.h"
@@ -15,6 +16,16 @@ namespace {
 
 const Experiment& experiment_of(const PendingStep& step) {
   return step.assignments.front()->work->experiment;
+}
+
+std::int64_t largest_gpu_mib(const KnownTarget& target) {
+  std::int64_t largest = 0;
+  for (const auto& [name, host] : target.hosts) {
+    for (const Gpu& gpu : host.gpus) {
+      largest = std::max(largest, gpu.memory_mib.value_or(0));
+    }
+  }
+  return largest;
 }
 
 /// Turns a step's samples and running trials into batches.
@@ -63,16 +74,32 @@ class Loader {
       throw Error("it suits none of its targets");
     }
     batch.ticket.lane = lane_of(experiment_.step.target, batch.ticket.resources);
-    batch.kind = speeds_.pooled(kind_of(experiment_, params, batch.ticket.resources));
+    const policy::TrialKind kind = kind_of(experiment_, params, batch.ticket.resources);
+    batch.kind = speeds_.pooled(kind);
+    if (batch.ticket.resources.measures_gpu_memory) {
+      size_by_peak(batch.ticket, speeds_.peak_gpu_memory_mib(kind).value_or(0));
+    }
     std::optional<double> steps = total_steps(experiment_.step, params);
     if (!steps) {
-      steps = speeds_.steps(kind_of(experiment_, params, batch.ticket.resources));
+      steps = speeds_.steps(kind);
     }
     if (!steps || !is_measured(batch.kind)) {
       throw Error("it has not been measured");
     }
     batch.steps = std::max(*steps - sample.progress, 0.0);
     return batch;
+  }
+
+  /// It keeps to whole GPUs if none would hold that much.
+  void size_by_peak(Ticket& ticket, std::int64_t peak_mib) const {
+    const std::int64_t mib = with_headroom(peak_mib);
+    for (Destination& there : ticket.targets) {
+      const auto known = situation_.targets.find(there.terms->target);
+      if (known != situation_.targets.end() && largest_gpu_mib(known->second) >= mib) {
+        there.resources.gpu_memory_mib = mib;
+      }
+    }
+    ticket.resources = ticket.targets.front().resources;
   }
 
   /// If one kind of a family has been, all can be estimated.
@@ -138,6 +165,11 @@ std::vector<ExperimentId> needs_of(const Experiment& experiment, const Situation
   return needs;
 }
 
+bool is_open_ended(const Step& step) {
+  return (step.search.is_adaptive() && !step.search.trials) ||
+         (step.links && step.links->has_glob());
+}
+
 std::vector<std::string> caveats_of(const Step& step) {
   std::vector<std::string> caveats;
   if (step.prune) {
@@ -196,6 +228,7 @@ sim::Scenario set_the_scene(const Situation& situation, const Workspace& workspa
       predicted.deadline = std::min(predicted.deadline.value_or(*deadline), *deadline);
     }
     add_caveats(predicted.caveats, caveats_of(step));
+    predicted.is_open_ended = predicted.is_open_ended || is_open_ended(step);
     for (const Assignments* assignments : {&pending.earlier, &pending.assignments}) {
       for (const std::shared_ptr<const Assignment>& assignment : *assignments) {
         const Survey survey = survey_site(*assignment, situation.targets, situation.config);
@@ -240,7 +273,8 @@ Prediction predict(const Situation& situation, const Workspace& workspace) {
     ExperimentPrediction& predicted = prediction.experiments.at(name);
     predicted.forecast = forecast;
     if (predicted.forecast) {
-      predicted.forecast->is_partial = !predicted.unmeasured_steps.empty();
+      predicted.forecast->is_partial =
+          predicted.is_open_ended || !predicted.unmeasured_steps.empty();
     } else {
       predicted.caveats.emplace_back(
           "some trials would never start: no place that is known has room for them, or the "

@@ -34,6 +34,8 @@ struct ExperimentPrediction {
   std::optional<Forecast> forecast;
   /// Outside a pipeline, the one step has no name.
   std::vector<std::string> unmeasured_steps;
+  /// Nothing tells how many trials are to come.
+  bool is_open_ended = false;
   /// The most hosts that it rents, by target.
   std::map<std::string, int> rented;
   /// The earliest of its steps'.

@@ -107,6 +107,10 @@ void SpeedKeeper::hear(AttemptId attempt, double progress) {
 }
 
 void SpeedKeeper::end(const RecordVerdict& verdict) {
+  if (engine_.capacity.is_queue(verdict.ticket->terms->target)) {
+    // A job may have come and gone between two looks at its queue.
+    watched_.try_emplace(verdict.ticket->trial, Watched{.ticket = verdict.ticket});
+  }
   const auto found = watched_.find(verdict.ticket->trial);
   if (found != watched_.end() && verdict.outcome) {
     Watched& watched = found->second;

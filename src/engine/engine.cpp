@@ -111,6 +111,9 @@ std::string Engine::why_waiting(ExperimentId experiment, std::optional<TrialId> 
     return {};
   }
   std::string reason = describe(*tried->shortage);
+  if (ticket.targets.size() > 1) {
+    reason += ", and its other targets have no room for it either";
+  }
   if (state_.saver && state_.saver->trial != tried->ticket->trial) {
     reason += fmt::format("; what is idle is saved for trial {}", short_name(state_.saver->trial));
   }

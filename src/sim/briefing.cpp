@@ -113,7 +113,7 @@ void Briefing::add_gpus(const HostDescription& host, const Site& site) {
 bool Briefing::governs(const Batch& batch) const {
   const Resources& resources = batch.ticket.resources;
   return batch.steps > 0 && resources.gpus >= 1 && resources.nodes == 1 &&
-         !may_share_gpus(resources) &&
+         !may_share_gpus(resources) && !resources.measures_gpu_memory &&
          (resources.gpus == 1 || scenario_.policy.value().takes_multi_gpu_jobs());
 }
 

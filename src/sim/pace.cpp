@@ -49,13 +49,16 @@ bool may_share_gpus(const Resources& resources) {
   return resources.gpu_memory_mib > 0 || resources.gpus != std::floor(resources.gpus);
 }
 
-double Pace::seconds(const Batch& batch, const std::string& device, Luck luck) {
+double Pace::seconds(const Batch& batch, const std::string& device, Duration turnaround,
+                     Luck luck) {
   const auto& [estimate, startup] = timing_of(batch, device);
   const double rate = luck == Luck::usual  ? estimate.value
                       : luck == Luck::best ? estimate.high
                                            : estimate.low;
   const Underway so_far = batch.underway.value_or(Underway{});
-  double whole = (so_far.has_started_up ? 0 : startup) + (batch.steps / rate);
+  // A start-up is timed from the launch to the verdict, so most of the turnaround is in it.
+  const double overhead = std::max(startup, to_seconds(turnaround));
+  double whole = (so_far.has_started_up ? 0 : overhead) + (batch.steps / rate);
   if (const std::optional<Duration> timeout = batch.ticket.terms->limits.timeout) {
     whole = std::min(whole, to_seconds(*timeout));
   }

@@ -17,8 +17,8 @@ class Pace {
  public:
   explicit Pace(const policy::SpeedEstimates& speeds) : speeds_(speeds) {}
 
-  /// For what is left of one of the batch's trials.
-  double seconds(const Batch& batch, const std::string& device, Luck luck);
+  /// For which what is left of one of the batch's trials keeps its place.
+  double seconds(const Batch& batch, const std::string& device, Duration turnaround, Luck luck);
 
   /// Steps per second.
   double rate(const Batch& batch, const std::string& device) {

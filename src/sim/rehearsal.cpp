@@ -326,10 +326,10 @@ class Rehearsal {
 
   double seconds_of(const Chore& chore, const std::string& target, const std::string& gpu_name) {
     const std::string device = policy::device_name(gpu_name, target);
-    const double turnaround = to_seconds(scenario_.sites.at(target).turnaround);
+    const Duration turnaround = scenario_.sites.at(target).turnaround;
     double seconds = 0;
     for (const auto& [batch, trials] : chore.errand.parts) {
-      seconds += static_cast<double>(trials) * (pace_.seconds(*batch, device, luck_) + turnaround);
+      seconds += static_cast<double>(trials) * pace_.seconds(*batch, device, turnaround, luck_);
     }
     return seconds;
   }

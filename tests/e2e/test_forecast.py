@@ -35,7 +35,7 @@ def give_gpus(project, *names):
 
 
 def probe(project):
-    return project.json("forecast", "exp.yaml", "--probe-time", "3s")
+    return project.json("forecast", "exp.yaml", "--probe-time", "10s")
 
 
 def set_rates(project, **rates):
