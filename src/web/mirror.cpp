@@ -49,23 +49,24 @@ std::shared_ptr<const std::vector<Layout>> Mirror::layouts(const std::string& ex
 }
 
 std::shared_ptr<const TrialTable> Mirror::table(const std::string& experiment, std::size_t step) {
+  constexpr std::size_t many_trials = 1000;
   const auto load = [this, experiment, step](const auto& offer, const std::stop_token& stop) {
     Reader reader(workspace_);
     ResultSet set;
     ResultsRequest request{experiment, step};
-    for (int pages = 0; !stop.stop_requested(); ++pages) {
+    while (!stop.stop_requested()) {
       ResultsReply page = ask(reader, request);
       set.layout = std::move(page.layout);
       if (page.trials.empty()) {
         break;
       }
-      if (pages == 1) {
-        offer(TrialTable(set, /*is_whole=*/false));
-      }
       request.after_position = page.trials.back().position;
       for (TrialRow& row : page.trials) {
         Params params = shown_params(std::exchange(row.params, {}));
         set.results.push_back({std::move(row), std::move(params)});
+      }
+      if (set.results.size() == page.trials.size() && page.trials.size() >= many_trials) {
+        offer(TrialTable(set, /*is_whole=*/false));
       }
     }
     return TrialTable(std::move(set), /*is_whole=*/true);
