@@ -156,22 +156,27 @@ Json parallel_coordinates(const TrialTable& table, const Query& query) {
 Json best_so_far(const TrialTable& table, const Query& query) {
   constexpr std::size_t most_points = 1000;
   const Observations found = observe(table, query);
-  std::vector<CurvePoint> all;
+  const std::size_t stride = 1 + (found.points.size() / (most_points + 1));
+  CurvePoint last;
+  std::vector<CurvePoint> sample;
   std::vector<CurvePoint> records;
   Json best;
   for (const Observation& point : found.points) {
-    all.push_back({static_cast<double>(all.size() + 1), point.value});
+    last = {last.x + 1, point.value};
+    if (static_cast<std::size_t>(last.x) % stride == 0) {
+      sample.push_back(last);
+    }
     if (records.empty() || found.is_better(point.value, records.back().y)) {
-      records.push_back(all.back());
+      records.push_back(last);
       best = point.trial->row.trial;
     }
   }
-  if (!all.empty() && records.back().x < all.back().x) {
-    records.push_back({all.back().x, records.back().y});
+  if (!records.empty() && records.back().x < last.x) {
+    records.push_back({last.x, records.back().y});
   }
   Json answer = heading_of(found);
   answer["trial"] = best;
-  answer["all"] = curve_as_json(thin_curve(all, most_points));
+  answer["sample"] = curve_as_json(sample);
   answer["best"] = curve_as_json(thin_curve(records, most_points));
   return answer;
 }

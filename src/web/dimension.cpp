@@ -20,7 +20,7 @@ std::vector<double> tick_values(const std::vector<double>& distinct, bool is_log
   const double high = is_log ? std::log10(distinct.back()) : distinct.back();
   const double rough = (high / 5) - (low / 5);
   const double power = std::pow(10, std::floor(std::log10(rough)));
-  const double multiple = rough > 2 * power ? 5 : 2;
+  const double multiple = rough > 3.5 * power ? 5 : 2;
   const double step = is_log ? std::ceil(rough) : power * multiple;
   std::vector<double> values{distinct.front(), distinct.back()};
   for (std::size_t count = 0; count < most_ticks; ++count) {

@@ -7,6 +7,16 @@
 
 namespace sweepq::web {
 
+/// Our own reading leaves traces of an owner too, which must not pass for a change.
+template <class Specific>
+Specific::Reply Mirror::ask(Reader& reader, const Specific& request) {
+  const std::scoped_lock lock(reading_);
+  note_other_owners();
+  typename Specific::Reply reply = reader.ask(request);
+  owners_changed_ = last_change_of_owners();
+  return reply;
+}
+
 template <class Value>
 std::shared_ptr<const Value> Mirror::latest(Reloading<Value>& value,
                                             const typename Reloading<Value>::Loader& load) {
@@ -15,15 +25,15 @@ std::shared_ptr<const Value> Mirror::latest(Reloading<Value>& value,
     value.settle();
     return value.get(0, load).value;
   }
-  const auto copy = value.get(version_, load);
+  const auto copy = value.get(look_for_changes(), load);
   outdated_answers_ += copy.is_current ? 0 : 1;
   return copy.value;
 }
 
 std::shared_ptr<const StatusReply> Mirror::status() {
-  look_for_changes();
   return latest(status_, [this](const auto& /*offer*/, const auto& /*stop*/) {
-    StatusReply reply = ask(StatusRequest{});
+    Reader reader(workspace_);
+    StatusReply reply = ask(reader, StatusRequest{});
     changes_by_itself_ =
         std::ranges::any_of(reply.experiments,
                             [](const auto& one) { return one.counts[TrialState::running] > 0; }) ||
@@ -41,11 +51,7 @@ std::shared_ptr<const std::vector<Layout>> Mirror::layouts(const std::string& ex
     }
     return steps;
   };
-  look_for_changes();
-  std::unique_lock lock(maps_);
-  Reloading<std::vector<Layout>>& value = layouts_[experiment];
-  lock.unlock();
-  return latest(value, load);
+  return latest(*layouts_.at(experiment), load);
 }
 
 std::shared_ptr<const TrialTable> Mirror::table(const std::string& experiment, std::size_t step) {
@@ -71,14 +77,10 @@ std::shared_ptr<const TrialTable> Mirror::table(const std::string& experiment, s
     }
     return TrialTable(std::move(set), /*is_whole=*/true);
   };
-  std::unique_lock lock(maps_);
-  Reloading<TrialTable>& value = tables_[{experiment, step}];
-  lock.unlock();
-  return latest(value, load);
+  return latest(*tables_.at({experiment, step}), load);
 }
 
 std::shared_ptr<const std::vector<AttemptEntry>> Mirror::attempts() {
-  look_for_changes();
   return latest(attempts_, [this](const auto& /*offer*/, const std::stop_token& stop) {
     Reader reader(workspace_);
     std::vector<AttemptEntry> all;
@@ -90,6 +92,13 @@ std::shared_ptr<const std::vector<AttemptEntry>> Mirror::attempts() {
       std::ranges::move(page.attempts, std::back_inserter(all));
     }
     return all;
+  });
+}
+
+std::shared_ptr<const TrialReply> Mirror::trial(const std::string& prefix) {
+  return latest(*trials_.at(prefix), [this, prefix](const auto& /*offer*/, const auto& /*stop*/) {
+    Reader reader(workspace_);
+    return ask(reader, TrialRequest{prefix});
   });
 }
 

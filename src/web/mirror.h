@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -40,23 +39,11 @@ class Mirror {
   std::shared_ptr<const TrialTable> table(const std::string& experiment, std::size_t step);
   std::shared_ptr<const std::vector<AttemptEntry>> attempts();
 
-  /// For what is not worth keeping.
-  template <class Specific>
-  Specific::Reply ask(const Specific& request) {
-    Reader reader(workspace_);
-    return ask(reader, request);
-  }
+  std::shared_ptr<const TrialReply> trial(const std::string& prefix);
 
  private:
-  /// Our own reading leaves traces of an owner too, which must not pass for a change.
   template <class Specific>
-  Specific::Reply ask(Reader& reader, const Specific& request) {
-    const std::scoped_lock lock(reading_);
-    note_other_owners();
-    typename Specific::Reply reply = reader.ask(request);
-    owners_changed_ = last_change_of_owners();
-    return reply;
-  }
+  Specific::Reply ask(Reader& reader, const Specific& request);
 
   template <class Value>
   std::shared_ptr<const Value> latest(Reloading<Value>& value,
@@ -78,12 +65,11 @@ class Mirror {
   fs::file_time_type owners_changed_;
   bool had_owner_ = false;
 
-  /// Guards the maps, but not their values.
-  std::mutex maps_;
   Reloading<StatusReply> status_;
   Reloading<std::vector<AttemptEntry>> attempts_;
-  std::map<std::string, Reloading<std::vector<Layout>>> layouts_;
-  std::map<std::pair<std::string, std::size_t>, Reloading<TrialTable>> tables_;
+  ReloadingMap<std::string, std::vector<Layout>> layouts_;
+  ReloadingMap<std::pair<std::string, std::size_t>, TrialTable> tables_;
+  ReloadingMap<std::string, TrialReply> trials_;
 };
 
 }  // namespace sweepq::web

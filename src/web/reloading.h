@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <stop_token>
@@ -91,6 +92,27 @@ class Reloading {
   Duration load_time_{};
   /// Last, so that it ends before the rest goes.
   std::jthread thread_;
+};
+
+/// A `Reloading` for each key. When there are too many, it starts afresh.
+template <class Key, class Value>
+class ReloadingMap {
+ public:
+  std::shared_ptr<Reloading<Value>> at(const Key& key) {
+    constexpr std::size_t most = 256;
+    const std::scoped_lock lock(mutex_);
+    if (!values_.contains(key)) {
+      if (values_.size() == most) {
+        values_.clear();
+      }
+      values_.emplace(key, std::make_shared<Reloading<Value>>());
+    }
+    return values_.at(key);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<Key, std::shared_ptr<Reloading<Value>>> values_;
 };
 
 }  // namespace sweepq::web

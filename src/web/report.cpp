@@ -1,6 +1,9 @@
 #include "web/report.h"
 
+#include <list>
 #include <map>
+#include <ranges>
+#include <set>
 #include <utility>
 
 #include <re2/re2.h>
@@ -20,16 +23,21 @@ bool is_secret_name(const std::string& name) {
   return RE2::PartialMatch(name, secret);
 }
 
-/// Replaces texts in every string of a document.
+/// Replaces secrets and folders in every string of a document.
 class Censor {
  public:
-  void replace(const std::string& text, const std::string& by) { replacements_[text] = by; }
-
-  /// A short one is no secret, and would turn up by chance in other words.
-  void hide(const std::string& secret) {
+  /// A short one would turn up by chance in other words.
+  void hide_everywhere(const std::string& secret) {
     constexpr std::size_t shortest = 8;
     if (secret.size() >= shortest) {
-      replace(secret, hidden);
+      secrets_.insert(secret);
+    }
+  }
+
+  /// Folders are tried in this order.
+  void rename_folder(const Path& folder, const std::string& name) {
+    if (folder.has_relative_path()) {
+      folders_.emplace_back(RE2::QuoteMeta(folder.native()) + R"(($|[^\w.-]))", name + R"(\1)");
     }
   }
 
@@ -44,60 +52,63 @@ class Censor {
   }
 
  private:
-  struct LongestFirst {
-    bool operator()(const std::string& one, const std::string& other) const {
-      return one.size() != other.size() ? one.size() > other.size() : one < other;
-    }
-  };
-
   void apply(std::string& text) const {
-    for (const auto& [from, to] : replacements_) {
-      for (std::size_t at = text.find(from); at != std::string::npos;
-           at = text.find(from, at + to.size())) {
-        text.replace(at, from.size(), to);
+    // Backwards, a secret comes before another that it starts with.
+    for (const std::string& secret : std::views::reverse(secrets_)) {
+      for (std::size_t at = 0; (at = text.find(secret, at)) != std::string::npos; ++at) {
+        text.replace(at, secret.size(), hidden);
       }
+    }
+    for (const auto& [pattern, name] : folders_) {
+      RE2::GlobalReplace(&text, pattern, name);
     }
   }
 
-  std::map<std::string, std::string, LongestFirst> replacements_;
+  std::set<std::string> secrets_;
+  std::list<std::pair<RE2, std::string>> folders_;
 };
 
 void hide_surroundings(Censor& censor, const Path& project, const Variables& variables) {
-  const Path home = without_trailing_slash(variables.get("HOME").value_or("/"));
-  for (const auto& [folder, name] : {std::pair(home, "~"), std::pair(project, ".")}) {
-    if (folder.has_relative_path()) {
-      censor.replace(folder.native() + '/', std::string(name) + '/');
-    }
-  }
+  censor.rename_folder(project, ".");
+  censor.rename_folder(without_trailing_slash(variables.get("HOME").value_or("/")), "~");
   for (const std::string& entry : variables.entries()) {
     const std::string name = entry.substr(0, entry.find('='));
     if (is_secret_name(name) || name.ends_with("_KEY")) {
-      censor.hide(variables.get(name).value_or(""));
+      censor.hide_everywhere(variables.get(name).value_or(""));
     }
   }
 }
 
-/// Every parameter is a `{name, value}` somewhere in the answers, or a column of a table.
-void hide_secret_params(Censor& censor, const Json& json) {
-  if (json.is_object() && json.contains("name") && json.value("value", Json()).is_string() &&
-      is_secret_name(json.at("name").get<std::string>())) {
-    censor.hide(json.at("value").get<std::string>());
-  }
-  if (json.is_structured()) {
-    for (const Json& part : json) {
-      hide_secret_params(censor, part);
-    }
+void hide_value(Censor& censor, Json& value) {
+  if (value.is_string()) {
+    censor.hide_everywhere(value.get<std::string>());
+    value = hidden;
   }
 }
 
-void hide_secret_columns(Censor& censor, const Json& table) {
+/// Outside a table, a parameter is a `{name, value}` or an axis with a `name` and `ticks`.
+void hide_secret_params(Censor& censor, Json& json) {
+  if (!json.is_structured()) {
+    return;
+  }
+  if (json.contains("name") && is_secret_name(json.at("name").get<std::string>())) {
+    if (json.contains("value")) {
+      hide_value(censor, json.at("value"));
+    } else if (json.contains("ticks")) {
+      json.at("ticks").clear();
+    }
+  }
+  for (Json& part : json) {
+    hide_secret_params(censor, part);
+  }
+}
+
+void hide_secret_columns(Censor& censor, Json& table) {
   for (std::size_t column = 0; column < table.at("params").size(); ++column) {
-    if (!is_secret_name(table.at("params").at(column).get<std::string>())) {
-      continue;
-    }
-    for (const Json& row : table.at("rows")) {
-      const Json& value = row.at("params").at(column);
-      censor.hide(value.is_string() ? value.get<std::string>() : "");
+    if (is_secret_name(table.at("params").at(column).get<std::string>())) {
+      for (Json& row : table.at("rows")) {
+        hide_value(censor, row.at("params").at(column));
+      }
     }
   }
 }

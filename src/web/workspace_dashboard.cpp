@@ -124,7 +124,8 @@ class WorkspaceDashboard : public Dashboard {
       if (is_in_scope(experiment.name)) {
         experiments.push_back({{"name", experiment.name},
                                {"counts", experiment.counts},
-                               {"waiting_for", experiment.waiting_for}});
+                               {"waiting_for", experiment.waiting_for},
+                               {"forecast", experiment.forecast}});
       }
     }
     Json running = Json::array();
@@ -178,13 +179,13 @@ class WorkspaceDashboard : public Dashboard {
 
   Json trial(const Query& query) {
     query.allow_only({"trial"});
-    return trial_as_json(mirror_.ask(TrialRequest{query.required("trial")}),
+    return trial_as_json(*mirror_.trial(query.required("trial")),
                          mirror_.status()->controller.has_value(), mirror_.workspace());
   }
 
   Json curve(const Query& query) {
     query.allow_only({"trial", "metric", "x", "from", "to", "points"});
-    const TrialReply found = mirror_.ask(TrialRequest{query.required("trial")});
+    const TrialReply found = *mirror_.trial(query.required("trial"));
     Layout layout{.metric_specs = found.metrics};
     if (!found.experiments.empty()) {
       const auto layouts = mirror_.layouts(found.experiments.front());
@@ -197,8 +198,7 @@ class WorkspaceDashboard : public Dashboard {
 
   Json log(const Query& query) {
     query.allow_only({"trial", "attempt", "bytes"});
-    return log_as_json(mirror_.ask(TrialRequest{query.required("trial")}), mirror_.workspace(),
-                       query);
+    return log_as_json(*mirror_.trial(query.required("trial")), mirror_.workspace(), query);
   }
 
   Json timeline(const Query& query) {

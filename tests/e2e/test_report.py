@@ -15,11 +15,12 @@ def test_it_holds_no_environment_secret_or_home_path_even_with_logs(project):
     secrets = {"WANDB_API_KEY": "key-0123456789", "HF_TOKEN": "hf_abcdefghijkl"}
     env = {**secrets, "PLAIN_SETTING": "only-in-the-environment", "HOME": str(project.base)}
     spec = {
-        "command": "echo $WANDB_API_KEY $HF_TOKEN {args} {trial_dir} $HOME/data; : word-of-command",
+        "maximize": "x",
+        "command": "echo $WANDB_API_KEY $HF_TOKEN x=1 {args} {trial_dir} $HOME; : in-command",
         "env": {"OWN": "value-in-the-spec"},
         "params": {
             "db_password": ["first-password", "second-password"],
-            "api_key": "constant-api-key",
+            "api_key": "short",
             "max_tokens": 123456789,
             "data": f"{project.base}/sets/a",
         },
@@ -27,17 +28,17 @@ def test_it_holds_no_environment_secret_or_home_path_even_with_logs(project):
     project.write("sweep.yaml", json.dumps(spec))
     project.sweepq("run", "sweep.yaml", env=env)
 
-    plain = project.sweepq("report", "-o", "-", env=env).stdout
+    plain = project.sweepq("report", "-o", "-", "--top", 1, env=env).stdout
     with_logs = project.sweepq("report", "-o", "-", "--logs", env=env).stdout
 
-    private = [*env.values(), "word-of-command", "value-in-the-spec", "-password", "constant-api"]
+    private = [*env.values(), "in-command", "value-in-the-spec", "-password"]
     for html in (plain, with_logs):
         assert [text for text in private if text in html] == []
         constants = {one["name"]: one["value"] for one in answers(html, "trials")[0]["constants"]}
         assert constants == {"api_key": "[hidden]", "max_tokens": "123456789", "data": "~/sets/a"}
     assert answers(plain, "log") == []
     log = answers(with_logs, "log")[0]["text"]
-    assert re.fullmatch(r"\[hidden] \[hidden] .* \./\.sweepq/trials/\w+ ~/data\n", log)
+    assert re.fullmatch(r"\[hidden] \[hidden] .* \./\.sweepq/trials/\w+ ~\n", log)
 
 
 def test_it_takes_the_named_experiments_and_the_top_rows(project):

@@ -1,5 +1,6 @@
 """The dashboard and the report, in Chromium."""
 
+import json
 import re
 
 import pytest
@@ -9,6 +10,7 @@ from browser import chromium, find_chromium
 from dashboard import HOSTILE, Ui, run_grid, run_hostile, run_pipeline, simulate_study
 from fake_gpus import FakeGpus
 from harness import wait_until
+from mock_cloud import on_ec2
 
 pytestmark = pytest.mark.xdist_group("browser")  # So that one browser serves them all.
 expect.set_options(timeout=60_000)
@@ -190,6 +192,28 @@ def test_a_sweep_appears_and_is_followed_stopped_and_retried(project, page, gate
 
     ui.process.terminate()
     expect(page.get_by_role("alert").first).to_contain_text("The server does not answer")
+
+
+def test_the_forecast_is_shown_once_there_is_one(project, page):
+    spec = {
+        "command": "for ((i = 1; ; i++)); do echo step: $i; sleep 0.05; done",
+        "progress": {"metric": "step", "total": 100_000},
+    }
+    project.write("long.yaml", json.dumps(spec))
+    project.sweepq("run", "--detach", "long.yaml")
+    page.goto(Ui(project).url)
+    expect(page.locator(".card")).to_contain_text(re.compile(r"About \d+[hd]\d\d[mh].* to go"))
+
+
+@on_ec2
+def test_spend_and_rented_hosts_are_shown(cloud, project, page):
+    cloud.target("price: 6, budget: 20")
+    cloud.spec("true")
+    project.sweepq("run", "exp.yaml")
+    project.sweepq("report")
+    page.goto((project.root / "report.html").as_uri())
+    expect(panel(page, "Spend")).to_contain_text(f"${cloud.bill()['spent']:.2f} of $20.00")
+    expect(page.locator(".track .host")).to_contain_text("sky")
 
 
 def test_a_long_table_is_used_by_keyboard_and_draws_only_what_is_in_sight(project, page):

@@ -44,7 +44,7 @@ def test_the_analyses_go_by_the_trials_that_succeeded(project):
     ui = Ui(project)
 
     history = ui.ask("best", experiment="grid")
-    assert history["all"]["y"] == [14, 15, 16, 24, 25, 26, 34, 35, 36, 45, 46]
+    assert history["sample"]["y"] == [14, 15, 16, 24, 25, 26, 34, 35, 36, 45, 46]
     assert (history["trial"], history["best"]["y"][-1]) == (best, 46)
     lowest = ui.ask("best", experiment="grid", goal="minimize", where="a > 1")
     assert lowest["best"] == {"x": [1, 8], "y": [24, 24]}
@@ -112,7 +112,7 @@ def test_a_curve_starts_afresh_after_force(project):
     assert ui.ask("curve", trial=row["trial"], metric="x")["curves"][0]["y"] == [1]
     project.write("values", "x: 2\nx: 3\n")
     project.json(*command)
-    assert ui.ask("curve", trial=row["trial"], metric="x")["curves"][0]["y"] == [2, 3]
+    ui.until("curve", lambda now: now["curves"][0]["y"] == [2, 3], trial=row["trial"], metric="x")
 
 
 def test_a_trial_has_its_reason_attempts_and_logs_as_a_terminal_showed_them(project):

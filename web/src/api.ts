@@ -50,9 +50,9 @@ export interface Bill {
   target: string;
   instances: number;
   hours: number;
-  spent?: number | null;
+  spent: number | null;
   dollars_per_hour: number;
-  budget?: number | null;
+  budget: number | null;
 }
 export interface Experiment {
   name: string;
@@ -137,7 +137,7 @@ export interface Coordinates extends Analysis {
 }
 export interface Best extends Analysis {
   trial: string | null;
-  all: Points;
+  sample: Points;
   best: Points;
 }
 export interface Importance extends Analysis {

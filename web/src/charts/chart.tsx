@@ -128,6 +128,7 @@ function makePlot(element: HTMLElement, latest: () => Props, onHover: (hover?: H
       points: { one: true },
       drag: { x: props.onZoom !== undefined, setScale: false },
     },
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- its enum is only a type.
     scales: { x: { time: false, range: xRange }, y: { distr: props.isLog ? 3 : 1 } },
     axes: [
       axisOf(element, { label: props.xLabel, size: 24, space: 70 }),

@@ -117,7 +117,7 @@ export function Tracks({ timeline, shown, isCalendar, experiment, onZoom }: Prop
         <rect
           x={x}
           y={y}
-          width={length > 4 ? length - 1 : length}
+          width={length > 4 && bar.stays === 1 ? length - 1 : length}
           height={height}
           rx={length > 8 ? 2 : 0}
         />

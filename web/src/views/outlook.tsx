@@ -42,17 +42,17 @@ export function Spend({ clouds }: { clouds: Bill[] }) {
           <tr>
             <th scope="row">{target}</th>
             <td class="bar-cell">
-              {spent != null && budget != null && (
+              {spent !== null && budget !== null && (
                 <progress aria-label="Budget used" value={spent} max={budget} />
               )}
             </td>
             <td class="number">
-              {spent == null ? "no price" : format.dollars(spent)}
-              {budget != null && ` of ${format.dollars(budget)}`}
+              {spent === null ? "no price" : format.dollars(spent)}
+              {budget !== null && ` of ${format.dollars(budget)}`}
             </td>
             <td class="number">{hours.toFixed(1)}</td>
             <td class="number">{instances}</td>
-            <td class="number">{spent != null && format.dollars(dollars_per_hour)}</td>
+            <td class="number">{spent !== null && format.dollars(dollars_per_hour)}</td>
           </tr>
         ))}
       </table>

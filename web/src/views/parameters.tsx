@@ -24,7 +24,7 @@ function BestSoFar({ data }: { data: Best }) {
     <>
       <Chart
         series={[
-          { ...data.all, key: "all", label: "a trial", colour: "#7c8aa599", shape: "dots" },
+          { ...data.sample, key: "sample", label: "a trial", colour: "#7c8aa599", shape: "dots" },
           {
             ...data.best,
             key: "best",
