@@ -8,7 +8,6 @@
 #include "spec/container_spec.h"
 #include "supervisor/buckets.h"
 #include "supervisor/engine_flags.h"
-#include "supervisor/tool.h"
 
 namespace sweepq {
 namespace {
@@ -61,30 +60,6 @@ std::vector<std::string> preview_container(const Work& work, const Invocation& i
       container.engine ? *container.engine
                        : first_engine_on_path(work.variables).value_or(ContainerEngine::docker);
   return engine_run_command(engine, container, invocation.mounts, "sweepq-TOKEN");
-}
-
-std::vector<Finding> check_container_engine(const Node& target, const Variables& variables) {
-  const ContainerSpec spec = read_own_container(target);
-  if ((!spec.image && !spec.engine) || !spec.setup.empty()) {
-    return {};
-  }
-  const bool is_file = spec.image && is_image_path(spec.image->source);
-  try {
-    const ContainerEngine engine =
-        find_engine(is_file ? ContainerEngine::apptainer : spec.engine, variables);
-    const std::string name(container_engine_names.of(engine));
-    const Finished answer =
-        run_command({.argv = {name, engine == ContainerEngine::apptainer ? "version" : "info"},
-                     .variables = variables},
-                    30s);
-    if (!answer.succeeded()) {
-      return {{false, fmt::format("{} does not work: {}", name,
-                                  answer.exit_code ? last_words_of(answer.errors) : "no answer")}};
-    }
-    return {{true, name + " can run containers"}};
-  } catch (const Error& error) {
-    return {{false, error.what()}};
-  }
 }
 
 }  // namespace sweepq

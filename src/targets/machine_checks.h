@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/gpu.h"
 #include "base/variables.h"
+#include "spec/document.h"
 
 namespace sweepq {
 
@@ -24,5 +25,8 @@ Finding check_writable(const Path& folder, std::string_view purpose, std::string
 
 /// Whether trials can run on this machine, of which `reading` is.
 std::vector<Finding> check_machine(const HostReading& reading, const Variables& variables);
+
+/// Whether the engine in a target's `container` works on this machine.
+std::vector<Finding> check_container_engine(const Node& target, const Variables& variables);
 
 }  // namespace sweepq

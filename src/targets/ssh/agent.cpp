@@ -47,7 +47,8 @@ class Agent final : private TargetListener {
         output_timer_(loop, [this] { send_output(); }),
         round_timer_(loop, [this] { make_round(); }) {
     outpost_.create();
-    replace_file(outpost_.agent_file(), token_);
+    // In place, so that running trials can still be reached when the disk is full.
+    write_all(open_file(outpost_.agent_file(), O_WRONLY | O_CREAT), token_, outpost_.agent_file());
     take_over(hello.attempts);
     round_timer_.set(0ms);
   }
@@ -79,12 +80,25 @@ class Agent final : private TargetListener {
     }
     for (const Received& received : wanted) {
       if (!adopted.contains(received.attempt)) {
-        refused(received.attempt, "it never reached its host", 0ms);
+        report_missing(received);
       }
     }
     if (given_up_.empty()) {
       report_ready();
     }
+  }
+
+  void report_missing(const Received& received) {
+    if (received.bytes == Received().bytes) {
+      refused(received.attempt, "it never reached its host", 0ms);
+      return;
+    }
+    report(Ended{received.attempt,
+                 {.cause = Cause::loss,
+                  .started = wall_time(),
+                  .ended = wall_time(),
+                  .detail = "its files have gone from its host"}});
+    forget(received.attempt);
   }
 
   std::optional<AttemptId> adopt(const Path& folder) {
@@ -125,7 +139,7 @@ class Agent final : private TargetListener {
   }
 
   void on(const Define& order) {
-    outpost_.keep_work(order, login_);
+    unwritten_[order.token] = order;
     works_.erase(order.token);
   }
 
@@ -349,6 +363,10 @@ class Agent final : private TargetListener {
   }
 
   Job job_for(const Errand& errand) {
+    if (const auto define = unwritten_.find(errand.work); define != unwritten_.end()) {
+      outpost_.keep_work(define->second, login_);
+      unwritten_.erase(define);
+    }
     std::shared_ptr<const Work>& work = works_[errand.work];
     if (!work) {
       work = outpost_.read_work(errand.work);
@@ -390,6 +408,8 @@ class Agent final : private TargetListener {
   Variables login_;
   std::string token_ = unique_token();
   std::map<std::string, std::shared_ptr<const Work>> works_;
+  /// Each is written with the first errand that needs it, which is refused if that fails.
+  std::map<std::string, Define> unwritten_;
   std::map<AttemptId, Charge> charges_;
   /// They are being stopped, and no new trial starts beside them.
   std::set<AttemptId> given_up_;

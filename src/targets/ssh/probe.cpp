@@ -59,10 +59,15 @@ void answer_probe(const Wire& wire, const Variables& login) {
   Survey survey{
       .reading = read_this_machine(login, Workspace(fs::current_path())),
       .findings = {check_writable(fs::current_path(), "the target's `folder`", "name another")}};
-  const std::vector<Finding> more = is_slurm_target(target)
-                                        ? check_cluster(read_slurm_rules(target), login)
-                                        : check_machine(*survey.reading, login);
-  survey.findings.insert(survey.findings.end(), more.begin(), more.end());
+  const auto add = [&](const std::vector<Finding>& more) {
+    survey.findings.insert(survey.findings.end(), more.begin(), more.end());
+  };
+  if (is_slurm_target(target)) {
+    add(check_cluster(read_slurm_rules(target), login));
+  } else {
+    add(check_machine(*survey.reading, login));
+    add(check_container_engine(target, login));
+  }
   wire.send(to_text(survey));
 }
 

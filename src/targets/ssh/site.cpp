@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "targets/slurm/batch.h"
 #include "targets/ssh/luggage.h"
-#include "targets/ssh/output_feed.h"
 
 namespace sweepq::remote {
 namespace {
@@ -15,8 +14,6 @@ namespace {
 /// How long `stop` waits for a machine that cannot be reached, or a folder that cannot be fetched.
 constexpr Duration patience_of_stop = 5s;
 constexpr Duration pause_after_failed_fetch = 2s;
-
-using Trouble = std::optional<std::string>;
 
 /// A trial that is to go on may well do so there, and a later step may want what it has made.
 bool is_worth_keeping_there(const Job& job, const Outcome& outcome) {
@@ -117,19 +114,30 @@ void Site::tidy_up() {
   }
 }
 
-void Site::give_up(Cause cause, const std::string& detail) {
+void Site::give_up(AttemptId attempt, Cause cause, const std::string& detail) {
+  const auto entry = attempts_.extract(attempt);
+  if (!entry) {
+    return;
+  }
   if (link_) {
     link_->reset(detail);  // So that the next agent hears which attempts still count.
   }
-  for (const auto& [id, attempt] : std::exchange(attempts_, {})) {
-    if (attempt.stage < Stage::sent) {
-      listener_.refused(id, detail, 0ms);
-    } else {
-      listener_.ended(
-          id,
-          {.cause = cause, .started = attempt.launched, .ended = wall_time(), .detail = detail});
-    }
+  if (entry.mapped().stage < Stage::sent) {
+    listener_.refused(attempt, detail, 0ms);
+  } else {
+    listener_.ended(attempt, {.cause = cause,
+                              .started = entry.mapped().launched,
+                              .ended = wall_time(),
+                              .detail = detail});
   }
+}
+
+std::vector<AttemptId> Site::list_attempts() const {
+  std::vector<AttemptId> ids;
+  for (const auto& [id, attempt] : attempts_) {
+    ids.push_back(id);
+  }
+  return ids;
 }
 
 Duration Site::longest_stay() const {
@@ -138,156 +146,6 @@ Duration Site::longest_stay() const {
     longest = std::max(longest, wall_time() - attempt.launched);
   }
   return longest;
-}
-
-void Site::link_opened() {
-  Hello hello{link_->outpost(), target_};
-  for (const auto& [id, attempt] : attempts_) {
-    if (attempt.stage == Stage::sent) {
-      hello.attempts.push_back(received_in(home_folder_of(attempt.job), id));
-    }
-  }
-  link_->send(hello);
-}
-
-void Site::heard(const Report& report) {
-  std::visit([this](const auto& specific) { this->on(specific); }, report);
-}
-
-void Site::link_closed(const std::string& problem) {
-  problem_ = problem;
-  if (std::exchange(is_ready_, false)) {
-    since_change_.restart();
-  } else if (!link_->is_booting()) {
-    listener_.notice(why_no_host());
-  }
-  defined_.clear();
-  measurements_.clear();
-  discards_under_way_ = 0;
-  is_want_sent_ = false;
-  for (auto& [id, attempt] : attempts_) {
-    attempt.stage = attempt.stage < Stage::sent ? Stage::unsent : Stage::sent;
-  }
-  timer_.set(0ms);
-  for (const std::string& allocation : std::exchange(allocations_, {})) {
-    listener_.host_left(allocation);
-  }
-  hooks_.cut_off();
-  if (std::exchange(is_tidying_, false)) {
-    listener_.became_quiet();
-  }
-}
-
-void Site::on(const Ready& report) {
-  is_ready_ = true;
-  problem_.clear();
-  since_change_.restart();
-  remember_reading(workspace_, host_.name, report.reading);
-  for (const auto& [id, attempt] : attempts_) {
-    if (attempt.urge && attempt.stage == Stage::sent) {
-      link_->send(Urge{*attempt.urge, id});
-    }
-  }
-  timer_.set(0ms);
-  hooks_.reached(report.reading);
-}
-
-void Site::on(const Measured& report) {
-  if (!measurements_.empty()) {
-    const auto done = std::move(measurements_.front());
-    measurements_.erase(measurements_.begin());
-    done(report.reading);
-  }
-}
-
-void Site::on(const Output& report) {
-  try {
-    if (const Attempt* attempt = find(report.attempt)) {
-      write_output(home_folder_of(attempt->job), report);
-    }
-    link_->send(Acknowledge{std::ssize(report.bytes) / 2});
-  } catch (const SystemError& error) {
-    link_->reset(error.what());  // The next agent sends it again.
-  }
-}
-
-void Site::on(const Ended& report) {
-  if (Attempt* attempt = find(report.attempt); attempt != nullptr && report.is_rejection) {
-    cancel_departure(attempt->job);
-    attempts_.erase(report.attempt);
-    listener_.rejected(report.attempt, report.outcome);
-  } else if (attempt != nullptr) {
-    attempt->ended = report;
-    attempt->since_fetched.reset();
-    advance(*attempt);
-  } else {
-    link_->send(Release{report.attempt});
-  }
-}
-
-void Site::on(const Tidied& report) {
-  std::vector<std::pair<Path, Path>> to_fetch;
-  for (const Path snapshot : report.written) {
-    if (!snapshots_.contains(snapshot)) {
-      continue;
-    }
-    Path place = Path(report.outpost_root) / snapshot;
-    if (!host_.is_shared) {
-      place = (workspace_.root() / snapshot).concat(".written") / Path(host_.name).filename();
-      to_fetch.emplace_back(snapshot, place);
-    }
-    tell(fmt::format("what the trials wrote beside their code is in {}{}",
-                     host_.is_shared ? host_.destination + ':' : "", place.native()));
-  }
-  snapshots_.clear();
-  const auto fetch_all = [to_fetch](Courier& courier) {
-    for (const auto& [snapshot, place] : to_fetch) {
-      courier.fetch_written(snapshot, place);
-    }
-  };
-  link_->deliver(fetch_all, [this](const Trouble& trouble) {
-    if (trouble) {
-      tell("what the trials wrote beside their code could not be fetched: " + *trouble);
-    }
-    is_tidying_ = false;
-    timer_.set(0ms);
-    listener_.became_quiet();
-  });
-}
-
-void Site::on(const Waiting& report) {
-  if (!report.attempt) {
-    why_no_allocation_ = report.reason;
-  } else if (Attempt* attempt = find(*report.attempt)) {
-    attempt->waits_for = report.reason;
-  }
-}
-
-void Site::on(const Moved& report) {
-  if (Attempt* attempt = find(report.attempt)) {
-    attempt->is_running = report.is_running;
-    if (report.is_running && attempt->urge < Urge::Kind::preempt) {
-      attempt->urge.reset();  // It came too late, and must not apply to a requeue.
-    }
-    listener_.moved(report.attempt, report.placement, report.is_running);
-  }
-}
-
-void Site::on(const Refused& report) {
-  if (find(report.attempt) != nullptr) {
-    refuse(report.attempt, report.reason, report.pause);
-  }
-}
-
-void Site::on(const Joined& report) {
-  allocations_.insert(report.host);
-  listener_.host_joined(
-      {report.host, target_, report.reading, wall_time() + report.time_left, report.lifetime});
-}
-
-void Site::on(const Left& report) {
-  allocations_.erase(report.host);
-  listener_.host_left(report.host);
 }
 
 void Site::urge(AttemptId attempt, Urge::Kind kind) {
@@ -306,11 +164,7 @@ void Site::urge(AttemptId attempt, Urge::Kind kind) {
 
 void Site::advance() {
   // The listener may add attempts or end them all.
-  std::vector<AttemptId> ids;
-  for (const auto& [id, attempt] : attempts_) {
-    ids.push_back(id);
-  }
-  for (const AttemptId id : ids) {
+  for (const AttemptId id : list_attempts()) {
     if (Attempt* attempt = find(id)) {
       advance(*attempt);
     }

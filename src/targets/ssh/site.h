@@ -52,8 +52,8 @@ class Site final : public Target, private LinkListener {
   void tidy_up() override;
   bool is_busy() const override { return is_tidying_; }
 
-  /// Ends all attempts without word from the machine, which stops them if it is ever reached again.
-  void give_up(Cause cause, const std::string& detail);
+  /// Ends it without word from the machine, which stops it if it is ever reached again.
+  void give_up(AttemptId attempt, Cause cause, const std::string& detail);
 
   bool is_ready() const { return is_ready_; }
   /// Why it is not.
@@ -61,10 +61,13 @@ class Site final : public Target, private LinkListener {
   /// Since it last became ready, or ceased to be.
   Duration steady_for() const { return since_change_.elapsed(); }
   int count_attempts() const { return static_cast<int>(attempts_.size()); }
+  std::vector<AttemptId> list_attempts() const;
   /// Of the attempt that has been here longest.
   Duration longest_stay() const;
 
  private:
+  using Trouble = std::optional<std::string>;
+
   enum class Stage : std::uint8_t { unsent, being_prepared, sent, being_fetched };
 
   struct Attempt {

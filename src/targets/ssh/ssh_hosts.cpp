@@ -102,7 +102,9 @@ void SshHosts::remove(const std::string& host, Cause cause, const std::string& d
     if (const auto found = members_.find(host); found != members_.end()) {
       found->second->is_unwanted = true;
       update_offer(*found->second);
-      found->second->site.give_up(cause, detail);
+      for (const AttemptId attempt : found->second->site.list_attempts()) {
+        found->second->site.give_up(attempt, cause, detail);
+      }
       const auto removed = members_.extract(host);
       if (removed.mapped()->when_retired) {
         removed.mapped()->when_retired();
@@ -375,21 +377,29 @@ std::vector<TrialId> SshHosts::review_health() {
 }
 
 /// While no other host can be reached either, it may be our own network that is down, as on a
-/// laptop. There would be nowhere to move the trials to in any case.
+/// laptop. Then only the trials that have another target to go to are moved.
 void SshHosts::give_up_if_lost(Member& member) {
   const Duration limit = work_->step().remote->lost_after;
-  if (member.site.is_ready() || member.site.count_attempts() == 0 ||
-      member.site.steady_for() < limit) {
+  if (member.site.is_ready() || member.site.steady_for() < limit) {
     return;
   }
   const auto has_been_there = [&](const auto& other) {
     return other.second->site.is_ready() && other.second->site.steady_for() >= limit;
   };
-  if (!member.is_added() || std::ranges::any_of(members_, has_been_there)) {
-    const std::string detail =
-        fmt::format("{} has been out of reach for {}", member.host.name, format_duration(limit));
-    listener_.notice(detail + ", so its trials are moved");
-    member.site.give_up(Cause::loss, detail);
+  std::vector<AttemptId> movable = member.site.list_attempts();
+  if (member.is_added() && std::ranges::none_of(members_, has_been_there)) {
+    std::erase_if(movable, [this](AttemptId attempt) {
+      return !gangs_.at(attempt).nodes().front().work->step().has_other_targets;
+    });
+  }
+  if (movable.empty()) {
+    return;
+  }
+  const std::string detail =
+      fmt::format("{} has been out of reach for {}", member.host.name, format_duration(limit));
+  listener_.notice(detail + ", so its trials are moved");
+  for (const AttemptId attempt : movable) {
+    member.site.give_up(attempt, Cause::loss, detail);
   }
 }
 
