@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "controller/outlook.h"
 #include "spec/parcel.h"
+#include "spec/render_mounts.h"
 #include "spec/secrets.h"
 #include "store/edits.h"
 #include "store/queries.h"
@@ -262,6 +263,8 @@ void Service::handle(const CleanRequest& request, const Responder& respond) {
       books.workspace.move_to_trash(books.workspace.diffs());
       books.workspace.move_to_trash(books.workspace.packages());
       books.workspace.move_to_trash(books.workspace.stand_ins());
+      books.workspace.move_to_trash(archives_in_workspace(books.workspace.root()));
+      books.workspace.move_to_trash(container_home_in_workspace(books.workspace.root()));
       books.workspace.move_to_trash(parcels_in_workspace(books.workspace.root()));
     }
     return [this, done = reply_to(respond, reply)] { when_trash_is_empty(done); };

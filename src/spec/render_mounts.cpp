@@ -32,7 +32,8 @@ class MountRenderer {
         break;
       case MountSpec::Kind::archive:
         mount.archive = address(spec.source);
-        mount.source = bindings_.workspace / "archives" / to_hex(hash_bytes(*mount.archive));
+        mount.source =
+            archives_in_workspace(bindings_.workspace) / to_hex(hash_bytes(*mount.archive));
         mount.read_only = true;  // Other trials use the same files.
         break;
       case MountSpec::Kind::output:
@@ -121,7 +122,7 @@ Container render_container(const ContainerSpec& spec, const Invocation& invocati
                       .options = renderer.words(spec.options),
                       .workdir = spec.workdir ? renderer.path(*spec.workdir, invocation.workdir)
                                               : invocation.workdir,
-                      .home = bindings.workspace / "container-home",
+                      .home = container_home_in_workspace(bindings.workspace),
                       .shares_ipc = spec.shares_ipc,
                       .setup = command_that_sets_up(spec, renderer),
                       .forward_env = spec.forward_env,
@@ -137,6 +138,14 @@ Container render_container(const ContainerSpec& spec, const Invocation& invocati
 }
 
 }  // namespace
+
+Path archives_in_workspace(const Path& workspace) {
+  return workspace / "archives";
+}
+
+Path container_home_in_workspace(const Path& workspace) {
+  return workspace / "container-home";
+}
 
 void add_container_and_mounts(Invocation& invocation, const Recipe& recipe,
                               const Renderer& renderer, const Bindings& bindings) {

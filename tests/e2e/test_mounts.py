@@ -147,6 +147,17 @@ def test_an_archive_is_fetched_once_for_all_trials(project):
     assert len(project.lines("calls")) == 1
 
 
+def test_cleaning_everything_deletes_archives_and_the_containers_home(project):
+    (install_gsutil(project) / "set.tgz").write_bytes(archive_of(value="7"))
+    write_spec(project, "test -e data/value", {"archive": "gs://set.tgz", "to": "data"})
+    project.sweepq("run", "exp.yaml")
+    cache = project.write(".sweepq/container-home/cache", "")
+    [value] = project.workspace.glob("archives/*/value")
+    project.sweepq("clean", "--all")
+    assert not value.exists()
+    assert not cache.exists()
+
+
 @pytest.mark.skipif(not shutil.which("unzip"), reason="unzip is not installed")
 def test_an_archive_may_be_a_zip_file(project):
     with zipfile.ZipFile(install_gsutil(project) / "set", "w") as archive:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from container_engines import install_docker
 from fake_gpus import FakeGpus, uuid_of
 from harness import wait_until
 from ssh_lab import GATED
@@ -265,6 +266,27 @@ def test_finished_work_needs_no_host(project, lab):
     box.stop()
 
     assert project.json("run", "--target", "lab", "--", "true") == first
+
+
+def test_files_that_a_trial_deletes_after_a_sync_are_deleted_here(project, lab):
+    lab.target("box", sync_every="0.2s")
+    lab.spec("touch {trial_dir}/checkpoint\n" + GATED + "rm {trial_dir}/checkpoint")
+    run = project.start("run", "exp.yaml")
+    [copy] = wait_until(lambda: list(project.workspace.glob("trials/*/checkpoint")), "a sync")
+    lab.open()
+
+    assert run.wait() == 0
+    assert not copy.exists()
+
+
+def test_doctor_tries_the_container_engine_of_each_host(project, lab):
+    lab.target("good", "bad", container={"engine": "docker"})
+    install_docker(project, '[ $BOX = good ] || { echo "permission denied" >&2; exit 1; }')
+
+    report = project.sweepq("doctor", "lab", status=2).stdout
+
+    assert "good: docker can run containers" in report
+    assert "bad: docker does not work: permission denied" in report
 
 
 def test_doctor_describes_each_host(project, lab):

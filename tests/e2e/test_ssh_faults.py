@@ -1,7 +1,9 @@
 """Links, hosts and controllers that fail under a sweep on SSH hosts."""
 
 import os
+import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -112,6 +114,94 @@ def test_the_trials_of_a_lost_host_move_with_their_last_checkpoint(project, lab)
     [row] = [row for row in project.json("results") if row["attempts"] == 2]
     assert Path(row["dir"], "visited").read_text() == "box1\nbox2\n"
     assert "/box2/home/" in project.sweepq("logs", row["trial"]).stdout
+
+
+def test_the_trial_of_the_only_host_moves_to_another_target_when_that_is_lost(project, lab):
+    [box] = lab.target("box", lost_after="1s")
+    lab.spec(GATED, "[1, 2]", target="[lab, local]")
+    project.write("../home/.config/sweepq/config.yaml", "targets: {local: {cpus: 1}}")
+    project.sweepq("run", "exp.yaml", "--detach")
+    [stranded, *_] = [start[0] for start in lab.started(2) if "box" in start]
+
+    box.stop()
+    lab.open()
+
+    project.sweepq("wait")
+    assert (stranded, "2") in lab.started()
+
+
+def test_a_host_that_has_lost_its_files_resumes_from_the_last_sync(project, lab):
+    [box] = lab.target("box", sync_every="0.2s")
+    lab.spec(
+        "touch {trial_dir}/saved\n" + GATED + "echo {resume_args}",
+        more="checkpoint: saved\nresume_args: resumed",
+    )
+    run = project.start("run", "exp.yaml")
+    wait_until(lambda: list(project.workspace.glob("trials/*/saved")), "a sync")
+
+    box.power_off()
+    shutil.rmtree(box.home / ".local/share/sweepq/outposts")
+    lab.open()
+    box.start()
+
+    assert run.wait() == 0
+    [row] = project.json("results")
+    assert project.sweepq("logs", row["trial"]).stdout == "resumed\n"
+
+
+def test_a_trial_is_not_lost_when_the_folder_is_changed_under_it(project, lab):
+    lab.target("box", cpus=2)
+    lab.spec(GATED)
+    project.sweepq("run", "exp.yaml", "--detach")
+    lab.started(1)
+    [box] = lab.target("box", cpus=2, folder="~/other")
+    lab.spec(GATED, "[1, 2]")
+    project.sweepq("run", "exp.yaml", "--detach")
+    lab.started(2)
+
+    replace_controller(project, box)
+    lab.open()
+    project.sweepq("wait")
+
+    assert sorted(lab.started()) == [("1", "box", "1"), ("2", "box", "1")]
+
+
+def test_a_trial_is_picked_up_on_a_host_that_only_another_run_listed(project, lab):
+    lab.target("old", cpus=1, lost_after="1s")
+    lab.spec(GATED, "[1, 2]")
+    project.sweepq("run", "exp.yaml", "--detach")
+    lab.started(1)
+    _, new = lab.target("old", "new", cpus=1)
+    project.sweepq("run", "--target", "lab", "--detach", "--name", "other", "--", "true")
+    lab.started(2)
+    project.sweepq("stop", "other")
+
+    replace_controller(project, new)
+    lab.open()
+    project.sweepq("wait", "exp")
+
+    assert sorted(lab.started()) == [("1", "old", "1"), ("2", "new", "1")]
+
+
+def test_a_trial_is_still_followed_on_a_host_whose_disk_has_filled(project, lab):
+    [box] = lab.target("box")
+    outposts = box.home / ".local/share/sweepq/outposts"
+    outposts.mkdir(parents=True)
+    box.stop()
+    lab.hidden.append(outposts)  # That gives it a disk of its own.
+    box.start()
+    lab.spec(f"echo before\n{GATED}echo after; sleep 1000")
+    project.sweepq("run", "exp.yaml", "--detach")
+    lab.started(1)
+    inside = ["nsenter", "--mount", f"--target={box.connections()[0]}"]
+    subprocess.run([*inside, "mount", "-o", "remount,size=1m", outposts], check=True)
+    assert subprocess.run([*inside, "cp", "/dev/zero", outposts], check=False).returncode
+
+    box.cut_links()
+    lab.open()
+
+    [row] = project.json("results")
+    wait_until(lambda: "after" in project.sweepq("logs", row["trial"]).stdout, "more of the log")
 
 
 def test_a_reboot_costs_no_retry(project, lab):

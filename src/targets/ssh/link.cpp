@@ -163,6 +163,13 @@ Link::Link(EventLoop& loop, Workspace workspace, std::string host, Route route, 
 
 Link::~Link() = default;
 
+void Link::set_route(Route route) {
+  if (connection_ && route.folder != route_.folder) {
+    reset("its `folder` has changed");
+  }
+  route_ = std::move(route);
+}
+
 void Link::send(const Order& order) {
   if (connection_ && !reason_to_close_) {
     connection_->send(order);

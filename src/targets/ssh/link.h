@@ -42,8 +42,8 @@ class Link {
   Link& operator=(const Link&) = delete;
   ~Link();
 
-  /// For the next time that it is opened.
-  void set_route(Route route) { route_ = std::move(route); }
+  /// For the next time that it is opened, which is at once if the folder is another.
+  void set_route(Route route);
 
   bool is_booting() const { return manners_.is_booting; }
 

@@ -7,6 +7,9 @@
 #include "spec/remote_rules.h"
 
 namespace sweepq::remote {
+
+SWEEPQ_JSON_FIELDS(Departure, placement, folder)
+
 namespace {
 
 /// Named after the target, since each of a trial's targets is asked if it has the attempt.
@@ -67,11 +70,11 @@ AttemptFolder home_folder_of(const Job& job) {
                                           : first / ("node." + std::to_string(job.role.rank)));
 }
 
-void record_departure(const Job& job) {
+void record_departure(const Job& job, const std::string& folder) {
   remove_tree(home_folder_of(job).path());
   make_one_folder(home_folder_of(job).path());
   make_one_folder(job.work->workspace.trial_dir(job.attempt.trial));
-  replace_file(departure_file(job), to_text(job.placement));
+  replace_file(departure_file(job), to_text(Departure{job.placement, folder}));
 }
 
 void cancel_departure(const Job& job) {
@@ -79,8 +82,8 @@ void cancel_departure(const Job& job) {
   fs::remove_all(home_folder_of(job).path(), absent);
 }
 
-std::optional<Placement> read_departure(const Job& job) {
-  return parse_as<Placement>(read_if_exists(departure_file(job)).value_or(""));
+std::optional<Departure> read_departure(const Job& job) {
+  return parse_as<Departure>(read_if_exists(departure_file(job)).value_or(""));
 }
 
 }  // namespace sweepq::remote

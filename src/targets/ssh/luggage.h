@@ -11,6 +11,13 @@
 
 namespace sweepq::remote {
 
+/// Where an attempt was sent.
+struct Departure {
+  Placement placement;
+  /// The target's `folder` at the time.
+  std::string folder;
+};
+
 /// The whole of the work's snapshot, from the workspace.
 std::optional<Path> snapshot_of(const Work& work);
 
@@ -23,10 +30,10 @@ Define define_of(const Work& work);
 AttemptFolder home_folder_of(const Job& job);
 
 /// Clears that folder, and notes in it where the job is about to go.
-void record_departure(const Job& job);
+void record_departure(const Job& job, const std::string& folder);
 void cancel_departure(const Job& job);
 
 /// Where that node of the attempt was sent. Nothing if it certainly was not.
-std::optional<Placement> read_departure(const Job& job);
+std::optional<Departure> read_departure(const Job& job);
 
 }  // namespace sweepq::remote

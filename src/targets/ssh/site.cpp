@@ -29,6 +29,7 @@ Site::Site(EventLoop& loop, std::string target, const Work& work, TargetListener
       target_(std::move(target)),
       workspace_(work.workspace),
       rules_(work.step().remote),
+      folder_(rules_->folder),
       variables_(work.variables),
       listener_(listener),
       hooks_(std::move(hooks)),
@@ -49,6 +50,14 @@ void Site::connect(const SshHost& host) {
 void Site::update(const Work& work) {
   rules_ = work.step().remote;
   variables_ = work.variables;
+  use_folder(attempts_.empty() ? rules_->folder : folder_);
+  if (folder_ != rules_->folder) {
+    tell("its `folder` stays as it was, until a run that finds no trial there");
+  }
+}
+
+void Site::use_folder(const std::string& folder) {
+  folder_ = folder;
   if (link_) {
     link_->set_route(route());
   }
@@ -60,18 +69,19 @@ void Site::launch(const Job& job) {
 }
 
 std::optional<Placement> Site::adopt(const Job& job) {
-  const std::optional<Placement> placement = read_departure(job);
-  if (!placement) {
+  const std::optional<Departure> departure = read_departure(job);
+  if (!departure) {
     return std::nullopt;
   }
+  use_folder(departure->folder);
   Attempt& attempt = attempts_[job.attempt] = {
-      .job = job, .stage = Stage::sent, .is_running = !placement->host.empty()};
+      .job = job, .stage = Stage::sent, .is_running = !departure->placement.host.empty()};
   if (const std::optional<Outcome> outcome = home_folder_of(job).read_exit()) {
     attempt.ended = {job.attempt, *outcome};
   }
   note_use_of(*job.work);
   timer_.set(0ms);
-  return placement;
+  return departure->placement;
 }
 
 std::string Site::why_waiting(AttemptId attempt) const {
@@ -251,7 +261,7 @@ void Site::prepare(Attempt& attempt) {
 
 void Site::start(Attempt& attempt, bool has_empty_folder) {
   try {
-    record_departure(attempt.job);
+    record_departure(attempt.job, folder_);
   } catch (const SystemError& error) {
     refuse(attempt.job.attempt, error.what(), 1s);
     return;
@@ -367,7 +377,9 @@ Site::Attempt* Site::find(AttemptId attempt) {
 }
 
 Route Site::route() const {
-  return route_to(host_, *rules_, variables_);
+  Route route = route_to(host_, *rules_, variables_);
+  route.folder = folder_;
+  return route;
 }
 
 }  // namespace sweepq::remote

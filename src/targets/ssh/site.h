@@ -103,6 +103,7 @@ class Site final : public Target, private LinkListener {
   void on(const Denied& report) { listener_.host_denied(target_, report.trial, report.reason); }
   void on(const Notice& report) { tell(report.text); }
 
+  void use_folder(const std::string& folder);
   void urge(AttemptId attempt, Urge::Kind kind);
   void advance();
   void advance(Attempt& attempt);
@@ -124,6 +125,8 @@ class Site final : public Target, private LinkListener {
   std::string target_;
   Workspace workspace_;
   std::shared_ptr<const RemoteRules> rules_;
+  /// The one that its attempts are in, whatever the latest rules say.
+  std::string folder_;
   Variables variables_;
   TargetListener& listener_;
   Hooks hooks_;

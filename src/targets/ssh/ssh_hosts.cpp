@@ -154,8 +154,9 @@ std::optional<Placement> SshHosts::adopt(const Job& job) {
   std::vector<Placement> placements;
   Job node = job;
   for (; node.role.rank < job.resources.nodes; ++node.role.rank) {
-    if (std::optional<Placement> placement = remote::read_departure(node)) {
-      placements.push_back(std::move(*placement));
+    if (const std::optional<remote::Departure> departure = remote::read_departure(node)) {
+      placements.push_back(departure->placement);
+      reach_if_unlisted(departure->placement.host);
     } else if (node.role.rank == 0) {
       return std::nullopt;
     } else {
@@ -257,6 +258,14 @@ SshHosts::Member& SshHosts::member(const std::string& host) {
     found = std::make_unique<Member>(*this, host);
   }
   return *found;
+}
+
+/// The list that named it may have come with another experiment's `run`.
+void SshHosts::reach_if_unlisted(const std::string& host) {
+  if (!work_->step().cloud && !member(host).is_added()) {
+    add({.name = host, .destination = host.substr(name_.size() + 1)});
+    member(host).is_unwanted = true;
+  }
 }
 
 remote::Site& SshHosts::site_of(const Job& node) {

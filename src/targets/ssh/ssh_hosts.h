@@ -72,6 +72,7 @@ class SshHosts final : public Target {
   class Member;
 
   Member& member(const std::string& host);
+  void reach_if_unlisted(const std::string& host);
   remote::Site& site_of(const Job& node);
   void gather(const remote::Gathering& gathering);
   void cut_off(const std::string& host);
