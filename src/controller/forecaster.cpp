@@ -109,6 +109,7 @@ void Forecaster::take(Prediction prediction, TimePoint made) {
   const Duration rest = std::exchange(effort_, std::nullopt).value().elapsed() * rest_to_work;
   timer_.set(std::max({is_outdated_ ? 0ms : pause, shortest_pause, rest}));
   std::ranges::for_each(latest_.rentals, hooks_.rent);
+  hooks_.on_change();
 }
 
 void Forecaster::tell_of_deadline(const std::string& name, const ExperimentPrediction& predicted) {

@@ -23,6 +23,8 @@ class Forecaster {
     std::function<std::vector<LiveView>()> running;
     std::function<void(const RentalSet&)> rent;
     std::function<void(const std::string&)> notice;
+    /// After each forecast, whose reading may have kept the controller from leaving.
+    Task on_change;
   };
 
   Forecaster(EventLoop& loop, Workspace workspace, std::optional<Ledger>& ledger,

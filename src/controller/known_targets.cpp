@@ -47,7 +47,10 @@ KnownTargets read_known_targets(const Workspace& workspace) {
 
 void write_known_targets(const Workspace& workspace, const KnownTargets& targets) {
   try {
-    replace_file(file_of_known_targets(workspace), to_text(targets));
+    const Path file = file_of_known_targets(workspace);
+    if (const std::string text = to_text(targets); read_if_exists(file) != text) {
+      replace_file(file, text);
+    }
   } catch (const SystemError&) {  // NOLINT(bugprone-empty-catch): see the header.
   }
 }

@@ -80,7 +80,8 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
                          tell(rental);
                          wake_timer_.set(0ms);
                        },
-                   .notice = [this](const std::string& text) { notice(text); }}),
+                   .notice = [this](const std::string& text) { notice(text); },
+                   .on_change = on_change_}),
       lineups_(loop, ledger_, experiments_, engine_,
                [this](const std::string& text) { notice(text); }) {
   Books books{workspace, ownership.open_store()};

@@ -133,9 +133,14 @@ void Engine::on(const ElasticTargetSet& event) {
 }
 
 void Engine::on(const HostDenied& event) {
+  // The trial may have been given other targets since.
+  const auto concerns = [&](const Ticket& ticket) {
+    return ticket.terms_on(event.target) != nullptr;
+  };
   if (const auto live = state_.live.find(event.trial); live != state_.live.end()) {
     const LiveAttempt& attempt = live->second;
-    if (turn_to_other_targets(on_target(attempt.ticket, event.target)) &&
+    if (concerns(*attempt.ticket) &&
+        turn_to_other_targets(on_target(attempt.ticket, event.target)) &&
         attempt.booking.queue == event.target) {
       take_back(attempt);
     }
@@ -144,7 +149,7 @@ void Engine::on(const HostDenied& event) {
   for (auto& [id, experiment] : state_.experiments) {
     Backlog& backlog = experiment.backlog;
     if (const auto waiter = backlog.find(event.trial);
-        waiter != backlog.waiters().end() &&
+        waiter != backlog.waiters().end() && concerns(*waiter->ticket) &&
         !turn_to_other_targets(on_target(waiter->ticket, event.target))) {
       ++experiment.settings.failures;
       hand_back(

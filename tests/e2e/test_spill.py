@@ -4,6 +4,8 @@ import json
 import os
 import signal
 
+import pytest
+
 from fake_gpus import FakeGpus
 from harness import wait_until
 
@@ -17,8 +19,8 @@ LOCAL = {"cpus": 1, "env": {"WHERE": "local"}}
 HELD = {"type": "slurm", "options": ["--hold"], "env": {"WHERE": "held"}}
 
 
-def set_up(project, targets, values, more=""):
-    project.write("sweepq.yaml", json.dumps({"targets": targets}))
+def set_up(project, targets, values, more="", policy=None):
+    project.write("sweepq.yaml", json.dumps({"targets": targets, "policy": policy}))
     project.write(
         "exp.yaml",
         f"name: exp\ntarget: [{', '.join(targets)}]\ncommand: {json.dumps(GATED)}\n"
@@ -64,9 +66,10 @@ def test_a_sweep_runs_here_over_ssh_and_in_slurm_at_once(project, site, lab):
     assert sorted(value for value, _, _ in starts(project)) == ["1", "2", "3", "4", "5"]
 
 
-def test_a_pending_job_is_pulled_back_when_a_local_gpu_frees(project, site):
+@pytest.mark.parametrize("policy", [None, "max_min_fairness_perf"])
+def test_a_pending_job_is_pulled_back_when_a_local_gpu_frees(project, site, policy):
     FakeGpus(project, 1)
-    set_up(project, {"local": LOCAL, "held": HELD}, [1, 2, 3], "resources: {gpus: 1}")
+    set_up(project, {"local": LOCAL, "held": HELD}, [1, 2, 3], "resources: {gpus: 1}", policy)
     project.sweepq("run", "exp.yaml", "--detach")
     wait_for_queued(project, 2)
     assert starts(project, 1) == [("1", ":local", "1")]
@@ -80,6 +83,30 @@ def test_a_pending_job_is_pulled_back_when_a_local_gpu_frees(project, site):
     assert [(row["state"], row["attempts"]) for row in rows] == [("succeeded", 1)] * 3
     assert len(site.calls("sbatch")) == 1
     wait_until(lambda: site.cluster.jobs() == [], "the queue to empty")
+
+
+def test_a_pending_job_is_pulled_back_through_a_login_node(project, site, lab):
+    lab.add("login")
+    set_up(project, {"local": LOCAL, "held": {**HELD, "via": "login"}}, [1, 2])
+    project.sweepq("run", "exp.yaml", "--detach")
+    wait_for_queued(project, 1)
+
+    open_gate(project)
+    project.sweepq("wait")
+
+    assert starts(project) == [("1", ":local", "1"), ("2", ":local", "1")]
+    wait_until(lambda: site.cluster.jobs() == [], "the queue to empty")
+
+
+def test_packed_allocations_and_this_machine_share_a_sweep(project, site):
+    packed = {"type": "slurm", "pack": {"allocations": 1, "slots": 2}}
+    set_up(project, {"local": LOCAL, "packed": packed}, [1, 2, 3, 4])
+    project.sweepq("run", "exp.yaml", "--detach")
+
+    assert sorted(where for _, where, _ in starts(project, 3)) == [":local", "slurm:", "slurm:"]
+    assert "its other targets have no room" in site.why(3)["reason"]
+    open_gate(project)
+    project.sweepq("wait")
 
 
 def test_a_job_that_starts_after_it_was_pulled_back_runs_nothing(project, site):
