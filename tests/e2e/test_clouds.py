@@ -166,7 +166,7 @@ def test_a_machine_with_another_host_key_gets_no_trial(cloud, project):
     key = "/etc/ssh/ssh_host_ed25519_key"
     swap = f"ssh-keygen -q -t ed25519 -N '' -f /run/key; mv /run/key {key}; rm {key}.pub"
     cloud.target(f'boot: ["{swap}", touch /mnt/swapped], ssh_options: [-oStrictHostKeyChecking=no]')
-    cloud.spec("touch /mnt/ran")
+    cloud.spec("true")
     project.sweepq("run", "exp.yaml", "--detach")
     cloud.wait_for_file("swapped")
     log = cloud.rented[0].machine.folder / "sshd.log"
@@ -174,7 +174,7 @@ def test_a_machine_with_another_host_key_gets_no_trial(cloud, project):
 
     wait_until(lambda: log.read_text().count("[preauth]") >= tries + 2, "two more tries")
 
-    assert "Host key verification failed" in project.sweepq("status").stdout
+    assert project.counts() == {"waiting": 1}
     assert "Accepted" not in log.read_text()
 
 

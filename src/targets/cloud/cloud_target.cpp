@@ -113,7 +113,7 @@ std::optional<std::string> CloudTarget::find_denial(const Job& job) const {
 }
 
 std::string CloudTarget::why_no_host() const {
-  return demands_.empty() ? "" : fleet_.why_no_host();
+  return demands_.empty() ? "" : fleet_.why_no_host(wall_time());
 }
 
 void CloudTarget::tidy_up() {
@@ -222,7 +222,7 @@ void CloudTarget::offer_hosts() {
   }
 }
 
-void CloudTarget::carry_out(cloud::Decisions decisions) {
+void CloudTarget::carry_out(const cloud::Decisions& decisions) {
   for (const std::string& text : decisions.notices) {
     listener_.notice(text);
   }

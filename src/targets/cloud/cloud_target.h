@@ -64,7 +64,7 @@ class CloudTarget final : public Target {
   int hosts_wanted() const;
   void look_up_type();
   void offer_hosts();
-  void carry_out(cloud::Decisions decisions);
+  void carry_out(const cloud::Decisions& decisions);
   void hear(const cloud::Calls& calls, const cloud::Answers& answers);
   std::optional<std::string> find_denial(const Job& job) const;
   bool is_needed() const;

@@ -79,7 +79,7 @@ class Fleet {
 
   /// Why waiting is of no use: there is no instance, and none will come.
   std::optional<std::string> denial() const;
-  std::string why_no_host() const;
+  std::string why_no_host(TimePoint now) const;
 
   /// Whether there is an instance that can still be ended, given a little time.
   bool has_loose_ends() const;

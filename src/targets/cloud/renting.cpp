@@ -14,6 +14,9 @@ namespace {
 constexpr std::size_t most_launches_at_once = 8;
 constexpr int most_duds = 3;
 
+/// Until then, a login that is refused or meets the image's own host key is no news.
+constexpr Duration usual_boot_time = 3min;
+
 /// An instance is not worth starting unless the budget keeps it, and the others, for this long.
 constexpr Duration shortest_useful_life = 10min;
 
@@ -153,13 +156,14 @@ std::optional<std::string> Fleet::denial() const {
   return has_hope ? std::nullopt : obstacle_;
 }
 
-std::string Fleet::why_no_host() const {
+std::string Fleet::why_no_host(TimePoint now) const {
   for (const Rental& rental : account_.rentals) {
     const SshHostState& host = notes_.at(rental.name).host;
     if (rental.is_granted && !rental.is_ending && !rental.was_reached) {
       const std::string& problem = listings_.failure() ? listings_.failure()->text : host.problem;
+      const bool is_late = now - rental.asked > usual_boot_time && !problem.empty();
       return fmt::format("the instance {} is starting{}", rental.name,
-                         problem.empty() ? "" : " (" + problem + ')');
+                         is_late ? " (" + problem + ')' : "");
     }
   }
   if (obstacle_) {

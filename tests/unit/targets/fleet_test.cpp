@@ -137,7 +137,8 @@ TEST(Fleet, RentsWhatIsWantedOnceAndNoMoreThanMaxHosts) {
   world.connect(1);
   world.pass(1min);
   EXPECT_THAT(world.launches, SizeIs(3));
-  EXPECT_EQ(world.fleet.why_no_host(), "'spot' has 3 instances, which is its max_hosts");
+  EXPECT_EQ(world.fleet.why_no_host(world.situation.now),
+            "'spot' has 3 instances, which is its max_hosts");
 }
 
 TEST(Fleet, KeepsAnIdleInstanceForAWhileButNotPastTheLastExperiment) {
@@ -162,7 +163,7 @@ TEST(Fleet, BacksOffWhileTheCloudIsBusyAndPaysNothingForThat) {
   world.launch_faults.assign(10, Fault::busy);
   world.situation.hosts_wanted = 1;
   world.pass(10min);
-  EXPECT_THAT(world.fleet.why_no_host(), HasSubstr("the cloud's reason"));
+  EXPECT_THAT(world.fleet.why_no_host(world.situation.now), HasSubstr("the cloud's reason"));
   EXPECT_FALSE(world.fleet.denial());
   EXPECT_EQ(world.fleet.account().spent(world.situation.now), 0);
 
@@ -268,6 +269,16 @@ TEST(Fleet, EndsABusyInstanceAtItsMaxAge) {
   world.pass(1min);
   EXPECT_THAT(world.departures, ElementsAre(Cause::time_limit));
   EXPECT_THAT(world.instances, IsEmpty());
+}
+
+TEST(Fleet, SaysWhyALoginFailsOnlyOnceTheInstanceIsLate) {
+  CloudWorld world({});
+  world.situation.hosts_wanted = 1;
+  world.situation.hosts["n1"].problem = "refused";
+  world.pass(1min);
+  EXPECT_EQ(world.fleet.why_no_host(world.situation.now), "the instance n1 is starting");
+  world.pass(3min);
+  EXPECT_EQ(world.fleet.why_no_host(world.situation.now), "the instance n1 is starting (refused)");
 }
 
 TEST(Fleet, GivesUpAfterThreeInstancesThatCannotBeReached) {
