@@ -23,4 +23,10 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # Only then does multiprocessing run this file in each process that it spawns.
+    globals()["__spec__"] = None
     main()
+elif __name__ == "__mp_main__":
+    from sweepq._worker import define_script
+
+    define_script(Path(__file__).parent, globals())

@@ -91,6 +91,10 @@ class Dispatcher:
 
     def add(self, name: str, pickled: bytes) -> Call[Any]:
         file = self._desk.workspace / "parcels" / f".{os.urandom(8).hex()}.pickle"
+        if not file.parent.exists():
+            raise Error(
+                f"{file.parent} is gone, as after `sweepq clean --all`; make a new Executor"
+            )
         call: Call[Any] = Call(self, name, file)
         try:
             _worker.write_private(file, pickled)

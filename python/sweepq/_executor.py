@@ -87,6 +87,8 @@ class Executor(concurrent.futures.Executor):
         **kwargs: Parameters.kwargs,
     ) -> Call[Value]:
         """The function and its arguments are pickled now, so later changes do not reach it."""
+        if _is_inherited(self._dispatcher):
+            raise RuntimeError("this Executor is from before a fork; make another in this process")
         name = _parcel.name_of(fn)
         pickled = _parcel.dumps((fn, args, kwargs), f"the call of {name}")
         return self._dispatcher.add(f"{name}-{next(self._numbers)}", pickled)
@@ -129,6 +131,11 @@ class Executor(concurrent.futures.Executor):
         _finish(self._dispatcher, is_interrupted=kind is KeyboardInterrupt)
 
 
+def _is_inherited(dispatcher: Dispatcher) -> bool:
+    """Its thread stays in the parent, and so do its calls."""
+    return dispatcher not in _dispatchers
+
+
 def _wait_until_stored(dispatcher: Dispatcher) -> None:
     for call in dispatcher.calls():
         _ = call.trial
@@ -136,6 +143,8 @@ def _wait_until_stored(dispatcher: Dispatcher) -> None:
 
 def _finish(dispatcher: Dispatcher, is_interrupted: bool = False) -> None:
     """Waits for the calls. Ctrl-C stops them, and a second one ends the wait for that."""
+    if _is_inherited(dispatcher):
+        return
     dispatcher.close()
     if dispatcher in _detached:
         _wait_until_stored(dispatcher)

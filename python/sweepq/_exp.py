@@ -6,15 +6,19 @@ import asyncio
 import itertools
 import os
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from sweepq._broker import Broker
 from sweepq._command import Arguments, Command
 from sweepq._tables import Row, Table
 from sweepq.errors import Error
-from sweepq.pools import Allocation, Gpu, Grant, Resource
+from sweepq.pools import Allocation, Gpu, Grant, Resource, Resources
 
+if TYPE_CHECKING:
+    from typing_extensions import ParamSpec
+
+    _P = ParamSpec("_P")
 _R = TypeVar("_R", bound=Resource)
 
 _task_numbers: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
@@ -37,13 +41,13 @@ class Exp:
         self._has_ended = False
 
     async def get(
-        self, allocator: Callable[..., Allocation[_R]], *args: Any, **kwargs: Any
-    ) -> list[_R]:
+        self, allocator: Callable[_P, Allocation[_R]], *args: _P.args, **kwargs: _P.kwargs
+    ) -> Resources[_R]:
         """Waits for a grant, as in `await exp.get(gpus.allocate, 2)`. It lasts until the row ends.
 
         Raises Error if it could never be given.
         """
-        return await allocator(*args, **kwargs)(self)
+        return Resources(await allocator(*args, **kwargs)(self))
 
     async def run(
         self,

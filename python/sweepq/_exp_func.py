@@ -10,13 +10,18 @@ import sys
 import traceback
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sweepq._binary import StrPath
 from sweepq._broker import Broker, start_broker
 from sweepq._exp import Exp
 from sweepq._tables import CsvTable, Resumption, Row, SqliteTable, Table
 from sweepq.errors import Error
+
+if TYPE_CHECKING:
+    from typing_extensions import ParamSpec
+
+    _P = ParamSpec("_P")
 
 
 @dataclasses.dataclass
@@ -62,15 +67,22 @@ def _read_with_pandas(path: Path, rows: list[Row], options: Mapping[str, Any]) -
         row.values.update({name: v for name, v in values.items() if not pandas.isna(v)})
 
 
-def _run_to_end(work: Coroutine[Any, Any, Tally], twin: str) -> Tally:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        work.close()
-        raise Error(f"an event loop is running, as in a notebook; use `await f.{twin}(...)`")
-    return asyncio.run(work)
+def _blocking(twin: Callable[_P, Coroutine[Any, Any, Tally]]) -> Callable[_P, Tally]:
+    """The same method, for a script that has no event loop."""
+
+    @functools.wraps(twin, assigned=("__module__", "__doc__"))
+    def run_to_end(*args: _P.args, **kwargs: _P.kwargs) -> Tally:
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            pass
+        else:
+            raise Error(
+                f"an event loop is running, as in a notebook; use `await f.{twin.__name__}(...)`"
+            )
+        return asyncio.run(twin(*args, **kwargs))
+
+    return run_to_end
 
 
 class ExpFunc:
@@ -96,14 +108,6 @@ class ExpFunc:
 
     def __call__(self, exp: Exp, *args: Any, **kwargs: Any) -> Awaitable[object]:
         return self._function(exp, *args, **kwargs)
-
-    def run_csv(self, csv_path: StrPath, *args: Any, **kwargs: Any) -> Tally:
-        """Does what `arun_csv` does, and returns when all rows have ended."""
-        return _run_to_end(self.arun_csv(csv_path, *args, **kwargs), "arun_csv")
-
-    def run_sqlite(self, sqlite_path: StrPath, *args: Any, **kwargs: Any) -> Tally:
-        """Does what `arun_sqlite` does, and returns when all rows have ended."""
-        return _run_to_end(self.arun_sqlite(sqlite_path, *args, **kwargs), "arun_sqlite")
 
     async def arun_csv(
         self,
@@ -167,6 +171,9 @@ class ExpFunc:
             table = SqliteTable(path, table_name, resumption)
             name = f"{path.name}:{table_name}"
             return await self._run_rows(broker, table, name, retval_column, extra_kwargs)
+
+    run_csv = _blocking(arun_csv)
+    run_sqlite = _blocking(arun_sqlite)
 
     async def _run_rows(
         self,

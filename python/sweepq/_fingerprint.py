@@ -8,11 +8,13 @@ from typing import Any
 
 import cloudpickle
 
+from sweepq._pickler import Pickler
+
 # Not the file's name or the line numbers, which change with every cell of a notebook.
 _CODE_PARTS = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_cellvars")
 
 
-class _SteadyPickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _SteadyPickler(Pickler):
     """Writes what cloudpickle would send, less what differs by chance. It cannot be read back."""
 
     def persistent_id(self, value: Any) -> Any:

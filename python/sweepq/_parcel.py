@@ -9,6 +9,7 @@ import ast
 import contextlib
 import enum
 import functools
+import importlib.resources
 import importlib.util
 import inspect
 import io
@@ -24,7 +25,6 @@ import site
 import sys
 import sysconfig
 import tempfile
-import types
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -35,6 +35,7 @@ import cloudpickle
 from sweepq import _binary, _values, _worker
 from sweepq._fingerprint import fingerprint
 from sweepq._order import Order
+from sweepq._pickler import Pickler
 from sweepq.errors import CallError, Error, RemoteTraceback
 
 # Each call imports these, and Python cannot keep what it compiles from a zip file.
@@ -48,23 +49,13 @@ _PRECOMPILED = (
 )
 _LONGEST_LABEL = 60
 _FRAME_WITHOUT_SOURCE = re.compile(r'  File "(?P<file>.+)", line (?P<line>\d+), in .+\n(?!    )')
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Keeps the names of source files for tracebacks, which cloudpickle 3.1 and later drop."""
-
-    def reducer_override(self, value: Any) -> Any:
-        if type(value) is not types.CodeType:
-            return super().reducer_override(value)
-        make, parts = self.dispatch_table[types.CodeType](value)
-        name = value.co_filename
-        return make, tuple(name if type(x) is str and x == "<dynamic-code>" else x for x in parts)
+_INDENTED_LINE = re.compile(r"^  .*\n", re.MULTILINE)
 
 
 def dumps(value: Any, what: str) -> bytes:
     pickled = io.BytesIO()
     try:
-        _Pickler(pickled).dump(value)
+        Pickler(pickled).dump(value)
     except Exception as error:
         raise pickle.PicklingError(
             f"{what} cannot be sent to another process: {error}; make that inside the function"
@@ -147,7 +138,8 @@ def result_of(trial: str, attempt: int, workspace: Path) -> Any:
     try:
         error = pickle.loads(result.pickled or b"")
     except Exception:
-        error = CallError(f"the function raised {result.traceback.splitlines()[-1]}")
+        after_frames = _INDENTED_LINE.split(result.traceback)[-1]
+        error = CallError(f"the function raised {after_frames.rstrip()}")
     text = _FRAME_WITHOUT_SOURCE.sub(_with_source, result.traceback).rstrip()
     raise error from RemoteTraceback(f"in trial {trial}\n{text}")
 
@@ -194,7 +186,7 @@ def _packed(
     words = shlex.split(python) if isinstance(python, str) else _values.to_spec(python)
     order.keys["command"] = [*(words or [_this_python(order)]), "{parcels}/" + name, "{node_rank}"]
     runtime = {
-        "__main__.py": Path(__file__).with_name("_bootstrap.py").read_bytes(),
+        "__main__.py": importlib.resources.files("sweepq").joinpath("_bootstrap.py").read_bytes(),
         "about.json": json.dumps(about).encode(),
         "runtime.zip": _runtime(),
     }
@@ -218,6 +210,8 @@ def _this_python(order: Order) -> str:
 @functools.cache
 def _runtime() -> bytes:
     """The same bytes for the same files, so that snapshots are shared."""
+    if (home := Path(__file__).parents[1]).is_file():  # A function that is making calls of its own.
+        return home.read_bytes()
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for package in (Path(__file__).parent, Path(cloudpickle.__file__).parent):

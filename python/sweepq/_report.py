@@ -40,7 +40,7 @@ def _as_number(name: str, value: object) -> str:
         if isinstance(value, (str, bytes)):
             raise TypeError("it is text")
         text = repr(float(value.item() if hasattr(value, "item") else value))  # type: ignore[arg-type]
-    except (TypeError, ValueError, RuntimeError) as cause:
+    except (TypeError, ValueError, OverflowError, RuntimeError) as cause:
         message = f"the metric {name!r} must be one number, but this {type(value).__name__} is not"
         raise TypeError(message) from cause
     return _NON_FINITE.get(text, text)

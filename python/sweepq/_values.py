@@ -9,16 +9,19 @@ from __future__ import annotations
 import datetime
 import enum
 import json
-import math
 import numbers
 import os
 import re
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping, MappingView
 from typing import Any
 
 from sweepq.errors import Error
 
 _JSON_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_AXES = (list, tuple, range, MappingView, Iterator)
+# A longer value goes in a file, since variables and command lines have limits.
+_LONGEST_SPELLING = 1000
 
 
 def to_spec(value: Any) -> Any:
@@ -57,11 +60,13 @@ def spell_for_command(value: Any) -> Any:
 
 def survives_json(value: Any) -> bool:
     """Whether its spelling alone, in $SWEEPQ_PARAMS, gives this value again."""
+    if type(value) in (str, list) and len(str(value)) > _LONGEST_SPELLING:
+        return False
     if type(value) is str:
         return value != "None" and not _JSON_NUMBER.fullmatch(value)
     if type(value) is list:
         return all(map(survives_json, value))
-    return type(value) in (bool, int, float) and math.isfinite(value)
+    return type(value) in (bool, int, float) and abs(value) <= sys.float_info.max
 
 
 def load_spellings(text: str) -> Any:
@@ -104,17 +109,19 @@ class Values:
                 key: readers[key](name, member) if key in readers else to_spec(member)
                 for key, member in domain.items()
             }
-        if isinstance(domain, (list, tuple, range)) or getattr(domain, "ndim", 0) == 1:
+        if isinstance(domain, _AXES) or getattr(domain, "ndim", 0) == 1:
             return self._read_axis(name, domain)
         return {"value": self._read_value(name, domain)}
 
     def _read_axis(self, name: str, axis: Any) -> list[Any]:
-        items = axis.tolist() if hasattr(axis, "tolist") else axis
+        has_floats = getattr(getattr(axis, "dtype", None), "kind", None) == "f"
+        items = axis.tolist() if hasattr(axis, "tolist") and not has_floats else axis
         return [self._read_value(name, item) for item in items]
 
     def _read_value(self, name: str, value: Any) -> Any:
         if isinstance(value, numbers.Number) and hasattr(value, "item"):
-            value = value.item()
+            # A float32 of 0.1 prints as that, but widens to 0.10000000149.
+            value = float(str(value)) if isinstance(value.item(), float) else value.item()
         try:
             spelling = self._spell(value)
         except TypeError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
 import inspect
 import json
@@ -10,6 +11,7 @@ import os
 import pickle
 import sys
 import traceback
+import types
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,8 +39,15 @@ def value_file(key: str) -> str:
 
 
 def takes_keyword(function: Callable[..., Any], name: str) -> bool:
-    parameters = inspect.signature(function).parameters
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:  # Some that are written in C have no signature.
+        return True
     return name in parameters or any(one.kind is one.VAR_KEYWORD for one in parameters.values())
+
+
+def with_cache(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    return functools.lru_cache(**options)(function)
 
 
 def main(parcel: Path, about: dict[str, Any]) -> None:
@@ -57,9 +66,7 @@ def main(parcel: Path, about: dict[str, Any]) -> None:
     except Exception as error:
         text = "".join(traceback.format_exception(type(error), error, _without_ours(error)))
         sys.stderr.write(text)
-        result = Result(attempt, None, text)
-        with contextlib.suppress(Exception):
-            result = Result(attempt, cloudpickle.dumps(error), text)
+        result = Result(attempt, _pickle_error(error), text)
     if is_first_node:
         draft = folder / f"{RESULT_FILE}.part"
         write_private(draft, pickle.dumps(tuple(result)))
@@ -73,9 +80,23 @@ def write_private(path: Path, content: bytes) -> None:
     path.write_bytes(content)
 
 
-def _load(path: Path) -> Any:
+def define_script(parcel: Path, script: dict[str, Any]) -> None:
+    """For a process that multiprocessing has spawned, which would otherwise import the script."""
+    call = Path(os.environ["SWEEPQ_TRIAL_DIR"], CALL_FILE)
+    _load(parcel / FUNCTION_FILE if (parcel / FUNCTION_FILE).exists() else call, script)
+
+
+def _load(path: Path, script: dict[str, Any] | None = None) -> Any:
+    """What the user's script defined is put in `__main__`, where plain pickle will look for it."""
     with path.open("rb") as file:
-        return pickle.load(file)
+        unpickler = pickle.Unpickler(file)
+        value = unpickler.load()
+    script = vars(sys.modules["__main__"]) if script is None else script
+    parts: dict[int, Any] = unpickler.memo.copy()
+    for part in parts.values():
+        if issubclass(type(part), (type, types.FunctionType)) and part.__module__ == "__main__":
+            script[part.__qualname__] = part
+    return value
 
 
 def _pickle_value(value: Any) -> bytes:
@@ -84,6 +105,26 @@ def _pickle_value(value: Any) -> bytes:
     except Exception as error:
         message = f"the function's result, a {type(value).__name__}, cannot be sent back: {error}"
         raise pickle.PicklingError(message) from None
+
+
+def _pickle_error(error: Exception) -> bytes | None:
+    """Pickle gives `args` to `__init__`, which suits few classes that have their own."""
+    with contextlib.suppress(Exception):
+        pickled: bytes = cloudpickle.dumps(error)
+        if str(pickle.loads(pickled)) == str(error):
+            return pickled
+    with contextlib.suppress(Exception):
+        return bytes(cloudpickle.dumps(_ErrorWithoutInit(error)))
+    return None
+
+
+class _ErrorWithoutInit:
+    def __init__(self, error: Exception) -> None:
+        self._error = error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind = type(self._error)
+        return kind.__new__, (kind,), {**vars(self._error), "args": self._error.args}
 
 
 def _without_ours(error: Exception) -> Any:

@@ -10,7 +10,7 @@ import operator
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
@@ -21,7 +21,16 @@ from sweepq.errors import Error
 if TYPE_CHECKING:
     from sweepq._exp import Exp
 
-__all__ = ["BasePool", "CUDAPool", "CounterPool", "DiskPool", "Gpu", "NamedPool", "Resource"]
+__all__ = [
+    "BasePool",
+    "CUDAPool",
+    "CounterPool",
+    "DiskPool",
+    "Gpu",
+    "NamedPool",
+    "Resource",
+    "Resources",
+]
 
 _BYTES_PER_MB = 10**6
 _pool_numbers = itertools.count(1)
@@ -46,16 +55,16 @@ class Resource:
 
     def __init__(self, grant: Grant, size: float = 1) -> None:
         self._grant = grant
-        self._size = size
+        #: In its pool's unit.
+        self.size = size
         grant.resources.append(self)
 
-    def size(self) -> float:
-        """In its pool's unit."""
-        return self._size
+    def is_allocated(self) -> bool:
+        return self in self._grant.resources
 
     async def cleanup(self) -> None:
         """Lets go of it before the row ends."""
-        if self in self._grant.resources:
+        if self.is_allocated():
             self._grant.resources.remove(self)
         if not self._grant.resources:
             self._grant.release()
@@ -80,6 +89,19 @@ _R = TypeVar("_R", bound=Resource)
 Allocation = Callable[["Exp"], Awaitable[list[_R]]]
 
 
+class Resources(list[_R]):
+    """What `exp.get` returns."""
+
+    def size(self) -> float:
+        """How much of it is still held, in its pool's unit."""
+        return sum(resource.size for resource in self if resource.is_allocated())
+
+    async def cleanup(self) -> None:
+        """Lets go of it all before the row ends."""
+        for resource in self:
+            await resource.cleanup()
+
+
 def _count(value: int, what: str) -> int:
     if not hasattr(value, "__index__") or value < 0:
         raise Error(f"{what} must be a whole number from 0, not {value!r}")
@@ -90,9 +112,7 @@ class BasePool(Generic[_R]):
     """Hands out amounts of one thing, all of an amount or nothing."""
 
     _noun = "unit"
-
-    def __init__(self, **description: object) -> None:
-        self._description = description
+    _description: Mapping[str, object] | None = None
 
     def allocate(self, size: int = 1) -> Allocation[_R]:
         """Give this method to `exp.get`, with its arguments after it."""
@@ -102,10 +122,18 @@ class BasePool(Generic[_R]):
         if amount == 0:
             return []
         what = f"{amount} {self._noun}{'' if amount == 1 else 's'}"
-        return self._resources(await exp._get(self._description, amount, what), amount)
+        return self._resources(await self._ask(exp, amount, what), amount)
+
+    async def _ask(self, exp: Exp, amount: int, what: str) -> Grant:
+        if self._description is None:
+            raise Error(
+                f"{type(self).__name__} has nothing that sweepq can grant; derive it from "
+                "CounterPool, CUDAPool or DiskPool, and call that one's __init__"
+            )
+        return await exp._get(self._description, amount, what)
 
     def _resources(self, grant: Grant, amount: int) -> list[_R]:
-        raise NotImplementedError("derive from CounterPool, CUDAPool or DiskPool")
+        raise NotImplementedError
 
 
 class CUDAPool(BasePool[Gpu]):
@@ -120,7 +148,7 @@ class CUDAPool(BasePool[Gpu]):
         if not 0 <= min_memory <= 100:
             raise Error(f"min_memory is a percentage from 0 to 100, not {min_memory!r}")
         gpus = None if ids is None else list(dict.fromkeys(_count(n, "a GPU's id") for n in ids))
-        super().__init__(kind="gpus", gpus=gpus, least_free=min_memory / 100)
+        self._description = {"kind": "gpus", "gpus": gpus, "least_free": min_memory / 100}
 
     def _resources(self, grant: Grant, amount: int) -> list[Gpu]:
         return [Gpu(grant, *gpu) for gpu in zip(grant.reply["ordinals"], grant.reply["uuids"])]
@@ -139,7 +167,7 @@ class CounterPool(_UnitPool):
         if available is not None:
             usable = min(usable, _count(available, "`available`"))
         name = f"counter {next(_pool_numbers)} of process {os.getpid()}"
-        super().__init__(kind="counter", name=name, size=usable)
+        self._description = {"kind": "counter", "name": name, "size": usable}
 
 
 class NamedPool(_UnitPool):
@@ -147,7 +175,7 @@ class NamedPool(_UnitPool):
 
     def __init__(self, name: str) -> None:
         self._noun = f"{name} unit"
-        super().__init__(kind="named", name=name)
+        self._description = {"kind": "named", "name": name}
 
 
 class _CopyTurns:
@@ -166,7 +194,7 @@ class DiskPool(BasePool[Resource]):
             raise Error("max_copys must be at least 1")
         wanted = Path(path).absolute()
         self._path = next(folder for folder in [wanted, *wanted.parents] if folder.exists())
-        super().__init__(kind="disk", name=str(self._path))
+        self._description = {"kind": "disk", "name": str(self._path)}
         self._bytes_per_unit = _BYTES_PER_MB * (1000 if unit == "GB" else 1)
         self._max_copys = max_copys
         self._grants: list[Grant] = []
@@ -176,7 +204,7 @@ class DiskPool(BasePool[Resource]):
     @property
     def available_size(self) -> float:
         """The free space, less what this pool's rows have reserved."""
-        reserved = sum(part.size() for grant in self._grants for part in grant.resources)
+        reserved = sum(part.size for grant in self._grants for part in grant.resources)
         return shutil.disk_usage(self._path).free / self._bytes_per_unit - reserved
 
     def allocate(self, size: float = 1) -> Allocation[Resource]:
@@ -208,7 +236,7 @@ class DiskPool(BasePool[Resource]):
         megabytes = math.ceil(round(size * self._bytes_per_unit) / _BYTES_PER_MB)
         if megabytes == 0:
             return []
-        grant = await exp._get(self._description, megabytes, f"{megabytes} MB of disk")
+        grant = await self._ask(exp, megabytes, f"{megabytes} MB of disk")
         self._grants = [*(held for held in self._grants if held.resources), grant]
         return [Resource(grant, size)]
 

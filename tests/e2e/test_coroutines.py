@@ -264,3 +264,16 @@ def test_under_ml_scheduler_only_pools_limit_commands_and_devices_are_not_masked
     finish(client)
     assert (column(project, "done"), column(project, "seven")) == (["2", "0"], ["7", "7"])
     assert column(project, "id") == column(project, "key")
+
+
+def test_a_result_with_the_name_of_an_argument_is_kept_and_does_not_replace_it(project):
+    project.write("rows.csv", "epochs\n100\n")
+    body = """
+        @sweepq.exp_func
+        async def row(exp, epochs):
+            print(epochs)
+            await exp.report(epochs=37, done=1)
+        """
+    assert [project.python(script(body)).stdout for _ in range(2)] == ["100\n", ""]
+    assert column(project, "epochs") == ["37"]
+    assert project.python(script(body, "row.run_csv('rows.csv')")).stdout == "100\n"

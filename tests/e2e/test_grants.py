@@ -83,7 +83,7 @@ def test_a_pool_keeps_to_its_ids_and_to_gpus_that_are_free_enough(project):
         async def row(exp):
             for percent in (90, 95):
                 [gpu] = await exp.get(pools.CUDAPool([2, 0], percent).allocate, 1)
-                print(gpu, gpu.cuda_index, gpu.size(), gpu.uuid)
+                print(gpu, gpu.cuda_index, gpu.size, gpu.uuid)
                 await gpu.cleanup()
         """)
     done = project.python(source, env={"CUDA_VISIBLE_DEVICES": "1,2,3"})
@@ -331,7 +331,7 @@ def test_two_scripts_do_not_reserve_the_same_disk_space(project, gates):
         async def row(exp, name):
             free = disk.available_size
             [room] = await exp.get(disk.allocate, free * 0.7)
-            assert room.size() == free * 0.7 and disk.available_size < free * 0.5
+            assert room.size == free * 0.7 and disk.available_size < free * 0.5
             await exp.run(["gate", name], cpus=0)
         """,
         "row.run_csv(sys.argv[1], in_place=True)",
@@ -407,3 +407,59 @@ def test_the_copies_of_a_killed_script_are_deleted(project, gates):
     client.kill()
     wait_for_quiet(project)
     assert not (project.root / "new").exists()
+
+
+def test_what_get_returns_has_a_size_and_can_be_released_early(project):
+    name_rows(project, "a")
+    body = """
+        slots = ml_scheduler.pools.CounterPool(3, None)
+
+        class Ports(ml_scheduler.pools.BasePool):
+            def __init__(self):
+                self.pool = []
+
+        @ml_scheduler.exp_func
+        async def row(exp):
+            held = await exp.get(slots.allocate, 3)
+            print(len(held), held.size(), held[0].size)
+            await held.cleanup()
+            print(held.size(), (await exp.get(slots.allocate, 2)).size())
+            await exp.get(Ports().allocate, 1)
+        """
+    printed = project.python(script(body))
+    assert printed.stdout.splitlines() == ["3 3 1", "0 2"]
+    assert "Ports has nothing that sweepq can grant; derive it from" in printed.stderr
+
+
+def test_no_more_than_max_copys_are_under_way(project):
+    project.write("model/weights", "1")
+    name_rows(project, *"abcd")
+    body = """
+        from sweepq._broker import Broker
+
+        disk = pools.DiskPool(".", max_copys=2)
+        ask, asked = Broker.ask, []
+
+        async def hold_up_copies(broker, verb, **fields):
+            if verb == "fill":
+                asked.append(fields)
+                while not Path("open").exists():
+                    await asyncio.sleep(0.01)
+            return await ask(broker, verb, **fields)
+
+        Broker.ask = hold_up_copies
+
+        @sweepq.exp_func
+        async def row(exp, name):
+            await exp.get(disk.copy_folder, "model", name, cleanup_target=False)
+
+        async def main():
+            rows = asyncio.ensure_future(row.arun_csv("rows.csv"))
+            while len(disk._grants) < 4:  # Each row has its room, and lacks only a turn.
+                await asyncio.sleep(0.01)
+            print(len(asked))
+            Path("open").touch()
+            await rows
+        """
+    assert project.python(script(body, "asyncio.run(main())")).stdout == "2\n"
+    assert [project.lines(f"{name}/weights") for name in "abcd"] == [["1"]] * 4

@@ -109,12 +109,10 @@ def test_what_cannot_be_pickled_is_named(project):
         """
         import threading
 
-        class Odd(Exception):
-            def __init__(self, one, two):
-                super().__init__(f"{one} and {two}")
-
         def fail():
-            raise Odd(1, 2)
+            error = ValueError("1\\n2")
+            error.lock = threading.Lock()
+            raise error
 
         with sweepq.Executor() as executor:
             print(repr(executor.submit(fail).exception()))
@@ -125,7 +123,7 @@ def test_what_cannot_be_pickled_is_named(project):
                 print(error)
         """,
     )
-    assert printed[0] == "CallError('the function raised Odd: 1 and 2')"
+    assert printed[0] == r"CallError('the function raised ValueError: 1\n2')"
     assert printed[1].startswith("the function's result, a lock, cannot be sent back")
     assert printed[2].startswith("the call of print cannot be sent to another process")
 

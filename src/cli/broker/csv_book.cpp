@@ -213,6 +213,8 @@ void CsvBook::take_earlier_results(const CsvRequest& request) {
         fmt::format("it has no column '{}', so it is not ours to replace", request.id_column),
         "move it, or give another file as `results`");
   }
+  // Without ids of its own, a row that matches is unedited: a cell that differs was reported.
+  const bool may_be_edited = place_among(spellings_, request.id_column) < spellings_.size();
   std::map<std::string, std::size_t> unmatched;
   for (const CsvRow& row : contents_.rows) {
     unmatched.emplace(row.id, unmatched.size());
@@ -240,7 +242,9 @@ void CsvBook::take_earlier_results(const CsvRequest& request) {
         if (given.empty() || std::ranges::count(request.continue_columns, name) > 0) {
           given = cell;
         }
-        cell = given;
+        if (may_be_edited) {
+          cell = given;
+        }
       }
       put(line, name, cell);
     }
