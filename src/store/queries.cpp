@@ -203,7 +203,7 @@ std::vector<AttemptEntry> list_all_attempts(Database& db, std::optional<AttemptI
     AttemptEntry& entry = entries.emplace_back(row);
     entry.placement = parse_as<Placement>(placement).value_or(Placement{});
     if (const std::optional<Outcome> outcome = parse_as<Outcome>(ending)) {
-      entry.started = std::max(entry.started, outcome->started);
+      entry.started = outcome->started == TimePoint() ? entry.started : outcome->started;
       entry.ended = std::max(entry.started, outcome->ended);
       entry.cause = outcome->cause;
       entry.exit_code = outcome->exit_code;

@@ -124,9 +124,9 @@ Json attempts_timeline(std::span<const AttemptEntry> attempts, std::span<const G
   const TimePoint now = wall_time();
   std::optional<Period> extent;
   for (const AttemptEntry& attempt : attempts) {
-    const Period period{
-        to_seconds(attempt.started.time_since_epoch()),
-        to_seconds(attempt.ended.value_or(std::max(now, attempt.started)).time_since_epoch())};
+    const TimePoint end = std::max(attempt.ended.value_or(now), attempt.started + 1ms);
+    const Period period{to_seconds(attempt.started.time_since_epoch()),
+                        to_seconds(end.time_since_epoch())};
     Stay& stay =
         schedule.stays.emplace_back(Stay{.job = static_cast<std::uint64_t>(attempt.attempt.trial),
                                          .period = period,

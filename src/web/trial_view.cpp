@@ -1,6 +1,5 @@
 #include "web/trial_view.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "attempt/folder.h"
@@ -15,7 +14,7 @@ namespace {
 Json attempt_as_json(const AttemptRow& attempt) {
   const std::optional<Outcome>& outcome = attempt.outcome;
   return {{"attempt", attempt.number},
-          {"started", outcome ? std::max(outcome->started, attempt.launched) : attempt.launched},
+          {"started", outcome ? outcome->started : attempt.launched},
           {"seconds", outcome ? Json(outcome->ended - outcome->started) : Json()},
           {"ending", outcome ? Json(describe(*outcome)) : Json()},
           {"note", attempt.note},
