@@ -234,6 +234,21 @@ def test_stop_does_not_wait_for_ever_for_a_host(project, lab):
     wait_until(lambda: not box.processes(), "the next visit to end it")
 
 
+def test_stop_does_not_wait_for_the_code_to_be_sent(project, lab):
+    [box] = lab.target("box")
+    # Only the session for files comes after the agent has made that folder.
+    (box.home / ".bashrc").write_text(
+        "[ -d ~/.local/share/sweepq/outposts ] && touch ~/sending && sleep 1000\n"
+    )
+    lab.spec("true")
+    project.sweepq("run", "exp.yaml", "--detach")
+    wait_until((box.home / "sending").exists, "the code to be on its way")
+
+    project.sweepq("stop", "exp", timeout=60)
+
+    assert project.counts() == {"stopped": 1}
+
+
 def test_a_host_on_which_everything_fails_is_set_aside(project, lab):
     good, _ = lab.target("good", "broken", cpus=1)
     (good.bin / "train").write_text("#!/bin/sh\n")

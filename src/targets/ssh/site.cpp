@@ -189,10 +189,12 @@ void Site::advance() {
 
 void Site::advance(Attempt& attempt) {
   const AttemptId id = attempt.job.attempt;
-  if (attempt.stage == Stage::unsent) {
+  if (attempt.stage < Stage::sent && attempt.urge) {
+    refuse(id, "", 0ms);
+  } else if (attempt.stage == Stage::unsent) {
     // Only a queue has nothing better to do with it than to wait.
-    if (attempt.urge || (!is_ready_ && !attempt.job.placement.host.empty())) {
-      refuse(id, attempt.urge ? "" : why_no_host(), 0ms);
+    if (!is_ready_ && !attempt.job.placement.host.empty()) {
+      refuse(id, why_no_host(), 0ms);
     } else if (takes_orders()) {
       prepare(attempt);
     }
@@ -248,12 +250,16 @@ void Site::prepare(Attempt& attempt) {
     }
   };
   attempt.stage = Stage::being_prepared;
-  link_->deliver(send, [this, id = job.attempt, has_empty_folder](const Trouble& trouble) {
-    if (Attempt* prepared = find(id); prepared != nullptr && trouble) {
+  attempt.preparation = ++preparations_;
+  link_->deliver(send, [this, id = job.attempt, preparation = attempt.preparation,
+                        has_empty_folder](const Trouble& trouble) {
+    Attempt* prepared = find(id);
+    if (prepared == nullptr || prepared->preparation != preparation || prepared->urge) {
+      return;
+    }
+    if (trouble) {
       refuse(id, "its files could not be sent: " + *trouble, 1s);
-    } else if (prepared != nullptr && prepared->urge) {
-      refuse(id, "", 0ms);
-    } else if (prepared != nullptr) {
+    } else {
       start(*prepared, has_empty_folder);
     }
   });

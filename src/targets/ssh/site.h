@@ -73,6 +73,8 @@ class Site final : public Target, private LinkListener {
   struct Attempt {
     Job job;
     Stage stage = Stage::unsent;
+    /// Tells it from an earlier launch under its number, which was called off.
+    std::int64_t preparation = 0;
     TimePoint launched = wall_time();
     bool is_running = false;
     std::optional<Urge::Kind> urge;
@@ -132,6 +134,7 @@ class Site final : public Target, private LinkListener {
   Hooks hooks_;
   SshHost host_;
   std::map<AttemptId, Attempt> attempts_;
+  std::int64_t preparations_ = 0;
   bool is_ready_ = false;
   bool is_tidying_ = false;
   std::string problem_;
