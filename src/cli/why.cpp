@@ -84,9 +84,8 @@ std::string describe_code(const std::string& code, const Workspace& workspace) {
 }
 
 std::string describe_attempt(const AttemptRow& attempt) {
-  const std::string place = attempt.placement.gpus.empty() && attempt.placement.job.empty()
-                                ? ""
-                                : " on " + describe_place(attempt.placement);
+  const std::string described = describe_place(attempt.placement);
+  const std::string place = described == describe_place({}) ? "" : " on " + described;
   if (!attempt.outcome) {
     return fmt::format("launched{} {} ago", place,
                        format_duration(std::max(wall_time() - attempt.launched, 0ms)));

@@ -5,8 +5,10 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "formats/autoexperiment/config.h"
 #include "spec/value.h"
+#include "targets/local.h"
 
 namespace sweepq {
 
@@ -35,7 +37,11 @@ std::string describe_place(const Placement& placement) {
   if (!placement.job.empty()) {
     return "job " + placement.job;
   }
-  return placement.gpus.empty() ? "CPU" : "GPU " + join(gpu_indices(placement), ",");
+  const std::string gpus = "GPU " + join(gpu_indices(placement), ",");
+  if (placement.host.empty() || placement.host == local_name) {
+    return placement.gpus.empty() ? "CPU" : gpus;
+  }
+  return printable(placement.host) + (placement.gpus.empty() ? "" : " " + gpus);
 }
 
 std::string describe_counts(const Counts& counts) {

@@ -18,7 +18,7 @@ std::string format_metric(double value);
 std::string describe_params(const std::string& encoded);
 std::string describe_metrics(const Metrics& metrics);
 
-/// `GPU 0,1`, `CPU`, or `job 123_4` in a queue.
+/// `GPU 0,1` or `CPU` here, `lab/box1 GPU 0` elsewhere, or `job 123_4` in a queue.
 std::string describe_place(const Placement& placement);
 
 /// `5 succeeded, 1 failed`.

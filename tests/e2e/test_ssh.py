@@ -64,6 +64,17 @@ def test_the_gpus_of_each_host_are_found_and_handed_out(project, lab):
     assert granted == {uuid_of(0), uuid_of(1)}
 
 
+def test_status_and_why_name_the_host(project, lab):
+    FakeGpus(lab.target("box")[0], 1)
+    lab.spec(GATED, more="resources: {gpus: 1}")
+    project.sweepq("run", "exp.yaml", "--detach")
+    lab.started(1)
+
+    [row] = project.json("results")
+    assert "lab/box GPU 0" in project.sweepq("status").stdout
+    assert "on lab/box GPU 0" in project.sweepq("why", row["trial"]).stdout
+
+
 def test_logs_and_metrics_come_back_while_the_trial_runs(project, lab):
     lab.target("box")
     command = """printf 'loss: 0.5 \\377\\n'; echo '{"rate": 7}' >> $SWEEPQ_METRICS\n"""

@@ -149,7 +149,8 @@ def test_a_host_that_has_lost_its_files_resumes_from_the_last_sync(project, lab)
     assert project.sweepq("logs", row["trial"]).stdout == "resumed\n"
 
 
-def test_a_trial_is_not_lost_when_the_folder_is_changed_under_it(project, lab):
+@pytest.mark.parametrize("mishap", [restart_sshd, replace_controller])
+def test_a_trial_is_not_lost_when_the_folder_is_changed_under_it(project, lab, mishap):
     lab.target("box", cpus=2)
     lab.spec(GATED)
     project.sweepq("run", "exp.yaml", "--detach")
@@ -159,7 +160,7 @@ def test_a_trial_is_not_lost_when_the_folder_is_changed_under_it(project, lab):
     project.sweepq("run", "exp.yaml", "--detach")
     lab.started(2)
 
-    replace_controller(project, box)
+    mishap(project, box)
     lab.open()
     project.sweepq("wait")
 
