@@ -318,6 +318,7 @@ def test_config_overrides_the_file_for_the_jobs_that_follow(project, lab):
 
 def test_the_local_mode_returns_results_and_passes_only_declared_keywords(project):
     project.python("""
+        from functools import partial
         from sweepq.compat import jaynes
 
         def f(a, b=0, *, c=0, **rest):
@@ -326,12 +327,27 @@ def test_the_local_mode_returns_results_and_passes_only_declared_keywords(projec
         jaynes.config("local", a=1, c=3, d=4)
         assert jaynes.run(f) == (1, 0, 3, {})
         assert jaynes.run(f, 5, c=6) == (5, 0, 6, {})
+        assert jaynes.run(partial(f, c=6)) == (1, 0, 6, {})
         assert jaynes.add(f, 7).chain(max, 8, 9).execute() == [(7, 0, 3, {}), 9]
         jaynes.listen()
         jaynes.listen(command="echo >> tries; false", interval=0, backoff_limit=3)
         jaynes.listen(command="echo >> tries")
         """)
     assert len(project.lines("tries")) == 4
+
+
+def test_a_job_may_end_with_sys_exit(project, lab):
+    add_python_host(lab)
+    write_mode(project)
+    done = project.python("""
+        import sys
+        from sweepq.compat import jaynes
+
+        jaynes.add(sys.exit, 0).add(sys.exit, 3).execute()
+        jaynes.listen()
+        """)
+    assert done.stderr.count("did not return") == 1
+    assert project.counts() == {"succeeded": 1, "failed": 1}
 
 
 def test_a_script_hears_of_a_mode_that_cannot_run(project):

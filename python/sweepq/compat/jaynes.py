@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import concurrent.futures
+import functools
 import hashlib
 import inspect
 import itertools
@@ -172,7 +173,8 @@ class _Launcher:
             signature = inspect.signature(fn)
         except ValueError:  # Some built-in functions have none.
             return kwargs
-        bound = signature.bind_partial(*args, **kwargs).arguments
+        preset = fn.keywords if isinstance(fn, functools.partial) else {}
+        bound = {**preset, **signature.bind_partial(*args, **kwargs).arguments}
         open_names = [
             name
             for name, parameter in signature.parameters.items()
@@ -217,7 +219,11 @@ def _call(pickled: bytes) -> Any:
 
 def _call_side_by_side(calls: list[bytes]) -> None:
     if len(calls) == 1:
-        _call(calls[0])
+        try:
+            _call(calls[0])
+        except SystemExit as ending:
+            if ending.code not in (0, None):
+                raise
         return
     forking = multiprocessing.get_context("fork")
     processes = [forking.Process(target=_call, args=(call,)) for call in calls]
