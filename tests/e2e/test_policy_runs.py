@@ -151,11 +151,13 @@ def test_visible_gpus_and_max_parallel_hold(project, trainees):
 def test_a_packing_policy_pairs_trials_whose_memory_fits(project, trainees):
     gpus = give_gpus(project, "fast")
     trainees.configure("max_min_fairness_packed")
-    trainees.start("exp", ["a", "b"], "preemptible: true\nspeed_depends_on: []")
-    trainees.wait_for("a")
-    gpus.gpus[0]["memory.used"] = 3000
+    trainees.start("exp", ["first", "a", "b"], "speed_depends_on: []")
+    trainees.wait_for("first")
+    gpus.gpus[0]["memory.used"] = 3072
     gpus.save()
-    wait_until(lambda: len(project.json("gpus")[0]["holders"]) == 2, "a pair", timeout=180)
+    wait_until(lambda: "3GiB" in project.sweepq("gpus", "--speeds").stdout, "its peak")
+    trainees.open("first")
+    wait_until(lambda: len(project.json("gpus")[0]["holders"]) == 2, "a pair")
 
     def pair_rates():
         return project.json("gpus", "--speeds")["fast"]["('exp', 1)"].get("('exp', 1)")

@@ -98,7 +98,7 @@ class Trainees:
         def has_got_there():
             return any(now >= attempt and on in (None, gpu) for _, now, gpu in self.log(name))
 
-        wait_until(has_got_there, f"attempt {attempt} of {name} on {on or 'any GPU'}", timeout=180)
+        wait_until(has_got_there, f"attempt {attempt} of {name} on {on or 'any GPU'}")
 
     def open(self, name=None):
         (self._project.base / ("open" if name is None else f"open.{name}")).touch()
