@@ -3,6 +3,7 @@
 usage: _trainee.py MODEL STEPS LOG
 """
 
+import json
 import os
 import sys
 import time
@@ -10,17 +11,11 @@ from pathlib import Path
 
 from sweepq.lease import Lease
 
-# Steps per second. A newer GPU does most for the first model and least for the last.
-RATES = {
-    "vision": {"fast": 50.0, "medium": 25.0, "slow": 5.0},
-    "language": {"fast": 30.0, "medium": 20.0, "slow": 9.0},
-    "agent": {"fast": 20.0, "medium": 17.0, "slow": 14.0},
-}
-
 
 def main() -> None:
     model, steps, log = sys.argv[1:]
-    rate = RATES[model][os.environ["CUDA_VISIBLE_DEVICES"].split("-")[1]]
+    rates = json.loads(Path("rates.json").read_text())
+    rate = rates[model][os.environ["CUDA_VISIBLE_DEVICES"].split("-")[1]]
     done = 0  # The model's state, which only a checkpoint carries from attempt to attempt.
 
     def load(folder: Path) -> None:

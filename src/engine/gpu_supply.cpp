@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/feasibility.h"
+#include <iterator>
 
 namespace sweepq::planning {
 
@@ -82,10 +83,13 @@ std::optional<std::vector<std::size_t>> GpuSupply::numbers_of(const Booking& boo
 std::vector<char> GpuSupply::suited_to(const SharedTicket& ticket, const Capacity& capacity) const {
   std::vector<char> suited(gpus_.size());
   for (const auto& [name, host] : capacity.hosts()) {
-    const HostDescription& description = host.description();
-    if (ticket->terms_on(description.target) == nullptr) {
+    if (ticket->terms_on(host.description().target) == nullptr) {
       continue;
     }
+    // A host that is described anew keeps its devices, although its reading may list none.
+    HostDescription description = host.description();
+    description.reading.gpus.clear();
+    std::ranges::transform(host.devices(), std::back_inserter(description.reading.gpus), &Device::gpu);
     const SharedTicket there = on_target(ticket, description.target);
     if (!fits_when_idle(there->resources, *there->terms, description)) {
       continue;

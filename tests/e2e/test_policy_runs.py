@@ -67,7 +67,7 @@ def test_plain_scripts_take_turns_without_using_up_attempts(project, trainees):
     trainees.wait_for("b", attempt=2)
     trainees.finish("a", "b")
     assert project.counts() == {"succeeded": 2}
-    assert re.search(r"\d(\.\d)?s\s*$", project.sweepq("gpus", "--speeds").stdout)
+    assert re.search(r"\dm?s$", project.sweepq("gpus", "--speeds").stdout)
 
 
 def test_other_trials_are_never_preempted(project, trainees):
