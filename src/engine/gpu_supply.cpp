@@ -1,10 +1,10 @@
 #include "engine/gpu_supply.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "engine/feasibility.h"
-#include <iterator>
 
 namespace sweepq::planning {
 
@@ -89,7 +89,8 @@ std::vector<char> GpuSupply::suited_to(const SharedTicket& ticket, const Capacit
     // A host that is described anew keeps its devices, although its reading may list none.
     HostDescription description = host.description();
     description.reading.gpus.clear();
-    std::ranges::transform(host.devices(), std::back_inserter(description.reading.gpus), &Device::gpu);
+    std::ranges::transform(host.devices(), std::back_inserter(description.reading.gpus),
+                           &Device::gpu);
     const SharedTicket there = on_target(ticket, description.target);
     if (!fits_when_idle(there->resources, *there->terms, description)) {
       continue;

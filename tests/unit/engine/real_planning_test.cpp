@@ -114,18 +114,19 @@ class RealPlanning : public testing::Test {
           end(static_cast<std::uint64_t>(preempt.ticket->trial), Cause::preemption);
         },
         [](const ExtendLease& /*any*/) {}};
-    std::visit(Overloaded{[&](const PlanAction& ours) { std::visit(on_plan_action, ours); },
-                          [&](const FetchTickets& fetch) {
-                            tell(TicketsFetched{fetch.serial, fetch.experiment, fetch.lane,
-                                                std::exchange(stored_[fetch.experiment], {})});
-                          },
-                          [&](const RecordVerdict& record) {
-                            if (record.verdict.state == TrialState::waiting) {
-                              store(record.ticket);
-                            }
-                          },
-                          [&](const Launch& launch) { start(launch); }, [](const auto& /*other*/) {}},
-               action);
+    std::visit(
+        Overloaded{[&](const PlanAction& ours) { std::visit(on_plan_action, ours); },
+                   [&](const FetchTickets& fetch) {
+                     tell(TicketsFetched{fetch.serial, fetch.experiment, fetch.lane,
+                                         std::exchange(stored_[fetch.experiment], {})});
+                   },
+                   [&](const RecordVerdict& record) {
+                     if (record.verdict.state == TrialState::waiting) {
+                       store(record.ticket);
+                     }
+                   },
+                   [&](const Launch& launch) { start(launch); }, [](const auto& /*other*/) {}},
+        action);
   }
 
   void start(const Launch& launch) {
@@ -239,7 +240,8 @@ TEST_F(RealPlanning, AnyMixOfTrialsGetsThrough) {
       }
       after(40s);
       ASSERT_FALSE(running.empty());
-      end(std::next(running.begin(), static_cast<std::ptrdiff_t>(draws.below(running.size())))->first);
+      end(std::next(running.begin(), static_cast<std::ptrdiff_t>(draws.below(running.size())))
+              ->first);
       ++ended;
     }
     EXPECT_TRUE(engine.is_idle());
