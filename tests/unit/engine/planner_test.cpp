@@ -27,7 +27,7 @@ class Planning : public testing::Test {
     policy::Speeds speeds(2);
     speeds.add(std::vector{10.0, 5.0});
     speeds.add(std::vector{20.0, 10.0});
-    tell(PolicySet{.policy = {.family = policy::Family::max_min_fairness},
+    tell(PolicySet{.policy = {.name = "fairness", .family = policy::Family::max_min_fairness},
                    .gpu_kinds = {{"local", "fast"}, {"local", "slow"}},
                    .round = 10min});
     tell(SpeedsSet{speeds, {1, 2}});
@@ -242,7 +242,8 @@ TEST_F(Planning, NeverPreemptsATrialThatHasNoRestartCost) {
 
   EXPECT_THAT(allocate({{2, {1, 0}}}), ElementsAre("extend 1"));
   EXPECT_THAT(after(24h), ElementsAre("extend 1"));
-  EXPECT_EQ(engine.why_waiting(experiment, TrialId{2}), "the policy gives its GPUs to others");
+  EXPECT_EQ(engine.why_waiting(experiment, TrialId{2}),
+            "fairness gives it 100% of the time on fast, and others have their turn now");
   end(1, Cause::exit);
   EXPECT_THAT(allocate({{2, {1, 0}}}), ElementsAre("launch 2 on f0"));
 }

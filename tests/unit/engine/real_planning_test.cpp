@@ -193,9 +193,9 @@ TEST_F(RealPlanning, TheLastTrialWaitsForAFastGpuButALongQueueUsesTheSlowOne) {
 
 TEST_F(RealPlanning, OnlyAPreemptibleTrialStartsOnAHostThatEndsBeforeItWould) {
   set_policy("fifo_perf");
-  add_host("a", "fast", 2, 10min);
+  add_host("a", "fast", 3, 10min);
   submit(1, {});
-  submit(2, {.restart_cost = 1s});
+  submit(2, {.gpus = 2, .restart_cost = 1s});
   after(0s);
   EXPECT_EQ(host_of(1), "");
   EXPECT_EQ(host_of(2), "a");
