@@ -227,7 +227,10 @@ void SpeedKeeper::note_ending(const Watched& watched, const RecordVerdict& verdi
     (has_finished && !has_resumed ? record.startup : record.restart).add(std::max(idle, 0.0));
   } else if (!rate && has_finished && !has_resumed) {
     const Duration length = std::max(verdict.outcome->ended - verdict.outcome->started, 1ms);
-    note_rate(watched, {{steps, to_seconds(length)}}, watched.has_had_company);
+    // Where longer trials have shown the start-up, it must not count a second time in the rate.
+    const double startup = estimates_.startup_seconds(kind_of(ticket)).value_or(0);
+    const double seconds = std::max(to_seconds(length) - startup, to_seconds(length) / 2);
+    note_rate(watched, {{steps, seconds}}, watched.has_had_company);
   }
 }
 

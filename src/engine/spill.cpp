@@ -205,6 +205,14 @@ std::vector<LiveAttempt*> Spill::movable_attempts() {
 }
 
 std::optional<Booking> Spill::better_place(const LiveAttempt& attempt) {
+  // A policy may take a moment to seat the trials that are here already.
+  const auto awaits_a_seat = [&](const Waiter& waiter) {
+    return waiter.is_planned && waiter.ticket->lane == attempt.ticket->lane;
+  };
+  if (std::ranges::any_of(state_.experiments.at(attempt.ticket->experiment).backlog.waiters(),
+                          awaits_a_seat)) {
+    return std::nullopt;
+  }
   const std::string& queue = attempt.booking.queue;
   for (const SharedTicket& there : open_targets(attempt.ticket)) {
     const std::string& target = there->terms->target;

@@ -64,22 +64,19 @@ std::vector<Event> Briefing::opening() const {
 }
 
 std::optional<TrialProfiled> Briefing::profile(const Errand& errand, const StepLoad& step) const {
-  const auto profile = profiles_.find(&errand.first());
+  const auto profile = profiles_.find(errand.batch);
   if (profile == profiles_.end()) {
     return std::nullopt;
   }
   TrialProfiled facts{.profile = profile->second,
-                      .remaining_steps = 0,
+                      .remaining_steps = static_cast<double>(errand.trials) * errand.batch->steps,
                       .weight = step.settings.priority,
                       .arrived = scenario_.now,
                       .deadline = step.deadline,
                       .experiment = step.settings.experiment,
                       .team = step.team};
-  for (const auto& [batch, trials] : errand.parts) {
-    facts.remaining_steps += static_cast<double>(trials) * batch->steps;
-  }
   if (step.is_preemptible) {
-    facts.restart_cost = stretched(pace_.restart_seconds(errand.first()), stretch_);
+    facts.restart_cost = stretched(pace_.restart_seconds(*errand.batch), stretch_);
   }
   return facts;
 }

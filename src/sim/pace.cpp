@@ -83,34 +83,18 @@ const Pace::Timing& Pace::timing_of(const Batch& batch, const std::string& devic
   return entry->second;
 }
 
-std::int64_t Errand::trials() const {
-  std::int64_t trials = 0;
-  for (const Part& part : parts) {
-    trials += part.trials;
-  }
-  return trials;
-}
-
 std::vector<Errand> cut_into_errands(const StepLoad& step, const Scenario& scenario) {
   std::int64_t to_come = 0;
   for (const Batch& batch : step.batches) {
     to_come += batch.trials;
   }
   std::vector<Errand> errands;
-  std::int64_t room = 0;
   for (const Batch& batch : step.batches) {
     const double pieces = errands_to_a_place * places_for(batch.ticket, step, scenario);
-    for (std::int64_t left = batch.trials; left > 0;) {
-      if (room == 0 || batch.underway || errands.back().first().underway ||
-          !asks_the_same(errands.back().first().ticket, batch.ticket)) {
-        errands.emplace_back();
-        room = std::max<std::int64_t>(std::llround(static_cast<double>(to_come) / pieces), 1);
-      }
-      const std::int64_t taken = std::min(left, room);
-      errands.back().parts.push_back({&batch, taken});
-      left -= taken;
-      room -= taken;
-      to_come -= taken;
+    for (std::int64_t left = batch.trials; left > 0; left -= errands.back().trials) {
+      const std::int64_t most = std::llround(static_cast<double>(to_come) / pieces);
+      errands.push_back({&batch, std::clamp<std::int64_t>(most, 1, left)});
+      to_come -= errands.back().trials;
     }
   }
   return errands;

@@ -41,15 +41,8 @@ class Pace {
 
 /// What the engine is given for one trial: several real ones, which run one after another.
 struct Errand {
-  struct Part {
-    const Batch* batch = nullptr;
-    std::int64_t trials = 1;
-  };
-  /// All ask for the same.
-  std::vector<Part> parts;
-
-  const Batch& first() const { return *parts.front().batch; }
-  std::int64_t trials() const;
+  const Batch* batch = nullptr;
+  std::int64_t trials = 1;
 };
 
 /// Cuts a step's batches into errands that are long at first and end as single trials. So a million

@@ -87,8 +87,8 @@ class Rehearsal {
     results_[step.experiment].emplace();
     StepProgress& progress = steps_[id];
     for (Errand& errand : cut_into_errands(step, scenario_)) {
-      if (!errand.first().underway) {
-        progress.lanes[errand.first().ticket.lane].push_back(chores_.size());
+      if (!errand.batch->underway) {
+        progress.lanes[errand.batch->ticket.lane].push_back(chores_.size());
       }
       chores_.push_back({std::move(errand), &step});
       ++progress.chores_left;
@@ -138,7 +138,7 @@ class Rehearsal {
 
   void adopt_what_runs() {
     for (std::size_t index = 0; index < chores_.size(); ++index) {
-      if (const std::optional<Underway>& underway = chores_[index].errand.first().underway) {
+      if (const std::optional<Underway>& underway = chores_[index].errand.batch->underway) {
         const SharedTicket ticket = ticket_for(index);
         tell(AttemptAdopted{ticket, underway->placement});
         brief_policy(index);
@@ -159,7 +159,11 @@ class Rehearsal {
     next = std::min(next, host_changes_.empty() ? next : host_changes_.begin()->first);
     now_ = std::max(next, now_ + 1ms);
     while (!host_changes_.empty() && host_changes_.begin()->first <= now_) {
-      tell(host_changes_.extract(host_changes_.begin()).mapped());
+      const Event change = host_changes_.extract(host_changes_.begin()).mapped();
+      tell(change);
+      if (const auto* gone = std::get_if<HostGone>(&change)) {
+        lose_what_runs_on(gone->host);
+      }
     }
     while (!ends_.empty() && ends_.begin()->first <= now_) {
       const std::size_t index = ends_.begin()->second;
@@ -172,6 +176,15 @@ class Rehearsal {
     }
     if (briefing_) {
       report_progress();
+    }
+  }
+
+  void lose_what_runs_on(const std::string& host) {
+    for (const auto& [time, index] : std::set(ends_)) {
+      if (Chore& chore = chores_[index]; chore.host == host && time > now_) {
+        tell(end(index, Cause::loss));
+        chore.part_left = chore.errand.trials > 1 ? chore.part_left : 1;
+      }
     }
   }
 
@@ -226,7 +239,7 @@ class Rehearsal {
 
   SharedTicket ticket_for(std::size_t index) const {
     const Chore& chore = chores_[index];
-    auto ticket = std::make_shared<Ticket>(chore.errand.first().ticket);
+    auto ticket = std::make_shared<Ticket>(chore.errand.batch->ticket);
     ticket->trial = TrialId{index};
     ticket->position = static_cast<std::int64_t>(index);
     ticket->history.attempts = chore.attempts;
@@ -288,7 +301,8 @@ class Rehearsal {
     chore.ticket = ticket;
     chore.host = placement.host;
     chore.launched = now_;
-    chore.began = now_ + (chore.attempts > 0 ? chore.facts.value().restart_cost.value() : 0ms);
+    chore.began =
+        now_ + (chore.attempts > 0 && chore.facts ? chore.facts->restart_cost.value_or(0ms) : 0ms);
     chore.ends = chore.began + whole_ticks(seconds * chore.part_left);
     ends_.emplace(chore.ends, index_of(*ticket));
     replies_.emplace_back(AttemptMoved{ticket->attempt(), /*is_running=*/true});
@@ -327,11 +341,8 @@ class Rehearsal {
   double seconds_of(const Chore& chore, const std::string& target, const std::string& gpu_name) {
     const std::string device = policy::device_name(gpu_name, target);
     const Duration turnaround = scenario_.sites.at(target).turnaround;
-    double seconds = 0;
-    for (const auto& [batch, trials] : chore.errand.parts) {
-      seconds += static_cast<double>(trials) * pace_.seconds(*batch, device, turnaround, luck_);
-    }
-    return seconds;
+    return static_cast<double>(chore.errand.trials) *
+           pace_.seconds(*chore.errand.batch, device, turnaround, luck_);
   }
 
   // The policy

@@ -35,8 +35,9 @@ class Forecasting : public ::testing::Test {
     scenario_.sites["local"].hosts = {machine("local", {"slow"})};
   }
 
-  void measure(const std::string& model, const std::string& gpu, double rate) {
-    table_.update(kind_called(model), {}).on[gpu].alone.add(rate);
+  void measure(const std::string& model, const std::string& gpu, double rate,
+               double deviation = 0) {
+    table_.update(kind_called(model), {}).on[gpu].alone = {rate, deviation * deviation, 1};
     scenario_.speeds = policy::SpeedEstimates(table_);
   }
 
@@ -51,7 +52,9 @@ class Forecasting : public ::testing::Test {
     }
     ticket.terms = ticket.targets.front().terms;
     return scenario_.steps.emplace_back(
-        StepLoad{name, {id}, .batches = {{ticket, kind_called(model), steps, trials}}});
+        StepLoad{.experiment = name,
+                 .settings = {id},
+                 .batches = {{ticket, kind_called(model), steps, trials}}});
   }
 
   /// 40 hours' work on the local GPU, and up to 8 hosts like it at a dollar an hour.
@@ -95,8 +98,8 @@ TEST_F(Forecasting, AMillionTrialsTakeFewErrandsAndLoseNoAccuracy) {
 }
 
 TEST_F(Forecasting, TheRangeFollowsTheSpreadOfTheMeasurements) {
-  measure("large", "slow", 2);
-  add_step("sweep", 3, 150);
+  measure("noisy", "slow", 1.5, /*deviation=*/0.5);
+  add_step("sweep", 3, 150, "noisy");
 
   const Forecast sweep = of("sweep");
   EXPECT_NEAR(sweep.seconds, 300, 1);
@@ -114,13 +117,9 @@ TEST_F(Forecasting, ARunningTrialKeepsItsGpuForWhatIsLeftOfIt) {
 
 TEST_F(Forecasting, ALaterStepWaitsAndAQueueRunsAsManyAsItDid) {
   scenario().sites["slurm"] = {.jobs_at_once = 3, .turnaround = 10s};
-  measure("small", "slurm", 1);
   scenario().sites["local"].hosts.clear();
   add_step("pipeline", 4, 90, "small");
   add_step("pipeline", 1, 40, "small").needs = {ExperimentId{0}};
-  for (StepLoad& step : scenario().steps) {
-    step.batches.front().ticket.resources.gpus = 0;
-  }
   measure("small", policy::device_name("", "slurm"), 1);
 
   EXPECT_DOUBLE_EQ(of("pipeline").seconds, 250);
