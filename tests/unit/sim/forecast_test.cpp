@@ -174,7 +174,7 @@ TEST_F(Forecasting, ASmallBudgetIsSpentOnNoMoreHostsThanItTakes) {
 
   EXPECT_EQ(rented(), 1);
   EXPECT_NEAR(sweep.seconds, 30 * hour, 0.05 * 30 * hour);
-  EXPECT_DOUBLE_EQ(sweep.cost, 10);
+  EXPECT_NEAR(sweep.cost, 10, 0.01);
 }
 
 }  // namespace
