@@ -46,7 +46,7 @@ class Agent final : private TargetListener {
         login_(std::move(login)),
         output_timer_(loop, [this] { send_output(); }),
         round_timer_(loop, [this] { make_round(); }) {
-    outpost_.create();
+    outpost_.establish();
     // In place, so that running trials can still be reached when the disk is full.
     write_all(open_file(outpost_.agent_file(), O_WRONLY | O_CREAT), token_, outpost_.agent_file());
     take_over(hello.attempts);

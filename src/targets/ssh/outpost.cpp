@@ -10,10 +10,10 @@ namespace sweepq::remote {
 
 Outpost::Outpost(const std::string& name) : Workspace(fs::current_path() / "outposts" / name) {}
 
-void Outpost::create() const {
+void Outpost::establish() const {
   make_folders(project());
   make_private_folder(root());
-  Workspace::create();
+  create();
   make_folders(works());
 }
 

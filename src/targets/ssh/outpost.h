@@ -22,7 +22,7 @@ class Outpost : public Workspace {
   /// In the current folder, which is the target's `folder`.
   explicit Outpost(const std::string& name);
 
-  void create() const;
+  void establish() const;
 
   Path agent_file() const { return root() / "agent"; }
   Path works() const { return root() / "works"; }

@@ -94,7 +94,7 @@ class Site final : public Target, private LinkListener {
   void on(const Ready& report);
   void on(const Measured& report);
   void on(const Output& report);
-  void on(const Gathering& report) { hooks_.gathering(report); }
+  void on(const Gathering& report) const { hooks_.gathering(report); }
   void on(const Ended& report);
   void on(const Tidied& report);
   void on(const Waiting& report);
