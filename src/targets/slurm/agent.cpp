@@ -50,7 +50,7 @@ HostReading read_gpu_use() {
 /// counts of CPUs and tasks stay out, since they are not any one trial's.
 Path write_environment(const std::string& work, const BatchFolder& folder) {
   const Variables submitters =
-      Variables::decode(read_file(folder.workspace().environments() / work));
+      Variables::decode(read_file(environment_of_published(folder.workspace(), work)));
   Variables variables = SlurmAccess(submitters, {}).variables;
   for (const char* name : {"SLURM_JOB_ID", "SLURMD_NODENAME", "SLURM_TMPDIR"}) {
     if (const std::optional<std::string> value = variable(name)) {

@@ -151,8 +151,14 @@ void publish_work(const Work& work) {
   publish(work.workspace, work.token, ordinary_file, [&] {
     return to_text({{"document", work.document},
                     {"folder", work.folder.native()},
+                    {"environment", work.environment_file.filename().native()},
                     {"frozen_folder", work.frozen_folder.value_or("").native()}});
   });
+}
+
+Path environment_of_published(const Workspace& workspace, const std::string& token) {
+  const Json published = Json::parse(read_file(published_in(workspace) / token));
+  return workspace.environments() / published.value("environment", token);
 }
 
 std::shared_ptr<Work> read_published_work(const Workspace& workspace, const std::string& token,
