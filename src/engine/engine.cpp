@@ -6,7 +6,6 @@
 
 #include "engine/dispatch.h"
 #include "engine/planner.h"
-#include "engine/spill.h"
 
 namespace sweepq {
 namespace {
@@ -132,34 +131,6 @@ void Engine::on(const ElasticTargetSet& event) {
   state_.elastic_targets.insert(event.target);
 }
 
-void Engine::on(const HostDenied& event) {
-  // The trial may have been given other targets since.
-  const auto concerns = [&](const Ticket& ticket) {
-    return ticket.terms_on(event.target) != nullptr;
-  };
-  if (const auto live = state_.live.find(event.trial); live != state_.live.end()) {
-    const LiveAttempt& attempt = live->second;
-    if (concerns(*attempt.ticket) &&
-        turn_to_other_targets(on_target(attempt.ticket, event.target)) &&
-        attempt.booking.queue == event.target) {
-      take_back(attempt);
-    }
-    return;
-  }
-  for (auto& [id, experiment] : state_.experiments) {
-    Backlog& backlog = experiment.backlog;
-    if (const auto waiter = backlog.find(event.trial);
-        waiter != backlog.waiters().end() && concerns(*waiter->ticket) &&
-        !turn_to_other_targets(on_target(waiter->ticket, event.target))) {
-      ++experiment.settings.failures;
-      hand_back(
-          waiter->ticket,
-          {.state = TrialState::failed, .history = waiter->ticket->history, .note = event.reason});
-      backlog.erase(waiter);
-    }
-  }
-}
-
 void Engine::on(const HostSet& event) {
   state_.capacity.hosts()[event.host.name].describe(event.host);
 }
@@ -205,10 +176,6 @@ void Engine::on(const ExperimentSet& event) {
     }
   }
   experiment.standing.served = least_served.value_or(0);
-}
-
-void Engine::on(const RentalSet& event) {
-  state_.experiments[event.experiment].rentals[event.target] = event.hosts;
 }
 
 void Engine::on(const LaneFilled& event) {
@@ -296,14 +263,6 @@ void Engine::on(const LaunchRefused& event) {
   hand_back(ticket, {.history = ticket->history, .note = event.reason});
 }
 
-void Engine::on(const AttemptMoved& event) {
-  if (LiveAttempt* attempt = find_live(event.attempt); attempt != nullptr && event.is_running) {
-    attempt->pending_since.reset();
-  } else if (attempt != nullptr && !attempt->pending_since) {
-    attempt->pending_since = now_;
-  }
-}
-
 void Engine::on(const AttemptEnded& event) {
   const LiveAttempt* attempt = find_live(event.attempt);
   if (attempt == nullptr) {
@@ -379,33 +338,6 @@ SharedTicket Engine::release(const LiveAttempt& attempt) {
       experiment.live_attempts == 0 ? 0 : experiment.standing.held - attempt.share;
   state_.live.erase(ticket->trial);
   return ticket;
-}
-
-/// The trial waits again under the same ticket, so its attempt has cost it nothing.
-void Engine::take_back(const LiveAttempt& attempt) {
-  const bool is_recalled = attempt.is_recalled;
-  const SharedTicket ticket = on_each_target(release(attempt)).front();
-  if (is_recalled) {
-    hand_back(ticket, {.history = ticket->history});
-    return;
-  }
-  state_.experiments[ticket->experiment].backlog.insert(ticket).was_pulled_back = true;
-  state_.actions.emplace_back(RecordLaunch{ticket, {}, now_, TrialState::waiting});
-}
-
-/// Keeps such trials off the ticket's present target, unless there is no other for them.
-bool Engine::turn_to_other_targets(const SharedTicket& denied) {
-  const std::vector<SharedTicket> left = undenied_targets(state_, denied);
-  const auto is_the_denier = [&](const SharedTicket& there) {
-    return there->terms == denied->terms;
-  };
-  const bool has_hope = std::ranges::any_of(left, [&](const SharedTicket& there) {
-    return !is_the_denier(there) && may_ever_start(state_, *there);
-  });
-  if (has_hope && std::ranges::any_of(left, is_the_denier)) {
-    state_.experiments[denied->experiment].denied.push_back(denied);
-  }
-  return has_hope;
 }
 
 void Engine::hand_back(const SharedTicket& ticket, Verdict verdict) {
