@@ -89,6 +89,23 @@ void merge_short_bars(TrackView& track, double grain) {
 
 }  // namespace
 
+double start_of_latest_spell(std::vector<Period> periods) {
+  constexpr double shortest_pause = 600;
+  if (periods.empty()) {
+    return 0;
+  }
+  std::ranges::sort(periods, {}, &Period::start);
+  const double end = std::ranges::max(periods, {}, &Period::end).end;
+  Period spell = periods.front();
+  for (const Period& period : periods) {
+    if (period.start - spell.end > std::max(shortest_pause, end - period.start)) {
+      spell.start = period.start;
+    }
+    spell.end = std::max(spell.end, period.end);
+  }
+  return spell.start;
+}
+
 std::vector<TrackView> lay_out_timeline(std::span<const Stay> stays, std::size_t track_count,
                                         Period window, std::size_t most_bars) {
   std::vector<TrackView> tracks = place_bars(stays, track_count, window);

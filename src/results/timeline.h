@@ -48,6 +48,10 @@ struct TrackView {
   double busy_seconds = 0;
 };
 
+/// When the latest spell of work began: after the last pause of all these that is over ten minutes
+/// long, and longer than all that follows it.
+double start_of_latest_spell(std::vector<Period> periods);
+
 /// What lies in the window, on each track, in not many more than `most_bars` bars.
 std::vector<TrackView> lay_out_timeline(std::span<const Stay> stays, std::size_t track_count,
                                         Period window, std::size_t most_bars);

@@ -203,7 +203,8 @@ std::vector<AttemptEntry> list_all_attempts(Database& db, std::optional<AttemptI
     AttemptEntry& entry = entries.emplace_back(row);
     entry.placement = parse_as<Placement>(placement).value_or(Placement{});
     if (const std::optional<Outcome> outcome = parse_as<Outcome>(ending)) {
-      entry.started = outcome->started == TimePoint() ? entry.started : outcome->started;
+      // A lost attempt may have left no word of when it started.
+      entry.started = outcome->cause == Cause::loss ? row.started : outcome->started;
       entry.ended = std::max(entry.started, outcome->ended);
       entry.cause = outcome->cause;
       entry.exit_code = outcome->exit_code;

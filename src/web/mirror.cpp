@@ -19,7 +19,7 @@ Specific::Reply Mirror::ask(Reader& reader, const Specific& request) {
 
 template <class Value>
 std::shared_ptr<const Value> Mirror::latest(Reloading<Value>& value,
-                                            const typename Reloading<Value>::Loader& load) {
+                                            const Reloading<Value>::Loader& load) {
   if (mode_ == Mode::still) {
     value.get(0, load);
     value.settle();

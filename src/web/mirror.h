@@ -47,7 +47,7 @@ class Mirror {
 
   template <class Value>
   std::shared_ptr<const Value> latest(Reloading<Value>& value,
-                                      const typename Reloading<Value>::Loader& load);
+                                      const Reloading<Value>::Loader& load);
 
   fs::file_time_type last_change_of_owners() const;
   void note_other_owners();

@@ -68,7 +68,9 @@ Json bar_as_json(const Bar& bar, const Schedule& schedule) {
 
 Json timeline_as_json(const Schedule& schedule, const Query& query) {
   constexpr std::size_t most_bars = 3000;
-  const Period window{query.number("from").value_or(schedule.extent.start),
+  const Period window{query.text("from") == "latest"
+                          ? schedule.latest
+                          : query.number("from").value_or(schedule.extent.start),
                       query.number("to").value_or(schedule.extent.end)};
   if (window.length() < 0 || !std::isfinite(window.length())) {
     throw Error({"to"}, "it does not follow `from`", "give a later time");
@@ -95,6 +97,7 @@ Json timeline_as_json(const Schedule& schedule, const Query& query) {
                       {"gaps", std::move(gaps)}});
   }
   return {{"start", schedule.extent.start},
+          {"latest", schedule.latest},
           {"end", schedule.extent.end},
           {"from", window.start},
           {"to", window.end},
@@ -122,7 +125,7 @@ Json attempts_timeline(std::span<const AttemptEntry> attempts, std::span<const G
 
   const std::optional<std::string> experiment = query.text("experiment");
   const TimePoint now = wall_time();
-  std::optional<Period> extent;
+  std::vector<Period> own;
   for (const AttemptEntry& attempt : attempts) {
     const TimePoint end = std::max(attempt.ended.value_or(now), attempt.started + 1ms);
     const Period period{to_seconds(attempt.started.time_since_epoch()),
@@ -136,11 +139,14 @@ Json attempts_timeline(std::span<const AttemptEntry> attempts, std::span<const G
     }
     if (!experiment || experiment == attempt.experiment) {
       schedule.gpu_seconds += period.length() * static_cast<double>(attempt.placement.gpus.size());
-      const Period so_far = extent.value_or(period);
-      extent = {std::min(so_far.start, period.start), std::max(so_far.end, period.end)};
+      own.push_back(period);
     }
   }
-  schedule.extent = extent.value_or(Period{});
+  if (!own.empty()) {
+    schedule.extent = {std::ranges::min(own, {}, &Period::start).start,
+                       std::ranges::max(own, {}, &Period::end).end};
+    schedule.latest = start_of_latest_spell(std::move(own));
+  }
   schedule.describe = [attempts](std::size_t stay) -> Json {
     const AttemptEntry& attempt = attempts[stay];
     return {{"trial", attempt.attempt.trial},

@@ -27,6 +27,8 @@ struct Schedule {
   std::vector<Stay> stays;
   /// What is shown unless the query has `from` and `to`.
   Period extent;
+  /// Where `from=latest` starts.
+  double latest = 0;
   /// Of the stays that the extent is about. A shared GPU counts for each.
   double gpu_seconds = 0;
   /// The fields that a bar has when it stands for just this stay.

@@ -213,7 +213,7 @@ def test_spend_and_rented_hosts_are_shown(cloud, project, page):
     project.sweepq("report")
     page.goto((project.root / "report.html").as_uri())
     expect(panel(page, "Spend")).to_contain_text(f"${cloud.bill()['spent']:.2f} of $20.00")
-    expect(page.locator(".track .host")).to_contain_text("sky")
+    expect(page.locator(".track .host")).to_contain_text("sweepq-")
 
 
 def test_a_long_table_is_used_by_keyboard_and_draws_only_what_is_in_sight(project, page):

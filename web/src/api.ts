@@ -189,6 +189,7 @@ export interface Track {
   gaps: Period[];
 }
 export interface Timeline extends Period {
+  latest: number;
   from: number;
   to: number;
   gpu_hours: number;

@@ -36,6 +36,13 @@ TEST(Timeline, StacksThoseThatShareAGpuAndCountsItBusyOnce) {
   EXPECT_EQ(track.busy_seconds, 100);
 }
 
+TEST(Timeline, TheLatestSpellFollowsAPauseThatWouldDwarfIt) {
+  EXPECT_EQ(start_of_latest_spell({{90'000, 90'100}, {0, 100}, {90'200, 90'300}}), 90'000);
+  EXPECT_EQ(start_of_latest_spell({{0, 100}, {400, 410}}), 0);
+  EXPECT_EQ(start_of_latest_spell({{0, 100}, {2000, 9000}}), 0);
+  EXPECT_EQ(start_of_latest_spell({{0, 90'050}, {10, 20}, {90'000, 90'100}}), 0);
+}
+
 TEST(Timeline, MergesShortStaysAndLosesNone) {
   std::vector<Stay> stays;
   for (int start = 0; start < 100'000; ++start) {

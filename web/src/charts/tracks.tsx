@@ -8,7 +8,7 @@ import { useSize } from "../parts";
 import { colourAt } from "./colours";
 import { useSweep } from "./drag";
 
-const labelWidth = 150;
+const longestHost = 24;
 const busyWidth = 56;
 const axisHeight = 26;
 
@@ -82,6 +82,8 @@ interface Props {
 export function Tracks({ timeline, shown, isCalendar, experiment, onZoom }: Props) {
   const [element, { width }] = useSize();
   const [hovered, setHovered] = useState<string>();
+  const hostLength = Math.max(...timeline.tracks.map(({ host }) => host.length));
+  const labelWidth = 80 + 8 * Math.min(hostLength, longestHost);
   const plotWidth = Math.max(width - labelWidth - busyWidth, 100);
   const scale = plotWidth / (shown.end - shown.start);
   const xOf = (time: number) =>
@@ -136,6 +138,8 @@ export function Tracks({ timeline, shown, isCalendar, experiment, onZoom }: Prop
     );
   };
 
+  // A report has figures only for the whole.
+  const isMeasured = timeline.from === shown.start;
   let bottom = axisHeight;
   const tracks = timeline.tracks.map((track, place) => {
     const isNewHost = track.host !== timeline.tracks[place - 1]?.host;
@@ -146,7 +150,7 @@ export function Tracks({ timeline, shown, isCalendar, experiment, onZoom }: Prop
       <g class="track" transform={`translate(0 ${top})`}>
         <text class="host" y={height / 2}>
           <title>{track.host}</title>
-          {isNewHost && track.host.slice(0, 13)}
+          {isNewHost && track.host.slice(-longestHost)}
         </text>
         <text class="name" x={labelWidth - 10} y={height / 2}>
           <title>{track.model}</title>
@@ -166,7 +170,7 @@ export function Tracks({ timeline, shown, isCalendar, experiment, onZoom }: Prop
           ))}
         {track.bars.filter(isShown).map((bar) => drawBar(bar, (height - 3) / track.rows))}
         <text class="busy" x={width} y={height / 2}>
-          {format.percent(track.busy)}
+          {isMeasured && format.percent(track.busy)}
         </text>
       </g>
     );

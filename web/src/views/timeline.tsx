@@ -5,6 +5,7 @@ import type { Period } from "../api";
 import { Tracks } from "../charts/tracks";
 import * as format from "../format";
 import { Empty, Loaded, Panel } from "../parts";
+import { isReport } from "../source";
 
 /** Each moves the start and the end by these parts of the period's length. */
 const moves = [
@@ -48,11 +49,17 @@ export function TimelineView(props: {
   const [ownZoom, setOwnZoom] = useState<Period>();
   const zoom = props.onZoom ? props.zoom : ownZoom;
   const setZoom = props.onZoom ?? setOwnZoom;
-  const answer = useAnswer("timeline", { experiment, run, from: zoom?.start, to: zoom?.end }, 2);
-  const whole = { start: answer.data?.start ?? 0, end: answer.data?.end ?? 0 };
-  const shown = zoom ?? whole;
   const isCalendar = run === undefined;
+  const [showsAll, setShowsAll] = useState(isReport || !isCalendar);
+  const from = zoom?.start ?? (showsAll ? undefined : "latest");
+  const answer = useAnswer("timeline", { experiment, run, from, to: zoom?.end }, 2);
+  const { start = 0, latest = 0, end = 0, gpu_hours = 0 } = answer.data ?? {};
+  const shown = zoom ?? { start: showsAll ? start : latest, end };
 
+  const reset = (toAll: boolean) => {
+    setZoom(undefined);
+    setShowsAll(toAll);
+  };
   const zoomTo = (period: Period) => {
     if (period.end - period.start >= 0.01) {
       setZoom(period);
@@ -78,14 +85,14 @@ export function TimelineView(props: {
             {by.sign}
           </button>
         ))}
-        <button onClick={() => setZoom(undefined)}>All</button>
+        {latest > start && <button onClick={() => reset(false)}>Latest</button>}
+        <button onClick={() => reset(true)}>All</button>
       </span>
     </>
   );
   const since = isCalendar ? ` from ${format.dateAndTime(shown.start)}` : "";
-  const hours = answer.data?.gpu_hours ?? 0;
-  const used = hours >= 0.01 ? ` · ${format.gpuHours(hours)} in all` : "";
-  const hasRun = whole.end > whole.start;
+  const used = gpu_hours >= 0.01 ? ` · ${format.gpuHours(gpu_hours)} in all` : "";
+  const hasRun = end > start;
   return (
     <Panel
       title={props.title ?? "Timeline"}
