@@ -221,7 +221,7 @@ def test_a_reboot_costs_no_retry(project, lab):
 
 def test_stop_does_not_wait_for_ever_for_a_host(project, lab):
     [box] = lab.target("box")
-    lab.spec(GATED)
+    lab.spec("echo precious > {trial_dir}/state\n" + GATED)
     project.sweepq("run", "exp.yaml", "--detach")
     lab.started(1)
     box.stop()
@@ -231,8 +231,10 @@ def test_stop_does_not_wait_for_ever_for_a_host(project, lab):
     assert project.counts() == {"stopped": 1}
     assert box.processes()
     box.start()
-    project.sweepq("run", "--target", "lab", "--", "true")
+    told = project.sweepq("run", "--target", "lab", "--", "true").stderr
     wait_until(lambda: not box.processes(), "the next visit to end it")
+    place = told.split("left unfetched is in ")[1].splitlines()[0]
+    assert Path(place, "state").read_text() == "precious\n"
 
 
 def test_stop_does_not_wait_for_the_code_to_be_sent(project, lab):

@@ -199,7 +199,12 @@ class Agent final : private TargetListener {
     }
   }
 
-  void on(const Release& order) { forget(order.attempt); }
+  void on(const Release& order) {
+    if (order.has_unfetched_files) {
+      keep_files_of(order.attempt);
+    }
+    forget(order.attempt);
+  }
 
   void on(const Acknowledge& order) {
     unacknowledged_ -= order.output_bytes;
@@ -291,7 +296,17 @@ class Agent final : private TargetListener {
                         });
   }
 
+  void keep_files_of(AttemptId attempt) {
+    if (const std::optional<Path> place = outpost_.set_aside(attempt)) {
+      notice("what trial " + short_name(attempt.trial) + " left unfetched is in " +
+             place->native());
+    }
+  }
+
   void forget(AttemptId attempt) {
+    if (given_up_.contains(attempt)) {
+      keep_files_of(attempt);
+    }
     charges_.erase(attempt);
     remove_tree(outpost_.attempt_dir(attempt));
     if (given_up_.erase(attempt) > 0 && given_up_.empty()) {

@@ -11,7 +11,7 @@ SWEEPQ_JSON_FIELDS(Hello, outpost, target, attempts)
 SWEEPQ_JSON_FIELDS(Define, token, document, folder, variables)
 SWEEPQ_JSON_FIELDS(Start, errand, has_empty_folder, time_left)
 SWEEPQ_JSON_FIELDS(Urge, kind, attempt)
-SWEEPQ_JSON_FIELDS(Release, attempt)
+SWEEPQ_JSON_FIELDS(Release, attempt, has_unfetched_files)
 SWEEPQ_JSON_FIELDS(Acknowledge, output_bytes)
 SWEEPQ_JSON_FIELDS(Want, errand, trials)
 

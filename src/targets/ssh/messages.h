@@ -68,6 +68,7 @@ struct Urge {
 /// Its end is on record at home, so the agent may forget it.
 struct Release {
   AttemptId attempt;
+  bool has_unfetched_files = false;
 };
 struct Acknowledge {
   std::int64_t output_bytes = 0;

@@ -58,6 +58,17 @@ Path Outpost::arrival_of(const Path& snapshot) const {
   return (root() / snapshot).native() + ".arrived";
 }
 
+std::optional<Path> Outpost::set_aside(AttemptId attempt) const {
+  const Path place = root() / "unfetched" / attempt_dir(attempt).filename();
+  std::error_code error;
+  if (fs::is_empty(trial_dir(attempt.trial), error) || error) {
+    return std::nullopt;
+  }
+  fs::create_directory(place.parent_path(), error);
+  fs::rename(trial_dir(attempt.trial), place, error);
+  return error ? std::nullopt : std::optional(place);
+}
+
 std::vector<std::string> Outpost::tidy() const {
   for (const Path& folder : {trials(), works(), environments()}) {
     for (const std::string& name : list_folder(folder)) {

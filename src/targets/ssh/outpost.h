@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ namespace sweepq::remote {
 ///   works/TOKEN        a definition, with its variables in environments/TOKEN
 ///   attempts/ID.N/     as at home, with the `errand` that it was launched for
 ///   snapshots/E/D/     a snapshot, beside a `D.arrived` that says when it was whole
+///   unfetched/ID.N/    a trial's folder that never went home whole
 class Outpost : public Workspace {
  public:
   /// In the current folder, which is the target's `folder`.
@@ -36,6 +38,9 @@ class Outpost : public Workspace {
   /// Those that are whole, from the root, with the newest last.
   std::vector<Path> list_snapshots() const;
   Path arrival_of(const Path& snapshot) const;
+
+  /// Puts the trial's folder where tidying leaves it. Nothing if it is empty, or cannot be moved.
+  std::optional<Path> set_aside(AttemptId attempt) const;
 
   /// Deletes all that no later trial needs. Returns the snapshots in which trials have written,
   /// which are kept.

@@ -345,7 +345,7 @@ void Site::fetch(Attempt& attempt) {
     }
     if (is_last && (!trouble || fetched->urge == Urge::Kind::stop)) {
       fetched->ended.value().has_files = false;
-      fetched->is_wholly_fetched = !trouble && missing->empty();
+      fetched->fetch = trouble || !missing->empty() ? Fetch::partial : Fetch::whole;
     }
     advance(*fetched);
   });
@@ -360,9 +360,9 @@ void Site::finish(AttemptId attempt, const Outcome& outcome) {
   }
   const auto finished = attempts_.extract(attempt);
   if (link_) {
-    link_->send(Release{attempt});
+    link_->send(Release{attempt, finished.mapped().fetch == Fetch::partial});
   }
-  if (is_ready_ && finished.mapped().is_wholly_fetched &&
+  if (is_ready_ && finished.mapped().fetch == Fetch::whole &&
       !is_worth_keeping_there(finished.mapped().job, outcome)) {
     ++discards_under_way_;
     link_->deliver([attempt](Courier& courier) { courier.discard_trial(attempt.trial); },

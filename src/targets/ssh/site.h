@@ -69,6 +69,8 @@ class Site final : public Target, private LinkListener {
   using Trouble = std::optional<std::string>;
 
   enum class Stage : std::uint8_t { unsent, being_prepared, sent, being_fetched };
+  /// Of its folder, after its end.
+  enum class Fetch : std::uint8_t { none, partial, whole };
 
   struct Attempt {
     Job job;
@@ -81,7 +83,7 @@ class Site final : public Target, private LinkListener {
     Stopwatch since_urged;
     /// With `has_files` until those have been fetched.
     std::optional<Ended> ended;
-    bool is_wholly_fetched = false;
+    Fetch fetch = Fetch::none;
     std::optional<Stopwatch> since_fetched;
     std::string waits_for;
   };
