@@ -60,6 +60,7 @@ class Lease(Generic[Batch]):
         self._saved = _Position()
         self._saved_at = self._looked_at = time.monotonic()
         self._is_asked_to_end = False
+        self._pid = os.getpid()
         self._is_in_trial = {"SWEEPQ_METRICS", "SWEEPQ_TRIAL_DIR"} <= os.environ.keys()
         self._ranks = join_ranks(port, alone=not self._is_in_trial)
         if self._is_in_trial:
@@ -115,6 +116,9 @@ class Lease(Generic[Batch]):
 
     def _hear_signal(self, *_: object) -> None:
         self._is_asked_to_end = True
+        if os.getpid() != self._pid:  # A forked helper, whose pool expects it to die of this.
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTERM)
 
     def _look(self) -> None:
         if self._is_in_trial and time.monotonic() - self._looked_at >= _PERIOD:

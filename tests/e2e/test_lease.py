@@ -90,3 +90,24 @@ def test_a_crash_goes_back_to_the_last_periodic_save(project):
 def test_outside_a_trial_it_is_just_the_loader(project):
     project.python(project.write("train.py", TRAIN), "epochs", "0")
     assert project.lines("../done0")[0].split() == all_steps(0)
+
+
+def test_sigterm_saves_but_still_kills_a_forked_helper(project):
+    project.write(
+        "train.py",
+        """\
+import multiprocessing, os, time, sweepq
+lease = sweepq.Lease(range(4), save=lambda folder: None, load=lambda folder: None)
+for batch in lease:
+    ready = multiprocessing.Event()
+    target = lambda: (ready.set(), time.sleep(1000))
+    helper = multiprocessing.get_context("fork").Process(target=target)
+    helper.start(), ready.wait(), helper.terminate(), helper.join()
+    open("log", "a").write(f"{batch} {os.environ['SWEEPQ_ATTEMPT']}\\n")
+    if batch == 1:
+        os.kill(os.getpid(), 15)
+""",
+    )
+    env = {"PYTHONPATH": str(REPOSITORY / "python")}
+    project.sweepq("run", "--", sys.executable, "train.py", env=env)
+    assert project.lines("log") == ["0 1", "1 1", "2 2", "3 2"]

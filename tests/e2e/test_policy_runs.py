@@ -124,14 +124,18 @@ def test_gpus_are_divided_by_weight_not_by_the_number_of_trials(
     project.sweepq("wait")
 
 
-def test_a_deadline_wins_the_gpu_under_a_policy_that_meets_them(project, trainees):
+def test_a_deadline_gets_turns_for_a_trial_that_would_have_none(project, trainees):
     give_gpus(project, "fast")
     trainees.configure("max_sum_throughput_normalized_by_cost_perf_SLOs")
-    trainees.start("easy", ["a"], "preemptible: true\nspeed_depends_on: []")
-    wait_until(lambda: project.json("gpus", "--speeds"), "a speed")
-    trainees.start("due", ["b"], "preemptible: true\nspeed_depends_on: []\ndeadline: 30h")
-    trainees.wait_for("b")
-    trainees.finish("a", "b")
+    trainees.start("light", ["light"], "preemptible: true")
+    trainees.start("heavy", ["heavy"], "preemptible: true\nsetup: 'true'")
+    wait_until(lambda: len(project.json("gpus", "--speeds").get("fast", [])) == 2, "both speeds")
+    wait_for_reason(project, "puts other trials first", n="heavy")
+    turns = trainees.log("heavy")[-1][1]
+
+    trainees.start("heavy", ["heavy"], "preemptible: true\nsetup: 'true'\ndeadline: 50h")
+    trainees.wait_for("heavy", attempt=turns + 1)
+    trainees.finish("light", "heavy")
 
 
 def test_visible_gpus_and_max_parallel_hold(project, trainees):

@@ -16,7 +16,7 @@ gpu = os.environ["CUDA_VISIBLE_DEVICES"].split("-")[1]
 is_open = lambda: (base / "open").exists() or (base / f"open.{name}").exists()
 
 def work(step):
-    time.sleep(0.02 if gpu == "fast" else 0.2)
+    time.sleep((0.02 if gpu == "fast" else 0.2) * (4 if name == "heavy" else 1))
     with (base / f"steps.{name}").open("a") as log:
         log.write(f"{step} {os.environ['SWEEPQ_ATTEMPT']} {gpu}\\n")
 """
