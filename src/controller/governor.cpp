@@ -9,6 +9,7 @@
 #include "controller/memory_sizes.h"
 #include "controller/teams.h"
 #include "controller/ticket_kind.h"
+#include "engine/priorities.h"
 
 namespace sweepq {
 namespace {
@@ -357,6 +358,17 @@ void Governor::undo_joint_shares(Placement& placement) {
   for (GpuGrant& gpu : placement.gpus) {
     gpu.share = gpu.share == joint_share ? whole_gpu : gpu.share;
   }
+}
+
+std::optional<TimePoint> Governor::seated_since(TrialId trial) const {
+  if (!trials_.contains(trial)) {
+    return std::nullopt;
+  }
+  const std::vector<planning::Seat>& seats = engine_.plan().seats;
+  const auto seat = std::ranges::find_if(seats, [trial](const planning::Seat& any) {
+    return any.party.has(static_cast<planning::JobId>(trial));
+  });
+  return seat == seats.end() ? std::nullopt : std::optional(seat->since);
 }
 
 std::optional<PolicyView> Governor::view() const {

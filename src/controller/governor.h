@@ -49,6 +49,9 @@ class Governor {
   /// The reverse, for an adopted attempt.
   static void undo_joint_shares(Placement& placement);
 
+  /// When the policy chose the trial's GPUs, if it did.
+  std::optional<TimePoint> seated_since(TrialId trial) const;
+
   std::optional<PolicyView> view() const;
 
  private:

@@ -396,7 +396,7 @@ void Scheduler::act(const FetchTickets& action) {
 }
 
 void Scheduler::act(const RecordLaunch& action) {
-  speeds_.begin(action);
+  speeds_.begin(action, governor_.seated_since(action.ticket->trial));
   if (action.state == TrialState::running) {
     running_[action.ticket->trial] = action;
     pruning_.watch(action.ticket);

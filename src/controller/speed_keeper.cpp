@@ -67,7 +67,7 @@ SpeedKeeper::~SpeedKeeper() {
   file_->write(table_, version_);
 }
 
-void SpeedKeeper::begin(const RecordLaunch& launch) {
+void SpeedKeeper::begin(const RecordLaunch& launch, std::optional<TimePoint> seated) {
   const TrialId trial = launch.ticket->trial;
   forget(trial);  // A queue may have started it before.
   if (launch.state != TrialState::running) {
@@ -77,9 +77,11 @@ void SpeedKeeper::begin(const RecordLaunch& launch) {
   const bool is_adopted = live == engine_.live.end() || live->second.serial == Serial{};
   Watched watched{.ticket = launch.ticket,
                   .placement = launch.placement,
-                  .launched = is_adopted ? std::nullopt : std::optional(launch.at),
                   .began = launch.at,
                   .next_weighing = launch.at + first_weighing};
+  if (!is_adopted) {
+    watched.held_since = seated ? idle_since(launch, *seated) : launch.at;
+  }
   if (!launch.placement.gpus.empty()) {
     for (auto& [other_trial, other] : watched_) {
       if (share_a_gpu(other.placement, watched.placement)) {
@@ -92,6 +94,15 @@ void SpeedKeeper::begin(const RecordLaunch& launch) {
   watched_.emplace(trial, std::move(watched));
 }
 
+/// In a swap, the first GPU to come free waits for the trial that is still leaving the other.
+TimePoint SpeedKeeper::idle_since(const RecordLaunch& launch, TimePoint seated) {
+  TimePoint since = seated;
+  for (const GpuGrant& gpu : launch.placement.gpus) {
+    since = std::max(since, vacated_[launch.placement.host][gpu.uuid]);
+  }
+  return std::min(since, launch.at);
+}
+
 void SpeedKeeper::hear(AttemptId attempt, double progress) {
   const auto found = watched_.find(attempt.trial);
   if (found == watched_.end()) {
@@ -99,7 +110,7 @@ void SpeedKeeper::hear(AttemptId attempt, double progress) {
   }
   Watched& watched = found->second;
   // What an adopted attempt had reported before may be of any age.
-  if (++watched.reports > 1 || watched.launched) {
+  if (++watched.reports > 1 || watched.held_since) {
     note_rate(watched,
               watched.meter.hear(progress, wall_time(), shortest_stretch_in_periods * period_),
               !watched.company.empty());
@@ -117,6 +128,9 @@ void SpeedKeeper::end(const RecordVerdict& verdict) {
     note_rate(watched, watched.meter.cut(shortest_stretch_in_periods * period_),
               !watched.company.empty());
     note_ending(watched, verdict);
+    for (const GpuGrant& gpu : watched.placement.gpus) {
+      vacated_[watched.placement.host][gpu.uuid] = verdict.at;
+    }
   }
   forget(verdict.ticket->trial);
 }
@@ -220,9 +234,9 @@ void SpeedKeeper::note_ending(const Watched& watched, const RecordVerdict& verdi
   }
   const double steps = *reached - (has_resumed ? ticket.progress : 0);
   const std::optional<double> rate = watched.meter.mean_rate();
-  if (rate && watched.launched) {
+  if (rate && watched.held_since) {
     // All the time for which it held its GPUs counts, and so do steps that it had to do again.
-    const double idle = to_seconds(verdict.at - *watched.launched) - (steps / *rate);
+    const double idle = to_seconds(verdict.at - *watched.held_since) - (steps / *rate);
     policy::KindRecord& record = record_of(watched);
     (has_finished && !has_resumed ? record.startup : record.restart).add(std::max(idle, 0.0));
   } else if (!rate && has_finished && !has_resumed) {

@@ -36,7 +36,8 @@ class SpeedKeeper {
   /// How often progress is heard.
   void set_period(Duration period) { period_ = period; }
 
-  void begin(const RecordLaunch& launch);
+  /// `seated` is when its GPUs were set aside for it, if that was before the launch.
+  void begin(const RecordLaunch& launch, std::optional<TimePoint> seated);
   void hear(AttemptId attempt, double progress);
   void end(const RecordVerdict& verdict);
 
@@ -44,8 +45,8 @@ class SpeedKeeper {
   struct Watched {
     SharedTicket ticket;
     Placement placement;
-    /// Nothing if an earlier controller launched it.
-    std::optional<TimePoint> launched;
+    /// Since when its GPUs have done no other's work. Nothing if an earlier controller launched it.
+    std::optional<TimePoint> held_since;
     Speedometer meter;
     int reports = 0;
     /// The other trials on its GPUs.
@@ -60,6 +61,7 @@ class SpeedKeeper {
   policy::KindRecord& record_of(const Watched& watched);
   const Device* find_device(const std::string& host, const std::string& uuid) const;
   std::optional<std::string> device_of(const Watched& watched) const;
+  TimePoint idle_since(const RecordLaunch& launch, TimePoint seated);
   void note_rate(const Watched& watched, std::optional<Speedometer::Stretch> stretch,
                  bool was_sharing);
   void note_ending(const Watched& watched, const RecordVerdict& verdict);
@@ -81,6 +83,8 @@ class SpeedKeeper {
   policy::SpeedEstimates estimates_;
   Duration period_ = 1s;
   std::map<TrialId, Watched> watched_;
+  /// By host, when an attempt last left each GPU.
+  std::map<std::string, std::map<std::string, TimePoint>> vacated_;
   /// Counts the changes to the table.
   std::uint64_t version_ = 0;
   bool is_digesting_ = false;
