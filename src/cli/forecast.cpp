@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -114,14 +115,36 @@ std::vector<Alternative> foresee(const Subject& subject, const ForecastOptions& 
   return alternatives;
 }
 
-bool user_wants_a_probe(Duration time) {
+/// Money is spent only on a step that has no other place, and never for a comparison.
+std::vector<PendingStep> steps_to_probe(const Subject& subject, const ForecastOptions& options) {
+  std::vector<PendingStep> steps;
+  for (bool is_actual = true; const Situation& variant : variants_of(subject, options)) {
+    for (PendingStep step : variant.steps) {
+      if (!subject.has(step)) {
+        continue;
+      }
+      if (!is_actual || !std::ranges::all_of(step.assignments, &Terms::is_rented)) {
+        std::erase_if(step.assignments, [](const auto& one) { return one->is_rented; });
+      }
+      steps.push_back(std::move(step));
+    }
+    is_actual = false;
+  }
+  return steps;
+}
+
+bool user_wants_a_probe(std::span<const PendingStep> steps, Duration time) {
+  const bool rents = std::ranges::any_of(steps, [](const PendingStep& step) {
+    return std::ranges::any_of(step.assignments, &Terms::is_rented);
+  });
+  const std::string offer =
+      fmt::format("a few trials{} for up to {} each, and keep only their speed",
+                  rents ? " on a rented host" : "", format_duration(time));
   if (::isatty(STDERR_FILENO) == 0 || ::tcgetpgrp(STDIN_FILENO) != ::getpgrp()) {
-    say(fmt::format("--probe would run a few trials for up to {} each, and keep only their speed",
-                    format_duration(time)));
+    say("--probe would run " + offer);
     return false;
   }
-  emit(fmt::format("Run a few trials for up to {} each, and keep only their speed? [y/N] ",
-                   format_duration(time)));
+  emit("Run " + offer + "? [y/N] ");
   std::string answer;
   std::getline(std::cin, answer);
   answer = to_lower(trim(answer));
@@ -141,15 +164,10 @@ ExitStatus forecast_verb(const CommonOptions& common, const RunOptions& run,
   if (const std::vector<std::string>& unmeasured = alternatives.front().unmeasured;
       !probes && !unmeasured.empty()) {
     say(fmt::format("nothing has been measured yet of {}", join(unmeasured, ", ")));
-    probes = !common.json && user_wants_a_probe(probe_time);
+    probes = !common.json && user_wants_a_probe(steps_to_probe(subject, options), probe_time);
   }
   if (probes) {
-    std::vector<PendingStep> steps;
-    for (const Situation& variant : variants_of(subject, options)) {
-      std::ranges::copy_if(variant.steps, std::back_inserter(steps),
-                           [&](const PendingStep& step) { return subject.has(step); });
-    }
-    if (!probe(steps, surroundings, probe_time)) {
+    if (!probe(steps_to_probe(subject, options), surroundings, probe_time)) {
       return ExitStatus::interrupted;
     }
     subject.situation.now = wall_time();

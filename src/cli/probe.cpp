@@ -59,7 +59,7 @@ Definition definition_for(const Trip& trip, Duration time) {
   Node& step = definition.document;
   const auto text = [](std::string value) { return Node::scalar(std::move(value), {"--probe"}); };
   for (const char* key : {"prune", "retries", "max_attempts", "max_failures", "stall", "done_when",
-                          "deadline", "preemptible"}) {
+                          "deadline", "preemptible", "notify"}) {
     step.erase(key);
   }
   const std::string token = unique_token();
@@ -105,11 +105,7 @@ class Probe {
     const policy::SpeedTable speeds = read_speeds(surroundings_.workspace);
     std::vector<Trip> trips;
     for (const PendingStep& step : steps_) {
-      const bool has_free_target = !std::ranges::all_of(step.assignments, &Terms::is_rented);
       for (const std::shared_ptr<const Assignment>& assignment : step.assignments) {
-        if (assignment->is_rented && has_free_target) {
-          continue;
-        }
         for (Trip& trip : trips_to(*assignment, step.outlook, targets, speeds)) {
           const Step& its = trip.work->step();
           const std::string_view obstacle = obstacle_to_probing(its);
@@ -131,9 +127,12 @@ class Probe {
   static std::vector<Trip> trips_to(const Assignment& assignment, const StepOutlook& outlook,
                                     const KnownTargets& targets, const policy::SpeedTable& speeds) {
     const Work& work = *assignment.work;
+    if (outlook.waiting.empty()) {
+      return {};
+    }
     const auto known = targets.find(assignment.target);
-    if (known == targets.end() || outlook.waiting.empty()) {
-      return outlook.waiting.empty() ? std::vector<Trip>{} : std::vector<Trip>{{assignment.work}};
+    if (known == targets.end()) {
+      return {Trip{assignment.work}};
     }
     const Params params = decode_params(outlook.waiting.front().params);
     const Resources resources = resources_of(work.step(), params);

@@ -81,6 +81,15 @@ std::optional<TrialProfiled> Briefing::profile(const Errand& errand, const StepL
   return facts;
 }
 
+policy::Policy Briefing::policy_for(const policy::Problem& problem) const {
+  // AlloX takes time by the cube of the jobs that it considers, and is asked hundreds of times.
+  constexpr double most_considered = 24;
+  policy::Policy quick = scenario_.policy.value();
+  quick.alpha = std::min(quick.alpha,
+                         most_considered / std::max(static_cast<double>(problem.jobs.size()), 1.0));
+  return quick;
+}
+
 policy::Profile Briefing::profile_for(const Ticket& ticket, const std::vector<double>& rates) {
   for (policy::Profile known = 0; known < speeds_.examples.size(); ++known) {
     if (asks_the_same(*speeds_.examples[known], ticket) &&

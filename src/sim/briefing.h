@@ -21,6 +21,8 @@ class Briefing {
   /// Nothing for a trial that the policy leaves alone.
   std::optional<TrialProfiled> profile(const Errand& errand, const StepLoad& step) const;
 
+  policy::Policy policy_for(const policy::Problem& problem) const;
+
  private:
   struct Model {
     Gpu gpu;

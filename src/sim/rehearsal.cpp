@@ -353,7 +353,8 @@ class Rehearsal {
 
   void act(const Solve& solve) {
     Solved solved{.serial = solve.serial, .memory = solve.memory};
-    solved.allocation = policy::allocate(scenario_.policy.value(), *solve.problem, solved.memory);
+    solved.allocation = policy::allocate(briefing_.value().policy_for(*solve.problem),
+                                         *solve.problem, solved.memory);
     replies_.emplace_back(std::move(solved));
   }
 

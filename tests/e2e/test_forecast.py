@@ -134,6 +134,31 @@ def test_time_gpu_hours_and_cost_side_by_side(project):
     assert "no host of 'spot' has been seen" in table.stderr
 
 
+@pytest.mark.parametrize("cloud", ["ec2"], indirect=True)
+def test_a_probe_rents_nothing_while_there_is_a_free_place(project, cloud):
+    cloud.target()
+    project.write("exp.yaml", "command: 'true'\ntarget: [sky, local]")
+
+    assert project.json("forecast", "exp.yaml", "--probe", "--compare-target", "sky")["seconds"]
+
+    assert cloud.calls == []
+    told = project.sweepq("forecast", "--target", "sky", "--", "false").stderr
+    assert "--probe would run a few trials on a rented host" in told
+
+
+def test_a_probe_finds_the_gpus_of_ssh_hosts(project, lab):
+    [box] = lab.target("box")
+    give_gpus(box, "T4", "T4", "A100")
+
+    forecast = project.json(
+        *("forecast", "--probe", "--target", "lab", "--gpus", 1, "-p", "lr=0.1,0.2,0.3"),
+        *("--", "true"),
+    )
+
+    assert forecast["gpu_hours"] > 0
+    assert project.json("gpus", "--speeds").keys() == {"T4", "A100"}
+
+
 def test_a_running_sweep_is_forecast_by_name_and_in_the_status(project):
     give_gpus(project, "T4")
     write_sweep(project, 3)
