@@ -14,14 +14,18 @@ namespace {
 
 constexpr Duration usual_boot = 90s;
 
+HostRules limits_of_hosts(const Step& step, const Config& config) {
+  if (step.slurm) {
+    return {};
+  }
+  return step.remote ? step.remote->limits : config.local;
+}
+
 HostDescription modelled_host(const std::string& name, const HostReading& reading,
                               const Assignment& assignment, const Config& config) {
-  const Step& step = assignment.work->step();
   return {.name = name,
           .target = assignment.target,
-          .rules = step.is_local()              ? config.local
-                   : step.remote && !step.slurm ? step.remote->limits
-                                                : HostRules{},
+          .rules = limits_of_hosts(assignment.work->step(), config),
           .reading = reading,
           .is_shared = false};
 }

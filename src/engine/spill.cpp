@@ -232,9 +232,9 @@ std::optional<Booking> Spill::better_place(const LiveAttempt& attempt) {
 }
 
 /// A move costs a job its place, so it must not be one that would next be made the other way.
-bool Spill::moves_faster(const std::string& queue, const std::string& than) {
-  const QueueLoad there = load_of(queue);
-  const QueueLoad here = load_of(than);
+bool Spill::moves_faster(const std::string& target, const std::string& queue) {
+  const QueueLoad there = load_of(target);
+  const QueueLoad here = load_of(queue);
   return here.is_backed_up && there.pending == 0 && there.running > 0 &&
          (here.pending > 1 || here.running == 0);
 }

@@ -58,7 +58,7 @@ class Spill {
   bool awaits_first_measurement(const Ticket& ticket) const;
   std::vector<LiveAttempt*> movable_attempts();
   std::optional<Booking> better_place(const LiveAttempt& attempt);
-  bool moves_faster(const std::string& queue, const std::string& than);
+  bool moves_faster(const std::string& target, const std::string& queue);
 
   EngineState& state_;
   TimePoint now_;

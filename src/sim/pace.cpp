@@ -12,6 +12,13 @@ constexpr double errands_to_a_place = 6;
 /// A trial that should have ended by now is given this part of its length once more.
 constexpr double overtime = 0.05;
 
+double rate_with(Luck luck, const policy::Estimate& rate) {
+  if (luck == Luck::usual) {
+    return rate.value;
+  }
+  return luck == Luck::best ? rate.high : rate.low;
+}
+
 /// Rather too many than too few.
 double places_on(const HostDescription& host, const Ticket& ticket) {
   const Resources& wanted = ticket.resources;
@@ -52,9 +59,7 @@ bool may_share_gpus(const Resources& resources) {
 double Pace::seconds(const Batch& batch, const std::string& device, Duration turnaround,
                      Luck luck) {
   const auto& [estimate, startup] = timing_of(batch, device);
-  const double rate = luck == Luck::usual  ? estimate.value
-                      : luck == Luck::best ? estimate.high
-                                           : estimate.low;
+  const double rate = rate_with(luck, estimate);
   const Underway so_far = batch.underway.value_or(Underway{});
   // A start-up is timed from the launch to the verdict, so most of the turnaround is in it.
   const double overhead = std::max(startup, to_seconds(turnaround));

@@ -86,11 +86,11 @@ class Rehearsal {
     }
     results_[step.experiment].emplace();
     StepProgress& progress = steps_[id];
-    for (Errand& errand : cut_into_errands(step, scenario_)) {
+    for (const Errand& errand : cut_into_errands(step, scenario_)) {
       if (!errand.batch->underway) {
         progress.lanes[errand.batch->ticket.lane].push_back(chores_.size());
       }
-      chores_.push_back({std::move(errand), &step});
+      chores_.push_back({errand, &step});
       ++progress.chores_left;
     }
   }
