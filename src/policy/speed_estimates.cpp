@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <span>
 
 #include "policy/estimator.h"
@@ -9,15 +10,9 @@
 namespace sweepq::policy {
 namespace {
 
-/// Measurements that are within this factor of each other count as the same.
-constexpr double tolerance = 1.15;
-
 /// How far off an inferred rate may be, beyond what its sources differ by; and a mere guess.
 constexpr double doubt = 1.25;
 constexpr double doubt_of_a_guess = 2;
-
-/// Named measurements of one kind.
-using Readings = std::map<std::string, double>;
 
 Readings speeds_of(const KindRecord& record) {
   Readings readings;
@@ -34,38 +29,14 @@ Readings peak_of(const KindRecord& record) {
   return peak > 0 ? Readings{{"", peak}} : Readings{};
 }
 
-/// Some kinds differ in this parameter alone, and all that do have measured the same.
-bool is_harmless(const std::string& name, std::span<const KindRecord* const> records,
-                 Readings (*read)(const KindRecord&)) {
-  std::map<std::pair<TrialKind, std::string>, std::vector<double>> comparable;
-  for (const KindRecord* record : records) {
-    TrialKind rest = record->kind;
-    rest.params.erase(name);
-    for (const auto& [what, value] : read(*record)) {
-      comparable[{rest, what}].push_back(value);
-    }
+/// Whole trials that take a moment differ only by noise.
+Readings telling_speeds_of(const KindRecord& record) {
+  constexpr double most_trials_per_second = 4;
+  Readings readings = speeds_of(record);
+  for (auto& [device, rate] : readings) {
+    rate = record.unit.empty() ? std::min(rate, most_trials_per_second) : rate;
   }
-  std::erase_if(comparable, [](const auto& group) { return group.second.size() < 2; });
-  return !comparable.empty() && std::ranges::all_of(comparable, [](const auto& group) {
-    return std::ranges::max(group.second) <= tolerance * std::ranges::min(group.second);
-  });
-}
-
-std::set<std::string> harmless_names(std::span<const KindRecord* const> records,
-                                     Readings (*read)(const KindRecord&)) {
-  std::set<std::string> names;
-  for (const KindRecord* record : records) {
-    for (const auto& [name, value] : record->kind.params) {
-      names.insert(name);
-    }
-  }
-  std::erase_if(names, [&](const std::string& name) { return !is_harmless(name, records, read); });
-  return names;
-}
-
-TrialKind without(TrialKind kind, const std::set<std::string>& names) {
-  std::erase_if(kind.params, [&](const auto& param) { return names.contains(param.first); });
-  return kind;
+  return readings;
 }
 
 void pour(const KindRecord& record, KindRecord& pool) {
@@ -118,15 +89,15 @@ SpeedEstimates::SpeedEstimates(const SpeedTable& table) {
 
 void SpeedEstimates::add_family(const std::vector<const KindRecord*>& records) {
   Family& family = families_[records.front()->kind.family];
-  family.harmless_to_speed = harmless_names(records, speeds_of);
-  family.harmless_to_memory = harmless_names(records, peak_of);
+  family.by_speed = Pooling(records, telling_speeds_of);
+  family.by_memory = Pooling(records, peak_of);
   for (const KindRecord* record : records) {
-    const TrialKind kind = without(record->kind, family.harmless_to_speed);
+    const TrialKind kind = family.by_speed.pool_of(record->kind);
     pour(*record, family.pools.try_emplace(kind, KindRecord{.kind = kind}).first->second);
     if (const std::optional<double> steps = record->steps.value()) {
       steps_[record->kind] = *steps;
     }
-    std::int64_t& peak = family.peaks[without(record->kind, family.harmless_to_memory)];
+    std::int64_t& peak = family.peaks[family.by_memory.pool_of(record->kind)];
     peak = std::max(peak, record->peak_gpu_memory_mib);
   }
   for (const auto& [kind, pool] : family.pools) {
@@ -187,7 +158,7 @@ TrialKind SpeedEstimates::pooled(TrialKind kind) const {
   if (family == families_.end()) {
     return kind;
   }
-  return without(std::move(kind), family->second.harmless_to_speed);
+  return family->second.by_speed.pool_of(std::move(kind));
 }
 
 template <class Predicate>
@@ -309,7 +280,7 @@ std::optional<std::int64_t> SpeedEstimates::peak_gpu_memory_mib(const TrialKind&
     return std::nullopt;
   }
   const auto& peaks = family->second.peaks;
-  const auto peak = peaks.find(without(kind, family->second.harmless_to_memory));
+  const auto peak = peaks.find(family->second.by_memory.pool_of(kind));
   return peak == peaks.end() || peak->second == 0 ? std::nullopt : std::optional(peak->second);
 }
 

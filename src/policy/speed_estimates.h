@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "policy/pooling.h"
 #include "policy/speed_table.h"
 
 namespace sweepq::policy {
@@ -55,15 +55,14 @@ class SpeedEstimates {
   std::optional<std::int64_t> peak_gpu_memory_mib(const TrialKind& kind) const;
 
  private:
-  using Names = std::set<std::string>;
   using DevicePair = std::pair<std::string, std::string>;
   /// For each kind that has run on both devices, the second's rate over the first's.
   using Gains = std::map<DevicePair, std::vector<double>>;
   using Column = Average DeviceRates::*;
 
   struct Family {
-    Names harmless_to_speed;
-    Names harmless_to_memory;
+    Pooling by_speed;
+    Pooling by_memory;
     std::map<TrialKind, KindRecord> pools;
     std::map<TrialKind, std::int64_t> peaks;
     Gains gains;

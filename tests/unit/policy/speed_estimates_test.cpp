@@ -11,7 +11,11 @@ TrialKind trained(const std::string& model, const std::string& fold = "1") {
 
 class Estimating : public testing::Test {
  protected:
-  KindRecord& record(const TrialKind& kind) { return table.update(kind, now += 1s); }
+  KindRecord& record(const TrialKind& kind) {
+    KindRecord& updated = table.update(kind, now += 1s);
+    updated.unit = "step";
+    return updated;
+  }
 
   void measure(const TrialKind& kind, const std::string& device, double rate) {
     record(kind).on[device].alone.add(rate);
@@ -55,6 +59,15 @@ TEST_F(Estimating, AParameterIsDroppedUntilItIsSeenToMatter) {
 
   measure(trained("b", "2"), "slow", 25);
   EXPECT_FALSE(rate(trained("b", "3"), "slow").is_measured);
+}
+
+TEST_F(Estimating, OneOddTrialInManyStandsApart) {
+  for (int fold = 0; fold < 20; ++fold) {
+    measure(trained("a", std::to_string(fold)), "slow", fold == 7 ? 2 : 10);
+  }
+  EXPECT_NEAR(rate(trained("a", "7"), "slow").value, 2, 1e-9);
+  EXPECT_TRUE(rate(trained("a", "new"), "slow").is_measured);
+  EXPECT_NEAR(rate(trained("a", "new"), "slow").value, 10, 1e-9);
 }
 
 TEST_F(Estimating, EqualSpeedSaysNothingOfMemory) {
