@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <mutex>
 
 #include <fmt/format.h>
@@ -116,6 +117,16 @@ class WorkspaceDashboard : public Dashboard {
     return mirror_.table(experiment, static_cast<std::size_t>(found - names.begin()));
   }
 
+  /// Empty for a trial that was removed from its experiment.
+  Layout layout_for(const TrialReply& reply) {
+    if (reply.experiments.empty()) {
+      return {};
+    }
+    const auto layouts = mirror_.layouts(reply.experiments.front());
+    const auto step = std::ranges::find(*layouts, reply.step, &Layout::step);
+    return step == layouts->end() ? layouts->front() : *step;
+  }
+
   Json overview(const Query& query) {
     query.allow_only({});
     const std::shared_ptr<const StatusReply> status = mirror_.status();
@@ -179,21 +190,18 @@ class WorkspaceDashboard : public Dashboard {
 
   Json trial(const Query& query) {
     query.allow_only({"trial"});
-    return trial_as_json(*mirror_.trial(query.required("trial")),
-                         mirror_.status()->controller.has_value(), mirror_.workspace());
+    const auto found = mirror_.trial(query.required("trial"));
+    Json answer =
+        trial_as_json(*found, mirror_.status()->controller.has_value(), mirror_.workspace());
+    answer["objective"] = objective_as_json(layout_for(*found));
+    return answer;
   }
 
   Json curve(const Query& query) {
     query.allow_only({"trial", "metric", "x", "from", "to", "points"});
-    const TrialReply found = *mirror_.trial(query.required("trial"));
-    Layout layout{.metric_specs = found.metrics};
-    if (!found.experiments.empty()) {
-      const auto layouts = mirror_.layouts(found.experiments.front());
-      const auto step = std::ranges::find(*layouts, found.step, &Layout::step);
-      layout.counter = (step == layouts->end() ? layouts->front() : *step).counter;
-    }
-    const TrialResult result{found.row, shown_params(found.row.params)};
-    return curves_.draw(TrialList{&result}, layout, query.required("metric"), query);
+    const auto found = mirror_.trial(query.required("trial"));
+    const TrialResult result{found->row, shown_params(found->row.params)};
+    return curves_.draw(TrialList{&result}, layout_for(*found), query.required("metric"), query);
   }
 
   Json log(const Query& query) {

@@ -194,6 +194,28 @@ def test_a_sweep_appears_and_is_followed_stopped_and_retried(project, page, gate
     expect(page.get_by_role("alert").first).to_contain_text("The server does not answer")
 
 
+def test_curves_and_timelines_are_zoomed_by_asking_for_detail(project, page):
+    run_grid(project)
+    page.goto(Ui(project).url + "#experiment=grid")
+    plot = page.locator(".u-over")
+    plot.hover(position={"x": plot.bounding_box()["width"] / 2, "y": 20})
+    expect(page.locator(".tip")).to_contain_text(re.compile(r"at step 2.* a=4 b=\d"))
+    with page.expect_request(re.compile(r"/api/curves.*&from=1\.\d+&to=(2|1\.9)")):
+        page.mouse.down()
+        plot.hover(position={"x": 50, "y": 20})
+        page.mouse.up()
+    expect(page.get_by_role("button", name="Zoom out")).to_be_visible()
+
+    page.get_by_role("link", name="Timeline").click()
+    expect(page.locator(".bar")).to_have_count(12)
+    for key in ["-", *["ArrowLeft"] * 4]:
+        with page.expect_response(re.compile(r"/api/timeline.*&to=")):
+            page.get_by_role("group", name="Devices over time").press(key)
+    expect(page.locator(".bar")).to_have_count(0)
+    page.get_by_role("button", name="All").click()
+    expect(page.locator(".bar")).to_have_count(12)
+
+
 def test_the_forecast_is_shown_once_there_is_one(project, page):
     spec = {
         "command": "for ((i = 1; ; i++)); do echo step: $i; sleep 0.05; done",

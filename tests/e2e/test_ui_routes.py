@@ -166,6 +166,11 @@ def test_a_pipelines_steps_lie_after_those_that_they_need(project):
         ("evaluate", ["prepare", "train"], 2),
     ]
     assert graph["main"] == "train"
+    trained = ui.ask("trial", trial=trial_with(project, n=1))
+    assert (trained["step"], trained["objective"]) == (
+        "train",
+        {"metric": "loss", "maximize": False},
+    )
     assert ui.ask("trials", experiment="chain")["total"] == 2
     assert ui.ask("trials", experiment="chain", step="prepare")["total"] == 1
 

@@ -125,7 +125,7 @@ def test_it_starts_no_controller_and_leaves_a_quiet_workspace_alone(project):
         return ui.ask("overview")["revision"], sorted((project.workspace / "owners").iterdir())
 
     wait_until(lambda: look() == look() == look(), "the first reading to end")
-    assert project.processes() == [ui.process.pid]
+    wait_until(lambda: project.processes() == [ui.process.pid], "all but the server to end")
     before = look()
     project.sweepq("run", "--name", "later", "--", "true")
     ui.until("overview", lambda answer: len(answer["experiments"]) == 2)

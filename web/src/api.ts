@@ -157,6 +157,7 @@ export interface Trial {
   trial: string;
   state: State;
   reason: string;
+  objective: Objective | null;
   experiments: string[];
   step: string;
   params: Named<string>[];

@@ -45,7 +45,7 @@ function Attempts({ attempts }: { attempts: Attempt[] }) {
 }
 
 function TrialCurve({ trial, preferred }: { trial: Trial; preferred?: string }) {
-  const [chosen, setChosen] = useState(preferred);
+  const [chosen, setChosen] = useState(preferred ?? trial.objective?.metric);
   const [zoom, setZoom] = useState<Period>();
   const names = trial.metrics.map(({ name }) => name);
   const metric = names.find((name) => name === chosen) ?? names[0] ?? "";
