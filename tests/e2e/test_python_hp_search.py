@@ -72,6 +72,17 @@ def test_random_draws_may_repeat_and_each_search_runs_anew(project):
     assert seen(project, "argv") == [["--x", "1", "--on"]] * 6
 
 
+def test_a_value_that_a_grid_lists_twice_runs_twice(project):
+    gpus_using(project, 0)
+    search(project, {"x": [1, 1], "y": [2, 3]})
+    assert [argv[1::2] for argv in seen(project, "argv")] == [["1", "2"], ["1", "3"]] * 2
+
+
+def test_a_random_search_needs_a_draw(project):
+    client = start_search(project, {"x": [1]}, grid_search=False, num_random=0)
+    assert "num_random must be at least 1" in client.communicate()[1]
+
+
 def test_the_virtual_environment_is_activated(project):
     gpus_using(project, 0)
     venv.create(project.root / ".env")

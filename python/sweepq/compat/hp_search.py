@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 import random
@@ -52,6 +53,8 @@ class HPSearch:
             self._axes[name] = _FLAG_VALUES[kind]
         if empty := [name for name, values in self._axes.items() if not values]:
             raise Error(f"the hyperparameter {empty[0]!r} has no values; list some")
+        if not self._options["grid_search"] and self._options["num_random"] < 1:
+            raise Error("num_random must be at least 1; raise it, or set grid_search")
 
     def search(self) -> None:
         """Returns when every run has ended, however it ended."""
@@ -104,14 +107,20 @@ class HPSearch:
         return ["env", *by_index, *command]
 
     def _params(self) -> dict[str, Any]:
-        if self._options["grid_search"]:
+        axes = self._axes.values()
+        points: Iterable[Iterable[Any]]
+        if not self._options["grid_search"]:
+            points = [map(random.choice, axes) for _ in range(self._options["num_random"])]
+        elif any(values.count(value) > 1 for values in axes for value in values):
+            points = itertools.product(*axes)
+        else:
             return self._axes
-        # Unlike `search: random`, these draws are independent, and a repeated one runs again.
-        draws = {
-            number: {name: {"value": random.choice(values)} for name, values in self._axes.items()}
-            for number in range(1, self._options["num_random"] + 1)
+        # As numbered cases, equal points each run.
+        cases = {
+            number: {name: {"value": value} for name, value in zip(self._axes, point)}
+            for number, point in enumerate(points, 1)
         }
-        return {"draw_number": {"cases": draws}}
+        return {"draw_number": {"cases": cases}}
 
 
 def _as_words(value: Any) -> str | list[str]:
