@@ -29,4 +29,4 @@ if __name__ == "__main__":
 elif __name__ == "__mp_main__":
     from sweepq._worker import define_script
 
-    define_script(Path(__file__).parent, globals())
+    define_script(Path(__file__).parent)

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sweepq import _parcel
+from sweepq import _parcel, _worker
 from sweepq._binary import StrPath
 from sweepq._desk import Desk
 from sweepq._dispatcher import Call, Dispatcher
@@ -37,6 +37,7 @@ class Executor(concurrent.futures.Executor):
     `keys` are those of a step, such as `target`, `gpus`, `timeout`, `retries` or `venv`.
 
     max_workers: run this many at once, whatever the core count.
+    initializer: called with `initargs` before each call, in that call's process.
     python: the command that starts Python there. It must have this one's minor version.
     stream: print the calls' output while they run.
     folder, environ, workspace, flags: as the current folder, further variables, `--workspace` and
@@ -47,6 +48,8 @@ class Executor(concurrent.futures.Executor):
         self,
         max_workers: int | None = None,
         *,
+        initializer: Callable[..., object] | None = None,
+        initargs: Iterable[Any] = (),
         python: str | Sequence[str] | None = None,
         stream: bool = False,
         folder: StrPath | None = None,
@@ -59,6 +62,10 @@ class Executor(concurrent.futures.Executor):
             raise TypeError(f"an Executor takes no {refused[0]!r}; sweepq.run() sweeps a function")
         if max_workers is not None and max_workers < 1:
             raise ValueError("max_workers must be greater than 0")
+        if initializer is not None and not callable(initializer):
+            raise TypeError("initializer must be a callable")
+        self._first_calls: list[Any] = [(initializer, tuple(initargs), {})] if initializer else []
+        _parcel.dumps(self._first_calls, "the initializer")
         token = os.urandom(8).hex()  # So that no call is taken for another executor's.
         ours = {"name": f"calls-{token[:6]}", "version": token, "params": {"call": "-"}}
         keys.setdefault("notify", False)  # Its experiment ends each time that it runs out of calls.
@@ -90,7 +97,8 @@ class Executor(concurrent.futures.Executor):
         if _is_inherited(self._dispatcher):
             raise RuntimeError("this Executor is from before a fork; make another in this process")
         name = _parcel.name_of(fn)
-        pickled = _parcel.dumps((fn, args, kwargs), f"the call of {name}")
+        # In one pickle, so that the function sees the globals that the initializer sets.
+        pickled = _parcel.dumps([*self._first_calls, (fn, args, kwargs)], f"the call of {name}")
         return self._dispatcher.add(f"{name}-{next(self._numbers)}", pickled)
 
     def map(
@@ -107,7 +115,7 @@ class Executor(concurrent.futures.Executor):
             return super().map(fn, *iterables, **options)
 
         def call_each(chunk: list[tuple[Any, ...]]) -> list[Value]:
-            return [fn(*arguments) for arguments in chunk]
+            return [_worker.call(fn, arguments, {}) for arguments in chunk]
 
         call_each.__name__ = _parcel.name_of(fn)
         calls = zip(*iterables)

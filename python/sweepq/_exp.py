@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import itertools
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -13,7 +13,7 @@ from sweepq._broker import Broker
 from sweepq._command import Arguments, Command
 from sweepq._tables import Row, Table
 from sweepq.errors import Error
-from sweepq.pools import Allocation, Gpu, Grant, Resource, Resources
+from sweepq.pools import Gpu, Grant, Resource, Resources, current_row
 
 if TYPE_CHECKING:
     from typing_extensions import ParamSpec
@@ -41,13 +41,23 @@ class Exp:
         self._has_ended = False
 
     async def get(
-        self, allocator: Callable[_P, Allocation[_R]], *args: _P.args, **kwargs: _P.kwargs
+        self, allocator: Callable[_P, Awaitable[Sequence[_R]]], *args: _P.args, **kwargs: _P.kwargs
     ) -> Resources[_R]:
         """Waits for a grant, as in `await exp.get(gpus.allocate, 2)`. It lasts until the row ends.
 
         Raises Error if it could never be given.
         """
-        return Resources(await allocator(*args, **kwargs)(self))
+        token = current_row.set(self)  # A task of another row may be asking for this one.
+        try:
+            given = await allocator(*args, **kwargs)
+        finally:
+            current_row.reset(token)
+        if not isinstance(given, Sequence) or not all(isinstance(x, Resource) for x in given):
+            raise Error(
+                f"exp.get cannot release {given!r:.60}; an allocator must return a list of what "
+                "pools have given it"
+            )
+        return Resources(given)
 
     async def run(
         self,
@@ -113,6 +123,7 @@ class Exp:
 
     async def _live_through(self, call: Awaitable[object]) -> object:
         """Runs the row's function, and releases its grants however that ends."""
+        current_row.set(self)
         try:
             return await call
         except asyncio.CancelledError:

@@ -17,6 +17,14 @@ _CODE_PARTS = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars",
 class _SteadyPickler(Pickler):
     """Writes what cloudpickle would send, less what differs by chance. It cannot be read back."""
 
+    def reducer_override(self, value: Any) -> Any:
+        reduced = super().reducer_override(value)
+        if type(value) is types.FunctionType and reduced is not NotImplemented:
+            # Each function is given its script's path. One that uses it has it in its state too.
+            _, module_globals, *_ = reduced[1]
+            module_globals.pop("__file__", None)
+        return reduced
+
     def persistent_id(self, value: Any) -> Any:
         if type(value) is types.CodeType:
             parts = [getattr(value, part) for part in _CODE_PARTS]

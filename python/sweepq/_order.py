@@ -35,11 +35,13 @@ class Order:
     keys: dict[str, Any] = field(default_factory=dict)
     parcel: str = ""
     config: str = ""
+    #: The parameters that a swept function cannot do without.
+    required: list[str] = field(default_factory=list)
 
     def start(self, verb: str, stdout: IO[bytes] | int, stderr: IO[bytes] | int) -> Process:
         """It has a session of its own, so that Ctrl-C reaches Python alone."""
-        first = {name: getattr(self, name) for name in ("source", "keys", "parcel", "config")}
-        line = encode_line(first)
+        names = ("source", "keys", "parcel", "config", "required")
+        line = encode_line({name: getattr(self, name) for name in names})
         process = subprocess.Popen(
             _binary.command(verb, *self.flags, workspace=self.workspace),
             cwd=self.folder,

@@ -106,6 +106,7 @@ def for_sweep(
                 f"{name_of(function)}{inspect.signature(function)} takes no {name!r}; "
                 "correct `params`, or list it in `omit_args`"
             )
+    order.required = _required_keywords(function)
     files = {_worker.FUNCTION_FILE: dumps(function, name_of(function))}
     for key, value in values.by_key.items():
         if not _values.survives_json(value):
@@ -148,6 +149,21 @@ def _with_source(frame: re.Match[str]) -> str:
     """Only this process has a notebook's cells, and another host lacks our paths."""
     source = linecache.getline(frame["file"], int(frame["line"])).strip()
     return f"{frame[0]}    {source}\n" if source else frame[0]
+
+
+def _required_keywords(function: Callable[..., Any]) -> list[str]:
+    names = []
+    with contextlib.suppress(ValueError):  # Some that are written in C have no signature.
+        for name, one in inspect.signature(function).parameters.items():
+            if one.default is not one.empty or one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD):
+                continue
+            if one.kind is one.POSITIONAL_ONLY:
+                raise Error(
+                    f"{name_of(function)} takes {name!r} only by position, but parameters come as "
+                    "keywords; wrap it in a lambda"
+                )
+            names.append(name)
+    return names
 
 
 def _listed(names: str | list[str]) -> list[str]:

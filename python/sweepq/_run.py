@@ -79,7 +79,7 @@ def _as_operand(file: StrPath) -> str:
 
 
 def _take_flags(keys: dict[str, Any]) -> list[str]:
-    texts = {key: _values.to_spec(keys[key]) for key in _FLAGS if key in keys}
+    texts = {key: _values.member_to_spec(key, keys[key]) for key in _FLAGS if key in keys}
     texts = {key: text for key, text in texts.items() if isinstance(text, str)}
     for key in texts:
         del keys[key]
@@ -99,7 +99,7 @@ def _read_keys(keys: Mapping[str, Any], values: _values.Values) -> dict[str, Any
                 for name, step in value.items()
             }
         else:
-            read[key] = _values.to_spec(value)
+            read[key] = _values.member_to_spec(key, value)
     return read
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from sweepq._broker import Broker
+from sweepq._values import as_text
 from sweepq.errors import Error
 
 
@@ -80,12 +81,12 @@ class CsvTable:
             self.rows.append(Row(place, row["id"], row["is_due"], named))
 
     async def write(self, row: Row, values: Mapping[str, object]) -> None:
-        cells = [(name, "" if v is None else str(_plain(v))) for name, v in values.items()]
+        cells = [(as_text(k), "" if v is None else as_text(_plain(v))) for k, v in values.items()]
         await self._broker.ask("write", row=row.place, cells=cells)
 
 
 def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+    return '"' + as_text(name).replace('"', '""') + '"'
 
 
 class SqliteTable:
@@ -151,7 +152,7 @@ class SqliteTable:
                 db.execute(f"ALTER TABLE {table} ADD COLUMN {_quoted(name)}")
             value = _plain(given)
             if not isinstance(value, (type(None), int, float, bytes)):
-                value = str(value)
+                value = as_text(value)
             db.execute(
                 f"UPDATE {table} SET {_quoted(name)} = ? WHERE {where}", [value, *key.values()]
             )

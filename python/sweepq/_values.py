@@ -6,6 +6,7 @@ spelling, and whatever comes back so spelled is that value again.
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import enum
 import json
@@ -19,32 +20,56 @@ from typing import Any
 from sweepq.errors import Error
 
 _JSON_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _AXES = (list, tuple, range, MappingView, Iterator)
 # A longer value goes in a file, since variables and command lines have limits.
 _LONGEST_SPELLING = 1000
+
+
+def as_text(value: object) -> str:
+    text = str(value)
+    if found := _SURROGATE.search(text):
+        raise Error(
+            f"{text!r:.60} is not Unicode text, since it has the lone surrogate {found[0]!r}; "
+            "decode it from its real encoding"
+        )
+    return text
+
+
+@contextlib.contextmanager
+def _blaming(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (Error, TypeError) as error:
+        raise (Error if isinstance(error, Error) else TypeError)(f"{what}: {error}") from error
 
 
 def to_spec(value: Any) -> Any:
     """JSON in which numbers are strings, since those keep their spelling."""
     if isinstance(value, enum.Enum):
         return to_spec(value.value)
-    if value is None or isinstance(value, (bool, str)):
+    if value is None or isinstance(value, bool):
         return value
+    if isinstance(value, (str, os.PathLike)):
+        return as_text(os.fsdecode(value))
     if isinstance(value, numbers.Integral):
         return str(int(value))
     if isinstance(value, float):
         return repr(float(value))
     if isinstance(value, datetime.timedelta):
         return to_spec(value.total_seconds())
-    if isinstance(value, os.PathLike):
-        return os.fsdecode(value)
     if isinstance(value, Mapping):
-        return {str(key): to_spec(member) for key, member in value.items()}
+        return {as_text(key): member_to_spec(key, member) for key, member in value.items()}
     if isinstance(value, (list, tuple, range)):
         return [to_spec(item) for item in value]
     if hasattr(value, "tolist"):  # NumPy's and PyTorch's arrays and scalars.
         return to_spec(value.tolist())
     raise TypeError(f"a {type(value).__name__} cannot be written in a spec: {value!r:.60}")
+
+
+def member_to_spec(key: object, member: Any) -> Any:
+    with _blaming(repr(key)):
+        return to_spec(member)
 
 
 def spell_for_command(value: Any) -> Any:
@@ -63,7 +88,7 @@ def survives_json(value: Any) -> bool:
     if type(value) in (str, list) and len(str(value)) > _LONGEST_SPELLING:
         return False
     if type(value) is str:
-        return value != "None" and not _JSON_NUMBER.fullmatch(value)
+        return not (value == "None" or _JSON_NUMBER.fullmatch(value) or _SURROGATE.search(value))
     if type(value) is list:
         return all(map(survives_json, value))
     return type(value) in (bool, int, float) and abs(value) <= sys.float_info.max
@@ -90,7 +115,9 @@ class Values:
     def read_params(self, params: Any) -> Any:
         if not isinstance(params, Mapping):
             return to_spec(params)  # The executable says what is wrong with it.
-        return {str(name): self._read_domain(str(name), domain) for name, domain in params.items()}
+        return {
+            as_text(name): self._read_domain(str(name), domain) for name, domain in params.items()
+        }
 
     def restore(self, params: dict[str, Any], spellings: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -122,10 +149,8 @@ class Values:
         if isinstance(value, numbers.Number) and hasattr(value, "item"):
             # A float32 of 0.1 prints as that, but widens to 0.10000000149.
             value = float(str(value)) if isinstance(value.item(), float) else value.item()
-        try:
+        with _blaming(f"the parameter {name!r}"):
             spelling = self._spell(value)
-        except TypeError as error:
-            raise TypeError(f"the parameter {name!r}: {error}") from error
         earlier = self.by_key.setdefault(key_of(name, spelling), value)
         if type(earlier) is not type(value):
             raise Error(

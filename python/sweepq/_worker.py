@@ -6,15 +6,16 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import io
 import json
 import os
 import pickle
 import sys
 import traceback
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import cloudpickle
 
@@ -32,6 +33,28 @@ class Result(NamedTuple):
     pickled: bytes | None
     #: None if the function returned.
     traceback: str | None
+
+
+class PackedCall(bytes):
+    """A pickled function with its arguments and keywords, to be unpickled where it is made."""
+
+    def make(self) -> Any:
+        return call(*_unpickle(io.BytesIO(self)))
+
+
+def call(
+    function: Callable[..., Any], arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> Any:
+    value = function(*arguments, **keywords)
+    if not inspect.isawaitable(value):
+        return value
+    import asyncio  # It is slow to import, and few calls need it.
+
+    return asyncio.run(_awaited(value))
+
+
+async def _awaited(value: Awaitable[Any]) -> Any:
+    return await value
 
 
 def value_file(key: str) -> str:
@@ -60,8 +83,8 @@ def main(parcel: Path, about: dict[str, Any]) -> None:
         if (parcel / FUNCTION_FILE).exists():
             value = _call_with_params(parcel, about["objective"])
         else:
-            function, arguments, keywords = _load(folder / CALL_FILE)
-            value = function(*arguments, **keywords)
+            for parts in _load(folder / CALL_FILE):  # An initializer's call may come first.
+                value = call(*parts)
         result = Result(attempt, _pickle_value(value), None)
     except Exception as error:
         text = "".join(traceback.format_exception(type(error), error, _without_ours(error)))
@@ -80,22 +103,30 @@ def write_private(path: Path, content: bytes) -> None:
     path.write_bytes(content)
 
 
-def define_script(parcel: Path, script: dict[str, Any]) -> None:
+def define_script(parcel: Path) -> None:
     """For a process that multiprocessing has spawned, which would otherwise import the script."""
-    call = Path(os.environ["SWEEPQ_TRIAL_DIR"], CALL_FILE)
-    _load(parcel / FUNCTION_FILE if (parcel / FUNCTION_FILE).exists() else call, script)
-
-
-def _load(path: Path, script: dict[str, Any] | None = None) -> Any:
-    """What the user's script defined is put in `__main__`, where plain pickle will look for it."""
+    swept = parcel / FUNCTION_FILE
+    path = swept if swept.exists() else Path(os.environ["SWEEPQ_TRIAL_DIR"], CALL_FILE)
     with path.open("rb") as file:
-        unpickler = pickle.Unpickler(file)
-        value = unpickler.load()
-    script = vars(sys.modules["__main__"]) if script is None else script
+        _unpickle(file, is_spawned=True)
+
+
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        return _unpickle(file)
+
+
+def _unpickle(file: IO[bytes], is_spawned: bool = False) -> Any:
+    """What the user's script defined is put in `__main__`, where plain pickle will look for it."""
+    unpickler = pickle.Unpickler(file)
+    value = unpickler.load()
+    script = sys.modules["__mp_main__" if is_spawned else "__main__"]
     parts: dict[int, Any] = unpickler.memo.copy()
     for part in parts.values():
         if issubclass(type(part), (type, types.FunctionType)) and part.__module__ == "__main__":
-            script[part.__qualname__] = part
+            setattr(script, part.__qualname__, part)
+        elif is_spawned and type(part) is PackedCall:
+            _unpickle(io.BytesIO(part), is_spawned)
     return value
 
 
@@ -156,7 +187,7 @@ def _call_with_params(parcel: Path, objective: str | None) -> Any:
             del params[name]
         elif (file := parcel / value_file(_values.key_of(name, spelling))).exists():
             params[name] = _load(file)
-    value = function(**params)
+    value = call(function, (), params)
     _report_returned(value, objective)
     return value
 

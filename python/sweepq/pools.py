@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import functools
 import itertools
 import math
 import operator
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
@@ -34,6 +34,8 @@ __all__ = [
 
 _BYTES_PER_MB = 10**6
 _pool_numbers = itertools.count(1)
+#: The row whose function is running.
+current_row: ContextVar[Exp] = ContextVar("current_row")
 
 
 class Grant:
@@ -86,7 +88,6 @@ class Gpu(Resource):
 
 
 _R = TypeVar("_R", bound=Resource)
-Allocation = Callable[["Exp"], Awaitable[list[_R]]]
 
 
 class Resources(list[_R]):
@@ -108,29 +109,33 @@ def _count(value: int, what: str) -> int:
     return operator.index(value)
 
 
+def _asker() -> Exp:
+    if exp := current_row.get(None):
+        return exp
+    raise Error("a pool hands out only to rows; ask it inside an exp_func")
+
+
 class BasePool(Generic[_R]):
     """Hands out amounts of one thing, all of an amount or nothing."""
 
     _noun = "unit"
     _description: Mapping[str, object] | None = None
 
-    def allocate(self, size: int = 1) -> Allocation[_R]:
-        """Give this method to `exp.get`, with its arguments after it."""
-        return functools.partial(self._allocate, _count(size, "the amount"))
-
-    async def _allocate(self, amount: int, exp: Exp) -> list[_R]:
+    async def allocate(self, size: int = 1) -> Resources[_R]:
+        """Await it in a row, or give it to `exp.get` with its arguments after it."""
+        amount = _count(size, "the amount")
         if amount == 0:
-            return []
+            return Resources()
         what = f"{amount} {self._noun}{'' if amount == 1 else 's'}"
-        return self._resources(await self._ask(exp, amount, what), amount)
+        return Resources(self._resources(await self._ask(amount, what), amount))
 
-    async def _ask(self, exp: Exp, amount: int, what: str) -> Grant:
+    async def _ask(self, amount: int, what: str) -> Grant:
         if self._description is None:
             raise Error(
                 f"{type(self).__name__} has nothing that sweepq can grant; derive it from "
                 "CounterPool, CUDAPool or DiskPool, and call that one's __init__"
             )
-        return await exp._get(self._description, amount, what)
+        return await _asker()._get(self._description, amount, what)
 
     def _resources(self, grant: Grant, amount: int) -> list[_R]:
         raise NotImplementedError
@@ -207,50 +212,44 @@ class DiskPool(BasePool[Resource]):
         reserved = sum(part.size for grant in self._grants for part in grant.resources)
         return shutil.disk_usage(self._path).free / self._bytes_per_unit - reserved
 
-    def allocate(self, size: float = 1) -> Allocation[Resource]:
+    async def allocate(self, size: float = 1) -> Resources[Resource]:
         """Reserves room."""
         if not 0 <= size < math.inf:
             raise Error(f"the size must be a number from 0, not {size!r}")
-        return functools.partial(self._reserve, size)
+        megabytes = math.ceil(round(size * self._bytes_per_unit) / _BYTES_PER_MB)
+        if megabytes == 0:
+            return Resources()
+        grant = await self._ask(megabytes, f"{megabytes} MB of disk")
+        self._grants = [*(held for held in self._grants if held.resources), grant]
+        return Resources([Resource(grant, size)])
 
-    def copy_folder(
+    async def copy_folder(
         self,
         source_folder: StrPath,
         target_folder: StrPath,
         files: Iterable[StrPath] | None = None,
         cleanup_target: bool = True,
-    ) -> Allocation[Resource]:
+    ) -> Resources[Resource]:
         """Copies the top-level files that the target lacks, once there is room for them.
 
         With `cleanup_target`, they are deleted when the last row lets go of the target.
         """
-        return functools.partial(
-            self._copy,
-            target=Path(target_folder).resolve(),
-            source=str(Path(source_folder).absolute()),
-            files=None if files is None else [os.fspath(name) for name in files],
-            cleanup=bool(cleanup_target),
-        )
-
-    async def _reserve(self, size: float, exp: Exp) -> list[Resource]:
-        megabytes = math.ceil(round(size * self._bytes_per_unit) / _BYTES_PER_MB)
-        if megabytes == 0:
-            return []
-        grant = await self._ask(exp, megabytes, f"{megabytes} MB of disk")
-        self._grants = [*(held for held in self._grants if held.resources), grant]
-        return [Resource(grant, size)]
-
-    async def _copy(self, exp: Exp, target: Path, **wish: object) -> list[Resource]:
+        exp, target = _asker(), Path(target_folder).resolve()
         turns = self._turns.setdefault(asyncio.get_running_loop(), _CopyTurns(self._max_copys))
         async with turns.of_target[target]:
-            share = await exp._hold("share", target=str(target), **wish)
+            share = await exp._hold(
+                "share",
+                target=str(target),
+                source=str(Path(source_folder).absolute()),
+                files=None if files is None else [os.fspath(name) for name in files],
+                cleanup=bool(cleanup_target),
+            )
             size = share.reply / self._bytes_per_unit
             # Once the files are there, the disk itself shows that their room is taken.
-            room = await self._reserve(size, exp)
+            room = await self.allocate(size)
             try:
                 async with turns.of_pool:
                     await exp._broker.ask("fill", share=share.request)
             finally:
-                for reserved in room:
-                    await reserved.cleanup()
-        return [Resource(share, size)]
+                await room.cleanup()
+        return Resources([Resource(share, size)])

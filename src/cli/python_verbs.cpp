@@ -104,6 +104,15 @@ void keep_parcel(const Path& source, const Path& copy) {
   }
 }
 
+void require_parameters(const Step& step, const Json& names, const SourcePosition& where) {
+  for (const std::string& name : names.get<std::vector<std::string>>()) {
+    if (!step.space.slot_of(name) && !(name == "seed" && step.seeds)) {
+      throw Error(where, "no parameter supplies the function's argument '" + name + "'",
+                  "add it to `params`, or give it a default");
+    }
+  }
+}
+
 /// What the first line asks for.
 struct PythonOrder {
   Surroundings surroundings;
@@ -120,7 +129,8 @@ PythonOrder read_order(const CommonOptions& common, const RunOptions& options) {
   const Workspace& workspace = order.surroundings.workspace;
   const Path here = fs::current_path();
 
-  Node keys = node_from_python(message.at("keys"), {message.at("source").get<std::string>()});
+  const SourcePosition where{message.at("source").get<std::string>()};
+  Node keys = node_from_python(message.at("keys"), where);
   // The command only stands in for the keys, so that flags of other formats are still refused.
   const SpecFlags flags = options.spec.file ? options.spec : SpecFlags{.command = {"true"}};
   Reading reading = read_any_format(flags, options.foreign, config, here, workspace.project());
@@ -136,6 +146,7 @@ PythonOrder read_order(const CommonOptions& common, const RunOptions& options) {
     }
   }
   order.steps = propose(std::move(reading), config, workspace);
+  require_parameters(order.steps.front().work()->step(), message.at("required"), where);
 
   if (const std::string source = message.value("parcel", ""); !source.empty()) {
     workspace.create();

@@ -5,7 +5,7 @@
 // The hidden verbs behind the Python package. Each first reads one line:
 //
 //   {"source": its name in messages, "keys": {a spec's keys}, "parcel": a folder or "",
-//    "config": a file to lay over sweepq.yaml, or ""}
+//    "config": a file to lay over sweepq.yaml, or "", "required": [names of parameters]}
 //
 // Numbers in `keys` are strings, to keep their spelling. With a file among the flags, the keys are
 // laid over it. Bad input is told on standard output, as the socket API would tell it.

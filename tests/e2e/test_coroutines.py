@@ -277,3 +277,60 @@ def test_a_result_with_the_name_of_an_argument_is_kept_and_does_not_replace_it(p
     assert [project.python(script(body)).stdout for _ in range(2)] == ["100\n", ""]
     assert column(project, "epochs") == ["37"]
     assert project.python(script(body, "row.run_csv('rows.csv')")).stdout == "100\n"
+
+
+def test_a_row_with_its_own_id_keeps_such_a_result_and_takes_edits_when_it_runs_again(project):
+    body = """
+        @sweepq.exp_func
+        async def row(exp, epochs, lr):
+            await exp.report(epochs=epochs - 1)
+            await exp.report(done=1)
+        """
+    project.write("rows.csv", ":uuid:,epochs,lr\na,100,1\n")
+    project.python(script(body))
+    project.write("rows.csv", ":uuid:,epochs,lr\na,100,2\nb,50,3\n")
+    project.python(script(body))
+    assert (column(project, "epochs"), column(project, "lr")) == (["99", "49"], ["1", "3"])
+    project.python(script(body, "row.run_csv('rows.csv')"))
+    assert (column(project, "epochs"), column(project, "lr")) == (["99", "49"], ["2", "3"])
+
+
+def test_a_pool_is_awaited_directly_or_by_an_allocator_of_the_scripts(project):
+    name_rows(project, "a", "b", "foreign")
+    body = """
+        pool, holders = ml_scheduler.pools.CounterPool(2, None), []
+
+        async def both(name):
+            return [name] if name == "foreign" else await pool.allocate(2)
+
+        @ml_scheduler.exp_func
+        async def row(exp, name):
+            held = await (pool.allocate(2) if name == "a" else exp.get(both, name))
+            holders.append(name)
+            await exp.report(done=held.size())
+            assert holders.pop() == name and not holders
+
+        try:
+            asyncio.run(pool.allocate(1))
+        except sweepq.Error as error:
+            print(error)
+        """
+    done = project.python(script(body))
+    assert done.stdout.startswith("a pool hands out only to rows")
+    assert "row 3 failed: exp.get cannot release ['foreign']" in done.stderr
+    assert "2 succeeded, 1 failed" in done.stderr
+    assert column(project, "done") == ["2", "2", ""]
+
+
+@pytest.mark.parametrize("run", ["row.run_csv('rows.csv')", "row.run_sqlite('rows.db', 't')"])
+def test_a_result_with_a_lone_surrogate_fails_its_row(project, run):
+    name_rows(project, "a")
+    body = r"""
+        import sqlite3
+        sqlite3.connect("rows.db").executescript("CREATE TABLE t AS SELECT 'a' AS name")
+
+        @sweepq.exp_func
+        async def row(exp):
+            await exp.report(done="caf\udce9")
+        """
+    assert r"row 1 failed: 'caf\udce9' is not Unicode" in project.python(script(body, run)).stderr

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import textwrap
+import venv
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from fake_gpus import FakeGpus, uuid_of
 from harness import wait_until
 from test_containers import engine, rootfs  # noqa: F401 - They are fixtures.
+from test_packages import write_wheel
 
 PRELUDE = """\
 import concurrent.futures, os, signal, subprocess, sys, time
@@ -392,11 +394,15 @@ def test_calls_run_on_an_ssh_host_that_has_neither_our_files_nor_our_packages(pr
     assert project.json("results")[0]["metrics"] == {"size": 3e6}
 
 
-def test_a_call_runs_in_a_container(project, engine):  # noqa: F811
-    # The image has no Python of its own, so it borrows ours.
+def container_with_python(engine):  # noqa: F811
+    """The image has no Python of its own, so it borrows ours."""
     folders = sorted({"/usr", "/lib", "/lib64", sys.base_prefix})
     mounts = [f"{folder}:{folder}:ro" for folder in folders if Path(folder).exists()]
-    container = {"image": str(engine.image), "engine": engine.name, "mounts": mounts}
+    return {"image": str(engine.image), "engine": engine.name, "mounts": mounts}
+
+
+def test_a_call_runs_in_a_container(project, engine):  # noqa: F811
+    container = container_with_python(engine)
     printed = lines_of(
         project,
         f"""
@@ -405,3 +411,23 @@ def test_a_call_runs_in_a_container(project, engine):  # noqa: F811
         """,
     )
     assert printed == ["True"]
+
+
+def test_packages_are_built_and_a_venv_is_activated_inside_a_container(project, engine):  # noqa: F811
+    write_wheel(project, 7)
+    venv.create(project.root / "own", symlinks=True)
+    keys = {
+        "container": container_with_python(engine),
+        "setup": f"export PATH={Path(sys.executable).resolve().parent}:$PATH",
+    }
+    printed = lines_of(
+        project,
+        f"""
+        packages = ["--no-index", "--find-links wheels", "tiny"]
+        built = sweepq.Executor(pip_packages=packages, **{keys})
+        print(built.submit(lambda: __import__("tiny").V).result())
+        own = sweepq.Executor(venv="own", **{keys})
+        print(*own.submit(lambda: (sys.prefix, os.path.exists("/etc/in-the-image"))).result())
+        """,
+    )
+    assert printed == ["7", f"{project.root / 'own'} True"]

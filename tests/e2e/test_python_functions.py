@@ -1,10 +1,14 @@
 """What the functions that sweepq calls may do, and where they may be called from."""
 
 import json
+import os
+import signal
 
 import pytest
 
-from test_python_executor import lines_of
+from harness import wait_until
+from test_jaynes_runs import add_python_host, write_mode
+from test_python_executor import lines_of, script
 
 
 def test_exceptions_with_constructors_of_their_own_come_back_whole(project):
@@ -165,3 +169,147 @@ def test_an_executor_says_so_when_its_workspace_was_cleaned(project):
         """,
     )
     assert printed[0].endswith("is gone, as after `sweepq clean --all`; make a new Executor")
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_jaynes_jobs_definitions_work_with_pickle_and_multiprocessing(project, lab, method):
+    add_python_host(lab)
+    write_mode(project)
+    done = project.python(f"""
+        import concurrent.futures, multiprocessing, pickle
+        from sweepq.compat import jaynes
+
+        class Model:
+            weight = 3
+
+        def scale(model, by):
+            return by * model.weight
+
+        def train(by):
+            context = multiprocessing.get_context("{method}")
+            with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
+                print(pool.submit(scale, pickle.loads(pickle.dumps(Model())), by).result())
+
+        jaynes.add(train, 1).add(train, 2).chain(train, 3).execute()
+        jaynes.listen()
+        """)
+    assert sorted(done.stdout.replace("\n", "")) == ["3", "6", "9"], done.stderr
+
+
+def test_an_initializer_prepares_each_calls_process(project):
+    printed = lines_of(
+        project,
+        """
+        def load(weight):
+            global model
+            model = 1 / weight
+
+        def predict(x):
+            return model * x
+
+        with sweepq.Executor(initializer=load, initargs=(4,)) as executor:
+            print(executor.submit(predict, 8).result(), *executor.map(predict, [1, 2], chunksize=2))
+        print(repr(sweepq.Executor(initializer=load, initargs=[0]).submit(int).exception()))
+        """,
+    )
+    assert printed == ["2.0 0.25 0.5", "ZeroDivisionError('division by zero')"]
+
+
+def test_each_keyword_that_an_executor_refuses_is_named(project):
+    printed = lines_of(
+        project,
+        """
+        import multiprocessing, threading
+        for keys in (
+            {"mp_context": multiprocessing.get_context()},
+            {"max_tasks_per_child": 1},
+            {"initializer": "load"},
+            {"initializer": print, "initargs": [threading.Lock()]},
+            {"setup": "echo \\udce9"},
+        ):
+            try:
+                sweepq.Executor(**keys)
+            except Exception as error:
+                print(next(iter(keys)) in str(error))
+        """,
+    )
+    assert printed == ["True"] * 5
+
+
+def test_a_function_that_would_lack_an_argument_is_refused_before_any_trial(project):
+    project.write("rows.csv", "size\n2\n")
+    printed = lines_of(
+        project,
+        """
+        def train(lr, size, kind, seed, *rest, decay=0, **more):
+            return [lr, size, kind, seed]
+
+        keys = {"params": {"kind": {"cases": {"a": {"lr": 1}}}}, "seeds": 1}
+        for function in (train, lambda lr, /: 0):
+            try:
+                sweepq.run(function, **keys)
+            except sweepq.Error as error:
+                print(error, os.path.exists(".sweepq"))
+        print(sweepq.run(train, rows="rows.csv", **keys)[0].result())
+        """,
+    )
+    assert printed[0] == (
+        "sweepq.run(): no parameter supplies the function's argument 'size'; "
+        "add it to `params`, or give it a default False"
+    )
+    assert printed[1].startswith("lambda takes 'lr' only by position")
+    assert printed[2] == "[1, 2, 'a', 0]"
+
+
+def test_async_functions_are_awaited(project):
+    printed = lines_of(
+        project,
+        """
+        import asyncio
+
+        async def invert(x):
+            return await asyncio.sleep(0, 1 / x)
+
+        with sweepq.Executor() as executor:
+            print(executor.submit(invert, 2).result(), *executor.map(invert, [1, 4], chunksize=2))
+            print(type(executor.submit(invert, 0).exception()).__name__)
+        print(sweepq.run(invert, params={"x": [5]}, minimize="loss").best["loss"])
+        """,
+    )
+    assert printed == ["0.5 1.0 0.25", "ZeroDivisionError", "0.2"]
+
+
+def test_a_killed_scripts_calls_go_on(project, gates):
+    client = project.start_python(
+        script("""
+        executor = sweepq.Executor(1)
+        calls = [executor.submit(gate, name) for name in "ab"]
+        print(calls[1].trial, flush=True)
+        """)
+    )
+    last = client.stdout.readline().strip()
+    gates.wait_for("a")
+    client.kill()
+    client.wait()
+    gates.open_all()
+    project.sweepq("wait")
+    assert (gates.started(), project.counts()) == (["a", "b"], {"succeeded": 2})
+    assert (project.workspace / "trials" / last / "result.pickle").exists()
+    wait_until(lambda: not project.processes(), "its helper and the controller to leave")
+
+
+@pytest.mark.parametrize("victim", ["script", "controller"])
+def test_a_swept_function_runs_once_whatever_is_killed(project, gates, victim):
+    sweep = script("""
+        results = sweepq.run(gate, params={"name": ["a", "b"]}, jobs=1)
+        print(sorted(trial.result() for trial in results))
+        """)
+    client = project.start_python(sweep)
+    gates.wait_for("a")
+    os.kill(client.pid if victim == "script" else project.controller_pid(), signal.SIGKILL)
+    if victim == "script":
+        client.wait()
+        client = project.start_python(sweep)
+    gates.open_all()
+    assert client.communicate()[0] == "['a', 'b']\n"
+    assert gates.started() == ["a", "b"]

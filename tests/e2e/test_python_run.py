@@ -337,3 +337,24 @@ def test_an_imported_function_runs_again_when_it_is_edited(project):
     for source, printed in [("by=1): return by", 1), ("by=20): return by", 20), ("): return 3", 3)]:
         project.write("model.py", f"def train({source}")
         assert project.python(script).stdout == f"{printed}\n"
+
+
+def test_a_lone_surrogate_is_refused_in_a_command_but_reaches_a_function(project):
+    printed = lines_of(
+        project,
+        r"""
+        params = {"file": ["caf\udce9"]}
+        try:
+            sweepq.run(TRAIN, params=params)
+        except sweepq.Error as error:
+            print(error)
+        print(sweepq.run(lambda file: file, params=params)[0].result() == "caf\udce9")
+        """,
+    )
+    assert printed[0].startswith(r"the parameter 'file': 'caf\udce9' is not Unicode text")
+    assert printed[1] == "True"
+
+
+def test_the_package_has_the_executables_version(project):
+    [version] = lines_of(project, "print(sweepq.__version__)")
+    assert project.sweepq("--version").stdout.split()[-1] == version

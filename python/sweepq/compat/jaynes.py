@@ -22,6 +22,7 @@ from typing import Any
 import sweepq
 from sweepq import _parcel
 from sweepq._binary import StrPath
+from sweepq._worker import PackedCall
 from sweepq.errors import CallError, Error
 
 __all__ = ["RUN", "Jaynes", "add", "chain", "config", "execute", "listen", "run"]
@@ -63,7 +64,7 @@ class _Job:
 
     name: str
     place: tuple[str, str] | None
-    calls: list[bytes]
+    calls: list[PackedCall]
 
 
 class _Launcher:
@@ -125,7 +126,7 @@ class _Launcher:
         In the local mode it makes the calls, one after another, and returns what they return.
         """
         jobs, self._queued = self._queued, []
-        returned = [_call(call) for job in jobs if not job.place for call in job.calls]
+        returned = [_call_here(call) for job in jobs if not job.place for call in job.calls]
         launched = [self._submit(job, job.place) for job in jobs if job.place]
         for call in launched:
             if call.trial is None:
@@ -183,10 +184,12 @@ class _Launcher:
         ]
         return {**{name: keywords[name] for name in open_names if name in keywords}, **kwargs}
 
-    def _pack(self, fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bytes:
+    def _pack(
+        self, fn: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> PackedCall:
         RUN.count += 1
         call = (fn, args, self._with_keywords(fn, args, kwargs))
-        return _parcel.dumps(call, f"the call of {_parcel.name_of(fn)}")
+        return PackedCall(_parcel.dumps(call, f"the call of {_parcel.name_of(fn)}"))
 
     def _submit(self, job: _Job, place: tuple[str, str]) -> Any:
         if place not in self._executors:
@@ -212,21 +215,22 @@ def _text_of_file(file: Path | None) -> str:
     return found.read_text(errors="replace") if found else ""
 
 
-def _call(pickled: bytes) -> Any:
+def _call_here(pickled: bytes) -> Any:
+    """Unlike `make`, it leaves the script's definitions alone."""
     function, args, kwargs = pickle.loads(pickled)
     return function(*args, **kwargs)
 
 
-def _call_side_by_side(calls: list[bytes]) -> None:
+def _call_side_by_side(calls: list[PackedCall]) -> None:
     if len(calls) == 1:
         try:
-            _call(calls[0])
+            calls[0].make()
         except SystemExit as ending:
             if ending.code not in (0, None):
                 raise
         return
     forking = multiprocessing.get_context("fork")
-    processes = [forking.Process(target=_call, args=(call,)) for call in calls]
+    processes = [forking.Process(target=call.make) for call in calls]
     for process in processes:
         process.start()
     for process in processes:

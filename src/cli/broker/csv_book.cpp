@@ -184,11 +184,7 @@ void CsvBook::lay_out_results(const CsvRequest& request) {
   lines_.resize(contents_.rows.size() + 1);
   place_of_column(request.id_column);
   for (const CsvRow& row : contents_.rows) {
-    const std::size_t line = line_of_row_.emplace_back(line_of_row_.size() + 1);
-    for (std::size_t column = 0; column < row.cells.size(); ++column) {
-      put(line, spellings_[column], row.cells[column]);
-    }
-    put(line, request.id_column, row.id);
+    put_row(line_of_row_.emplace_back(line_of_row_.size() + 1), row);
   }
   if (size_of_file(*request.results) > 0) {
     take_earlier_results(request);
@@ -229,7 +225,7 @@ void CsvBook::take_earlier_results(const CsvRequest& request) {
     lines_.resize(std::max(lines_.size(), line + 1));
     for (std::size_t column = 0; column < columns.size(); ++column) {
       const std::string& name = columns[column];
-      std::string cell = unguarded(record.cells[column]);
+      const std::string cell = unguarded(record.cells[column]);
       if (place_among(spellings_, name) == spellings_.size()) {
         spellings_.push_back(name);
         contents_.columns.push_back(name);
@@ -242,8 +238,8 @@ void CsvBook::take_earlier_results(const CsvRequest& request) {
         if (given.empty() || std::ranges::count(request.continue_columns, name) > 0) {
           given = cell;
         }
-        if (may_be_edited) {
-          cell = given;
+        if (may_be_edited && given != cell) {
+          rows_unlike_table_.insert(match.mapped());
         }
       }
       put(line, name, cell);
@@ -277,8 +273,12 @@ void CsvBook::write(const Results& results) {
           "put it in a file, and report the path");
     }
   }
+  const std::size_t line = line_of_row_.at(results.row);
+  if (rows_unlike_table_.erase(results.row) > 0) {
+    put_row(line, contents_.rows[results.row]);
+  }
   for (const auto& [column, text] : results.cells) {
-    put(line_of_row_.at(results.row), column, text);
+    put(line, column, text);
   }
 }
 
@@ -303,6 +303,13 @@ std::size_t CsvBook::place_of_column(const std::string& name) {
     put(header_line_, name, name);
   }
   return place;
+}
+
+void CsvBook::put_row(std::size_t line, const CsvRow& row) {
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    put(line, spellings_[column], row.cells[column]);
+  }
+  put(line, id_column_, row.id);
 }
 
 void CsvBook::put(std::size_t line, const std::string& column, const std::string& text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ class CsvBook {
   void take_earlier_results(const CsvRequest& request);
   void mark_due_rows(const CsvRequest& request);
   std::size_t place_of_column(const std::string& name);
+  void put_row(std::size_t line, const CsvRow& row);
   void put(std::size_t line, const std::string& column, const std::string& text);
 
   CsvReply contents_;
@@ -47,6 +49,8 @@ class CsvBook {
   std::vector<std::vector<std::string>> lines_;
   std::size_t header_line_ = 0;
   std::vector<std::size_t> line_of_row_;
+  /// Their lines differ by an edit or by a result, so they stay as they are until the row has run.
+  std::set<std::size_t> rows_unlike_table_;
   std::string id_column_;
 };
 
