@@ -334,7 +334,7 @@ std::string Planner::why_waiting(TrialId trial) const {
     }
     if (const double share = row.by_type[type].share; share > 0) {
       shares.push_back(
-          fmt::format("{:.0f}% of the time on {}", std::ceil(100 * share - 1e-3), gpu));
+          fmt::format("{:.0f}% of the time on {}", std::ceil((100 * share) - 1e-3), gpu));
     }
   }
   return shares.empty() ? fmt::format("{} puts other trials first", name)

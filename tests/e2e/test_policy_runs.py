@@ -221,3 +221,38 @@ def test_trials_take_turns_in_a_packed_allocation(site, project, trainees):
         trainees.wait_for(name, attempt=2)
     wait_until(lambda: "2GiB" in project.sweepq("gpus", "--speeds").stdout, "their peak memory")
     trainees.finish(*"abc")
+
+
+def test_the_policy_can_be_set_and_taken_away_while_trials_run(project, trainees):
+    give_gpus(project, "fast")
+    trainees.start("exp", ["a", "b", "c"], "preemptible: true")
+    trainees.wait_for("a")
+    trainees.configure()
+    project.sweepq("resume", "--detach")
+    trainees.wait_for("b")
+
+    project.write("sweepq.yaml", "pools: {}")
+    project.sweepq("resume", "--detach")
+    assert "policy" not in project.json("status")
+    trainees.finish(*"abc")
+
+
+def test_what_the_policy_cannot_seat_spills_to_a_queue(site, project, trainees, gates):
+    give_gpus(project, "fast")
+    trainees.configure("fifo_perf", {"cluster": {"type": "slurm"}})
+    start_gated(project, "exp", "[a, b]", "target: [local, cluster]")
+    assert gates.devices("a") == "GPU-fast-0"
+    gates.wait_for("b")
+    assert len(site.cluster.jobs()) == 1
+    gates.open_all()
+    project.sweepq("wait")
+
+
+def test_a_wide_trial_keeps_to_one_ssh_host(project, lab, trainees, gates):
+    give_gpus(lab.add("box1"), "fast", "slow", "slow")
+    give_gpus(lab.add("box2"), "fast")
+    trainees.configure(targets={"lab": {"type": "ssh", "hosts": ["box1", "box2"]}})
+    start_gated(project, "exp", "[a]", "target: lab", gpus=2)
+    assert gates.devices("a") == "GPU-slow-1,GPU-slow-2"
+    gates.open_all()
+    project.sweepq("wait")
