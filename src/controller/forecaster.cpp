@@ -54,7 +54,7 @@ Forecaster::~Forecaster() {
 void Forecaster::configure(const Config& config) {
   config_ = config;
   is_outdated_ = true;
-  if (!effort_) {
+  if (!is_at_work_) {
     timer_.set(shortest_pause);
   }
 }
@@ -76,38 +76,43 @@ std::optional<Forecast> Forecaster::forecast_of(std::span<const std::string> exp
 }
 
 void Forecaster::refresh() {
-  effort_.emplace();
+  is_at_work_ = true;
   is_outdated_ = false;
-  auto situation = std::make_shared<Situation>(Situation{
-      .now = wall_time(), .running = hooks_.running(), .targets = targets(), .config = config_});
-  const auto work = [situation, workspace = workspace_, known = survey_.remembered()] {
+  auto round = std::make_shared<Round>(Round{
+      {.now = wall_time(), .running = hooks_.running(), .targets = targets(), .config = config_}});
+  const auto work = [round, workspace = workspace_, known = survey_.remembered()] {
+    const Stopwatch working;
     write_known_targets(workspace, known);
     try {
-      return predict(*situation, workspace);
+      round->prediction = predict(round->situation, workspace);
     } catch (const Error&) {
-      return Prediction{};  // The trials are not to suffer for it.
+      round->prediction = {};  // The trials are not to suffer for it.
     }
+    round->effort += working.elapsed();
+    return round;
   };
-  const auto done = [this, situation](Prediction made) { take(std::move(made), situation->now); };
+  const auto done = [this](const std::shared_ptr<Round>& finished) { take(*finished); };
   ledger_.value().read(
-      [this, situation, work, done](Books& books) -> Task {
-        situation->steps = read_pending_steps(books, situation->running);
+      [this, round, work, done](Books& books) -> Task {
+        const Stopwatch reading;
+        round->situation.steps = read_pending_steps(books, round->situation.running);
+        round->effort = reading.elapsed();
         return [this, work, done] { loop_.in_background(work, done); };
       },
-      [done](const std::string& /*message*/) { done({}); });
+      [round, done](const std::string& /*message*/) { done(round); });
 }
 
-void Forecaster::take(Prediction prediction, TimePoint made) {
-  latest_ = std::move(prediction);
-  made_ = made;
+void Forecaster::take(Round& round) {
+  is_at_work_ = false;
+  latest_ = std::move(round.prediction);
+  made_ = round.situation.now;
   Duration pause = longest_pause;
   for (const auto& [name, predicted] : latest_.experiments) {
     // The time left is then never off by more than a part in a hundred for being old.
     pause = std::min(pause, whole_seconds(predicted.forecast.value_or(Forecast{}).seconds / 100));
     tell_of_deadline(name, predicted);
   }
-  const Duration rest = std::exchange(effort_, std::nullopt).value().elapsed() * rest_to_work;
-  timer_.set(std::max({is_outdated_ ? 0ms : pause, shortest_pause, rest}));
+  timer_.set(std::max({is_outdated_ ? 0ms : pause, shortest_pause, round.effort * rest_to_work}));
   std::ranges::for_each(latest_.rentals, hooks_.rent);
   hooks_.on_change();
 }

@@ -45,8 +45,15 @@ class Forecaster {
   std::optional<Forecast> forecast_of(std::span<const std::string> experiments) const;
 
  private:
+  /// One forecast, on its way from thread to thread.
+  struct Round {
+    Situation situation;
+    Prediction prediction;
+    Duration effort{};
+  };
+
   void refresh();
-  void take(Prediction prediction, TimePoint made);
+  void take(Round& round);
   void tell_of_deadline(const std::string& name, const ExperimentPrediction& predicted);
 
   EventLoop& loop_;
@@ -58,8 +65,7 @@ class Forecaster {
   TargetSurvey survey_;
   Prediction latest_;
   TimePoint made_;
-  /// While a forecast is being made.
-  std::optional<Stopwatch> effort_;
+  bool is_at_work_ = false;
   bool is_outdated_ = false;
   /// The experiments that have been said to be late.
   std::set<std::string> late_;

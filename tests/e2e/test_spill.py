@@ -120,7 +120,7 @@ def test_a_job_that_starts_after_it_was_pulled_back_runs_nothing(project, site):
     release_jobs(site)
     wait_until(lambda: site.cluster.jobs() == [], "the job to come and go")
 
-    assert project.counts() == {"succeeded": 1, "running": 1}
+    wait_until(lambda: project.counts() == {"succeeded": 1, "running": 1}, "the trial to go on")
     open_gate(project)
     project.sweepq("wait")
     assert starts(project) == [("1", ":local", "1"), ("2", ":local", "1")]
