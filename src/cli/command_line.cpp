@@ -24,6 +24,8 @@
 namespace sweepq {
 namespace {
 
+constexpr const char* for_autoexperiment = "For an autoexperiment config";
+
 /// The verbs and their flags.
 class Parser {
  public:
@@ -35,7 +37,7 @@ class Parser {
   sweepq results --top 5
 
 `sweepq VERB --help` says more.
-Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupted.)");
+Exit status: 0 done, 1 some trial did not succeed, 2 bad input or set-up, 130 interrupted.)");
     app_.require_subcommand(0, 1);
     app_.allow_extras();
     add_common_flags(app_);
@@ -56,6 +58,10 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     if (!arguments.empty() && arguments.front() == "--complete") {
       print_completions(app_, std::span(arguments).subspan(1));
       return ExitStatus::ok;
+    }
+    if (!arguments.empty() && arguments.front() == "help") {
+      arguments.erase(arguments.begin());
+      arguments.emplace_back("--help");
     }
     // What follows `--` is the user's command, and CLI11 must not read it.
     const auto dashes = std::ranges::find(arguments, "--");
@@ -122,6 +128,15 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
     app.add_option_function<std::string>(name, keep, help)->type_name("N");
   }
 
+  /// The help lists the flags that `add` adds under a heading of their own.
+  static void under_heading(const std::string& heading, CLI::App& verb,
+                            const std::function<void()>& add) {
+    const std::string usual = verb.option_defaults()->get_group();
+    verb.option_defaults()->group(heading);
+    add();
+    verb.option_defaults()->group(usual);
+  }
+
   void add_takeover(CLI::App& verb) {
     verb.add_flag("--takeover", common_.take_over, "Take the workspace from a host that is gone");
   }
@@ -133,24 +148,22 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
                  "Just the trials with these values; after the file, NAME=VALUES alone will do");
     add_text(verb, "--from", "FORMAT", foreign.from,
              "autoexperiment, wandb, azure, jaynes or sweepq (default: go by the file's content)");
-    add_repeated(verb, "-f,--fix", "KEY=VALUE", foreign.fixes,
-                 "autoexperiment: set a top-level key");
-    add_text(verb, "--filter-cmd", "COMMAND", foreign.filter_command,
-             "autoexperiment: just the jobs for which this exits with 0");
+    under_heading(for_autoexperiment, verb, [&] {
+      add_repeated(verb, "-f,--fix", "KEY=VALUE", foreign.fixes, "Set a top-level key");
+      add_text(verb, "--filter-cmd", "COMMAND", foreign.filter_command,
+               "Just the jobs for which this exits with 0");
+    });
   }
 
   void add_azure_flags(CLI::App& verb) {
     AzureFlags& azure = run_.foreign.azure;
     add_repeated(verb, "--steps", "A,B,...", azure.chains,
-                 "Azure ML: run these, each reading the output of the one before");
-    add_repeated(verb, "--compute", "NAME=TARGET", azure.computes,
-                 "Azure ML: where a compute target runs");
-    add_repeated(verb, "--dataset", "NAME=DIR", azure.datasets,
-                 "Azure ML: a registered dataset's folder");
-    add_repeated(verb, "--datastore", "NAME=DIR", azure.datastores,
-                 "Azure ML: a datastore's folder");
+                 "Run these, each reading the output of the one before");
+    add_repeated(verb, "--compute", "NAME=TARGET", azure.computes, "Where a compute target runs");
+    add_repeated(verb, "--dataset", "NAME=DIR", azure.datasets, "A registered dataset's folder");
+    add_repeated(verb, "--datastore", "NAME=DIR", azure.datastores, "A datastore's folder");
     verb.add_flag("--no-packages", azure.skips_packages,
-                  "Azure ML: use the Python at hand, and build no environments");
+                  "Use the Python at hand, and build no environments");
   }
 
   CLI::App& add_spec_flags(CLI::App& verb) {
@@ -179,9 +192,11 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
              "Fail an attempt after this long, such as 20m");
     add_text(verb, "--max-failures", "N", spec.max_failures,
              "Stop launching after N failed trials");
-    add_count(verb, "--max-start-attempts", run_.foreign.max_start_attempts,
-              "autoexperiment: skip a job whose start condition has failed N times");
-    add_azure_flags(verb);
+    under_heading(for_autoexperiment, verb, [&] {
+      add_count(verb, "--max-start-attempts", run_.foreign.max_start_attempts,
+                "Skip a job whose start condition has failed N times");
+    });
+    under_heading("For Azure ML steps", verb, [&] { add_azure_flags(verb); });
     verb.add_flag("--force", run_.force, "Run finished trials again, from empty folders");
     verb.add_flag("--detach", run_.detach, "Return at once, and leave the trials running");
     add_takeover(verb);
@@ -199,34 +214,43 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
                                            ? run_verb(common_, run_)
                                            : replay_verb(common_, run_, replay_);
                               });
-    add_spec_flags(verb).add_flag("--dry", run_.dry,
-                                  "autoexperiment: name the jobs that could start now, and stop");
+    add_spec_flags(verb)
+        .add_flag("--dry", run_.dry, "Name the jobs that could start now, and stop")
+        ->group(for_autoexperiment);
     return verb;
   }
 
   void add_replay_flags(CLI::App& verb) {
     add_text(verb, "--trace", "FILE", replay_.trace, "Submit a trace's jobs as they arrive");
-    add_text(verb, "--time-scale", "X", replay_.time_scale, "Trace: multiply arrival times by X");
-    add_text(verb, "--window-start", "N", replay_.window_start, "Trace: measure from job N on");
-    add_count(verb, "--window-end", replay_.window_end, "Trace: end with the jobs before N");
-    add_count(verb, "--expected-workers", replay_.expected_workers, "Trace: first wait for N GPUs");
-    add_count(verb, "--max-rounds", replay_.max_rounds, "Trace: stop after N rounds");
-    add_text(verb, "--data-dir", "DIR", replay_.data_dir, "Trace: what %s in a command stands for");
-    add_text(verb, "--timeline", "CSV", replay_.timeline, "Trace: write each job's attempts here");
+    add_text(verb, "--time-scale", "X", replay_.time_scale, "Multiply arrival times by X");
+    add_text(verb, "--window-start", "N", replay_.window_start, "Measure from job N on");
+    add_count(verb, "--window-end", replay_.window_end, "End with the jobs before N");
+    add_count(verb, "--expected-workers", replay_.expected_workers, "First wait for N GPUs");
+    add_count(verb, "--max-rounds", replay_.max_rounds, "Stop after N rounds");
+    add_text(verb, "--data-dir", "DIR", replay_.data_dir, "What %s in a command stands for");
+    add_text(verb, "--timeline", "CSV", replay_.timeline, "Write each job's attempts here");
   }
 
   void add_starting_verbs() {
-    add_replay_flags(add_run_verb("run"));
+    CLI::App& verb = add_run_verb("run");
+    under_heading("To replay a trace", verb, [&] { add_replay_flags(verb); });
     add_run_verb("build-and-run").group("");  // autoexperiment's name for it, kept out of the help.
     add_spec_flags(add_verb("plan", "Show the trials and their commands, and change nothing",
                             R"(  sweepq plan sweep.yaml
   sweepq plan -p fold=1..5 --json -- python train.py)",
                             [this] { return plan_verb(common_, run_); }));
-    add_spec_flags(add_verb("convert", "Print a W&B sweep, Azure ML steps or a jaynes file as ours",
-                            R"(  sweepq convert sweep.yaml --gpus 1 > native.yaml
+    CLI::App& convert = add_spec_flags(
+        add_verb("convert", "Print a W&B sweep, Azure ML steps or a jaynes file as ours",
+                 R"(  sweepq convert sweep.yaml --gpus 1 > native.yaml
   sweepq convert . --steps data_prep,model_train > pipeline.yaml
   sweepq convert .jaynes.yml > sweepq.yaml)",
-                            [this] { return convert_verb(common_, run_); }));
+                 [this] { return convert_verb(common_, run_); }));
+    convert.get_option("file")->description("The other tool's file or folder");
+    // convert_verb says why it refuses these, so they are parsed but kept out of the help.
+    for (const char* flag : {"--json", "--only", "--rows", "--force", "--detach", "--takeover",
+                             "--fix", "--filter-cmd", "--max-start-attempts"}) {
+      convert.get_option(flag)->group("");
+    }
   }
 
   void add_script_verbs() {
@@ -394,6 +418,8 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
         add_verb("retry", "Run failed trials again",
                  "  sweepq retry\n  sweepq retry digits --stopped\n  sweepq retry 3fa2",
                  [this] { return retry_verb(common_, select_); }));
+    retry.get_option("name")->description(
+        "Experiments, or the starts of trials' ids (default: all)");
     retry.add_flag("--stopped", select_.stopped_too, "Those that were stopped, too");
     retry.add_flag("--detach", select_.detach, "Return at once, and leave the trials running");
 
@@ -430,8 +456,10 @@ Exit status: 0 every trial succeeded, 1 some did not, 2 bad input, 130 interrupt
   }
 
   void add_schema_verb() {
-    add_verb("schema", "Print the JSON Schema of an experiment's file, for editors",
-             "  sweepq schema > sweepq.schema.json", [this] { return schema_verb(is_for_config_); })
+    add_verb(
+        "schema", "Print the JSON Schema of an experiment's file, for editors",
+        "  sweepq schema > experiment.schema.json\n  sweepq schema --config > config.schema.json",
+        [this] { return schema_verb(is_for_config_); })
         .add_flag("--config", is_for_config_, "That of sweepq.yaml instead");
   }
 

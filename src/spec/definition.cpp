@@ -28,6 +28,16 @@ void attach(Definition& definition, const Node& name, const Path& folder, std::s
   definition.attachments[name.text] = read_text_file(file, rows_source(name), most_bytes);
 }
 
+void refuse_script(const Path& file) {
+  const bool is_python = file.extension() == ".py";
+  if (is_python || file.extension() == ".sh") {
+    throw Error({file}, "this is a script, not an experiment's file",
+                "give it as a command, as in `sweepq run -- " +
+                    std::string(is_python ? "python " : "bash ") + shell_quote(file.native()) +
+                    "`");
+  }
+}
+
 }  // namespace
 
 Path path_from_project(const Path& folder, const Path& project) {
@@ -58,6 +68,7 @@ Definition load_definition(const SpecFlags& flags, const Path& current_folder,
     const Path file = current_folder / *flags.file;
     check_flag_text(flags.file->native(), "the file's name");
     require_file(file, *flags.file, {});
+    refuse_script(*flags.file);
     definition.document = read_yaml_file(file, *flags.file);
     definition.file = (definition.folder / file.filename()).lexically_normal();
   }

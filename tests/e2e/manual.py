@@ -69,4 +69,6 @@ class Page:
         return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-PAGES = [Page(path) for pattern in ("*.md", "docs/*.md") for path in sorted(REPOSITORY.glob(pattern))]
+PAGES = [
+    Page(path) for pattern in ("*.md", "docs/*.md") for path in sorted(REPOSITORY.glob(pattern))
+]

@@ -46,7 +46,7 @@ class Reader:
         keep_off_real_clouds(project)
         (project.bin / "sweepq").symlink_to(BINARY)
         (project.bin / "python").symlink_to(Path(sys.executable).resolve())
-        self.gpus = FakeGpus(project, 2)
+        FakeGpus(project, 2)
         project.write("train.py", TRAIN)
         project.write("sweep.yaml", SWEEP)
 
@@ -121,6 +121,7 @@ class Reader:
 
 
 def readme(reader):
+    reader.fixture("site")
     reader.add_hosts("box1")
     reader.configure({"targets": {"lab": {"type": "ssh", "hosts": ["box1"]}}})
 
@@ -144,6 +145,7 @@ def azure(reader):
 
 def clouds(reader):
     reader.fixture("ec2")
+    reader.project.write("sweep.yaml", "command: echo {lr}\nparams: {lr: [0.1, 0.01]}\n")
 
 
 def containers(reader):
@@ -166,6 +168,8 @@ def forecast(reader):
     spot = yaml.safe_load(f"{{{reader.fixture('ec2').settings}, price: 0.5}}")
     reader.configure({"targets": {"spot": spot}})
     reader.type("sweepq run sweep.yaml")
+    reader.project.write("sweep.yaml", SWEEP + "start_when: {file: never}\n")
+    reader.type("sweepq run sweep.yaml -p lr=0.2,0.3 --detach")
 
 
 def jaynes(reader):

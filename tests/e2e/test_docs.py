@@ -1,6 +1,5 @@
 """The manual's commands run, its links lead somewhere, and it leaves nothing out."""
 
-
 import re
 import subprocess
 from functools import cache
@@ -53,7 +52,8 @@ def verbs():
 
 def flags_of(verb):
     """Each as the list of its spellings."""
-    return [one.split(",") for one in re.findall(r"^  (-\S+)", help_of(verb), re.MULTILINE)]
+    lines = re.findall(r"^ {2,10}((?:-[\w-]+, *)*-[\w-]+)", help_of(verb), re.MULTILINE)
+    return [re.split(", *", line) for line in lines]
 
 
 def unknown_words(mention):

@@ -77,3 +77,10 @@ def test_one_bad_trial_at_the_end_keeps_all_from_starting(project):
 )
 def test_a_mistake_on_the_command_line_is_explained(project, arguments, words):
     assert words in refusal(project, *arguments.split())
+
+
+@pytest.mark.parametrize(("script", "program"), [("train.py", "python"), ("train.sh", "bash")])
+def test_a_script_in_place_of_a_file_is_shown_as_a_command(project, script, program):
+    project.write(script, "echo accuracy: 1\n")
+
+    assert f"`sweepq run -- {program} {script}`" in refusal(project, "run", script)

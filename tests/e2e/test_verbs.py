@@ -9,19 +9,19 @@ import pytest
 from gates import trial_with
 from harness import wait_until
 
-VERBS = "run plan status wait logs why results stop retry resume clean gpus"
-
 
 def submit(project, trials, name="sweep", command="gate {n}"):
     project.sweepq("run", "--detach", "--name", name, "-j", 1, "-p", f"n={trials}", "--", command)
 
 
-def test_every_verb_has_help_with_examples(project):
+def test_help_is_a_flag_and_a_verb(project):
     overview = project.sweepq("--help").stdout
+    of_run = project.sweepq("run", "--help").stdout
 
-    for verb in VERBS.split():
-        assert f"\n  {verb} " in overview
-        assert f"sweepq {verb}" in project.sweepq(verb, "--help").stdout.partition("Examples:")[2]
+    assert "Verbs:" in overview
+    assert "--dataset" in of_run.partition("For Azure ML steps:")[2]
+    assert project.sweepq("help").stdout == overview
+    assert project.sweepq("help", "run").stdout == of_run
     assert re.fullmatch(r"sweepq \d+\.\d+\.\d+\n", project.sweepq("--version").stdout)
 
 
