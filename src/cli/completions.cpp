@@ -108,7 +108,8 @@ TypedSoFar read_typed(const CLI::App& app, std::span<const std::string> words) {
 
 Candidates flag_candidates(const CLI::App& app) {
   Candidates flags;
-  for (const CLI::Option* option : app.get_options()) {
+  for (const CLI::Option* option :
+       app.get_options([](const CLI::Option* one) { return !one->get_group().empty(); })) {
     for (const std::string& name : option->get_lnames()) {
       flags.push_back({"--" + name, option->get_description()});
     }

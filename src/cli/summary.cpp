@@ -79,7 +79,7 @@ void remark_on(const ResultSet& set, Closing& closing) {
         fmt::format("{} was skipped: {}", short_name(skipped->row.trial), skipped->row.note));
   }
   if (!set.layout.snapshot.empty()) {
-    closing.lines.push_back("what the trials wrote beside their code is in " +
+    closing.lines.push_back("anything that the trials wrote beside their code is in " +
                             shown_path(set.layout.snapshot));
   }
 }

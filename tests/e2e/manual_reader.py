@@ -123,7 +123,8 @@ class Reader:
 def readme(reader):
     reader.fixture("site")
     reader.add_hosts("box1")
-    reader.configure({"targets": {"lab": {"type": "ssh", "hosts": ["box1"]}}})
+    lab, cluster = {"type": "ssh", "hosts": ["box1"]}, {"type": "slurm", "pack": True}
+    reader.configure({"targets": {"lab": lab, "cluster": cluster}})
 
 
 def autoexperiment(reader):

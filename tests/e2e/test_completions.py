@@ -84,7 +84,8 @@ def test_every_verb_and_flag_in_the_help_is_offered(project):
     for verb in verbs:
         options = project.sweepq(verb, "--help").stdout.partition("Options:")[2]
         starts = re.findall(r"^  (-\S+)", options.partition("Examples:")[0], re.M)
-        assert complete(project, verb, "-") == re.findall(r"--[-\w]+", " ".join(starts))
+        flags = re.findall(r"--[-\w]+", " ".join(starts))
+        assert sorted(complete(project, verb, "-")) == sorted(flags)
 
 
 def test_completing_creates_nothing_and_leaves_the_users_command_alone(project):
