@@ -129,6 +129,9 @@ std::string describe(const Shortage& shortage) {
     case Kind::nodes:
       return fmt::format("it needs {} hosts at once, with {} free", wanted, free);
     case Kind::time:
+      if (Duration(wanted) < 1s) {
+        return "the hosts that suit it are about to end";
+      }
       return fmt::format("it needs {}, and no host has that long left",
                          format_duration(Duration(wanted)));
     case Kind::usable_gpus:

@@ -92,3 +92,14 @@ def cloud(request, project, network):
         pytest.skip(f"{CLOUD_TOOLS} is missing; `./dev test` installs it")
     with {"ec2": MockEc2, "gce": MockGce}[request.param](project) as mock:
         yield mock
+
+
+@pytest.fixture
+def nothing_is_contacted(project):
+    """Fails the test if sweepq runs a program that reaches another machine."""
+    for program in ("ssh", "rsync", "aws", "gcloud", "curl", "docker"):
+        project.write(
+            project.bin / program, f"#!/bin/sh\ntouch {project.base}/called\nexit 1\n", True
+        )
+    yield
+    assert not (project.base / "called").exists()

@@ -35,6 +35,10 @@ sleep infinity &
 wait
 """
 
+CLOCK = """\
+[ -e /srv/ticks ] && echo >>/srv/ticks
+echo $(($(/bin/date +%s) + 60 * $(cat /srv/ticks 2>/dev/null | wc -l)))
+"""
 POWER_OFF = "touch /srv/powered_off; kill 1"
 SYSTEMCTL = """\
 case "$*" in
@@ -61,6 +65,7 @@ class Machine:
         (self.folder / "bin").mkdir(parents=True)
         programs = {
             "boot_script": boot_script,
+            "bin/date": f"#!/bin/sh\n{CLOCK}",
             "bin/shutdown": f"#!/bin/sh\n{POWER_OFF}\n",
             "bin/poweroff": f"#!/bin/sh\n{POWER_OFF}\n",
             "bin/nvidia-smi": "#!/bin/sh\ntouch /mnt/driver_was_awaited\n",
@@ -87,6 +92,14 @@ class Machine:
     @property
     def ended_itself(self):
         return not self.is_on and (self.folder / "powered_off").exists()
+
+    def hurry(self):
+        """From now on, a minute passes whenever the watchdog reads the clock."""
+        (self.folder / "ticks").touch()
+
+    @property
+    def minutes_hurried(self):
+        return (self.folder / "ticks").stat().st_size
 
     def pull_the_plug(self):
         self._process.kill()

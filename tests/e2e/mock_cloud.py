@@ -21,6 +21,8 @@ from moto_cloud import keep_off_real_clouds
 ENDPOINT = "http://127.0.0.1:15001"
 TOKEN = "ya29.a-token-for-tests"
 
+QUOTAS = {"full_quota": 10, "no_quota": 0}
+
 GATED = "touch /mnt/started.{n}; until [ -e /mnt/open ] || [ -e /mnt/open.{n} ]; do sleep 0.1; done"
 
 on_ec2 = pytest.mark.parametrize("cloud", ["ec2"], indirect=True)
@@ -34,7 +36,8 @@ socket.send_fds(socket.socket(fileno=0), [b"!"], [listener.fileno()])
 
 AWS = f"""\
 for word; do input=${{word#file://}}; done
-reply=$(curl -sS --data-binary "@$input" "{ENDPOINT}/$2") || exit 255
+request=$(cat "$input") || exit 252 # The file goes with a controller that is killed.
+reply=$(printf %s "$request" | curl -sS --data-binary @- "{ENDPOINT}/$2") || exit 255
 case $reply in
   '{{'*) printf '%s\\n' "$reply" ;;
   *) printf '\\n%s\\n' "$reply" >&2; exit 254 ;;
@@ -43,7 +46,8 @@ esac
 
 
 class RefusalError(Exception):
-    """`kind` is capacity, rate, bad_request or outage. Each cloud has its own words for them."""
+    """`kind` is capacity, rate, bad_request, outage, or one of `QUOTAS`; on EC2 also no_network.
+    Each cloud has its own words for them."""
 
     def __init__(self, kind):
         self.kind = kind
@@ -228,13 +232,20 @@ class MockEc2(MockCloud):
         try:
             return 200, self.call(kinds.get(operation, operation), lambda: act(request.body))
         except RefusalError as refusal:
-            code = {
-                "capacity": "InsufficientInstanceCapacity",
-                "rate": "RequestLimitExceeded",
-                "bad_request": "InvalidParameterValue",
-                "outage": "InternalError",
-            }[refusal.kind]
-            return 200, f"An error occurred ({code}) when calling the operation: {refusal.kind}"
+            return 200, self._refuse(refusal.kind)
+
+    def _refuse(self, kind):
+        if kind == "no_network":
+            return 'Could not connect to the endpoint URL: "https://sso.invalid/credentials"'
+        if kind in QUOTAS:
+            return f"An error occurred (VcpuLimitExceeded): vCPU limit of {QUOTAS[kind]} allows"
+        code = {
+            "capacity": "InsufficientInstanceCapacity",
+            "rate": "RequestLimitExceeded",
+            "bad_request": "InvalidParameterValue",
+            "outage": "InternalError",
+        }[kind]
+        return f"An error occurred ({code}) when calling the operation: {kind}"
 
     def run_instances(self, request):
         assert request["InstanceInitiatedShutdownBehavior"] == "terminate"
@@ -297,7 +308,8 @@ class MockGce(MockCloud):
         return instance.is_deleted
 
     def answer(self, request):
-        assert request.headers["Authorization"] == f"Bearer {TOKEN}"
+        if request.headers["Authorization"] != f"Bearer {TOKEN}":
+            return 401, {}
         url = urlsplit(request.path)
         query = dict(parse_qsl(url.query))
         method, parameters = check_request(request.command, url.path, query, request.body)
@@ -318,6 +330,9 @@ class MockGce(MockCloud):
         if kind == "capacity":
             errors = [{"code": "ZONE_RESOURCE_POOL_EXHAUSTED", "message": kind}]
             return 200, self._start_operation(error={"errors": errors}, httpErrorStatusCode=503)
+        if kind in QUOTAS:
+            errors = [{"code": "QUOTA_EXCEEDED", "message": f"Limit: {QUOTAS[kind]}.0 globally."}]
+            return 200, self._start_operation(error={"errors": errors}, httpErrorStatusCode=403)
         status, reason = {
             "rate": (403, "rateLimitExceeded"),
             "bad_request": (400, "invalid"),

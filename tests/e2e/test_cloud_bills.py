@@ -46,7 +46,9 @@ def test_a_crash_before_the_answer_leaks_nothing(cloud, project, verb):
     cloud.target("max_hosts: 3")
     crash_during_the_launch(cloud)
 
-    assert "has no controller" in project.sweepq("doctor", "sky", status=2).stdout
+    findings = project.sweepq("doctor", "sky", status=2).stdout
+    assert "has no controller" in findings
+    assert "terminate-instances" in findings or "instances delete" in findings
     project.sweepq(*verb)
 
     assert project.counts() == {"succeeded" if verb == ["resume"] else "stopped": 1}
@@ -82,11 +84,12 @@ def test_what_could_not_be_ended_is_ended_later_with_nothing_pending(cloud, proj
 
 
 def test_an_abandoned_instance_ends_itself_but_not_while_a_trial_runs(cloud, project):
-    cloud.start_gated(target="abandoned_after: 8s")
+    cloud.start_gated(target="abandoned_after: 90s")
     machine = cloud.rented[-1].machine
     kill_controller(project)
 
-    time.sleep(11)  # Nothing is to happen, so there is no condition to wait on.
+    machine.hurry()
+    wait_until(lambda: machine.minutes_hurried >= 4 or not machine.is_on, "time to pass")
     assert machine.is_on
     (cloud.shared / "open").touch()
     wait_until(lambda: machine.ended_itself, "the watchdog")

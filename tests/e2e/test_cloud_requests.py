@@ -72,6 +72,16 @@ def test_a_run_through_the_real_aws_command(project, moto):
     assert [one["State"]["Name"] for one in instances()] == ["terminated"]
 
 
+def test_the_users_settings_do_not_change_how_aws_reads_and_complains(project):
+    keep_off_real_clouds(project)
+    script = '#!/bin/sh\necho "$AWS_CLI_ERROR_FORMAT $AWS_CLI_FILE_ENCODING" >&2\nexit 1\n'
+    project.write(project.bin / "aws", script, True)
+    project.write("sweepq.yaml", f"targets:\n  sky: {{{EC2}}}\n")
+    theirs = {"AWS_CLI_ERROR_FORMAT": "json", "AWS_CLI_FILE_ENCODING": "utf-16"}
+
+    assert "aws: legacy UTF-8" in project.sweepq("doctor", "sky", status=2, env=theirs).stdout
+
+
 def test_ec2_takes_groups_and_profiles_by_name_or_id(project):
     named = planned_request(project, f"{EC2}, security_groups: [lab], instance_profile: trainer")
     assert named["SecurityGroups"] == ["lab"]

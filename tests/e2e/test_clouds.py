@@ -12,7 +12,7 @@ def test_instances_are_rented_reused_and_ended(cloud, project):
     # The instances of others fill the first pages.
     others = [Instance(f"other-{n}", {"sweepq-name": f"other-{n}"}) for n in range(3)]
     cloud.instances += others
-    cloud.target("max_hosts: 2, price: 6, boot: ['echo ready > /var/tmp/flag', 'true']")
+    cloud.target("max_hosts: 2, price: 6, boot: ['echo ready $HOME > /var/tmp/flag', 'true']")
     cloud.spec(
         f"{GATED}; cat /var/tmp/flag > {{trial_dir}}/out; id -un >> {{trial_dir}}/out",
         "[1, 2, 3, 4, 5]",
@@ -27,7 +27,8 @@ def test_instances_are_rented_reused_and_ended(cloud, project):
     rows = json.loads(run.communicate(timeout=120)[0])
 
     assert [row["state"] for row in rows] == ["succeeded"] * 5
-    assert {(project.root / row["dir"] / "out").read_text() for row in rows} == {"ready\nsweepq\n"}
+    outputs = {(project.root / row["dir"] / "out").read_text() for row in rows}
+    assert outputs == {"ready /root\nsweepq\n"}
     assert len(cloud.rented) == 2
     assert cloud.billed == []
     assert not any(other.is_deleted for other in others)
@@ -148,6 +149,26 @@ def test_a_rejected_request_fails_the_trials_with_the_clouds_reason(cloud, proje
     assert "clouds" not in project.json("status")
 
 
+def test_a_quota_of_zero_is_not_waited_for(cloud, project):
+    cloud.before["launch"] = ["full_quota"] + ["no_quota"] * 100
+    cloud.target()
+    cloud.spec("true")
+
+    messages = project.sweepq("run", "exp.yaml", status=1).stderr
+
+    assert "goes on trying" in messages
+    assert "vCPU limit of 0" in messages or "Limit: 0.0" in messages
+
+
+@on_ec2
+def test_a_login_service_out_of_reach_is_waited_for(cloud, project):
+    cloud.before["launch"] = ["no_network"]
+    cloud.target()
+    cloud.spec("true")
+
+    assert "goes on trying" in project.sweepq("run", "exp.yaml").stderr
+
+
 @on_ec2
 def test_failing_boot_lines_are_reported(cloud, project):
     cloud.target("""boot: ["echo 'it'\\\\''s broken'", exit 3, touch /mnt/too_far]""")
@@ -157,6 +178,20 @@ def test_failing_boot_lines_are_reported(cloud, project):
 
     assert "`boot` failed (exit code 3): it's broken" in run.stderr
     assert not (cloud.shared / "too_far").exists()
+    assert len(cloud.rented) == 1
+    assert cloud.billed == []
+
+
+@on_ec2
+def test_another_architecture_costs_one_instance(cloud, project):
+    uname = "echo echo Linux riscv64 >/run/uname; chmod +x /run/uname"
+    cloud.target(f"boot: ['{uname}', mount --bind /run/uname /usr/bin/uname]")
+    cloud.spec("true")
+
+    messages = project.sweepq("run", "exp.yaml", status=1).stderr
+
+    assert "it is Linux riscv64" in messages
+    assert "choose another `instance_type`" in messages
     assert len(cloud.rented) == 1
     assert cloud.billed == []
 

@@ -18,7 +18,7 @@ namespace {
 /// jaynes skips what it does not know in a launch, so a file can hold these of ours and serve both.
 constexpr auto our_launch_keys = std::to_array<std::string_view>(
     {"max_hosts", "idle", "max_age", "price", "budget", "boot_timeout", "abandoned_after", "subnet",
-     "network", "private_address", "service_account", "max_queued", "pack"});
+     "network", "private_address", "max_queued", "pack"});
 
 void copy_our_keys(Section& launch, std::span<const std::string_view> keys, Node& target) {
   for (const std::string_view key : keys) {
@@ -153,6 +153,7 @@ void add_gce(Section& launch, Draft& draft) {
     target.set("preemptible", Node::scalar("true", launch.take("preemptible")->where));
   }
   target.set("disk", text_or("boot_size", "60")).text += "GB";
+  target.set("service_account", text_or("service_account", "default"));
   if (Node metadata = tags_of(launch); !metadata.children.empty()) {
     target.set("metadata", std::move(metadata));
   }

@@ -29,7 +29,8 @@ ssh-keygen -y -f $host_key_file >$host_key_file.pub
 systemctl reload ssh || systemctl reload sshd || kill -HUP "$(cat /run/sshd.pid)"
 
 (umask 077 && printf '%s\n' "$boot" >$state/boot)
-bash -e $state/boot </dev/null >$state/boot.log 2>&1
+# Neither cloud sets HOME, and installers fail without it.
+HOME=/root bash -e $state/boot </dev/null >$state/boot.log 2>&1
 status=$?
 if [ $status != 0 ]; then
   # Whoever logs in is told why, and nothing more.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -43,6 +44,11 @@ std::string complaint_of(const Finished& finished) {
   std::ranges::replace(text, '\n', ' ');
   return text.empty() ? fmt::format("exit code {}", finished.exit_code.value_or(-1))
                       : shorten(printable(text), 500);
+}
+
+Fault fault_of_shortage(const std::string& message) {
+  static const RE2 no_quota(R"((vCPU limit of 0|Limit: 0\.0) )");
+  return RE2::PartialMatch(message, no_quota) ? Fault::rejected : Fault::busy;
 }
 
 std::string to_ascii_text(const Json& json) {

@@ -31,6 +31,9 @@ Finished run_program(const ChildCommand& command, Duration time_limit);
 /// What a program that failed has said, on one line.
 std::string complaint_of(const Finished& finished);
 
+/// A shortage passes, unless the quota is zero, as a new account's is for GPUs.
+Fault fault_of_shortage(const std::string& message);
+
 /// Reads the same whatever the reader's locale is.
 std::string to_ascii_text(const Json& json);
 

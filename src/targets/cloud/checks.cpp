@@ -34,11 +34,13 @@ class Census {
         "{} ({}{})", name, instance.id == name ? "" : instance.id + ", ", instance.status);
     const auto rental = std::ranges::find(rentals_, name, &Rental::name);
     if (rental != rentals_.end() && (rental->id.empty() || rental->id == instance.id)) {
-      return has_controller_
-                 ? Finding{true, subject + " is in this workspace's use"}
-                 : Finding{false, subject +
-                                      " is this workspace's, and has no controller; `sweepq "
-                                      "resume` takes it up, and `sweepq stop --all` ends it"};
+      if (has_controller_) {
+        return {true, subject + " is in this workspace's use"};
+      }
+      // A controller has the login of the last `run`, which may have expired since.
+      return {false, fmt::format("{} is this workspace's, and has no controller; `sweepq resume` "
+                                 "takes it up, and `sweepq stop --all` or `{}` ends it",
+                                 subject, provider.how_to_terminate(instance.id))};
     }
     const char* reason = why_stray(instance);
     if (reason == nullptr) {

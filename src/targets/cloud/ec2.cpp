@@ -23,6 +23,7 @@ Fault fault_of_aws(const std::string& complaint) {
   static const RE2 shortage(
       ".*(Capacity|LimitExceeded|CountExceeded|Throttl|SpotMaxPriceTooLow|FreeAddresses).*");
   static const RE2 outage(R"(.*(Internal|Unavailable|Timeout).*|5\d\d)");
+  static const RE2 no_connection("endpoint URL|proxy URL");
   static const RE2 never_sent(
       "(?i)credentials|specify a region|config profile|\\bsso\\b|token has expired|parameter "
       "validation");
@@ -30,9 +31,12 @@ Fault fault_of_aws(const std::string& complaint) {
     if (RE2::FullMatch(code, outage)) {
       return Fault::unknown;
     }
-    return RE2::FullMatch(code, shortage) ? Fault::busy : Fault::rejected;
+    return RE2::FullMatch(code, shortage) ? fault_of_shortage(complaint) : Fault::rejected;
   }
-  return RE2::PartialMatch(complaint, never_sent) ? Fault::rejected : Fault::unknown;
+  // The address that could not be reached may be that of the login service.
+  const bool needs_mending =
+      RE2::PartialMatch(complaint, never_sent) && !RE2::PartialMatch(complaint, no_connection);
+  return needs_mending ? Fault::rejected : Fault::unknown;
 }
 
 Json tag_specifications(const CloudRules& rules, const Blueprint& blueprint) {
@@ -105,6 +109,8 @@ class Ec2 final : public Provider {
       : region_(std::move(region)), variables_(std::move(variables)) {
     variables_.set("AWS_PAGER", "");
     variables_.set("AWS_CLI_AUTO_PROMPT", "off");
+    variables_.set("AWS_CLI_ERROR_FORMAT", "legacy");
+    variables_.set("AWS_CLI_FILE_ENCODING", "UTF-8");
   }
 
   Json launch_request(const CloudRules& rules, const Blueprint& blueprint) const override {

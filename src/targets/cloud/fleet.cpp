@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "targets/cloud/boot_script.h"
+#include "targets/ssh/session.h"
 
 namespace sweepq::cloud {
 namespace {
@@ -27,6 +28,17 @@ constexpr std::size_t most_terminations_at_once = 8;
 
 bool differ_much(std::optional<TimePoint> one, std::optional<TimePoint> other) {
   return one && other ? std::chrono::abs(*one - *other) > 1min : one != other;
+}
+
+/// What keeps us off this instance, if it would keep us off the next one too.
+std::optional<std::string> lasting_flaw(const std::string& problem) {
+  if (const std::size_t at = problem.find(boot_failure_mark); at != std::string::npos) {
+    return problem.substr(at);
+  }
+  if (remote::is_other_platform(problem)) {
+    return problem.substr(0, problem.find(';')) + "; choose another `instance_type` and `image`";
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -89,8 +101,8 @@ void Fleet::review(Rental& rental, const Situation& situation) {
   } else if (now >= rental.latest_end() ||
              (account_.budget && account_.spent(now) >= *account_.budget)) {
     end(rental, Cause::preemption, "the budget ran out");
-  } else if (const std::size_t at = problem.find(boot_failure_mark); at != std::string::npos) {
-    despair_ = fmt::format("on an instance of '{}', {}", account_.target, problem.substr(at));
+  } else if (const std::optional<std::string> flaw = lasting_flaw(problem)) {
+    despair_ = fmt::format("on an instance of '{}', {}", account_.target, *flaw);
     pending_.notices.push_back(*despair_);
     release(rental);
   } else if (notes.host.attempts > 0) {

@@ -130,7 +130,7 @@ CloudError gce_error(const Json& reply, std::int64_t http_status) {
   }
   Fault fault = Fault::rejected;
   if (http_status == 429 || RE2::PartialMatch(code, shortage)) {
-    fault = Fault::busy;
+    fault = fault_of_shortage(message);
   } else if (http_status >= 500 || http_status == 408) {
     fault = Fault::unknown;
   }

@@ -11,6 +11,7 @@
 #include "targets/cloud/boot_script.h"
 #include "targets/cloud/calling.h"
 #include "targets/cloud/sizing.h"
+#include "targets/ssh/session.h"
 
 namespace sweepq::cloud {
 namespace {
@@ -68,11 +69,8 @@ void send_termination(const Access& access, const Rental& rental) {
 
 void send_deadline(const Access& access, const Rental& rental) {
   const remote::Route route = route_to(access.host_of(rental), *access.remote, access.variables);
-  ChildCommand command{{"ssh"}, access.variables};
-  command.argv.insert(command.argv.end(), route.options.begin(), route.options.end());
-  command.argv.insert(command.argv.end(),
-                      {"-o", "BatchMode=yes", "-o", "RemoteCommand=none", "--", route.destination,
-                       fmt::format("echo {} >{}", unix_time(rental.deadline), deadline_file)});
+  ChildCommand command = remote::ssh_command(route, {});
+  command.argv.push_back(fmt::format("echo {} >{}", unix_time(rental.deadline), deadline_file));
   if (const Finished finished = run_program(command, 30s); !finished.succeeded()) {
     throw Error(complaint_of(finished));
   }

@@ -41,21 +41,10 @@ constexpr std::string_view bootstrap =
     R"sh({ rm -f "bin/$name.$$"; exit 1; }; }; )sh"
     R"sh(exec "$PWD/bin/$name" remote "$verb"')sh";
 
+constexpr std::string_view other_platform_mark = "this sweepq runs only on";
+
 /// A start-up file may wait for ever for an answer.
 constexpr Duration longest_silence = 2min;
-
-ChildCommand ssh_command(const Route& route, const std::vector<std::string>& ours) {
-  // Of two values for one setting ssh takes the first, so the user's come before ours.
-  ChildCommand command{.argv = {"ssh"}, .variables = route.variables};
-  command.argv.insert(command.argv.end(), route.options.begin(), route.options.end());
-  command.argv.insert(command.argv.end(), ours.begin(), ours.end());
-  for (const char* option : {"BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15",
-                             "RequestTTY=no", "RemoteCommand=none", "ClearAllForwardings=yes"}) {
-    command.argv.insert(command.argv.end(), {"-o", option});
-  }
-  command.argv.insert(command.argv.end(), {"--", reveal(route.destination, route.variables)});
-  return command;
-}
 
 std::string own_platform() {
   utsname names{};
@@ -88,6 +77,19 @@ void send_all(const Fd& socket, std::string_view bytes) {
 
 }  // namespace
 
+ChildCommand ssh_command(const Route& route, const std::vector<std::string>& ours) {
+  // Of two values for one setting ssh takes the first, so the user's come before ours.
+  ChildCommand command{.argv = {"ssh"}, .variables = route.variables};
+  command.argv.insert(command.argv.end(), route.options.begin(), route.options.end());
+  command.argv.insert(command.argv.end(), ours.begin(), ours.end());
+  for (const char* option : {"BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15",
+                             "RequestTTY=no", "RemoteCommand=none", "ClearAllForwardings=yes"}) {
+    command.argv.insert(command.argv.end(), {"-o", option});
+  }
+  command.argv.insert(command.argv.end(), {"--", reveal(route.destination, route.variables)});
+  return command;
+}
+
 Session::Session(const Route& route, const std::vector<std::string>& sharing)
     : route_(route), errors_(::memfd_create("ssh-errors", MFD_CLOEXEC)) {
   Fd its_end;
@@ -109,7 +111,7 @@ Session::~Session() {
 void Session::start(std::string_view verb, const std::stop_token& stop) {
   const std::stop_callback on_stop(stop, [this] { cut(); });
   if (const std::string platform = await_word(); platform != own_platform()) {
-    throw Error(fmt::format("it is {}, and this sweepq runs only on {}", printable(platform),
+    throw Error(fmt::format("it is {}, and {} {}", printable(platform), other_platform_mark,
                             own_platform()),
                 "leave it out, or run sweepq from a machine of its kind");
   }
@@ -176,6 +178,10 @@ Sharing plan_sharing(const Route& route, const Path& control_path) {
 
 bool is_rejected_login(std::string_view problem) {
   return problem.find("Permission denied (") != std::string_view::npos;
+}
+
+bool is_other_platform(std::string_view problem) {
+  return problem.find(other_platform_mark) != std::string_view::npos;
 }
 
 void announce_ready() {

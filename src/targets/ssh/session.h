@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/child.h"
 #include "base/files.h"
 #include "base/variables.h"
 
@@ -21,6 +22,9 @@ struct Route {
   /// The submitter's, for their PATH and their ssh-agent.
   Variables variables;
 };
+
+/// Never prompts. `ours` are further options, and the command for the host is to be appended.
+ChildCommand ssh_command(const Route& route, const std::vector<std::string>& ours);
 
 /// One run of ssh, which has this very program running at its other end.
 class Session {
@@ -64,6 +68,7 @@ struct Sharing {
 Sharing plan_sharing(const Route& route, const Path& control_path);
 
 bool is_rejected_login(std::string_view problem);
+bool is_other_platform(std::string_view problem);
 
 /// The program's first words at the other end, after which the stream is its own.
 void announce_ready();
