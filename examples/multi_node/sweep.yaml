@@ -1,3 +1,5 @@
+# From this folder, with a Slurm target or two SSH hosts: sweepq run sweep.yaml --target NAME
+#
 # The command runs once on each node. With PyTorch, it would begin:
 #
 #   torchrun --nnodes {nodes} --node-rank {node_rank} --nproc-per-node {gpus}

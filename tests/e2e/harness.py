@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -75,6 +76,11 @@ class Project:
         if executable:
             path.chmod(0o755)
         return path
+
+    def copy_example(self, name):
+        """Leaves out what running it in the checkout may have left there."""
+        left = shutil.ignore_patterns(".sweepq", ".secret.yml", "logs", "results.csv", "runs")
+        shutil.copytree(REPOSITORY / "examples" / name, self.root, ignore=left, dirs_exist_ok=True)
 
     def lines(self, name):
         path = self.root / name

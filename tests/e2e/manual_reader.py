@@ -12,7 +12,6 @@ import yaml
 from fake_gpus import FakeGpus
 from harness import BINARY, REPOSITORY
 from moto_cloud import keep_off_real_clouds
-from test_examples import copy_example
 
 TRAIN = """\
 import sys
@@ -100,15 +99,12 @@ class Reader:
         """They see the project's programs, and so its GPUs."""
         return [self.fixture("lab").add(name) for name in names]
 
-    def add_example(self, name):
-        copy_example(self.project, name)
-
     def add_jaynes_example(self, **modes):
         """Its modes, under their own names and under those given."""
         self.fixture("site")
         [box] = self.add_hosts("box")
         (self.project.root / "sweepq.yaml").unlink()
-        self.add_example("jaynes")
+        self.project.copy_example("jaynes")
         file = self.project.root / ".jaynes.yml"
         text = file.read_text()
         for name, original in modes.items():
@@ -129,7 +125,7 @@ def readme(reader):
 
 def autoexperiment(reader):
     reader.fixture("site")
-    reader.add_example("autoexperiment")
+    reader.project.copy_example("autoexperiment")
 
 
 def azure(reader):
@@ -160,7 +156,7 @@ def coroutines(reader):
 
 def dashboard(reader):
     reader.fixture("network")
-    reader.add_example("simulate")
+    reader.project.copy_example("simulate")
     reader.type("sweepq run sweep.yaml")
 
 
@@ -179,7 +175,7 @@ def jaynes(reader):
 
 def migrating(reader):
     reader.add_jaynes_example()
-    reader.add_example("hp_search")
+    reader.project.copy_example("hp_search")
     reader.prelude = """
         from types import SimpleNamespace
         args = SimpleNamespace(train_file_path="train.py", log_dir="logs", num_random=1)
@@ -215,7 +211,7 @@ def reliability(reader):
 
 
 def simulator(reader):
-    reader.add_example("simulate")
+    reader.project.copy_example("simulate")
 
 
 def slurm(reader):

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 
 import pytest
 
@@ -41,7 +40,7 @@ def refusal(project, verb, *arguments):
 
 @pytest.fixture
 def example(project):
-    shutil.copytree(REPOSITORY / "examples/autoexperiment", project.root, dirs_exist_ok=True)
+    project.copy_example("autoexperiment")
     return project
 
 

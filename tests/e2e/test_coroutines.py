@@ -2,14 +2,12 @@
 
 import contextlib
 import re
-import shutil
 import sqlite3
 
 import pytest
 
 from coroutine_scripts import column, finish, name_rows, read_results, script
 from fake_gpus import FakeGpus
-from harness import REPOSITORY
 
 UUID = "[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"
 
@@ -25,7 +23,7 @@ ECHOING_ROWS = """
 
 
 def test_the_example_fills_results_csv_and_a_second_run_has_nothing_to_do(project):
-    shutil.copytree(REPOSITORY / "examples/coroutines", project.root, dirs_exist_ok=True)
+    project.copy_example("coroutines")
     table = project.lines("experiments.csv")
     project.python(project.root / "experiment.py")
     errors = [float(cell) for cell in column(project, "error")]
@@ -234,7 +232,7 @@ def test_a_command_behaves_as_a_subprocess_would(project):
 
 def test_the_ml_scheduler_example_runs_with_its_import_changed(project):
     FakeGpus(project, 2)
-    shutil.copytree(REPOSITORY / "examples/ml_scheduler", project.root, dirs_exist_ok=True)
+    project.copy_example("ml_scheduler")
     done = project.python(project.root / "evaluate.py")
     assert column(project, "Accuracy") == ["0.5", "0.25", "0.75"]
     assert done.stderr.count("scoring on cuda:0") == 3

@@ -135,7 +135,7 @@ def test_each_key_is_in_the_manual(project):
 def test_each_example_is_used_by_a_test():
     used = set()
     for file in REPOSITORY.glob("tests/e2e/test_*.py"):
-        copied = r'(?:REPOSITORY / f?"examples/|copy_example\(project, ")(\w+)'
+        copied = r'(?:REPOSITORY / f?"examples/|copy_example\(")(\w+)'
         used.update(re.findall(copied, file.read_text()))
 
     assert {folder.name for folder in (REPOSITORY / "examples").iterdir()} <= used

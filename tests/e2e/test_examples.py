@@ -11,13 +11,6 @@ from fake_gpus import FakeGpus
 from harness import REPOSITORY
 
 
-def copy_example(project, name):
-    ignored = shutil.ignore_patterns(".sweepq")
-    shutil.copytree(
-        REPOSITORY / "examples" / name, project.root, ignore=ignored, dirs_exist_ok=True
-    )
-
-
 @pytest.fixture
 def sklearn(project):
     probe = ["python3", "-c", "import importlib.util as u; exit(not u.find_spec('sklearn'))"]
@@ -27,7 +20,7 @@ def sklearn(project):
 
 @pytest.mark.usefixtures("sklearn")
 def test_digits_trains_networks_that_read_digits(project):
-    copy_example(project, "digits")
+    project.copy_example("digits")
     assert len(project.json("plan", "pruned.yaml")) == 32
     assert len(project.json("plan", "sweep.yaml")) == 12
 
@@ -41,7 +34,7 @@ def test_digits_trains_networks_that_read_digits(project):
 
 @pytest.mark.usefixtures("sklearn")
 def test_the_pipeline_evaluates_the_best_of_a_pruned_search(project):
-    copy_example(project, "pipeline")
+    project.copy_example("pipeline")
 
     results = project.json("run", "pipeline.yaml", "--trials", "4", "-p", "epochs=30")
 

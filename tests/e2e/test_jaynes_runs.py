@@ -1,7 +1,6 @@
 """jaynes modes and scripts, on real SSH hosts, Slurm and Podman."""
 
 import json
-import shutil
 import stat
 import sys
 import textwrap
@@ -11,7 +10,7 @@ import pytest
 
 import container_engines
 from fake_gpus import FakeGpus
-from harness import REPOSITORY, wait_until
+from harness import wait_until
 from mock_cloud import MockEc2
 
 TOKEN = "made-up 'token' $7d20c4"
@@ -203,18 +202,11 @@ def test_a_cloud_mode_rents_an_instance_and_terminates_it_after(project, cloud):
     wait_until(lambda: not files_holding(project.workspace, "name-31f0"), "the secret to go")
 
 
-def copy_example(project):
-    ignored = shutil.ignore_patterns(".sweepq", ".secret.yml", "__pycache__")
-    shutil.copytree(
-        REPOSITORY / "examples/jaynes", project.root, ignore=ignored, dirs_exist_ok=True
-    )
-
-
 EXAMPLE_OUTPUT = ["lr 0.001: slope 0.42 after 100 steps", "lr 0.1: slope 3.00 after 100 steps"]
 
 
 def test_the_example_runs_in_this_process_without_reading_its_file(project):
-    copy_example(project)
+    project.copy_example("jaynes")
     project.write(".jaynes.yml", "[")
     assert project.python(project.root / "launch.py").stdout.splitlines() == EXAMPLE_OUTPUT
     assert not project.workspace.exists()
@@ -223,7 +215,7 @@ def test_the_example_runs_in_this_process_without_reading_its_file(project):
 @pytest.mark.parametrize("mode", ["box", "cluster"])
 def test_the_example_runs_over_ssh_and_on_slurm(project, site, lab, mode):
     box = add_python_host(lab)
-    copy_example(project)
+    project.copy_example("jaynes")
     secrets = {"HOST": "127.0.0.1", "USER": "root", "PORT": box.port, "KEY": str(lab.folder / "id")}
     project.write(".secret.yml", json.dumps(secrets))
 

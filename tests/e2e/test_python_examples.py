@@ -3,11 +3,10 @@
 import pytest
 
 from fake_gpus import FakeGpus
-from test_examples import copy_example
 
 
 def test_the_function_sweep_fits_the_line(project):
-    copy_example(project, "python")
+    project.copy_example("python")
     printed = project.python(project.root / "sweep.py").stdout.splitlines()
     assert printed[-2:] == ["4 trials", "best: y = 3.00 x + 1.00"]
 
@@ -18,14 +17,14 @@ def test_the_calls_estimate_pi(request, project, target):
         request.getfixturevalue("lab").target("box")
     elif target != "local":
         request.getfixturevalue("site")
-    copy_example(project, "python")
+    project.copy_example("python")
     assert project.python(project.root / "calls.py", target).stdout == "pi is about 3.14\n"
     assert project.counts() == {"succeeded": 4}
 
 
 def test_the_hp_search_example_prints_its_table(project):
     FakeGpus(project, 1)
-    copy_example(project, "hp_search")
+    project.copy_example("hp_search")
     table = project.python(project.root / "search.py", "--grid_search").stdout.splitlines()
     cells = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table]
     assert cells[0] == ["lr", "shape", "augment", "dropout", "loss", "gpu"]

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 import subprocess
 from contextlib import closing
 from xml.etree import ElementTree
@@ -24,7 +23,7 @@ REPLAY = [*LAB, "--trace", "jobs.csv"]
 
 @pytest.fixture(autouse=True)
 def example(project):
-    shutil.copytree(REPOSITORY / "examples/simulate", project.root, dirs_exist_ok=True)
+    project.copy_example("simulate")
 
 
 def rows_of(path):

@@ -1,11 +1,10 @@
 """Commands on a real Slurm, when nothing goes wrong with the cluster."""
 
 import os
-import shutil
 
 import pytest
 
-from harness import BINARY, REPOSITORY, wait_until
+from harness import BINARY, wait_until
 from slurm_site import GATED
 
 
@@ -183,7 +182,7 @@ def test_jobs_and_their_retries_run_the_code_as_it_was_submitted(site, project):
 
 
 def test_the_multi_node_example_meets_its_peers(site, project):
-    shutil.copytree(REPOSITORY / "examples/multi_node", project.root, dirs_exist_ok=True)
+    project.copy_example("multi_node")
     # In the tests' network, the machine's own name leads nowhere.
     with (project.root / "sweep.yaml").open("a") as spec:
         spec.write("setup: 'echo \"$MASTER_ADDR\"; export MASTER_ADDR=127.0.0.1'\n")

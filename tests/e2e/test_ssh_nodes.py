@@ -1,11 +1,10 @@
 """Trials that span several SSH hosts."""
 
 import os
-import shutil
 import signal
 from pathlib import Path
 
-from harness import REPOSITORY, wait_until
+from harness import wait_until
 from ssh_lab import GATED
 
 TWO_NODES = "resources: {nodes: 2}"
@@ -13,7 +12,7 @@ TWO_NODES = "resources: {nodes: 2}"
 
 def test_the_example_finds_its_peers(project, lab):
     lab.target("box1", "box2")
-    shutil.copytree(REPOSITORY / "examples/multi_node", project.root, dirs_exist_ok=True)
+    project.copy_example("multi_node")
 
     rows = project.json("run", "sweep.yaml", "--target", "lab")
 
