@@ -48,8 +48,10 @@ Offer offer_on(const Host& host, const Ticket& ticket, Duration longest_seen, Ti
                                    {wanted, ticket.history.needs_gpu_to_itself,
                                     ticket.terms->visible_gpus, ticket.terms->least_free_of_gpu});
     if (choice.grants.empty()) {
+      const std::string& problem = description.reading.gpu_problem;
+      const bool is_unread = problem.empty() && host.devices().empty();
       return {.shortage = Shortage{Kind::usable_gpus, gpu_count(wanted), 0,
-                                   description.reading.gpu_problem}};
+                                   is_unread ? "none has been seen yet" : problem}};
     }
     const bool fits = choice.fits_now();
     offer.booking.share.gpus = std::move(choice.grants);

@@ -232,3 +232,18 @@ def test_a_request_that_can_never_fit_is_refused(project, resources, rules, word
     assert refused.stderr.startswith("sweep.yaml:3: ")
     assert words in refused.stderr
     assert not project.workspace.exists()
+
+
+def test_gpus_that_have_not_been_read_yet_are_not_called_busy(project, gates):
+    FakeGpus(project, 1)
+    fake = (project.bin / "nvidia-smi").rename(project.bin / "slow")
+    (project.bin / "nvidia-smi.json").rename(project.bin / "slow.json")
+    # `run` reads them before there is a workspace, and the controller afterwards.
+    hold = f"while [ -d {project.workspace} -a ! -e {project.root}/answer ]; do sleep 0.05; done"
+    project.write(project.bin / "nvidia-smi", f'#!/bin/sh\n{hold}\n{fake} "$@"', executable=True)
+    submit(project, "a", "gpus: 1")
+
+    wait_for_reason(project, "none has been seen yet", n="a")
+    project.write("answer", "")
+
+    assert gates.gpus("a") == [0]
