@@ -1,6 +1,7 @@
 #include "policy/prices.h"
 
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "policy/mixer.h"
@@ -81,63 +82,71 @@ double cost_of_gpus(std::span<const double> prices, std::span<const double> gpus
   return std::inner_product(prices.begin(), prices.end(), gpus.begin(), 0.0);
 }
 
-/// What an offer answered. Offers are made again from these, since keeping them would take
-/// memory for every class in every round.
-class Questions {
+/// Asks for offers at the mixer's prices, and makes a plan of the best mixture of them.
+class Auction {
  public:
-  explicit Questions(std::size_t types) : types_(types) {}
+  Auction(const Market& market, const Plan& start, double start_value)
+      : market_(market),
+        start_(start),
+        mixer_(market.instance().capacities, start_value, market.gpus_used(start)) {}
 
-  void add(std::span<const double> prices, double level) {
-    numbers_.insert(numbers_.end(), prices.begin(), prices.end());
-    numbers_.push_back(level);
+  const std::vector<double>& prices() const { return mixer_.prices(); }
+  /// Of the best mixture so far.
+  double value() const { return mixer_.value(); }
+
+  /// An empty offer, to be filled with the choices at the present prices and this level.
+  Offer& open_offer(double level = 0) {
+    questions_.insert(questions_.end(), prices().begin(), prices().end());
+    questions_.push_back(level);
+    offer_.clear(market_.types());
+    return offer_;
   }
 
-  /// Offers count from 1, after the start.
-  std::span<const double> prices(std::size_t offer) const {
-    return {&numbers_[(offer - 1) * (types_ + 1)], types_};
+  /// Hands that offer to the mixer. False if it was of no use.
+  bool close_offer(double value) { return mixer_.add(value, offer_.gpus); }
+
+  /// `choose(prices, class, level)` repeats a choice.
+  template <class Choose>
+  Plan mix(Choose choose) const {
+    const std::size_t types = market_.types();
+    Plan plan = market_.empty_plan();
+    for (const auto& [offer, weight] : mixer_.mixture()) {
+      if (offer == 0) {
+        for (std::size_t cell = 0; cell < plan.solo.size(); ++cell) {
+          plan.solo[cell] += weight * start_.solo[cell];
+        }
+        continue;
+      }
+      const auto question = std::span(questions_).subspan((offer - 1) * (types + 1), types + 1);
+      for (std::size_t index = 0; index < market_.size(); ++index) {
+        const Choice choice = choose(question.first(types), index, question.back());
+        if (choice.slow < types) {
+          plan.solo[(index * types) + choice.slow] += weight * (1 - choice.fast_share);
+        }
+        if (choice.fast < types) {
+          plan.solo[(index * types) + choice.fast] += weight * choice.fast_share;
+        }
+      }
+    }
+    market_.shrink_to_fit(plan);
+    return plan;
   }
-  double level(std::size_t offer) const { return numbers_[(offer * (types_ + 1)) - 1]; }
 
  private:
-  std::size_t types_;
-  std::vector<double> numbers_;
+  const Market& market_;
+  /// Offer 0.
+  const Plan& start_;
+  Mixer mixer_;
+  /// The prices and the level that each later offer answered. Offers are made again from these,
+  /// since keeping them would take memory for every class in every round.
+  std::vector<double> questions_;
+  Offer offer_;
 };
-
-/// `choose(offer, class)` repeats a choice.
-template <class Choose>
-Plan mix(const Market& market, const Mixer& mixer, const Plan& start, Choose choose) {
-  const std::size_t types = market.types();
-  Plan plan = market.empty_plan();
-  for (const auto& [offer, weight] : mixer.mixture()) {
-    if (offer == 0) {
-      for (std::size_t cell = 0; cell < plan.solo.size(); ++cell) {
-        plan.solo[cell] += weight * start.solo[cell];
-      }
-      continue;
-    }
-    for (std::size_t index = 0; index < market.size(); ++index) {
-      const Choice choice = choose(offer, index);
-      if (choice.slow < types) {
-        plan.solo[(index * types) + choice.slow] += weight * (1 - choice.fast_share);
-      }
-      if (choice.fast < types) {
-        plan.solo[(index * types) + choice.fast] += weight * choice.fast_share;
-      }
-    }
-  }
-  market.shrink_to_fit(plan);
-  return plan;
-}
 
 class LevelSearch {
  public:
   LevelSearch(const Market& market, const LevelGoal& goal, const Plan& start)
-      : market_(market),
-        goal_(goal),
-        start_(start),
-        mixer_(market.instance().capacities, 0, market.gpus_used(start)),
-        questions_(market.types()),
-        bound_(goal.most) {}
+      : market_(market), goal_(goal), auction_(market, start, 0), bound_(goal.most) {}
 
   std::optional<Level> run() {
     int idle_rounds = 0;
@@ -147,10 +156,9 @@ class LevelSearch {
         break;
       }
       // Near a demand's pole the bound creeps, so after a useless offer aim a little lower.
-      const double level = was_used ? bound_ : bound_ - (0.01 * (bound_ - mixer_.value()));
-      make_offer(level);
-      const bool has_tightened = tighten_bound(level);
-      was_used = mixer_.add(level, offer_.gpus);
+      const double level = was_used ? bound_ : bound_ - (0.01 * (bound_ - auction_.value()));
+      const bool has_tightened = tighten_bound(level, make_offer(level));
+      was_used = auction_.close_offer(level);
       idle_rounds = was_used || has_tightened ? 0 : idle_rounds + 1;
     }
     return is_within(allowed_gap) ? conclude() : std::nullopt;
@@ -158,7 +166,7 @@ class LevelSearch {
 
  private:
   bool is_within(double gap) const {
-    return bound_ - mixer_.value() <= gap * (bound_ + level_of_all_gpus_);
+    return bound_ - auction_.value() <= gap * (bound_ + level_of_all_gpus_);
   }
 
   Choice choose(std::span<const double> prices, std::size_t index, double level) const {
@@ -167,42 +175,40 @@ class LevelSearch {
                         goal_.demands[index].at(level, 1));
   }
 
-  void make_offer(double level) {
-    const std::span<const double> prices = mixer_.prices();
-    questions_.add(prices, level);
-    offer_.clear(market_.types());
+  const Offer& make_offer(double level) {
+    const std::span<const double> prices = auction_.prices();
+    Offer& offer = auction_.open_offer(level);
     double cost_slope = 0;
     for (std::size_t index = 0; index < market_.size(); ++index) {
       const JobClass& job_class = market_.classes()[index];
       const double width = job_class.members * job_class.scale;
       const Choice choice = choose(prices, index, level);
-      offer_.add(choice, width);
+      offer.add(choice, width);
       cost_slope += width * choice.marginal_cost * goal_.demands[index].derivative(level, 1);
     }
-    offer_.total = cost_slope;
+    offer.total = cost_slope;
+    return offer;
   }
 
   /// The least cost is convex in the level, and no plan costs more than all the GPUs. So the
   /// optimum lies below the point where the tangent reaches their cost.
-  bool tighten_bound(double level) {
-    const std::vector<double>& prices = mixer_.prices();
+  bool tighten_bound(double level, const Offer& offer) {
+    const std::vector<double>& prices = auction_.prices();
     const double budget = cost_of_gpus(prices, market_.instance().capacities);
-    const double bound = level + ((budget - cost_of_gpus(prices, offer_.gpus)) / offer_.total);
-    const bool is_tighter = offer_.total > 0 && std::isfinite(offer_.total) && bound < bound_;
+    const double bound = level + ((budget - cost_of_gpus(prices, offer.gpus)) / offer.total);
+    const bool is_tighter = offer.total > 0 && std::isfinite(offer.total) && bound < bound_;
     if (!is_tighter) {
       return false;
     }
     bound_ = std::max(0.0, bound);
-    level_of_all_gpus_ = budget / offer_.total;
+    level_of_all_gpus_ = budget / offer.total;
     proving_prices_ = prices;
     return true;
   }
 
   std::optional<Level> conclude() const {
-    Level result{.level = std::clamp(mixer_.value(), 0.0, goal_.most)};
-    result.plan = mix(market_, mixer_, start_, [this](std::size_t offer, std::size_t index) {
-      return choose(questions_.prices(offer), index, questions_.level(offer));
-    });
+    Level result{.level = std::clamp(auction_.value(), 0.0, goal_.most)};
+    result.plan = auction_.mix(std::bind_front(&LevelSearch::choose, this));
     const std::vector<double> reached = market_.rates_reached(result.plan);
     const double sure_level = result.level * (1 - allowed_gap);
     for (std::size_t index = 0; index < market_.size(); ++index) {
@@ -234,10 +240,7 @@ class LevelSearch {
 
   const Market& market_;
   const LevelGoal& goal_;
-  const Plan& start_;
-  Mixer mixer_;
-  Questions questions_;
-  Offer offer_;
+  Auction auction_;
   double bound_;
   /// The prices that proved the bound, and the rise in level that all GPUs would buy at them.
   std::vector<double> proving_prices_;
@@ -247,27 +250,21 @@ class LevelSearch {
 class WorthSearch {
  public:
   WorthSearch(const Market& market, const WorthGoal& goal, const Plan& start)
-      : market_(market),
-        goal_(goal),
-        start_(start),
-        mixer_(market.instance().capacities, worth_of(market, goal, start),
-               market.gpus_used(start)),
-        questions_(market.types()) {}
+      : market_(market), goal_(goal), auction_(market, start, worth_of(market, goal, start)) {}
 
   std::optional<Plan> run() {
     for (std::size_t round = 0; round < most_rounds(market_); ++round) {
-      make_offer();
-      const std::vector<double>& prices = mixer_.prices();
+      const Offer& offer = make_offer();
+      const std::vector<double>& prices = auction_.prices();
       const double unspent =
-          cost_of_gpus(prices, market_.instance().capacities) - cost_of_gpus(prices, offer_.gpus);
-      bound_ = std::min(bound_, offer_.total + unspent);
-      if (!mixer_.add(offer_.total, offer_.gpus) || mixer_.value() >= bound_ * (1 - sought_gap)) {
+          cost_of_gpus(prices, market_.instance().capacities) - cost_of_gpus(prices, offer.gpus);
+      bound_ = std::min(bound_, offer.total + unspent);
+      if (!auction_.close_offer(offer.total) || auction_.value() >= bound_ * (1 - sought_gap)) {
         break;
       }
     }
-    Plan plan = mix(market_, mixer_, start_, [this](std::size_t offer, std::size_t index) {
-      return choose(questions_.prices(offer), index);
-    });
+    Plan plan = auction_.mix([this](std::span<const double> prices, std::size_t index,
+                                    double /*level*/) { return choose(prices, index); });
     return is_proved(plan) ? std::optional(std::move(plan)) : std::nullopt;
   }
 
@@ -291,21 +288,21 @@ class WorthSearch {
     return cheapest_way(market_.rates(index), net_cost, cheapest, goal_.floors[index]);
   }
 
-  void make_offer() {
-    const std::span<const double> prices = mixer_.prices();
-    questions_.add(prices, 0);
-    offer_.clear(market_.types());
+  const Offer& make_offer() {
+    const std::span<const double> prices = auction_.prices();
+    Offer& offer = auction_.open_offer();
     for (std::size_t index = 0; index < market_.size(); ++index) {
       const JobClass& job_class = market_.classes()[index];
       const Choice choice = choose(prices, index);
-      offer_.add(choice, job_class.members * job_class.scale);
+      offer.add(choice, job_class.members * job_class.scale);
       if (choice.slow < market_.types()) {
-        offer_.total += job_class.members * (1 - choice.fast_share) * worth_on(index, choice.slow);
+        offer.total += job_class.members * (1 - choice.fast_share) * worth_on(index, choice.slow);
       }
       if (choice.fast < market_.types()) {
-        offer_.total += job_class.members * choice.fast_share * worth_on(index, choice.fast);
+        offer.total += job_class.members * choice.fast_share * worth_on(index, choice.fast);
       }
     }
+    return offer;
   }
 
   bool is_proved(const Plan& plan) const {
@@ -320,10 +317,7 @@ class WorthSearch {
 
   const Market& market_;
   const WorthGoal& goal_;
-  const Plan& start_;
-  Mixer mixer_;
-  Questions questions_;
-  Offer offer_;
+  Auction auction_;
   double bound_ = infinity;
 };
 
