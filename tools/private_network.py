@@ -1,27 +1,22 @@
 """A network namespace with nothing but loopback, so that a test can reach no real address."""
 
-import contextlib
-import os
 import secrets
-import shutil
 import signal
 import subprocess
-import time
 
-_SEARCH_PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
+from processes import SEARCH_PATH, missing_programs, signal_all, wait_for
 
 
 def why_unavailable() -> str | None:
-    missing = [name for name in ("ip", "nsenter") if not shutil.which(name, path=_SEARCH_PATH)]
-    if missing:
-        return f"a private network needs {', '.join(missing)}"
+    if missing := missing_programs("ip", "nsenter"):
+        return f"a private network needs {missing}"
     probe = subprocess.run(["unshare", "--net", "true"], capture_output=True, check=False)
     return "a private network needs root" if probe.returncode else None
 
 
 def _ip(*arguments: str, check: bool = True) -> str:
     command = ["ip", *arguments]
-    env = {"PATH": _SEARCH_PATH}
+    env = {"PATH": SEARCH_PATH}
     return subprocess.run(command, env=env, capture_output=True, text=True, check=check).stdout
 
 
@@ -44,12 +39,10 @@ class PrivateNetwork:
         return self
 
     def __exit__(self, *_: object) -> None:
-        deadline = time.monotonic() + 90
-        while pids := _ip("netns", "pids", self._name, check=False).split():
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"processes {pids} will not end")
-            for pid in pids:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(int(pid), signal.SIGKILL)
-            time.sleep(0.05)
+        def kill_all() -> bool:
+            pids = _ip("netns", "pids", self._name, check=False).split()
+            signal_all(map(int, pids), signal.SIGKILL)
+            return not pids
+
+        wait_for(kill_all, f"the processes in {self._name} to end")
         _ip("netns", "del", self._name, check=False)

@@ -6,12 +6,10 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
-_PROGRAMS = ("ip", "nsenter", "munged", "slurmctld", "slurmd", "sbatch")
-_SEARCH_PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
+import private_network
+from processes import SEARCH_PATH, missing_programs, wait_for
 
 # The scheduler is told to hurry, and the nodes to believe the hardware that they are said to have.
 _CONFIG = """\
@@ -51,19 +49,9 @@ _DEFAULTS = {"KillWait": "5", "MessageTimeout": "4", "MaxJobCount": "50000"}
 
 
 def why_unavailable() -> str | None:
-    missing = [name for name in _PROGRAMS if not shutil.which(name, path=_SEARCH_PATH)]
-    if missing:
-        return f"a real Slurm needs {', '.join(missing)}"
-    probe = subprocess.run(["unshare", "--net", "true"], capture_output=True, check=False)
-    return "a real Slurm needs root, to make a network namespace" if probe.returncode else None
-
-
-def _wait_for(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + 90
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.05)
+    if missing := missing_programs("munged", "slurmctld", "slurmd", "sbatch"):
+        return f"a real Slurm needs {missing}"
+    return private_network.why_unavailable()
 
 
 class SlurmCluster:
@@ -71,14 +59,14 @@ class SlurmCluster:
 
     def __init__(self, **settings: str) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="slurm-", dir="/tmp"))  # Short, for sockets.
-        self._namespace = f"sweepq-{self.folder.name}"
+        self._network = private_network.PrivateNetwork()
         self._settings = {**_DEFAULTS, **settings}
-        self.launcher = ["nsenter", f"--net=/run/netns/{self._namespace}"]
+        self.launcher = self._network.launcher
         self.env = {"SLURM_CONF": str(self.folder / "slurm.conf")}
 
     def __enter__(self) -> "SlurmCluster":
         try:
-            self._make_network()
+            self._network.__enter__()
             self._write_files()
             munge = {"key": "munge.key", "pid": "munge.pid", "log": "munge.log", "seed": "seed"}
             files = [f"--{kind}-file={self.folder / name}" for kind, name in munge.items()]
@@ -93,21 +81,13 @@ class SlurmCluster:
         return self
 
     def __exit__(self, *_: object) -> None:
-        def kill_all() -> bool:
-            pids = self._ip("netns", "pids", self._namespace, check=False).split()
-            for pid in pids:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(int(pid), signal.SIGKILL)
-            return not pids
-
-        _wait_for(kill_all, "the cluster's processes to end")
-        self._ip("netns", "del", self._namespace, check=False)
+        self._network.__exit__()
         shutil.rmtree(self.folder)
 
     def run(self, *command: str, check: bool = True, cwd: Path | None = None) -> str:
         finished = subprocess.run(
             [*self.launcher, *command],
-            env={**self.env, "PATH": _SEARCH_PATH},
+            env={**self.env, "PATH": SEARCH_PATH},
             cwd=cwd or self.folder,
             capture_output=True,
             text=True,
@@ -136,7 +116,7 @@ class SlurmCluster:
                 return not status.read_bytes()
             return True
 
-        _wait_for(has_gone, "slurmctld to end")
+        wait_for(has_gone, "slurmctld to end")
 
     def forget_jobs(self) -> None:
         """As a killed slurmctld does with those of its last seconds. Their ids are used again."""
@@ -147,7 +127,7 @@ class SlurmCluster:
 
     def start_controller(self) -> None:
         self.run("slurmctld")
-        _wait_for(lambda: "UP" in self.run("scontrol", "ping", check=False), "slurmctld")
+        wait_for(lambda: "UP" in self.run("scontrol", "ping", check=False), "slurmctld")
 
     def empty_queue(self) -> None:
         def is_empty() -> bool:
@@ -155,18 +135,7 @@ class SlurmCluster:
             self.run("scancel", "--user=root", check=False)
             return not self.jobs()
 
-        _wait_for(is_empty, "the queue to empty")
-
-    def _ip(self, *arguments: str, check: bool = True) -> str:
-        command = ["ip", *arguments]
-        env = {"PATH": _SEARCH_PATH}
-        return subprocess.run(command, env=env, capture_output=True, text=True, check=check).stdout
-
-    def _make_network(self) -> None:
-        self._ip("netns", "add", self._namespace)
-        self._ip("-n", self._namespace, "link", "set", "lo", "up")
-        # With no second address, the resolver thinks that there is no network at all.
-        self._ip("-n", self._namespace, "addr", "add", "127.0.0.2/8", "dev", "lo")
+        wait_for(is_empty, "the queue to empty")
 
     def _write_files(self) -> None:
         self.folder.chmod(0o755)
@@ -188,4 +157,4 @@ class SlurmCluster:
         def states() -> list[str]:
             return self.run("sinfo", "-hN", "-p", "main", "-o", "%T", check=False).split()
 
-        _wait_for(lambda: states() == ["idle", "idle"], "the nodes")
+        wait_for(lambda: states() == ["idle", "idle"], "the nodes")

@@ -6,27 +6,18 @@ import shlex
 import shutil
 import signal
 import subprocess
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-_SEARCH_PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
+from processes import SEARCH_PATH, missing_programs, signal_all, wait_for
+
 _FIRST_PORT = 22022
 
 
 def why_unavailable() -> str | None:
-    missing = [name for name in ("ssh", "sshd") if not shutil.which(name, path=_SEARCH_PATH)]
-    if missing:
-        return f"a real SSH host needs {', '.join(missing)}"
+    if missing := missing_programs("ssh", "sshd"):
+        return f"a real SSH host needs {missing}"
     return "a real SSH host needs root" if os.geteuid() else None
-
-
-def _wait_for(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + 90
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.02)
 
 
 def _processes_with(file: str, text: str) -> list[int]:
@@ -36,12 +27,6 @@ def _processes_with(file: str, text: str) -> list[int]:
             if text.encode() in (folder / file).read_bytes():
                 found.append(int(folder.name))
     return found
-
-
-def _signal_all(pids: Sequence[int], number: int) -> None:
-    for pid in pids:
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, number)
 
 
 def _make_key(path: Path) -> str:
@@ -92,15 +77,15 @@ class SshServer:
         config.write_text("".join(f"{key} {value}\n" for key, value in self.settings.items()))
         starts = self._count_in_log("Server listening")
         hide = [f"mount -t tmpfs hidden {shlex.quote(str(path))}" for path in self._lab.hidden]
-        sshd = shlex.join([shutil.which("sshd", path=_SEARCH_PATH) or "", "-D", "-f", str(config)])
+        sshd = shlex.join([shutil.which("sshd", path=SEARCH_PATH) or "", "-D", "-f", str(config)])
         script = " && ".join([*hide, f"exec {sshd} -E {shlex.quote(str(self.log))}"])
         self._listener = subprocess.Popen(
             [*self._lab.launcher, "unshare", "--mount", "sh", "-c", script],
-            env={"PATH": _SEARCH_PATH},
+            env={"PATH": SEARCH_PATH},
             cwd="/",
             stdin=subprocess.DEVNULL,
         )
-        _wait_for(lambda: self._count_in_log("Server listening") > starts, self.name)
+        wait_for(lambda: self._count_in_log("Server listening") > starts, self.name)
 
     def count_logins(self) -> int:
         return self._count_in_log("Accepted publickey")
@@ -112,11 +97,11 @@ class SshServer:
         )
 
     def cut_links(self) -> None:
-        _signal_all(self.connections(), signal.SIGKILL)
+        signal_all(self.connections(), signal.SIGKILL)
 
     def freeze_links(self) -> None:
         """As a cable that is pulled: nothing comes any more, not even an end."""
-        _signal_all(self.connections(), signal.SIGSTOP)
+        signal_all(self.connections(), signal.SIGSTOP)
 
     def stop(self) -> None:
         """Makes it unreachable. What runs there goes on."""
@@ -134,12 +119,12 @@ class SshServer:
     def power_off(self) -> None:
         def kill_all() -> bool:
             pids = self.processes()
-            _signal_all(pids, signal.SIGSTOP)  # So that none sees another end.
-            _signal_all(pids, signal.SIGKILL)
+            signal_all(pids, signal.SIGSTOP)  # So that none sees another end.
+            signal_all(pids, signal.SIGKILL)
             return not pids
 
         self.stop()
-        _wait_for(kill_all, f"the processes of {self.name} to end")
+        wait_for(kill_all, f"the processes of {self.name} to end")
 
     def _count_in_log(self, words: str) -> int:
         return self.log.read_text().count(words) if self.log.exists() else 0

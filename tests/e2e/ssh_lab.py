@@ -2,29 +2,26 @@
 
 import json
 
-from harness import wait_until
+from gated_sweep import GatedSweep, gated
 from ssh_server import SshLab
 
-# Notes its start, and then waits for a file named after its value, or for `open`.
-GATED = """\
-echo "{n} $BOX $SWEEPQ_ATTEMPT" >> $TEST_PROJECT/started
-until [ -e $TEST_PROJECT/open ] || [ -e $TEST_PROJECT/open.{n} ]; do sleep 0.05; done
-"""
+GATED = gated("$TEST_PROJECT", "$BOX $SWEEPQ_ATTEMPT")
 
 
-class Lab(SshLab):
+class Lab(SshLab, GatedSweep):
     """`gate` works on its hosts, and $BOX is their name. FakeGpus takes a host for a project."""
 
     def __init__(self, project):
         shared = {name: project.env.get(name) for name in ("TEST_PROJECT", "SLURM_CONF")}
-        super().__init__(
+        SshLab.__init__(
+            self,
             project.base / "lab",
             project.launcher,
             hidden=[project.root],
             env={name: value for name, value in shared.items() if value},
             search_path=[project.bin],
         )
-        self.project = project
+        GatedSweep.__init__(self, project, "lab", project.base)
         project.env["PATH"] = f"{self.bin}:{project.env['PATH']}"
 
     def add(self, name, **settings):
@@ -41,20 +38,3 @@ class Lab(SshLab):
         target = {"type": "ssh", "hosts": list(names), **settings}
         self.project.write("sweepq.yaml", json.dumps({"targets": {"lab": target}}))
         return hosts
-
-    def spec(self, command, values="[1]", more="", target="lab"):
-        """Writes exp.yaml with one axis, `n`."""
-        indented = "".join(f"  {line}\n" for line in command.splitlines())
-        self.project.write(
-            "exp.yaml",
-            f"name: exp\ntarget: {target}\ncommand: |\n{indented}"
-            f"params:\n  n: {values}\nomit_args: [n]\n{more}\n",
-        )
-
-    def started(self, count=0):
-        """Waits for that many starts of GATED, and gives each as (value, host, attempt)."""
-        wait_until(lambda: len(self.project.lines("../started")) >= count, f"{count} starts")
-        return [tuple(line.split()) for line in self.project.lines("../started")]
-
-    def open(self, value=None):
-        (self.project.base / ("open" if value is None else f"open.{value}")).touch()
