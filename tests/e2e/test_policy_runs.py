@@ -8,6 +8,7 @@ import pytest
 
 from gates import Gates, trial_with, wait_for_reason
 from harness import REPOSITORY, wait_until
+from mock_cloud import GATED, on_ec2
 from trainees import Trainees, give_gpus
 
 POLICIES = re.findall(r'\{"(\w+)", Family::', (REPOSITORY / "src/policy/policy.cpp").read_text())
@@ -256,3 +257,20 @@ def test_a_wide_trial_keeps_to_one_ssh_host(project, lab, trainees, gates):
     assert gates.devices("a") == "GPU-slow-1,GPU-slow-2"
     gates.open_all()
     project.sweepq("wait")
+
+
+@on_ec2
+def test_a_policy_places_trials_on_instances_as_they_are_rented(cloud, project):
+    cloud.gpus = 1
+    (cloud.shared / "nvidia-smi").write_text("#!/bin/sh\necho 0, GPU-1, Tesla T4, 15360, 0\n")
+    (cloud.shared / "nvidia-smi").chmod(0o755)
+    cloud.target("""max_hosts: 2, price: 6, boot: ['echo "PATH=/mnt:\\$PATH" >> /etc/profile']""")
+    with (project.root / "sweepq.yaml").open("a") as config:
+        config.write("policy: max_sum_throughput_normalized_by_cost_perf\n")
+    cloud.spec(GATED, "[1, 2, 3]", "resources: {gpus: 1}")
+    project.sweepq("run", "exp.yaml", "--detach")
+    wait_until(lambda: project.counts().get("running") == 2, "two instances", timeout=120)
+    (cloud.shared / "open").touch()
+    project.sweepq("wait")
+    assert (len(cloud.rented), cloud.billed) == (2, [])
+    assert list(project.json("gpus", "--speeds")) == ["Tesla T4"]
