@@ -85,12 +85,22 @@ void Governor::note_progress(TrialId trial, double progress) {
   Governed& governed = found->second;
   governed.done = progress;
   governed.first_report = governed.first_report.value_or(progress);
-  // With its speed here still unknown, a move would leave it so.
-  const auto live = engine_.state().live.find(trial);
-  const bool is_timed =
-      live != engine_.state().live.end() && wall_time() - live->second.told > 10 * period();
   tell(TrialProgressed{trial, remaining_steps(governed, governed.told->profile),
-                       is_timed && progress != governed.first_report});
+                       has_settled(governed)});
+}
+
+/// It has got further than its last attempt, and a move would not leave its speed here unknown.
+bool Governor::has_settled(const Governed& trial) const {
+  const planning::Seat* seat = seat_of(trial.ticket->trial);
+  if (seat == nullptr) {
+    return false;
+  }
+  const GpuKind& gpu = columns_[seat->type].kind;
+  const auto rate = estimates_.rate(trial.kind, policy::device_name(gpu.name, gpu.target));
+  const bool has_moved = trial.done != trial.first_report;
+  return rate && rate->is_measured
+             ? has_moved || (trial.ticket->progress > 0 && trial.done > trial.ticket->progress)
+             : has_moved && wall_time() - seat->since > 10 * period();
 }
 
 void Governor::note_verdict(const RecordVerdict& verdict) {
@@ -360,15 +370,20 @@ void Governor::undo_joint_shares(Placement& placement) {
   }
 }
 
-std::optional<TimePoint> Governor::seated_since(TrialId trial) const {
+const planning::Seat* Governor::seat_of(TrialId trial) const {
   if (!trials_.contains(trial)) {
-    return std::nullopt;
+    return nullptr;
   }
   const std::vector<planning::Seat>& seats = engine_.plan().seats;
   const auto seat = std::ranges::find_if(seats, [trial](const planning::Seat& any) {
     return any.party.has(static_cast<planning::JobId>(trial));
   });
-  return seat == seats.end() ? std::nullopt : std::optional(seat->since);
+  return seat == seats.end() ? nullptr : &*seat;
+}
+
+std::optional<TimePoint> Governor::seated_since(TrialId trial) const {
+  const planning::Seat* seat = seat_of(trial);
+  return seat == nullptr ? std::nullopt : std::optional(seat->since);
 }
 
 std::optional<PolicyView> Governor::view() const {

@@ -10,6 +10,7 @@
 #include "controller/api.h"
 #include "controller/profiles.h"
 #include "engine/engine.h"
+#include "engine/seating.h"
 #include "spec/scheduling.h"
 
 namespace sweepq {
@@ -72,6 +73,8 @@ class Governor {
 
   void tell(const Event& event) { engine_.handle(event, wall_time()); }
   bool governs(const Ticket& ticket) const;
+  const planning::Seat* seat_of(TrialId trial) const;
+  bool has_settled(const Governed& trial) const;
   void look_at_hosts();
   void set_policy();
   void take_in(const SharedTicket& ticket);

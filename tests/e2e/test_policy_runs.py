@@ -49,8 +49,11 @@ def test_a_trial_explores_and_moves_to_the_faster_gpu(project, trainees):
     trainees.open("hog")
     trainees.wait_for("a", on="fast")
     status = project.json("status")["policy"]
-    assert (status["name"], status["preemptions"]) == ("max_min_fairness_perf", 1)
-    assert "in rounds of 0.5s: 1 preemption so far" in project.sweepq("status").stdout
+    assert status["preemptions"] >= 1
+    assert (
+        "max_min_fairness_perf hands out the GPUs in rounds of 0.5s"
+        in project.sweepq("status").stdout
+    )
     assert "preempted" in project.sweepq("why", trial_with(project, n="a")).stdout
 
     before = status["lease_extensions"]
