@@ -17,7 +17,7 @@
 #include "cli/python_verbs.h"
 #include "cli/replay.h"
 #include "cli/schema.h"
-#include "cli/simulate.h"
+#include "cli/simulate/simulate.h"
 #include "cli/speeds.h"
 #include "cli/terminal.h"
 

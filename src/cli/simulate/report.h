@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "cli/sheet.h"
-#include "cli/simulate_study.h"
+#include "cli/simulate/study.h"
 
 namespace sweepq {
 

@@ -1,4 +1,4 @@
-#include "cli/simulate_study.h"
+#include "cli/simulate/study.h"
 
 #include <algorithm>
 #include <cmath>

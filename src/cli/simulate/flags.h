@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "cli/simulate.h"
+#include "cli/simulate/simulate.h"
 
 namespace sweepq {
 

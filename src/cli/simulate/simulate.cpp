@@ -1,4 +1,4 @@
-#include "cli/simulate.h"
+#include "cli/simulate/simulate.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -16,7 +16,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/utf8.h"
-#include "cli/simulate_report.h"
+#include "cli/simulate/report.h"
 #include "cli/terminal.h"
 #include "sim/trace.h"
 

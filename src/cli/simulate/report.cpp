@@ -1,4 +1,4 @@
-#include "cli/simulate_report.h"
+#include "cli/simulate/report.h"
 
 #include <algorithm>
 #include <set>

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/simulate_flags.h"
+#include "cli/simulate/flags.h"
 #include "sim/simulation.h"
 
 namespace sweepq {
