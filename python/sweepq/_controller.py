@@ -12,7 +12,7 @@ from typing import Any
 from sweepq import _binary
 from sweepq.errors import Error
 
-PROTOCOL = 1
+PROTOCOL = 2
 
 
 class ControllerGoneError(Error):

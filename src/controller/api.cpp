@@ -85,7 +85,8 @@ std::string encode_request(const Request& request) {
 Request decode_api_request(std::string_view line) {
   try {
     const Json envelope = Json::parse(line);
-    if (const int protocol = envelope.at("protocol").get<int>(); protocol != api_protocol) {
+    const int protocol = envelope.at("protocol").get<int>();
+    if (protocol < oldest_api_protocol || protocol > api_protocol) {
       throw Error(fmt::format("the controller speaks protocol {}, not {}", api_protocol, protocol),
                   "use the same sweepq as the one that started it");
     }

@@ -26,6 +26,20 @@ def test_the_controllers_refusal_is_raised_with_its_message(project):
     assert printed.stdout == "the controller does not know the verb 'dance'\n"
 
 
+def test_requests_of_the_first_protocol_are_served_and_later_ones_refused(project):
+    printed = project.python("""
+        import sweepq
+        from sweepq import _controller
+        with _controller.Connection() as controller:
+            for _controller.PROTOCOL in (1, 3):
+                try:
+                    print(controller.ask("status")["experiments"])
+                except sweepq.Error as error:
+                    print(error)
+    """)
+    assert printed.stdout.startswith("[]\nthe controller speaks protocol 2, not 3")
+
+
 def test_a_wrong_path_to_the_executable_is_named(project):
     script = "from sweepq._controller import Connection; Connection()"
     printed = project.python(script, env={"SWEEPQ": "/no/such"}, status=1)
