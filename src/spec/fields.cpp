@@ -33,12 +33,7 @@ bool has(std::span<const std::string_view> keys, std::string_view key) {
 
 }  // namespace
 
-void check_keys(const Node& map, Keys known, Keys unsupported_keys) {
-  for (const Node& member : map.children) {
-    if (has(unsupported_keys, member.key)) {
-      throw unsupported(member.where, in_quotes(member.key), "remove it");
-    }
-  }
+void check_keys(const Node& map, Keys known) {
   check_listed_keys(map, known);
 }
 

@@ -19,8 +19,8 @@ namespace sweepq {
 
 using Keys = std::initializer_list<std::string_view>;
 
-/// Requires a map of `known` keys. Those in `unsupported_keys` are refused as such.
-void check_keys(const Node& map, Keys known, Keys unsupported_keys = {});
+/// Requires a map of `known` keys.
+void check_keys(const Node& map, Keys known);
 void check_listed_keys(const Node& map, std::span<const std::string_view> known);
 
 /// Null if the key is absent, or is there with nothing or `null` after it.

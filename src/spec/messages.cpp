@@ -10,10 +10,6 @@ std::string in_quotes(std::string_view text) {
   return "'" + shorten(printable(text.substr(0, (widest + 1) * longest_character)), widest) + "'";
 }
 
-Error unsupported(const SourcePosition& where, std::string_view what, std::string_view advice) {
-  return {where, "this version of sweepq does not support " + std::string(what), advice};
-}
-
 std::string warning(const SourcePosition& where, std::string_view problem,
                     std::string_view advice) {
   return Error(where, problem, advice).what();

@@ -10,9 +10,6 @@ namespace sweepq {
 /// The user's text in a message: in quotes, on one line, and cut if it is long.
 std::string in_quotes(std::string_view text);
 
-/// For what the spec's language has room for, but this version cannot do.
-Error unsupported(const SourcePosition& where, std::string_view what, std::string_view advice);
-
 /// Reads as an error does.
 std::string warning(const SourcePosition& where, std::string_view problem, std::string_view advice);
 
