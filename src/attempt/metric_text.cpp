@@ -8,30 +8,15 @@
 
 #include <re2/re2.h>
 
+#include "base/characters.h"
 #include "base/json.h"
 #include "base/text.h"
 
 namespace sweepq {
 namespace {
 
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
-
-bool is_word_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-}
-
-bool skip_one(std::string_view& text, std::string_view characters) {
-  if (text.empty() || characters.find(text.front()) == std::string_view::npos) {
-    return false;
-  }
-  text.remove_prefix(1);
-  return true;
-}
-
 void skip_blanks(std::string_view& text) {
-  while (skip_one(text, " \t")) {
+  while (take_one_of(text, " \t")) {
   }
 }
 
@@ -43,7 +28,7 @@ bool starts_with_thousands(std::string_view text) {
 
 /// The number that `text` starts with. A unit may follow it, as in `93.5%` or `12ms`.
 std::optional<double> leading_number(std::string_view text) {
-  skip_one(text, "+");
+  take_one_of(text, "+");
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc{}) {
@@ -78,13 +63,13 @@ bool ends_inside_name(std::string_view before) {
 }
 
 std::optional<double> value_after_name(std::string_view text) {
-  skip_one(text, "'\"");
+  take_one_of(text, "'\"");
   skip_blanks(text);
-  if (!skip_one(text, ":=|")) {
+  if (!take_one_of(text, ":=|")) {
     return std::nullopt;
   }
   skip_blanks(text);
-  skip_one(text, "'\"");
+  take_one_of(text, "'\"");
   for (const std::string_view wrapper :
        {"tensor(", "array(", "Array(", "np.float32(", "np.float64("}) {
     if (text.starts_with(wrapper)) {

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <tuple>
 
+#include "base/characters.h"
 #include "base/error.h"
 #include "base/hash.h"
 
@@ -82,14 +83,7 @@ std::string read_rest(const Fd& file, std::size_t most, const Path& name) {
 }
 
 std::string escape_glob(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (std::string_view("*?[]\\").find(c) != std::string_view::npos) {
-      escaped += '\\';
-    }
-    escaped += c;
-  }
-  return escaped;
+  return with_backslashes(text, "*?[]\\");
 }
 
 }  // namespace

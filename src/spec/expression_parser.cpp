@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "base/characters.h"
 #include "base/text.h"
 #include "spec/input_limits.h"
 #include "spec/messages.h"
@@ -32,10 +33,6 @@ constexpr std::array products{Symbol{"*", operations::multiply},
                               Symbol{"/", operations::divide}, Symbol{"%", operations::modulo}};
 
 constexpr std::array<std::string_view, 6> keywords{"and", "or", "not", "in", "if", "else"};
-
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
 
 bool is_in_word(char c) {
   const auto byte = static_cast<unsigned char>(c);

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "base/characters.h"
 #include "base/utf8.h"
 #include "spec/messages.h"
 
@@ -25,14 +26,7 @@ std::string regex_quote(std::string_view text) {
 }
 
 std::string glob_quote(std::string_view text) {
-  std::string quoted;
-  for (const char c : text) {
-    if (std::string_view("*?[]\\").find(c) != std::string_view::npos) {
-      quoted += '\\';
-    }
-    quoted += c;
-  }
-  return quoted;
+  return with_backslashes(text, "*?[]\\");
 }
 
 }  // namespace sweepq

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/characters.h"
 #include "base/text.h"
 #include "spec/messages.h"
 #include "spec/script_job.h"
@@ -70,14 +71,7 @@ void refuse_line_break(std::string_view text, const SourcePosition& where) {
 }
 
 std::string escaped_for_quotes(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (c == '\\' || c == '"' || c == '\'') {
-      escaped += '\\';
-    }
-    escaped += c;
-  }
-  return escaped;
+  return with_backslashes(text, R"(\"')");
 }
 
 }  // namespace

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <utility>
 
+#include "base/characters.h"
 #include "spec/input_limits.h"
 
 namespace sweepq {
@@ -20,14 +20,6 @@ constexpr std::array<std::string_view, 11> words_before_commands{
     "if", "then", "elif", "else", "while", "until", "do", "time", "!", "{", "esac"};
 constexpr std::array<std::string_view, 6> arithmetic_tests{"-eq", "-ne", "-lt",
                                                            "-le", "-gt", "-ge"};
-
-bool is_one_of(char c, std::string_view characters) {
-  return characters.find(c) != std::string_view::npos;
-}
-
-bool is_in_variable_name(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-}
 
 struct HereDocument {
   std::string terminator;
@@ -221,7 +213,7 @@ class Scanner {
 
   void variable() {
     ++at_;
-    while (!at_end() && is_in_variable_name(text_[at_])) {
+    while (!at_end() && is_word_character(text_[at_])) {
       ++at_;
     }
     variable_end_ = at_;

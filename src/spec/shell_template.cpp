@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/characters.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "spec/messages.h"
@@ -20,17 +21,6 @@ constexpr std::array<std::string_view, 17> keywords{
 
 std::string with_markers(const Template& text) {
   return join(text.literals, {&shell_marker, 1});
-}
-
-std::string escape(std::string_view text, std::string_view special) {
-  std::string escaped;
-  for (const char c : text) {
-    if (special.find(c) != std::string_view::npos) {
-      escaped += '\\';
-    }
-    escaped += c;
-  }
-  return escaped;
 }
 
 bool is_plain(const std::string& word) {
@@ -68,11 +58,11 @@ std::optional<std::string> quote_in_context(const Words& words, const ShellPlace
       return quoted.substr(1, quoted.size() - 2);
     }
     case Context::double_quotes:
-      return (place.joins_neighbour ? "\"\"" : "") + escape(text, "$`\"\\");
+      return (place.joins_neighbour ? "\"\"" : "") + with_backslashes(text, "$`\"\\");
     case Context::ansi_c_quotes:
       return "'" + in_single_quotes(text) + "$'";
     case Context::here_document:
-      return escape(text, "$`\\");
+      return with_backslashes(text, "$`\\");
     case Context::quoted_here_document:
       return text;
     case Context::arithmetic:
@@ -102,7 +92,7 @@ std::optional<std::string> quote(const Words& words, const ShellPlace& place) {
   }
   // `$` too, or bash looks for the end of a `$(` in the value while it expands braces outside.
   for (int layer = 0; layer < place.backticks; ++layer) {
-    quoted = escape(*quoted, "$`\\");
+    quoted = with_backslashes(*quoted, "$`\\");
   }
   return quoted;
 }

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/characters.h"
 #include "base/units.h"
 
 namespace sweepq {
@@ -14,10 +15,6 @@ namespace {
 constexpr std::string_view whole_types = "bdoxX";
 constexpr std::string_view real_types = "eEfFgG%";
 constexpr std::string_view alignments = "<>^";
-
-bool is_one_of(char c, std::string_view characters) {
-  return characters.find(c) != std::string_view::npos;
-}
 
 /// Removes at most `most` of the characters from the front, and counts them.
 std::size_t take(std::string_view& text, std::string_view characters, std::size_t most) {

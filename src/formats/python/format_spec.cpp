@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 
+#include "base/characters.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/utf8.h"
@@ -23,10 +24,6 @@ struct Spec {
   std::optional<int> precision;
   char type = 0;
 };
-
-bool is_one_of(char c, std::string_view characters) {
-  return characters.find(c) != std::string_view::npos;
-}
 
 char take_one_of(std::string_view& text, std::string_view characters) {
   if (text.empty() || !is_one_of(text.front(), characters)) {

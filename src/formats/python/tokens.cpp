@@ -1,22 +1,14 @@
 #include "formats/python/tokens.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/characters.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "spec/messages.h"
 
 namespace sweepq::python {
 namespace {
-
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
-
-bool is_in_word(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-}
 
 std::string_view take(std::string_view& text, std::size_t size) {
   const std::string_view taken = text.substr(0, size);
@@ -32,7 +24,8 @@ Object take_number(std::string_view& text) {
     const char c = text[size];
     const bool is_exponent_sign =
         (c == '-' || c == '+') && !is_hex && (text[size - 1] == 'e' || text[size - 1] == 'E');
-    if (!is_in_word(c) && !is_exponent_sign && (c != '.' || std::exchange(has_point, true))) {
+    if (!is_word_character(c) && !is_exponent_sign &&
+        (c != '.' || std::exchange(has_point, true))) {
       break;
     }
   }
@@ -97,8 +90,8 @@ Token take_token(std::string_view& text) {
     token.constant = take_number(text);
   } else if (starts_with_any({"'", "\"", "r'", "r\""})) {
     token.constant = take_quoted(text);
-  } else if (is_in_word(text[0])) {
-    const auto word = take(text, std::ranges::find_if_not(text, is_in_word) - text.begin());
+  } else if (is_word_character(text[0])) {
+    const auto word = take(text, std::ranges::find_if_not(text, is_word_character) - text.begin());
     if (word == "True" || word == "False" || word == "None") {
       token.constant = word == "None" ? Object{} : make_bool(word == "True");
     }
