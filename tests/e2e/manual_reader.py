@@ -117,10 +117,7 @@ class Reader:
 
 
 def readme(reader):
-    reader.fixture("site")
-    reader.add_hosts("box1")
-    lab, cluster = {"type": "ssh", "hosts": ["box1"]}, {"type": "slurm", "pack": True}
-    reader.configure({"targets": {"lab": lab, "cluster": cluster}})
+    reader.add_hosts("box1", "box2")
 
 
 def autoexperiment(reader):
