@@ -7,7 +7,7 @@ if(NOT DEFINED ENV{CXX})
   sweepq_stop_if_any_is_missing()
 endif()
 
-project(sweepq VERSION 0.1.0 DESCRIPTION "An ML experiment scheduler" LANGUAGES CXX)
+project(sweepq VERSION 0.2.0 DESCRIPTION "An ML experiment scheduler" LANGUAGES CXX)
 
 option(SWEEPQ_STATIC "Link one static executable" OFF)
 option(SWEEPQ_UNITY "Compile files in batches, which is faster from scratch" OFF)

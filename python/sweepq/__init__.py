@@ -3,7 +3,7 @@
 Each name is imported at its first use, so that a trial which only reports pays for nothing else.
 """
 
-__version__ = "0.1.0"  # That of CMakeLists.txt.
+__version__ = "0.2.0"  # That of CMakeLists.txt.
 
 TYPE_CHECKING = False  # Importing `typing` would take longer than all the rest.
 if TYPE_CHECKING:
