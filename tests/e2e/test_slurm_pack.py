@@ -51,12 +51,13 @@ def test_an_idle_allocation_is_released_while_another_is_in_use(site, project):
 def test_no_trial_starts_that_cannot_fit_in_the_time_left(site, project):
     # An allocation is good for 15 s, of which a trial may need 12. The first uses more than 3.
     pack(project, "{allocations: 1, slots: 1, time: 20s, idle: 1s}")
-    site.spec("[ {n} = 2 ] || sleep 3.5", "[1, 2]", "timeout: 12s", "packed")
+    command = "echo $SLURM_JOB_ID >> $TEST_PROJECT/jobs; [ {n} = 2 ] || sleep 3.5"
+    site.spec(command, "[1, 2]", "timeout: 12s", "packed")
 
     rows = project.json("run", "exp.yaml")
 
     assert [row["attempts"] for row in rows] == [1, 1]
-    assert len(site.calls("sbatch")) == 2
+    assert len(set(project.lines("../jobs"))) == 2
 
 
 def test_a_trial_too_long_for_any_allocation_is_refused(site, project):
