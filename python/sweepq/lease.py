@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
 import os
@@ -11,10 +12,11 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Generic, NamedTuple, NoReturn, TypeVar
+from typing import ClassVar, Generic, NamedTuple, NoReturn, TypeVar
 
 from sweepq._ranks import join_ranks
 from sweepq._report import report
+from sweepq.errors import Error
 
 Batch = TypeVar("Batch")
 
@@ -41,9 +43,12 @@ class Lease(Generic[Batch]):
     must be the same each time. All ranks stop on the same step, and each of them calls both.
 
     `every` also saves after that many seconds, in case the host is lost. The steps done are
-    reported as `metric`. `port` is for ranks that use MASTER_PORT for something other than
-    torch.distributed. Outside a trial, it only passes the batches on.
+    reported as `metric`, and `epochs` reports their `total`. `port` is for ranks that use
+    MASTER_PORT for something other than torch.distributed. Outside a trial, it only passes the
+    batches on.
     """
+
+    _is_taken: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -62,6 +67,11 @@ class Lease(Generic[Batch]):
         self._is_asked_to_end = False
         self._pid = os.getpid()
         self._is_in_trial = {"SWEEPQ_METRICS", "SWEEPQ_TRIAL_DIR"} <= os.environ.keys()
+        if self._is_in_trial and Lease._is_taken:
+            raise Error(
+                "a trial can have only one Lease, since it has one checkpoint; make it once, "
+                "around the training loader, and loop over `lease.epochs(count)`"
+            )
         self._ranks = join_ranks(port, alone=not self._is_in_trial)
         if self._is_in_trial:
             self._attempt = Path(os.environ["SWEEPQ_METRICS"]).parent
@@ -79,6 +89,7 @@ class Lease(Generic[Batch]):
 
     def epochs(self, count: int) -> Iterator[int]:
         """Like `range(count)`, but from the epoch that the last attempt left unfinished."""
+        self._report_total(count)
         for epoch in range(self._start.epoch, count):
             self._next_epoch = epoch
             yield epoch
@@ -110,15 +121,18 @@ class Lease(Generic[Batch]):
 
     def _take_lease(self) -> None:
         """With this file there, a preemption sends no signal, which would kill loaders' workers."""
+        Lease._is_taken = True
         (self._attempt / "lease").touch()
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, self._hear_signal)  # A time limit, or Slurm.
+            # A time limit sends the step's `signal`, and Slurm sends SIGTERM.
+            for number in (signal.SIGTERM, int(os.environ.get("SWEEPQ_SIGNAL", signal.SIGTERM))):
+                signal.signal(number, self._hear_signal)
 
-    def _hear_signal(self, *_: object) -> None:
+    def _hear_signal(self, number: int, _frame: object) -> None:
         self._is_asked_to_end = True
         if os.getpid() != self._pid:  # A forked helper, whose pool expects it to die of this.
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            signal.raise_signal(signal.SIGTERM)
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
 
     def _look(self) -> None:
         if self._is_in_trial and time.monotonic() - self._looked_at >= _PERIOD:
@@ -129,6 +143,11 @@ class Lease(Generic[Batch]):
     def _report(self) -> None:
         if self._metric and self._ranks.is_first:
             report({self._metric: self.steps})
+
+    def _report_total(self, epochs: int) -> None:
+        if self._metric and self._ranks.is_first:
+            with contextlib.suppress(TypeError):  # A stream has no length.
+                report(total=epochs * len(self))
 
     def _is_save_due(self) -> bool:
         if not self._is_in_trial or self._every is None:

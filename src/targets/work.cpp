@@ -54,6 +54,9 @@ std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
       {"MASTER_PORT", std::to_string(bindings.port)},
       {"PYTHONUNBUFFERED", "1"},
   };
+  if (const int signal = job.work->step().limits.signal; signal != SIGTERM && signal != SIGKILL) {
+    variables.emplace_back("SWEEPQ_SIGNAL", std::to_string(signal));
+  }
   if (job.role.nodes > 1) {
     const std::string nodes = std::to_string(job.role.nodes);
     const std::string rank = std::to_string(job.role.rank);

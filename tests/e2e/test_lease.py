@@ -111,3 +111,36 @@ for batch in lease:
     env = {"PYTHONPATH": str(REPOSITORY / "python")}
     project.sweepq("run", "--", sys.executable, "train.py", env=env)
     assert project.lines("log") == ["0 1", "1 1", "2 2", "3 2"]
+
+
+def run_script(project, source, keys="", status=0):
+    project.write("train.py", f"import os, sweepq\nnothing = lambda folder: None\n{source}")
+    project.write("exp.yaml", f"command: {sys.executable} train.py\n{keys}")
+    env = {"PYTHONPATH": str(REPOSITORY / "python")}
+    [row] = project.json("run", "exp.yaml", env=env, status=status)
+    return row
+
+
+def test_a_second_lease_is_refused_before_it_can_roll_the_model_back(project):
+    source = "for _ in range(2): list(sweepq.Lease(range(3), save=nothing, load=nothing))"
+
+    row = run_script(project, source, status=1)
+
+    assert "a trial can have only one Lease" in project.sweepq("logs", row["trial"]).stdout
+
+
+def test_it_saves_on_the_steps_own_signal_and_reports_its_total(project):
+    source = """\
+import signal
+lease = sweepq.Lease(range(3), save=nothing, load=nothing)
+for epoch in lease.epochs(2):
+    for batch in lease:
+        open("log", "a").write(f"{epoch}.{batch} {os.environ['SWEEPQ_ATTEMPT']}\\n")
+        if (epoch, batch) == (1, 1):
+            os.kill(os.getpid(), signal.SIGUSR1)
+"""
+
+    row = run_script(project, source, "signal: USR1")
+
+    assert project.lines("log") == ["0.0 1", "0.1 1", "0.2 1", "1.0 1", "1.1 1", "1.2 2"]
+    assert row["metrics"] == {"progress": 6, "total": 6}
