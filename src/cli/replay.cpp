@@ -97,6 +97,7 @@ class Replay {
       throw Error({"--window-start"}, "the window holds no job",
                   fmt::format("the trace's are numbered 0 to {}", jobs_.size() - 1));
     }
+    record_.jobs_in_window = window_end_ - window_start_;
   }
 
   std::vector<Proposal> propose_job(std::size_t number, std::optional<Duration> due = {}) const {
@@ -291,8 +292,10 @@ class Replay {
       const TrialState state = job.trial.row.state =
           reply.states.at(place).value_or(TrialState::stopped);
       if (!is_pending(state)) {
-        say(fmt::format("job {} (trial {}) has {}", job.number, short_name(job.trial.row.trial),
-                        trial_state_names.of(state)));
+        const std::string trial = short_name(job.trial.row.trial);
+        say(fmt::format("job {} (trial {}) has {}{}", job.number, trial,
+                        trial_state_names.of(state),
+                        state == TrialState::failed ? "; see `sweepq why " + trial + '`' : ""));
       }
       is_over = is_over && !(job.is_in_window && is_pending(state));
     }
@@ -354,6 +357,9 @@ ExitStatus replay_verb(const CommonOptions& common, const RunOptions& run,
   }
   if (options.timeline && !fs::is_directory(fs::absolute(*options.timeline).parent_path())) {
     throw Error({"--timeline"}, "there is no folder for " + options.timeline->string(), "make it");
+  }
+  if (options.timeline && fs::is_directory(*options.timeline)) {
+    throw Error({"--timeline"}, options.timeline->string() + " is a folder", "name a file");
   }
   return Replay(common, run, options).run();
 }

@@ -38,7 +38,8 @@ TraceJobs::TraceJobs(const SpecFlags& flags, Path trace, std::optional<Path> dat
   const Node& document = common_.document;
   const Node* resources = setting(document, "resources");
   std::vector<const Node*> clashes{resources == nullptr ? nullptr : setting(*resources, "gpus")};
-  for (const char* key : {"params", "rows", "seeds", "search", "steps", "priority", "deadline"}) {
+  for (const char* key :
+       {"params", "rows", "seeds", "search", "steps", "priority", "deadline", "max_parallel"}) {
     clashes.push_back(setting(document, key));
   }
   for (const Node* clash : clashes) {

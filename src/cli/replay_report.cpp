@@ -71,10 +71,9 @@ ReplayFigures figures_of(const ReplayRecord& record) {
     if (job.is_in_window && job.trial.row.state == TrialState::succeeded) {
       ++figures.jobs;
       total_jct += ended - job.arrived;
-    } else if (job.is_in_window) {
-      ++figures.unfinished;
     }
   }
+  figures.unfinished = static_cast<std::int64_t>(record.jobs_in_window) - figures.jobs;
   if (figures.jobs > 0) {
     figures.average_jct = total_jct / figures.jobs;
   }

@@ -23,6 +23,8 @@ struct ReplayRecord {
   TimePoint began;
   /// Those that were submitted.
   std::vector<ReplayedJob> jobs;
+  /// Whether they were submitted or not.
+  std::size_t jobs_in_window = 0;
   /// Of the targets that could be asked. Those that jobs ran on count too.
   std::size_t gpus = 0;
   PolicyView leases;

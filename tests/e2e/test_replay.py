@@ -53,7 +53,7 @@ def test_it_waits_for_workers_and_stops_at_the_round_limit(project):
     late = gpus.gpus.pop()
     gpus.save()
     Trainees(project).configure()
-    project.write("t.csv", "job_type,total_steps\nnet,1000000\n")
+    project.write("t.csv", "job_type,total_steps,arrival_time\nnet,1000000,0\nlate,1,3600\n")
     flags = ["--expected-workers", "2", "--max-rounds", "10", "--json"]
     client = project.start("run", "--trace", "t.csv", *flags, "--", "leased", "a")
     assert "waiting for 2 GPUs, of which 1" in client.stderr.readline()
@@ -63,7 +63,7 @@ def test_it_waits_for_workers_and_stops_at_the_round_limit(project):
 
     wait_until(lambda: client.poll() is not None, "the last round")
     report = json.loads(client.stdout.read())
-    assert (report["jobs"], report["unfinished"], report["average_jct"]) == (0, 1, None)
+    assert (report["jobs"], report["unfinished"], report["average_jct"]) == (0, 2, None)
     assert report["completed_steps"] == len(project.lines("../steps.a"))
     assert report["lease_extension_percent"] == 100
 
@@ -76,6 +76,8 @@ def test_it_waits_for_workers_and_stops_at_the_round_limit(project):
         (["--trace", "t.csv", "--time-scale", "x"], "'x' is not a number"),
         (["--trace", "t.csv", "--window-start", "1"], "holds no job"),
         (["--trace", "t.csv", "--gpus", "2"], "'gpus' cannot go with --trace"),
+        (["--trace", "t.csv", "-j", "1"], "'max_parallel' cannot go with --trace"),
+        (["--trace", "t.csv", "--timeline", "."], "is a folder"),
         (["--trace", "t.csv", "--detach"], "a replay has to stay"),
         (["--max-rounds", "2"], "name one with --trace"),
     ],
