@@ -27,7 +27,15 @@ std::vector<std::string> check_policy(const PolicyRules& rules, const Experiment
   }
   if (step.resources.fixed.gpus > 1 && !policy.takes_multi_gpu_jobs()) {
     warnings.push_back(warning(rules.where, rules.name + " places only trials of one GPU",
-                               "wider ones take the GPUs that it leaves free"));
+                               "wider ones take turns with them, on any GPUs"));
+  }
+  const Resources& wanted = step.resources.fixed;
+  const bool shares_gpus = (wanted.gpus > 0 && wanted.gpus < 1) || wanted.gpu_memory_mib > 0 ||
+                           wanted.measures_gpu_memory;
+  if (step.scheduling.preemptible && (shares_gpus || wanted.nodes > 1)) {
+    warnings.push_back(warning(rules.where,
+                               "a policy moves no trial that shares a GPU or has several nodes",
+                               "`preemptible` applies only to whole GPUs on one host"));
   }
   return warnings;
 }

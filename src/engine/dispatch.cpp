@@ -48,6 +48,16 @@ class Pass {
     spill_.ask_for_room();
   }
 
+  std::vector<Booking> run_until_the_policys_turn() {
+    stops_at_planned_ = true;
+    serve_saver();
+    for (Contender* contender = next_in_turn();
+         contender != nullptr && !contender->next->is_planned; contender = next_in_turn()) {
+      contender->next = consider(*contender, contender->next);
+    }
+    return std::move(saved_);
+  }
+
   bool start_planned(const Ticket& ticket, Booking booking) {
     Contender contender{&state_.experiments.at(ticket.experiment)};
     const auto host = state_.capacity.hosts().find(booking.host);
@@ -96,7 +106,8 @@ class Pass {
   bool advance(Contender& contender) const {
     const auto end = contender.experiment->backlog.waiters().end();
     const auto is_hopeless = [&](const Waiter& waiter) {
-      return (waiter.is_planned && waiter.has_seat) || waiter.ticket->trial == served_first_ ||
+      const bool is_seated = waiter.is_planned && waiter.has_seat;
+      return (is_seated && !stops_at_planned_) || waiter.ticket->trial == served_first_ ||
              std::ranges::any_of(contender.short_kinds, [&](const Ticket* kind) {
                return asks_the_same(*kind, *waiter.ticket);
              });
@@ -230,12 +241,17 @@ class Pass {
   std::optional<TrialId> served_first_;
   std::vector<Booking> saved_;
   bool is_one_about_to_start_ = false;
+  bool stops_at_planned_ = false;
 };
 
 }  // namespace
 
 void dispatch(EngineState& state, TimePoint now) {
   Pass(state, now).run();
+}
+
+std::vector<Booking> dispatch_ahead_of_policy(EngineState& state, TimePoint now) {
+  return Pass(state, now).run_until_the_policys_turn();
 }
 
 bool dispatch_planned(EngineState& state, const Ticket& ticket, Booking booking, TimePoint now) {

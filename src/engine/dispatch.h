@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "base/clock.h"
 #include "engine/state.h"
 
@@ -9,6 +11,10 @@ namespace sweepq {
 /// launches those that fit. The first trial of a lane that does not fit saves what it needs, so
 /// later trials pass it only with what it has no use for.
 void dispatch(EngineState& state, TimePoint now);
+
+/// The same, but only up to the first trial that a policy places, so that the others get their
+/// turns too. What they save stays booked, and the caller gives it back.
+std::vector<Booking> dispatch_ahead_of_policy(EngineState& state, TimePoint now);
 
 /// Launches a waiting trial on the GPUs that a policy chose, or asks what must be known first.
 /// Returns false if something other than GPUs keeps it from starting.

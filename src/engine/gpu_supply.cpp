@@ -116,6 +116,23 @@ std::vector<int> GpuSupply::most_on_one_host(std::span<const char> suited) const
   return most;
 }
 
+bool GpuSupply::has_enough_only_mixed(std::span<const char> suited, int wanted) const {
+  std::map<std::size_t, int> by_host;
+  std::map<std::pair<std::size_t, std::size_t>, int> by_host_and_type;
+  bool has_enough = false;
+  for (std::size_t gpu = 0; gpu < slots_.size(); ++gpu) {
+    if (suited[gpu] == 0) {
+      continue;
+    }
+    const Slot& slot = slots_[gpu];
+    if (++by_host_and_type[{slot.server, slot.type}] == wanted) {
+      return false;
+    }
+    has_enough = ++by_host[slot.server] == wanted || has_enough;
+  }
+  return has_enough;
+}
+
 Booking GpuSupply::booking_for(const Ticket& ticket, std::span<const std::size_t> gpus) const {
   std::vector<Placement> parts;
   for (const std::size_t gpu : gpus) {

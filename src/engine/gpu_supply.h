@@ -43,6 +43,9 @@ class GpuSupply {
   /// For each type, the most usable GPUs of those that any one host has.
   std::vector<int> most_on_one_host(std::span<const char> suited) const;
 
+  /// Whether some host has that many of those, busy or not, but none has that many of one type.
+  bool has_enough_only_mixed(std::span<const char> suited, int wanted) const;
+
   /// Each of a pair books its GPUs whole, so nothing else is let in when its partner leaves.
   Booking booking_for(const Ticket& ticket, std::span<const std::size_t> gpus) const;
 

@@ -87,7 +87,10 @@ void Planner::on(const TrialProfiled& event) {
 void Planner::on(const TrialProgressed& event) {
   const JobId job = job_of(event.trial);
   if (const auto known = candidates_.find(job); known != candidates_.end()) {
-    known->second.facts.remaining_steps = event.remaining_steps;
+    double& remaining = known->second.facts.remaining_steps;
+    // A trial that was waiting for this one's GPU may now do better on another.
+    may_have_room_ = may_have_room_ || (settings_.is_real && event.remaining_steps > remaining);
+    remaining = event.remaining_steps;
     known->second.is_settling = known->second.is_settling && !event.has_settled;
   } else if (const auto absent = absent_.find(job); absent != absent_.end()) {
     absent->second.remaining_steps = event.remaining_steps;
@@ -166,12 +169,17 @@ bool Planner::may_start_on(JobId job, std::size_t gpu) const {
   return !state_.capacity.shortage_besides_gpus(booking);
 }
 
+bool Planner::needs_mixed_gpus(JobId job) const {
+  return mixed_profiles_.contains(candidates_.at(job).facts.profile);
+}
+
 void Planner::fit_speeds() {
   if (!settings_.is_real) {
     problem_.speeds = speeds_that_fit(speeds_.speeds, speeds_.scales, problem_.gpu_types);
     return;
   }
   suited_.clear();
+  mixed_profiles_.clear();
   std::vector<std::vector<int>> widest;
   for (std::size_t profile = 0; profile < speeds_.examples.size(); ++profile) {
     const SharedTicket& example = speeds_.examples[profile];
@@ -180,6 +188,9 @@ void Planner::fit_speeds() {
     suited_.push_back(is_as_the_last ? suited_.back()
                                      : supply_.suited_to(example, state_.capacity));
     widest.push_back(is_as_the_last ? widest.back() : supply_.most_on_one_host(suited_.back()));
+    if (supply_.has_enough_only_mixed(suited_.back(), speeds_.scales[profile])) {
+      mixed_profiles_.insert(static_cast<policy::Profile>(profile));
+    }
   }
   problem_.speeds = speeds_that_fit(speeds_.speeds, [&](policy::Profile profile, std::size_t type) {
     return speeds_.scales[profile] <= widest[profile][type];
@@ -267,7 +278,7 @@ void Planner::take_in_tickets() {
         admit(returned.mapped());
       }
       if (const auto tenant = tenants_.find(job); tenant != tenants_.end()) {
-        waiter.is_planned = true;
+        waiter.is_planned = !needs_mixed_gpus(job);
         have_seats_changed_ = true;
         tenant->second.stage = Stage::waiting;
         tenant->second.ticket = waiter.ticket;

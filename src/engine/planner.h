@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -16,7 +17,8 @@ namespace sweepq::planning {
 
 /// The part of the engine that schedules by a policy. It asks for an allocation whenever trials,
 /// GPUs, speeds or prices change, turns that into seats, and launches and preempts to match them.
-/// Trials without a profile are left to `dispatch`, and their GPUs are not the policy's to give.
+/// Trials without a profile, or that fit only GPUs of mixed types, are left to `dispatch`. They
+/// take fair turns with the policy's, and their GPUs are not the policy's to give.
 class Planner {
  public:
   Planner(EngineState& state, const PolicySet& settings);
@@ -67,6 +69,7 @@ class Planner {
 
   Leases leases() const;
   bool may_start_on(JobId job, std::size_t gpu) const;
+  bool needs_mixed_gpus(JobId job) const;
   void fit_speeds();
   void admit(const TrialProfiled& facts);
   void dismiss(JobId job);
@@ -80,7 +83,8 @@ class Planner {
   void give_up_on_missing_tickets();
 
   // In planner_rounds.cpp, with `decide`.
-  void take_in_changes();
+  void take_in_room(const std::vector<Booking>& saved_for_others);
+  void hand_out_gpus();
   void ask_for_allocation();
   bool awaits_allocation();
   policy::Problem pose_problem() const;
@@ -104,6 +108,9 @@ class Planner {
   SpeedsSet speeds_;
   /// For real trials: by profile, whether each GPU would do.
   std::vector<std::vector<char>> suited_;
+  std::set<policy::Profile> mixed_profiles_;
+  /// Those that were last kept idle for a trial that is not the policy's.
+  std::vector<std::string> saved_gpus_;
   /// Without jobs. Its speeds are those that fit the supply.
   policy::Problem problem_;
   Plan plan_;

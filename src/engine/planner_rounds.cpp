@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -27,17 +28,58 @@ bool has_aged(const PolicySet& settings, TimePoint round_began, TimePoint now) {
          round_began.time_since_epoch() / period != now.time_since_epoch() / period;
 }
 
+/// Each as its host and UUID.
+std::vector<std::string> gpus_in(const std::vector<Booking>& bookings) {
+  std::vector<std::string> gpus;
+  for (const Booking& booking : bookings) {
+    for (const GpuGrant& gpu : booking.share.gpus) {
+      gpus.push_back(booking.host + ' ' + gpu.uuid);
+    }
+    std::ranges::move(gpus_in(booking.peers), std::back_inserter(gpus));
+  }
+  return gpus;
+}
+
 }  // namespace
 
 void Planner::decide(TimePoint now) {
   now_ = now;
-  take_in_changes();
+  take_in_verdicts();
+  if (std::exchange(has_new_tickets_, false)) {
+    take_in_tickets();
+  }
+  std::vector<Booking> saved_for_others;
+  if (settings_.is_real && !state_.pause && !tenants_.empty()) {
+    saved_for_others = dispatch_ahead_of_policy(state_, now);
+  }
+  take_in_room(saved_for_others);
+  hand_out_gpus();
+  for (const Booking& booking : saved_for_others) {
+    state_.capacity.give_back(booking);
+  }
+}
+
+void Planner::take_in_room(const std::vector<Booking>& saved_for_others) {
+  std::vector<std::string> saved_gpus = gpus_in(saved_for_others);
+  if (saved_gpus != saved_gpus_) {
+    saved_gpus_ = std::move(saved_gpus);
+    is_supply_stale_ = true;
+  }
+  if (is_supply_stale_ || state_.live.size() != own_attempts_ + other_attempts_) {
+    take_in_supply();
+  }
+  if (std::exchange(paused_targets_, state_.paused_targets.size()) != paused_targets_) {
+    may_have_room_ = true;
+  }
+}
+
+void Planner::hand_out_gpus() {
   repeat_preemptions();
-  const bool is_round_over = has_passed(settings_.round, plan_.round_began, now);
+  const bool is_round_over = has_passed(settings_.round, plan_.round_began, now_);
   if (is_round_over) {
     give_up_on_missing_tickets();
     is_allocation_stale_ = is_allocation_stale_ || (!solve_ && !has_new_allocation_ &&
-                                                    has_aged(settings_, plan_.round_began, now));
+                                                    has_aged(settings_, plan_.round_began, now_));
   }
   if (state_.pause || tenants_.empty()) {
     return;
@@ -58,19 +100,6 @@ void Planner::decide(TimePoint now) {
     }
   }
   state_.wake_by(plan_.round_began + settings_.round);
-}
-
-void Planner::take_in_changes() {
-  take_in_verdicts();
-  if (is_supply_stale_ || state_.live.size() != own_attempts_ + other_attempts_) {
-    take_in_supply();
-  }
-  if (std::exchange(has_new_tickets_, false)) {
-    take_in_tickets();
-  }
-  if (std::exchange(paused_targets_, state_.paused_targets.size()) != paused_targets_) {
-    may_have_room_ = true;
-  }
 }
 
 /// One solve is open at a time, or a stream of changes could make every answer stale.
@@ -261,7 +290,12 @@ void Planner::note_who_has_a_seat() {
   }
   for (auto& [id, experiment] : state_.experiments) {
     for (Waiter& waiter : experiment.backlog.waiters()) {
-      waiter.has_seat = !waiter.is_planned || seated.contains(job_of(waiter.ticket->trial));
+      const JobId job = job_of(waiter.ticket->trial);
+      if (const auto tenant = tenants_.find(job);
+          tenant != tenants_.end() && tenant->second.stage == Stage::waiting) {
+        waiter.is_planned = !needs_mixed_gpus(job);  // Hosts may have come or gone.
+      }
+      waiter.has_seat = !waiter.is_planned || seated.contains(job);
     }
   }
 }
