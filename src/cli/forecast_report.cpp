@@ -85,8 +85,8 @@ Alternative summarize(const Subject& subject, const Situation& variant,
                       const Prediction& prediction) {
   Alternative sum{
       .targets = subject.targets_in(variant),
-      .policy = variant.config.policy ? variant.config.policy->name : std::string(no_policy),
-      .forecast = Forecast{}};
+      .policy = variant.config.policy ? variant.config.policy->name : std::string(no_policy)};
+  bool never_ends = false;
   for (const auto& [name, predicted] : prediction.experiments) {
     if (std::ranges::count(subject.experiments, name) == 0) {
       if (!predicted.unmeasured_steps.empty()) {
@@ -105,14 +105,21 @@ Alternative summarize(const Subject& subject, const Situation& variant,
     for (const auto& [target, hosts] : predicted.rented) {
       sum.rented[target] = std::max(sum.rented[target], hosts);
     }
-    if (predicted.forecast && sum.forecast) {
-      sum.forecast->include(*predicted.forecast);
+    if (predicted.forecast) {
+      (sum.forecast ? *sum.forecast : sum.forecast.emplace()).include(*predicted.forecast);
     } else {
-      sum.forecast.reset();
+      never_ends = never_ends || predicted.unmeasured_steps.empty();
     }
     if (predicted.forecast && predicted.deadline) {
       sum.meets_deadline = sum.meets_deadline != false && !predicted.misses_deadline(variant.now);
     }
+  }
+  if (never_ends) {
+    sum.forecast.reset();
+  } else if (sum.forecast) {
+    sum.forecast->is_partial = sum.forecast->is_partial || !sum.unmeasured.empty();
+  } else if (sum.unmeasured.empty()) {
+    sum.forecast.emplace();  // Nothing is left to run.
   }
   return sum;
 }

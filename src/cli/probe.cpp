@@ -212,8 +212,7 @@ class Probe {
 
   void tell_of(const News& news, const Trip& trip) const {
     const Outcome& outcome = news.outcome.value();
-    const std::optional<Progress>& progress = trip.work->step().progress;
-    if (outcome.cause == Cause::timeout && !(progress && news.metrics.contains(progress->metric))) {
+    if (outcome.cause == Cause::timeout && !headway_in(news.metrics, trip.work->step())) {
       warn(
           fmt::format("a probe on {} neither ended nor reported progress within {}; name the "
                       "metric in `progress`, or raise --probe-time",

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "base/hash.h"
 #include "controller/code_version.h"
 #include "controller/grant_terms.h"
+#include "engine/trial_kind.h"
 #include "spec/prune_rule.h"
 #include "spec/secrets.h"
 #include "spec/slurm_target.h"
@@ -152,10 +152,7 @@ SharedTicket Catalog::ticket(Database& db, HeldTrial held) {
   Ticket& ticket = held.ticket;
   ticket.resources = resources_of(assigned->work->step(), decode_params(ticket.params));
   ticket.longest_run = longest_run_of(assigned->work->step(), ticket.resources);
-  if (const std::optional<Progress>& progress = assigned->work->step().progress) {
-    const double last = held.metrics[progress->metric];
-    ticket.progress = std::isfinite(last) ? last : 0;
-  }
+  ticket.progress = headway_in(held.metrics, assigned->work->step()).value_or(Headway{}).done;
   ticket.terms = assigned;
   if (assigned->work->step().has_other_targets) {
     give_targets(ticket, assignments(db, held.definition), decode_params(ticket.params));

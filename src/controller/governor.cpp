@@ -79,12 +79,18 @@ void Governor::note_price(const std::string& host, double dollars_per_hour) {
 
 void Governor::note_progress(TrialId trial, double progress) {
   const auto found = trials_.find(trial);
-  if (found == trials_.end() || !found->second.told || !std::isfinite(progress)) {
+  if (found == trials_.end() || !found->second.told) {
     return;
   }
   Governed& governed = found->second;
+  if (!governed.first_report && governed.ticket->history.attempts > 0 && progress < governed.done) {
+    notice_("trials of '" + assignment_of(*governed.ticket).work->experiment.name +
+            "' lose steps when they resume; have them save on `signal`, and load that checkpoint");
+  }
   governed.done = progress;
   governed.first_report = governed.first_report.value_or(progress);
+  governed.last_heard = wall_time();
+  governed.unheard_steps = 0;
   tell(TrialProgressed{trial, remaining_steps(governed, governed.told->profile),
                        has_settled(governed)});
 }
@@ -283,7 +289,9 @@ double Governor::remaining_steps(const Governed& trial, policy::Profile profile)
   const std::optional<double> total = trial.total ? trial.total : estimates_.steps(trial.kind);
   const double best_rate = std::ranges::max(speeds_told_.speeds.alone(profile));
   if (trial.total) {
-    return std::max(*trial.total - trial.done, best_rate / 1000);
+    // One that is past its total, or has gone quiet, may well stay so for a good while yet.
+    return std::max(
+        {std::abs(*trial.total - trial.done), trial.unheard_steps / 2, best_rate / 1000});
   }
   // One whose end is not known, or has passed, may well go on for as long again.
   return total > trial.done ? *total - trial.done
@@ -297,17 +305,9 @@ void Governor::tick() {
   for (auto& [id, trial] : trials_) {
     if (trial.away_since && has_passed(longest_way_through_the_store, *trial.away_since, now)) {
       lost.push_back(id);
+    } else {
+      go_by_the_clock(trial, now);
     }
-    const auto live = engine_.state().live.find(id);
-    if (live == engine_.state().live.end() || !trial.told ||
-        assignment_of(*trial.ticket).work->step().progress) {
-      continue;
-    }
-    // With no progress to go by, its first lease is a whole round.
-    const Duration age = now - live->second.told;
-    const double best_rate = std::ranges::max(speeds_told_.speeds.alone(trial.told->profile));
-    trial.done = std::min(to_seconds(age) * best_rate, 0.5);
-    tell(TrialProgressed{id, 1 - trial.done, age >= rules_->round});
   }
   for (const TrialId trial : lost) {
     release(trial);
@@ -315,9 +315,27 @@ void Governor::tick() {
   if (!trials_.empty()) {
     timer_.set(5 * period());
   }
-  if (!lost.empty()) {
-    step_();
+  step_();
+}
+
+void Governor::go_by_the_clock(Governed& trial, TimePoint now) {
+  const Ticket& ticket = *trial.ticket;
+  const auto live = engine_.state().live.find(ticket.trial);
+  const planning::Seat* seat = live == engine_.state().live.end() ? nullptr : seat_of(ticket.trial);
+  if (seat == nullptr || !trial.told) {
+    return;
   }
+  const Duration silence = now - trial.last_heard.value_or(live->second.told);
+  trial.unheard_steps =
+      to_seconds(silence) * speeds_told_.speeds.alone(trial.told->profile)[seat->type];
+  // With no progress to go by, its first lease is a whole round.
+  const bool never_reports =
+      !assignment_of(ticket).work->step().progress && !trial.last_heard && ticket.progress == 0;
+  if (never_reports) {
+    trial.done = std::min(trial.unheard_steps, 0.5);
+  }
+  tell(TrialProgressed{ticket.trial, remaining_steps(trial, trial.told->profile),
+                       never_reports && silence >= rules_->round});
 }
 
 void Governor::act(const Solve& solve) {

@@ -68,6 +68,9 @@ class Governor {
     std::optional<TimePoint> away_since;
     /// Its attempt's first report.
     std::optional<double> first_report;
+    std::optional<TimePoint> last_heard;
+    /// Those that it should have made since then, or since its launch.
+    double unheard_steps = 0;
     bool is_leaving = false;
   };
 
@@ -83,6 +86,7 @@ class Governor {
   TrialProfiled facts_of(const Governed& trial, policy::Profile profile) const;
   double remaining_steps(const Governed& trial, policy::Profile profile) const;
   void tick();
+  void go_by_the_clock(Governed& trial, TimePoint now);
 
   EventLoop& loop_;
   Engine& engine_;

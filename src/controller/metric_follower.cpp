@@ -24,7 +24,7 @@ void MetricFollower::follow(const Ticket& ticket) {
     const Step& step = assignment.work->step();
     Followed& followed = followed_[ticket.attempt()];
     followed.reader = std::make_shared<MetricReader>(assignment.reader_for(ticket.attempt()));
-    followed.progress = step.progress ? step.progress->metric : "";
+    followed.work = assignment.work;
     followed.is_urgent = step.prune && !step.slurm;  // A cluster's disk is shared with everyone.
     if (followed.is_urgent) {
       timer_.set(urgent_period);
@@ -90,10 +90,10 @@ void MetricFollower::read_in_background(AttemptId attempt, Followed& followed) {
       return;
     }
     Followed& still = found->second;
-    if (const auto progress = metrics.find(still.progress);
-        progress != metrics.end() && (!still.latest.contains(still.progress) ||
-                                      still.latest[still.progress] != progress->second)) {
-      on_progress_(attempt, progress->second);
+    const Step& step = still.work->step();
+    if (const std::optional<Headway> headway = headway_in(metrics, step);
+        headway && headway != headway_in(still.latest, step)) {
+      on_progress_(attempt, *headway);
     }
     still.latest = std::move(metrics);
     still.is_being_read = false;

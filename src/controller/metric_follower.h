@@ -4,20 +4,22 @@
 #include <map>
 #include <memory>
 #include <span>
-#include <string>
 
 #include "attempt/metric_reader.h"
 #include "base/event_loop.h"
 #include "engine/ticket.h"
+#include "engine/trial_kind.h"
 
 namespace sweepq {
+
+struct Work;
 
 /// Reads the metrics of live attempts as their logs grow, off the loop unless there is little.
 class MetricFollower {
  public:
   using Listener = std::function<void(AttemptId, std::span<const SeriesPoint>)>;
 
-  using ProgressListener = std::function<void(AttemptId, double)>;
+  using ProgressListener = std::function<void(AttemptId, const Headway&)>;
 
   /// `on_reports` hears the objective of the steps that prune, and `on_progress` each new value of
   /// a live attempt's `progress`.
@@ -37,8 +39,7 @@ class MetricFollower {
   struct Followed {
     std::shared_ptr<MetricReader> reader;
     Metrics latest;
-    /// The metric's name, if the step has one.
-    std::string progress;
+    std::shared_ptr<const Work> work;
     /// Each moment that a poor trial runs on is wasted.
     bool is_urgent = false;
     bool is_being_read = false;

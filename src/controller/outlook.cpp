@@ -1,9 +1,9 @@
 #include "controller/outlook.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "controller/known_targets.h"
+#include "engine/trial_kind.h"
 #include "store/queries.h"
 #include "store/unfinished.h"
 
@@ -29,10 +29,9 @@ StepOutlook read_step_outlook(Books& books, const ExperimentRow& row,
   });
   outlook.waiting = thinning.take();
   const Step& step = books.catalog.assignment(db, row.definition)->work->step();
-  if (step.progress && (step.resumes() || step.scheduling.preemptible)) {
+  if (goes_on(step)) {
     for (TrialSample& sample : outlook.waiting) {
-      const double progress = metrics_so_far(db, sample.trial)[step.progress->metric];
-      sample.progress = std::isfinite(progress) ? progress : 0;
+      sample.progress = headway_in(metrics_so_far(db, sample.trial), step).value_or(Headway{}).done;
     }
   }
   return outlook;

@@ -1,7 +1,6 @@
 #include "controller/prediction.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "controller/memory_sizes.h"
 #include "controller/sites.h"
@@ -111,10 +110,8 @@ class Loader {
   sim::Batch running_batch(const LiveView& live) const {
     TrialSample sample{.params = live.params};
     sim::Underway underway{live.placement};
-    const std::optional<Progress>& progress = experiment_.step.progress;
-    const auto reported = progress ? live.metrics.find(progress->metric) : live.metrics.end();
-    if (reported != live.metrics.end() && std::isfinite(reported->second)) {
-      sample.progress = reported->second;
+    if (const std::optional<Headway> headway = headway_in(live.metrics, experiment_.step)) {
+      sample.progress = headway->done;
       underway.has_started_up = true;
     } else {
       underway.unreported_seconds = to_seconds(std::max(situation_.now - live.since, 0ms));
@@ -191,6 +188,17 @@ std::vector<std::string> caveats_of(const Step& step) {
   return caveats;
 }
 
+std::vector<std::string> caveats_of(const std::vector<sim::Batch>& batches,
+                                    const policy::SpeedEstimates& speeds) {
+  const auto is_timed = [&](const sim::Batch& batch) { return speeds.has_timed(batch.kind); };
+  if (std::ranges::all_of(batches, is_timed)) {
+    return {};
+  }
+  return {
+      "some kinds of trial have not been timed. They are taken to be like the others, and may "
+      "lie far outside the range"};
+}
+
 void add_caveats(std::vector<std::string>& caveats, const std::vector<std::string>& more) {
   std::ranges::copy_if(more, std::back_inserter(caveats), [&](const std::string& caveat) {
     return std::ranges::count(caveats, caveat) == 0;
@@ -239,6 +247,7 @@ sim::Scenario set_the_scene(const Situation& situation, const Workspace& workspa
       }
     }
     if (auto batches = Loader(pending, situation, scenario.speeds).batches()) {
+      add_caveats(predicted.caveats, caveats_of(*batches, scenario.speeds));
       scenario.steps.push_back(
           {.experiment = experiment.name,
            .settings = {ExperimentId{pending.outlook.id}, experiment.priority, step.max_parallel},

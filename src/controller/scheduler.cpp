@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "controller/report_checks.h"
 #include "engine/feasibility.h"
 #include "store/edits.h"
 #include "store/queries.h"
@@ -65,9 +66,9 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
           [this](AttemptId attempt, std::span<const SeriesPoint> reports) {
             pruning_.hear(attempt, reports);
           },
-          [this](AttemptId attempt, double progress) {
-            speeds_.hear(attempt, progress);
-            governor_.note_progress(attempt.trial, progress);
+          [this](AttemptId attempt, const Headway& headway) {
+            speeds_.hear(attempt, headway);
+            governor_.note_progress(attempt.trial, headway.done);
           }),
       code_(loop,
             [this](AttemptId attempt, const std::string& code) { correct_code(attempt, code); }),
@@ -424,11 +425,10 @@ void Scheduler::act(const RecordVerdict& action) {
       pruning_.forget(ticket.attempt()) || lineups_.has_cancelled(ticket.experiment);
   if (action.outcome) {
     const TrialState state = action.verdict.state;
-    const auto& rule = assignment_of(ticket).work->step().prune;
-    if (rule && rule->step && state == TrialState::succeeded && !action.metrics.empty() &&
-        !action.metrics.contains(*rule->step)) {
-      notice("trials cannot be pruned, since they do not report the `step` of `prune`, '" +
-             *rule->step + "'");
+    if (state == TrialState::succeeded) {
+      for (const std::string& fault : faults_in_reports(ticket, action.metrics)) {
+        notice(fault);
+      }
     }
     news_.add({.attempt = ticket.attempt(),
                .experiment = name_of(ticket),

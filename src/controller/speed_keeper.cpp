@@ -103,16 +103,19 @@ TimePoint SpeedKeeper::idle_since(const RecordLaunch& launch, TimePoint seated) 
   return std::min(since, launch.at);
 }
 
-void SpeedKeeper::hear(AttemptId attempt, double progress) {
+void SpeedKeeper::hear(AttemptId attempt, const Headway& headway) {
   const auto found = watched_.find(attempt.trial);
   if (found == watched_.end()) {
     return;
   }
   Watched& watched = found->second;
+  if (headway.total && !std::exchange(watched.has_told_its_total, true)) {
+    record_of(watched).steps.add(*headway.total);
+  }
   // What an adopted attempt had reported before may be of any age.
   if (++watched.reports > 1 || watched.held_since) {
     note_rate(watched,
-              watched.meter.hear(progress, wall_time(), shortest_stretch_in_periods * period_),
+              watched.meter.hear(headway.done, wall_time(), shortest_stretch_in_periods * period_),
               !watched.company.empty());
   }
 }
@@ -215,11 +218,10 @@ void SpeedKeeper::note_ending(const Watched& watched, const RecordVerdict& verdi
     return;
   }
   const bool has_resumed = ticket.history.attempts > 0 && goes_on(step);
-  const auto reported =
-      step.progress ? verdict.metrics.find(step.progress->metric) : verdict.metrics.end();
+  const std::optional<Headway> headway = headway_in(verdict.metrics, step);
   std::optional<double> reached;
-  if (reported != verdict.metrics.end() && std::isfinite(reported->second)) {
-    reached = reported->second;
+  if (headway && (step.progress || !has_finished || has_resumed)) {
+    reached = headway->done;
   } else if (has_finished && !has_resumed) {
     reached = total_steps(step, decode_params(ticket.params));
   }

@@ -11,6 +11,7 @@
 #include "base/workspace.h"
 #include "controller/speedometer.h"
 #include "engine/state.h"
+#include "engine/trial_kind.h"
 #include "policy/speed_estimates.h"
 
 namespace sweepq {
@@ -38,7 +39,7 @@ class SpeedKeeper {
 
   /// `seated` is when its GPUs were set aside for it, if that was before the launch.
   void begin(const RecordLaunch& launch, std::optional<TimePoint> seated);
-  void hear(AttemptId attempt, double progress);
+  void hear(AttemptId attempt, const Headway& headway);
   void end(const RecordVerdict& verdict);
 
  private:
@@ -49,6 +50,7 @@ class SpeedKeeper {
     std::optional<TimePoint> held_since;
     Speedometer meter;
     int reports = 0;
+    bool has_told_its_total = false;
     /// The other trials on its GPUs.
     std::vector<TrialId> company;
     bool has_had_company = false;

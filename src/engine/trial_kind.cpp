@@ -28,6 +28,12 @@ bool may_bear_on_speed(const Step& step, const Param& param) {
   return param.name != "seed" && param.name != name_of_total(step) && !is_a_fraction(param.value);
 }
 
+std::optional<double> finite_value(const Metrics& metrics, std::string_view name) {
+  const auto found = metrics.find(name);
+  return found != metrics.end() && std::isfinite(found->second) ? std::optional(found->second)
+                                                                : std::nullopt;
+}
+
 }  // namespace
 
 policy::TrialKind kind_of(const Experiment& experiment, const Params& params,
@@ -60,6 +66,19 @@ std::optional<double> total_steps(const Step& step, const Params& params) {
     return to_number(*value);
   }
   return step.progress->total ? parse_number(step.progress->total->source) : std::nullopt;
+}
+
+std::optional<Headway> headway_in(const Metrics& metrics, const Step& step) {
+  const std::optional<double> done =
+      finite_value(metrics, step.progress ? std::string_view(step.progress->metric) : "progress");
+  const double total = finite_value(metrics, "total").value_or(0);
+  if (!done) {
+    return std::nullopt;
+  }
+  if (step.progress) {
+    return Headway{*done, total > 0 && !step.progress->total ? std::optional(total) : std::nullopt};
+  }
+  return total > 0 ? std::optional(Headway{std::clamp(*done / total, 0.0, 1.0)}) : std::nullopt;
 }
 
 }  // namespace sweepq

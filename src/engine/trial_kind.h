@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/outcome.h"
 #include "policy/speed_table.h"
 #include "spec/experiment.h"
 
@@ -20,5 +21,18 @@ inline bool goes_on(const Step& step) {
 /// The value of `progress` at which the trial is done, or 1 if the step has no such metric.
 /// Nothing if it has one, but states no total.
 std::optional<double> total_steps(const Step& step, const Params& params);
+
+/// How far a trial has come, in the steps that `total_steps` counts.
+struct Headway {
+  double done = 0;
+  /// As the trial itself reports it, for a step that names its metric but states no total.
+  std::optional<double> total;
+
+  bool operator==(const Headway&) const = default;
+};
+
+/// Nothing if the metrics do not say. Where the step names no metric, a trial that reports
+/// `progress` and `total` has done that part of its one step.
+std::optional<Headway> headway_in(const Metrics& metrics, const Step& step);
 
 }  // namespace sweepq

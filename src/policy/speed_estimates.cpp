@@ -182,6 +182,12 @@ std::vector<const KindRecord*> SpeedEstimates::nearest(const TrialKind& kind,
   return by_distance.empty() ? std::vector<const KindRecord*>{} : by_distance.begin()->second;
 }
 
+bool SpeedEstimates::has_timed(const TrialKind& kind) const {
+  const std::vector<const KindRecord*> pools =
+      nearest(kind, [](const KindRecord& pool) { return !pool.on.empty(); });
+  return !pools.empty() && pools.front()->kind == pooled(kind);
+}
+
 std::optional<Estimate> SpeedEstimates::rate(const TrialKind& kind,
                                              const std::string& device) const {
   return rate_in(&DeviceRates::alone, kind, device);

@@ -35,6 +35,9 @@ class SpeedEstimates {
   /// The kind without the parameters that make no difference to speed.
   TrialKind pooled(TrialKind kind) const;
 
+  /// On any device. If not, its rates are inferred from other kinds.
+  bool has_timed(const TrialKind& kind) const;
+
   /// Steps per second with its GPUs to itself.
   std::optional<Estimate> rate(const TrialKind& kind, const std::string& device) const;
 

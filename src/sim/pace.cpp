@@ -9,7 +9,8 @@ namespace {
 /// An errand takes at most this part of what each place still has to do.
 constexpr double errands_to_a_place = 6;
 
-/// A trial that should have ended by now is given this part of its length once more.
+/// A trial that should have ended by now is given the time that it is over by, and at least this
+/// part of its length.
 constexpr double overtime = 0.05;
 
 double rate_with(Luck luck, const policy::Estimate& rate) {
@@ -67,7 +68,7 @@ double Pace::seconds(const Batch& batch, const std::string& device, Duration tur
   if (const std::optional<Duration> timeout = batch.ticket.terms->limits.timeout) {
     whole = std::min(whole, to_seconds(*timeout));
   }
-  return std::max(whole - so_far.unreported_seconds, whole * overtime);
+  return std::max(std::abs(whole - so_far.unreported_seconds), whole * overtime);
 }
 
 double Pace::restart_seconds(const Batch& batch) const {

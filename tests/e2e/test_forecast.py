@@ -9,6 +9,7 @@ import pytest
 from fake_gpus import FakeGpus
 from harness import wait_until
 from terminal import Terminal
+from trainees import set_rates
 
 # It reports a step every 20 ms or so, and would take days.
 ENDLESS = """\
@@ -36,15 +37,6 @@ def give_gpus(project, *names):
 
 def probe(project):
     return project.json("forecast", "exp.yaml", "--probe-time", "10s")
-
-
-def set_rates(project, **rates):
-    """Replaces what was measured with round numbers."""
-    file = project.workspace / "speeds.json"
-    [record] = json.loads(file.read_text())
-    record["on"] = {gpu: {"alone": {"mean": rate, "weight": 1}} for gpu, rate in rates.items()}
-    record["startup"] = record["restart"] = {"mean": 0, "weight": 1}
-    file.write_text(json.dumps([record]))
 
 
 def test_with_nothing_measured_it_says_so_and_changes_nothing(project):
@@ -202,3 +194,38 @@ def test_bad_flags_are_refused(project):
     assert "--gpus: it describes a run" in refusal("done", "--gpus", "1")
     assert "'soon' is not a duration" in refusal("done", "--probe-time", "soon")
     assert "there is no file 'don'" in refusal("don")
+
+
+@pytest.mark.parametrize("named", [[], ["--metric", "progress"]], ids=["unnamed", "named"])
+def test_a_script_may_report_its_own_total(project, named):
+    report = """echo '{"total": 36000, "progress":' $step '}' >> $SWEEPQ_METRICS"""
+    loop = f"for ((step = 1; ; step++)); do {report}; sleep 0.02; done"
+
+    forecast = project.json("forecast", "--probe-time", "10s", *named, "--", "bash", "-c", loop)
+
+    assert 36000 * 0.02 < forecast["seconds"] < 36000
+
+
+def test_an_experiment_that_is_not_measured_leaves_the_others_forecast(project, gates):
+    give_gpus(project, "T4")
+    write_sweep(project, 2)
+    probe(project)
+    set_rates(project, T4=10)
+    project.sweepq("run", "--name", "new", "--detach", "--", "gate", "a")
+    write_sweep(project, 2, "start_when: {file: never}")
+    project.sweepq("run", "exp.yaml", "--detach")
+
+    told = project.sweepq("forecast")
+
+    assert "at least 2h" in told.stdout
+    assert "nothing has been measured yet of new" in told.stderr
+
+
+def test_kinds_that_were_never_timed_are_a_caveat(project):
+    project.sweepq("run", "-p", "model=small", "--", "true")
+
+    def caveats(models):
+        return project.json("forecast", "--force", "-p", f"model={models}", "--", "true")["caveats"]
+
+    assert caveats("small") == []
+    assert "have not been timed" in caveats("small,huge")[0]

@@ -9,7 +9,7 @@ import pytest
 from gates import Gates, trial_with, wait_for_reason
 from harness import REPOSITORY, wait_until
 from mock_cloud import GATED, on_ec2
-from trainees import Trainees, give_gpus
+from trainees import Trainees, give_gpus, set_rates
 
 POLICIES = re.findall(r'\{"(\w+)", Family::', (REPOSITORY / "src/policy/policy.cpp").read_text())
 
@@ -115,7 +115,8 @@ def test_gpus_are_divided_by_weight_not_by_the_number_of_trials(
 ):
     give_gpus(project, *["fast"] * 4)
     gates = Gates(project)
-    trainees.configure(**policy)
+    # Beside so long a round, the time for which `low` has waited longer counts for nothing.
+    trainees.configure(**policy, round="1h")
     start_gated(project, "first", "[wide]", gpus=4)
     gates.wait_for("wide")
     start_gated(project, "low", [f"low{n}" for n in range(20)], low)
@@ -277,3 +278,63 @@ def test_a_policy_places_trials_on_instances_as_they_are_rented(cloud, project):
     project.sweepq("wait")
     assert (len(cloud.rented), cloud.billed) == (2, [])
     assert list(project.json("gpus", "--speeds")) == ["Tesla T4"]
+
+
+@pytest.mark.parametrize("wish", ["0.5", "1, gpu_memory: auto"])
+def test_trials_that_share_a_gpu_get_turns_with_the_policys(project, trainees, gates, wish):
+    give_gpus(project, "fast")
+    trainees.configure()
+    start_gated(project, "hog", "[a, b, c]")
+    gates.wait_for("a")
+    told = start_gated(project, "small", "[x]", "preemptible: true", gpus=wish)
+    wait_for_reason(project, "GPU", n="x")
+
+    gates.open_all()
+    project.sweepq("wait")
+
+    assert gates.started()[:2] == ["a", "x"]
+    assert "a policy moves no trial that shares a GPU" in told.stderr
+
+
+def test_gpus_of_mixed_types_are_saved_for_a_trial_that_fits_no_others(project, trainees, gates):
+    give_gpus(project, "fast", "slow")
+    trainees.configure("fifo")
+    start_gated(project, "hog", "[a, b, c]")
+    gates.wait_for("a", "b")
+    start_gated(project, "mixed", "[wide]", gpus=2)
+    wait_for_reason(project, "2 GPUs", n="wide")
+
+    gates.open("a")
+    wait_until(lambda: project.counts().get("succeeded") == 1, "a to end")
+    gates.open_all()
+    project.sweepq("wait")
+
+    assert gates.started()[2:] == ["wide", "c"]
+    assert sorted(gates.devices("wide").split(",")) == ["GPU-fast-0", "GPU-slow-1"]
+
+
+def test_nobody_waits_for_ever_behind_a_trial_that_is_overdue(project, trainees, gates):
+    give_gpus(project, "fast", "slow")
+    trainees.configure(round="1h")
+    gates.open("teach")
+    start_gated(project, "exp", "[teach]", "speed_depends_on: []")
+    project.sweepq("wait")
+    wait_until(lambda: project.controller_pid() is None, "the controller to leave")
+    set_rates(project, fast=1, slow=0.25)
+
+    start_gated(project, "exp", "[overdue]", "speed_depends_on: []")
+    assert gates.devices("overdue") == "GPU-fast-0"
+    start_gated(project, "other", "[next]", "speed_depends_on: []")
+
+    assert gates.devices("next") == "GPU-slow-1"
+    gates.open_all()
+    project.sweepq("wait")
+
+
+def test_a_script_that_starts_afresh_after_a_preemption_is_pointed_out(project, trainees):
+    give_gpus(project, "fast")
+    trainees.configure()
+    trainees.start("exp", ["a", "b"], "preemptible: true\nsignal: USR1", program="plain")
+    follower = project.start("wait")
+
+    assert any("lose steps when they resume" in line for line in follower.stderr)

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from gates import Gates
 from harness import wait_until
 from trainees import Trainees, give_gpus
@@ -86,3 +88,16 @@ def test_auto_takes_whole_gpus_while_nothing_is_known(project):
     assert [holder["share"] for holder in project.json("gpus")[0]["holders"]] == [1]
     gates.open_all()
     project.sweepq("wait")
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ("progress: {metric: step, total: 10}", "count 'step' past the `total`"),
+        ("progress: stepp\npreemptible: true", "unless they report the metric of `progress`"),
+    ],
+)
+def test_reports_that_belie_the_spec_are_pointed_out_once(project, keys, words):
+    project.write("exp.yaml", f"command: 'echo step: 150 {{n}}'\nparams: {{n: [a, b]}}\n{keys}")
+
+    assert project.sweepq("run", "exp.yaml").stderr.count(words) == 1

@@ -63,6 +63,15 @@ def give_gpus(machine, *types):
     return fake
 
 
+def set_rates(project, **rates):
+    """Replaces what was measured with round numbers."""
+    file = project.workspace / "speeds.json"
+    [record] = json.loads(file.read_text())
+    record["on"] = {gpu: {"alone": {"mean": rate, "weight": 1}} for gpu, rate in rates.items()}
+    record["startup"] = record["restart"] = {"mean": 0, "weight": 1}
+    file.write_text(json.dumps([record]))
+
+
 class Trainees:
     """Puts `leased NAME` and `plain NAME` on the project's PATH."""
 
