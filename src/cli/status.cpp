@@ -1,3 +1,6 @@
+#include <termios.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 #include <utility>
@@ -87,9 +90,13 @@ Sheet running_sheet(const StatusReply& status) {
   return sheet;
 }
 
-std::string status_as_text(const StatusReply& status) {
+/// `left_out` counts the experiments that have ended, and that there is no room for.
+std::string status_as_text(const StatusReply& status, std::size_t left_out = 0) {
   std::string text = to_table(experiments_sheet(status));
   const auto add_line = [&text](const std::string& line) { text += printable(line) + '\n'; };
+  if (left_out > 0) {
+    add_line(fmt::format("{} more {} ended", left_out, left_out == 1 ? "has" : "have"));
+  }
   if (!status.running.empty()) {
     text += "\n" + to_table(running_sheet(status));
   }
@@ -133,29 +140,77 @@ StatusReply read_status(const Workspace& workspace, const SelectOptions& options
   return status;
 }
 
-/// Prints the lines that the terminal has room for, and returns how many of its rows they take.
-std::size_t draw_frame(std::string_view text) {
+/// The lines that the terminal has room for.
+struct WatchFrame {
+  std::string text;
+  std::size_t rows = 0;
+  bool is_cut = false;
+};
+
+WatchFrame frame_of(std::string_view text) {
   static const RE2 colour("\x1b\\[\\d+m");
   const TerminalSize size = terminal_size();
-  std::size_t rows = 0;
+  WatchFrame frame;
   for (const std::string_view line : split(text.substr(0, text.size() - 1), '\n')) {
     std::string shown(line);
     RE2::GlobalReplace(&shown, colour, "");
     const std::size_t height =
         1 + ((std::max<std::size_t>(display_width(shown), 1) - 1) / size.columns);
-    if (rows + height + 2 > size.rows) {
-      print_line("...");
-      return rows + 1;
+    if (frame.rows + height + 2 > size.rows) {
+      return {frame.text + "...\n", frame.rows + 1, true};
     }
-    print_line(line);
-    rows += height;
+    frame.text.append(line).push_back('\n');
+    frame.rows += height;
   }
-  return rows;
+  return frame;
 }
+
+/// Experiments with work to do come first. The oldest of the others give way until the rest fits.
+WatchFrame fit_status(StatusReply status) {
+  std::vector<ExperimentView>& experiments = status.experiments;
+  const auto is_at_work = [](const ExperimentView& one) { return one.counts.pending() > 0; };
+  std::ranges::reverse(experiments);
+  std::ranges::stable_partition(experiments, is_at_work);
+  const std::size_t total = experiments.size();
+  const auto at_work = static_cast<std::size_t>(std::ranges::count_if(experiments, is_at_work));
+  experiments.resize(std::min(total, at_work + terminal_size().rows));
+  for (;; experiments.pop_back()) {
+    WatchFrame frame = frame_of(status_as_text(status, total - experiments.size()));
+    if (!frame.is_cut || experiments.size() == at_work) {
+      return frame;
+    }
+  }
+}
+
+/// Keeps what is typed from moving the cursor, from which the next frame is drawn.
+class MutedEcho {
+ public:
+  MutedEcho()
+      : is_muted_(is_terminal(stdout) && ::tcgetpgrp(STDOUT_FILENO) == ::getpgrp() &&
+                  ::tcgetattr(STDOUT_FILENO, &before_) == 0) {
+    if (is_muted_) {
+      termios muted = before_;
+      muted.c_lflag &= ~static_cast<tcflag_t>(ECHO | ECHONL);
+      ::tcsetattr(STDOUT_FILENO, TCSANOW, &muted);
+    }
+  }
+  MutedEcho(const MutedEcho&) = delete;
+  MutedEcho& operator=(const MutedEcho&) = delete;
+  ~MutedEcho() {
+    if (is_muted_) {
+      ::tcsetattr(STDOUT_FILENO, TCSAFLUSH, &before_);
+    }
+  }
+
+ private:
+  termios before_{};
+  bool is_muted_;
+};
 
 /// A terminal is redrawn each second. Elsewhere the status is printed again when counts change.
 ExitStatus watch_status(const Workspace& workspace, const SelectOptions& options) {
   const SignalQueue interrupts{SIGINT};
+  const MutedEcho muted;
   std::size_t rows_drawn = 0;
   std::string last_counts;
   do {
@@ -163,8 +218,10 @@ ExitStatus watch_status(const Workspace& workspace, const SelectOptions& options
     const std::string text =
         has_nothing_to_show(status) ? std::string(no_experiments) + '\n' : status_as_text(status);
     if (is_terminal(stdout)) {
+      const WatchFrame frame = has_nothing_to_show(status) ? frame_of(text) : fit_status(status);
       print(rows_drawn == 0 ? "" : fmt::format("\r\x1b[{}A\x1b[J", rows_drawn));
-      rows_drawn = draw_frame(text);
+      print(frame.text);
+      rows_drawn = frame.rows;
     } else if (const std::string counts = to_text(status_as_json(status)["experiments"]);
                std::exchange(last_counts, counts) != counts) {
       print(text + '\n');
