@@ -10,11 +10,13 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "cli/result_views.h"
 #include "cli/surroundings.h"
 #include "cli/terminal.h"
 #include "cli/wording.h"
 #include "controller/client.h"
 #include "formats/jaynes/modes.h"
+#include "policy/policy.h"
 #include "spec/messages.h"
 
 namespace sweepq {
@@ -137,16 +139,50 @@ Candidates target_candidates(const Surroundings& surroundings) {
   return targets;
 }
 
-/// `operand` is `experiment`, `trial`, or `name` for either.
-Candidates work_candidates(const Surroundings& surroundings, const std::string& operand) {
-  const StatusReply status = Reader(surroundings.workspace).ask(StatusRequest{});
-  Candidates names;
-  if (operand != "trial") {
-    for (const ExperimentView& experiment : status.experiments) {
-      names.push_back({experiment.name, describe_counts(experiment.counts)});
+Candidates policy_candidates() {
+  Candidates policies;
+  for (const std::string& name : policy::policy_names()) {
+    policies.push_back({name, "a policy"});
+  }
+  return policies;
+}
+
+void add_failed_trials(Candidates& names, Reader& reader, const ExperimentView& experiment) {
+  // Reading more would make Tab slow.
+  constexpr std::int64_t most_trials_read = 20'000;
+  if (experiment.counts[TrialState::failed] == 0 || experiment.counts.total() > most_trials_read) {
+    return;
+  }
+  for (const ResultSet& set : fetch_results(reader, experiment.name)) {
+    for (const TrialResult& result : set.results) {
+      if (result.row.state == TrialState::failed) {
+        names.push_back({short_name(result.row.trial),
+                         "failed: " + describe_params(encode_params(result.params))});
+      }
     }
   }
-  if (operand != "experiment") {
+}
+
+/// Which names an operand takes.
+struct WorkWanted {
+  bool experiments = false;
+  bool running = false;
+  bool failed = false;
+};
+
+Candidates work_candidates(const Surroundings& surroundings, WorkWanted wanted) {
+  Reader reader(surroundings.workspace);
+  const StatusReply status = reader.ask(StatusRequest{});
+  Candidates names;
+  for (const ExperimentView& experiment : status.experiments) {
+    if (wanted.experiments) {
+      names.push_back({experiment.name, describe_counts(experiment.counts)});
+    }
+    if (wanted.failed) {
+      add_failed_trials(names, reader, experiment);
+    }
+  }
+  if (wanted.running) {
     for (const LiveView& live : status.running) {
       names.push_back({short_name(live.attempt.trial), describe_params(live.params)});
     }
@@ -154,13 +190,23 @@ Candidates work_candidates(const Surroundings& surroundings, const std::string& 
   return names;
 }
 
-Candidates value_candidates(const CLI::Option& option, const CommonOptions& common) {
+Candidates value_candidates(const CLI::Option& option, const TypedSoFar& typed) {
   const std::string name = option.get_name();
-  if (name == "--target" || name == "target") {
-    return target_candidates(find_surroundings(common));
+  const std::string verb = typed.verb == nullptr ? "" : typed.verb->get_name();
+  if (name == "--target" || name == "target" || name == "--compare-target") {
+    return target_candidates(find_surroundings(typed.common));
   }
-  if (name == "experiment" || name == "trial" || name == "name") {
-    return work_candidates(find_surroundings(common), name);
+  if (name == "--policy" || name == "--compare-policy") {
+    return policy_candidates();
+  }
+  if (name == "experiment" ||
+      (option.get_positional() && (verb == "report" || verb == "forecast"))) {
+    return work_candidates(find_surroundings(typed.common), {.experiments = true});
+  }
+  if (name == "trial" || name == "name") {
+    return work_candidates(
+        find_surroundings(typed.common),
+        {.experiments = name == "name", .running = verb != "retry", .failed = verb != "stop"});
   }
   // Where the choices are few, the help lists them.
   static const RE2 list(R"(^(?:\w+, )+\w+ or \w+(?: \(|$))");
@@ -179,13 +225,13 @@ Candidates candidates_for(const CLI::App& app, std::span<const std::string> befo
                           const std::string& last) {
   const TypedSoFar typed = read_typed(app, before);
   if (typed.flag != nullptr) {
-    return value_candidates(*typed.flag, typed.common);
+    return value_candidates(*typed.flag, typed);
   }
   const CLI::App& current = typed.verb == nullptr ? app : *typed.verb;
   if (const std::size_t equals = last.find('=');
       last.starts_with("--") && equals != std::string::npos) {
     const CLI::Option* flag = current.get_option_no_throw(last.substr(0, equals));
-    Candidates values = flag == nullptr ? Candidates{} : value_candidates(*flag, typed.common);
+    Candidates values = flag == nullptr ? Candidates{} : value_candidates(*flag, typed);
     for (Candidate& value : values) {
       value.word.insert(0, last, 0, equals + 1);
     }
@@ -201,8 +247,7 @@ Candidates candidates_for(const CLI::App& app, std::span<const std::string> befo
       current.get_options([](const CLI::Option* one) { return one->get_positional(); });
   return operands.empty()
              ? Candidates{}
-             : value_candidates(*operands[std::min(typed.operands, operands.size() - 1)],
-                                typed.common);
+             : value_candidates(*operands[std::min(typed.operands, operands.size() - 1)], typed);
 }
 
 }  // namespace

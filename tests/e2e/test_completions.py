@@ -93,3 +93,19 @@ def test_completing_creates_nothing_and_leaves_the_users_command_alone(project):
     assert complete(project, "run", "--", "python", "--") == []
     assert not project.workspace.exists()
     assert "name bash, zsh or fish" in project.sweepq("completions", "csh", status=2).stderr
+
+
+def test_each_verb_is_offered_the_names_that_it_takes(project, gates):
+    [row] = project.json("run", "--name", "bad", "--", "false", status=1)
+    failed = row["trial"][:8]
+    project.sweepq("run", "--name", "live", "--detach", "--", "gate", "a")
+    gates.wait_for("a")
+    running = project.json("results", "live")[0]["trial"][:8]
+
+    for verb in ("why", "logs"):
+        assert complete(project, verb, "") == [failed, running]
+    for verb in ("report", "forecast"):
+        assert complete(project, verb, "") == ["bad", "live"]
+    assert complete(project, "stop", "") == ["bad", "live", running]
+    for verb in ("simulate", "allocate"):
+        assert "min_jct" in complete(project, verb, "--policy", "min")
