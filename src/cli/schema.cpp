@@ -14,6 +14,15 @@ constexpr auto schema_files = std::to_array<std::pair<const char*, std::string_v
 #include "schema.inc"
 });
 
+/// The parser takes a key with no value, or with `null`, as left out.
+void allow_null(Json& property) {
+  if (property.contains("type")) {
+    Json& types = property.at("type");
+    types = types.is_array() ? types : Json::array({types});
+    types.push_back("null");
+  }
+}
+
 Json schema_of(const Node& node) {
   if (node.is_scalar()) {
     return node.quoted ? Json(node.text) : parse_json(node.text).value_or(Json(node.text));
@@ -24,6 +33,9 @@ Json schema_of(const Node& node) {
   }
   if (node.find("properties") != nullptr) {
     json["additionalProperties"] = false;
+    for (Json& property : json.at("properties")) {
+      allow_null(property);
+    }
   }
   return json;
 }

@@ -1,11 +1,12 @@
 # The JSON Schema that `sweepq schema` prints. Editors use it for completion and hints; the parser has
-# the last word. Every map with `properties` is closed, and tests/e2e/test_schema.py checks its keys
-# and each `enum` against the parser's own.
+# the last word. Every map with `properties` is closed, and each of its keys with a `type` may be
+# null. tests/e2e/test_schema.py checks the keys and each `enum` against the parser's own.
 
 shared:
   - &text {type: [string, number]}
   - &flag {type: boolean}
   - &count {type: integer, minimum: 0}
+  - &positive {type: integer, minimum: 1}
   - &number {type: [number, string]}  # YAML 1.1 reads 1e-3 as text.
   - &words {type: [array, string], items: *text}
   - &duration {type: [string, number], examples: [90s, 20m, 1h30m, 2d]}
@@ -72,7 +73,7 @@ shared:
     budget: {<<: *number, description: The most dollars to spend}
 
   - &notify
-    type: [string, array, boolean]
+    anyOf: [{type: [string, array, "null"]}, {const: false}]
     description: A command to run when an experiment first fails, and when it ends
 
   - &mount_keys
@@ -103,7 +104,11 @@ definitions:
       pip_packages: {<<: *words, description: Packages for an environment to build}
       conda_packages: {<<: *words, description: Packages for an environment to build}
       python_version: {<<: *text, description: For an environment to build}
-      stand_ins: {type: [array, string], items: {enum: [azureml, wandb]}, description: Modules to stand in for}
+      stand_ins:
+        description: Modules to stand in for
+        anyOf:
+          - &stand_in {enum: [azureml, wandb]}
+          - {type: [array, "null"], items: *stand_in}
       version: {<<: *text, description: "Change it after a bug fix, and all trials are new"}
       metrics: {type: [array, object, string], description: "Names to find in the output, or name: pattern"}
       maximize: {<<: *text, description: The metric to rank by}
@@ -113,7 +118,7 @@ definitions:
         type: [string, object]
         properties: {metric: *text, total: *text}
       target: {<<: *words, description: "Where to run, in order of preference"}
-      max_parallel: {<<: *count, description: The most trials to run at once}
+      max_parallel: {<<: *positive, description: The most trials to run at once}
       priority: {<<: *number, description: Its weight against other experiments}
       team: {<<: *text, description: One of the policy's teams}
       deadline: {<<: *text, description: When it should have ended, examples: [8h, "2030-01-31 09:00"]}
@@ -122,15 +127,16 @@ definitions:
       notify: *notify
       stage:
         description: Copies to make before a trial
-        type: [array, object]
-        items: {type: object, properties: {from: *text, to: *text, cleanup: *flag}}
+        anyOf:
+          - &copy {type: object, properties: {from: *text, to: *text, cleanup: *flag}}
+          - {type: [array, "null"], items: *copy}
       snapshot:
         description: Run from a frozen copy of the code
         type: [boolean, object]
         properties: {ignore: *ignore}
       retries: {<<: *count, description: Failed attempts to repeat}
-      max_attempts: {<<: *count, description: The most launches of one trial}
-      max_failures: {<<: *count, description: Stop launching after this many failed trials}
+      max_attempts: {<<: *positive, description: The most launches of one trial}
+      max_failures: {<<: *positive, description: Stop launching after this many failed trials}
       timeout: {<<: *duration, description: Fail an attempt after this long}
       stall: {<<: *duration, description: Restart an attempt after this long without output}
       signal: {<<: *text, description: How a trial is asked to end, examples: [TERM, INT, USR1]}
@@ -156,7 +162,7 @@ definitions:
 
   params:
     description: "A list is an axis, and a scalar a constant"
-    type: object
+    type: [object, "null"]
     additionalProperties:
       properties:
         value: {description: "A constant, even if it is a list"}
@@ -180,7 +186,7 @@ definitions:
 
   resources:
     description: What each trial needs
-    type: object
+    type: [object, "null"]
     properties:
       gpus: {<<: *amount, description: "A whole number, or a fraction to share one"}
       gpu_memory: {<<: *amount, description: "Share GPUs by size, or by the measured peak", examples: [8GB, auto]}
@@ -193,36 +199,40 @@ definitions:
 
   search:
     description: How points are picked
-    type: [object, string]
-    properties:
-      method: {enum: [grid, random, sobol, tpe, bayes]}
-      trials: {<<: *count, description: The number of points}
-      seed: {type: integer}
-      time_limit: {<<: *duration, description: End the search after this long}
-      target: {<<: *number, description: End the search once the objective is this good}
+    anyOf:
+      - &search_methods {enum: [grid, random, sobol, tpe, bayes]}
+      - type: [object, "null"]
+        properties:
+          method: *search_methods
+          trials: {<<: *positive, description: The number of points}
+          seed: {type: integer}
+          time_limit: {<<: *duration, description: End the search after this long}
+          target: {<<: *number, description: End the search once the objective is this good}
 
   prune:
     description: How poor trials are stopped early
-    type: [object, string]
-    properties:
-      method: {enum: [bandit, median, truncation, asha, hyperband]}
-      step: {<<: *text, description: "The metric that says how far a trial is, such as epoch"}
-      interval: *number
-      delay: *number
-      slack_factor: *number
-      slack_amount: *number
-      percentage: *number
-      exclude_finished: *flag
-      min_steps: *number
-      max_steps: *number
-      eta: *number
-      rungs: *count
-      strict: *flag
-      recheck: *flag
+    anyOf:
+      - &prune_methods {enum: [bandit, median, truncation, asha, hyperband]}
+      - type: [object, "null"]
+        properties:
+          method: *prune_methods
+          step: {<<: *text, description: "The metric that says how far a trial is, such as epoch"}
+          interval: *number
+          delay: *number
+          slack_factor: *number
+          slack_amount: *number
+          percentage: *number
+          exclude_finished: *flag
+          min_steps: *number
+          max_steps: *number
+          eta: *number
+          rungs: *count
+          strict: *flag
+          recheck: *flag
 
   container:
     description: The image to run in
-    type: [string, object, boolean]
+    type: [string, object, boolean, "null"]
     properties:
       image: *text
       engine: {enum: [docker, podman, apptainer]}

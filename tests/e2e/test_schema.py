@@ -117,3 +117,16 @@ def test_the_examples_and_the_manual_are_valid(project):
 def test_mistakes_are_invalid(project, document):
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(document, project.json("schema"))
+
+
+def test_the_schema_and_the_parser_agree_on_short_forms_and_empty_keys(project):
+    validator = jsonschema.Draft7Validator(project.json("schema"))
+    good = ["search: grid", "prune: asha", "stand_ins: wandb", "notify: false", "max_parallel: 1"]
+    empty = [f"{key}:" for key in ("params", "resources", "search", "stage", "notify", "env")]
+    bad = ["search: tpee", "prune: ashaa", "stand_ins: wand", "stage: {frm: a, to: b}"]
+    bad += ["notify: true", "max_parallel: 0", "max_failures: 0"]
+    for line in [*good, *empty, "timeout: null", *bad]:
+        text = f"command: echo\nmaximize: score\n{line}\n"
+        project.write("exp.yaml", text)
+        project.sweepq("plan", "exp.yaml", status=2 if line in bad else 0)
+        assert validator.is_valid(yaml.safe_load(text)) == (line not in bad), line
