@@ -8,6 +8,7 @@
 #include "cli/selection.h"
 #include "cli/surroundings.h"
 #include "controller/client.h"
+#include "results/trial_filter.h"
 
 namespace sweepq {
 namespace {
@@ -103,12 +104,9 @@ ExitStatus results_verb(const CommonOptions& common, ResultsOptions options) {
   if (options.step) {
     keep_step(sets, *options.step);
   }
-  const std::vector<std::string> known = check_names(sets, options);
+  filter(sets, options.where, check_names(sets, options));
   std::vector<GroupSet> group_sets;
   for (ResultSet& set : sets) {
-    for (const std::string& condition : options.where) {
-      filter(set, condition, known);
-    }
     if (options.group) {
       group_sets.push_back(grouped(set, *options.group, options));
       continue;

@@ -6,31 +6,14 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include "base/text.h"
-#include "base/units.h"
-#include "spec/expression.h"
 
 namespace sweepq {
 namespace {
 
 Value as_value(double number) {
   return {.text = fmt::to_string(number)};
-}
-
-/// Numbers by value, so that `1e-3` is `0.001`; then text.
-std::weak_ordering compare(const Value& one, const Value& other) {
-  const std::optional<double> x = to_number(one);
-  const std::optional<double> y = to_number(other);
-  if (x && y) {
-    return std::weak_order(*x + 0.0, *y + 0.0);
-  }
-  if (x || y) {
-    return x ? std::weak_ordering::less : std::weak_ordering::greater;
-  }
-  return one.kind == Value::Kind::boolean ? to_lower(one.text) <=> to_lower(other.text)
-                                          : to_string(one) <=> to_string(other);
 }
 
 /// A stable sort that works out each key once.
@@ -57,47 +40,8 @@ auto ordered_by(const SortKey& key) {
     if (!one || !other) {
       return one.has_value() && !other.has_value();
     }
-    return std::is_lt(key.descending ? compare(*other, *one) : compare(*one, *other));
+    return std::is_lt(key.descending ? compare_values(*other, *one) : compare_values(*one, *other));
   };
-}
-
-bool satisfies(const Value& value, std::string_view relation, std::string_view operand) {
-  if (relation == "=" || relation == "==" || relation == "!=") {
-    const auto is_equal = [&](std::string_view choice) {
-      return std::is_eq(compare(value, {.text = std::string(trim(choice))}));
-    };
-    return (is_equal(operand) || std::ranges::any_of(split(operand, ','), is_equal)) !=
-           (relation == "!=");
-  }
-  if (!to_number(value)) {
-    return false;
-  }
-  const std::weak_ordering order = compare(value, {.text = std::string(operand)});
-  return std::is_eq(order) ? relation.ends_with('=')
-                           : std::is_lt(order) == relation.starts_with('<');
-}
-
-struct Comparison {
-  std::string name;
-  std::string relation;
-  std::string operand;
-};
-
-/// The short form of a condition, which needs no quotes round text and takes names like `val/loss`.
-std::optional<Comparison> parse_comparison(const std::string& text,
-                                           const std::vector<std::string>& names) {
-  static const RE2 with_one_equals(R"(\s*([^\s<>=!]+)\s*(=)\s*([^=].*?)\s*)");
-  static const RE2 with_one_word(R"(\s*([^\s<>=!]+)\s*(==|!=|<=|>=|<|>)\s*([\w.,+-]+)\s*)");
-  Comparison found;
-  if (RE2::FullMatch(text, with_one_equals, &found.name, &found.relation, &found.operand)) {
-    return found;
-  }
-  if (!RE2::FullMatch(text, with_one_word, &found.name, &found.relation, &found.operand) ||
-      std::ranges::count(names, found.name) == 0 || std::ranges::count(names, found.operand) > 0) {
-    return std::nullopt;
-  }
-  const bool is_equality = found.relation == "==" || found.relation == "!=";
-  return is_equality || parse_number(found.operand) ? std::optional(found) : std::nullopt;
 }
 
 Params point_of(const TrialResult& result, const std::vector<std::string>& by) {
@@ -128,6 +72,19 @@ Spread spread_of(const std::vector<double>& values) {
 }
 
 }  // namespace
+
+std::weak_ordering compare_values(const Value& one, const Value& other) {
+  const std::optional<double> x = to_number(one);
+  const std::optional<double> y = to_number(other);
+  if (x && y) {
+    return std::weak_order(*x + 0.0, *y + 0.0);
+  }
+  if (x || y) {
+    return x ? std::weak_ordering::less : std::weak_ordering::greater;
+  }
+  return one.kind == Value::Kind::boolean ? to_lower(one.text) <=> to_lower(other.text)
+                                          : to_string(one) <=> to_string(other);
+}
 
 SortKey parse_sort_key(const std::string& text, const Layout& layout) {
   if (text.ends_with(":asc") || text.ends_with(":desc")) {
@@ -183,33 +140,6 @@ std::optional<Value> look_up(const TrialResult& result, std::string_view name) {
   }
   return name == "exit_code" && row.exit_code ? std::optional(as_value(*row.exit_code))
                                               : std::nullopt;
-}
-
-TrialTest parse_condition(const std::string& condition, const std::vector<std::string>& known_names,
-                          const char* flag) {
-  if (std::optional<Comparison> found = parse_comparison(condition, known_names)) {
-    require_known(found->name, known_names, flag);
-    return [simple = std::move(*found)](const TrialResult& result) {
-      const std::optional<Value> value = look_up(result, simple.name);
-      return value && satisfies(*value, simple.relation, simple.operand);
-    };
-  }
-  const Expression expression(condition, {flag});
-  for (const std::string& used : expression.names()) {
-    require_known(used, known_names, flag);
-  }
-  return [expression](const TrialResult& result) {
-    std::map<std::string_view, std::optional<Value>> values;
-    return expression.holds([&](std::string_view wanted) -> const Value* {
-      const std::optional<Value>& value = values[wanted] = look_up(result, wanted);
-      return value ? &*value : nullptr;
-    });
-  };
-}
-
-void filter(ResultSet& set, const std::string& condition,
-            const std::vector<std::string>& known_names) {
-  std::erase_if(set.results, std::not_fn(parse_condition(condition, known_names, "--where")));
 }
 
 void rank(ResultSet& set) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <functional>
 #include <map>
 #include <optional>
@@ -43,6 +44,9 @@ struct SortKey {
   bool descending = false;
 };
 
+/// Numbers by value, so that `1e-3` is `0.001`; then text.
+std::weak_ordering compare_values(const Value& one, const Value& other);
+
 /// `NAME`, `NAME:asc` or `NAME:desc`. The objective's own direction is its default.
 SortKey parse_sort_key(const std::string& text, const Layout& layout);
 
@@ -54,16 +58,6 @@ void require_known(const std::string& name, const std::vector<std::string>& know
 
 /// The value that a `SortKey` of this name goes by. A metric that is not finite has none.
 std::optional<Value> look_up(const TrialResult& result, std::string_view name);
-
-using TrialTest = std::function<bool(const TrialResult&)>;
-
-/// Whether `NAME=a,b`, `NAME < 3` or an expression holds. Errors name `flag`.
-TrialTest parse_condition(const std::string& condition, const std::vector<std::string>& known_names,
-                          const char* flag);
-
-/// Keeps the trials for which the condition holds.
-void filter(ResultSet& set, const std::string& condition,
-            const std::vector<std::string>& known_names);
 
 /// Best first: trials that succeeded before the rest, and NaN or no value last. With seeds, by
 /// the mean of a trial's point. Without an objective, the order is left alone.

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "formats/autoexperiment/config.h"
+#include "results/trial_filter.h"
 
 namespace sweepq::web {
 namespace {
@@ -67,7 +68,7 @@ void TrialTable::find_columns() {
 
 TrialList TrialTable::filter_and_sort(const std::string& where, const std::string& order) const {
   const TrialTest is_wanted =
-      where.empty() ? TrialTest() : parse_condition(where, known_names_, "where");
+      where.empty() ? TrialTest() : parse_condition(where, {&set_, 1}, known_names_, "where");
   TrialList list;
   for (const TrialResult& result : set_.results) {
     if (!is_wanted || is_wanted(result)) {
@@ -130,6 +131,43 @@ Json TrialTable::row_of(const TrialResult& result) const {
           {"seconds", row.seconds}};
 }
 
+Json TrialTable::best_point() const {
+  if (!set_.layout.objective || set_.results.empty()) {
+    return nullptr;
+  }
+  const bool has_seeds = set_.layout.has_seeds;
+  const auto point_of = [&](const TrialResult& result) {
+    Params point = result.params;
+    std::erase_if(point, [&](const Param& param) {
+      return (has_seeds && param.name == "seed") ||
+             std::ranges::count(varying_params_, param.name) == 0;
+    });
+    return point;
+  };
+  // The ranking keeps a point's seeds together, and those that succeeded first.
+  const TrialResult& first = set_.results.front();
+  const Params point = point_of(first);
+  double sum = 0;
+  int seeds = 0;
+  for (const TrialResult& result : set_.results) {
+    if (&result != &first && (!has_seeds || point_of(result) != point)) {
+      break;
+    }
+    const auto metric = result.row.metrics.find(set_.layout.objective->metric);
+    if (is_success(result.row.state) && metric != result.row.metrics.end()) {
+      sum += metric->second;
+      ++seeds;
+    }
+  }
+  if (seeds == 0 || !std::isfinite(sum)) {
+    return nullptr;
+  }
+  return {{"trial", first.row.trial},
+          {"value", sum / seeds},
+          {"seeds", seeds},
+          {"params", params_as_json(point)}};
+}
+
 Json TrialTable::page(const Query& query) const {
   const std::shared_ptr<const TrialList> list = select(query);
   const std::size_t offset = query.count("offset", 0, INT32_MAX).value_or(0);
@@ -138,10 +176,16 @@ Json TrialTable::page(const Query& query) const {
   for (std::size_t place = offset; place < std::min(offset + limit, list->size()); ++place) {
     rows.push_back(row_of(*(*list)[place]));
   }
-  return {{"total", set_.results.size()}, {"matching", list->size()},
-          {"is_whole", is_whole_},        {"objective", objective_as_json(set_.layout)},
-          {"params", varying_params_},    {"constants", params_as_json(constant_params_)},
-          {"metrics", metrics_},          {"offset", offset},
+  return {{"total", set_.results.size()},
+          {"matching", list->size()},
+          {"is_whole", is_whole_},
+          {"objective", objective_as_json(set_.layout)},
+          {"params", varying_params_},
+          {"constants", params_as_json(constant_params_)},
+          {"metrics", metrics_},
+          {"offset", offset},
+          {"has_seeds", set_.layout.has_seeds},
+          {"best", best_point()},
           {"rows", std::move(rows)}};
 }
 

@@ -45,6 +45,8 @@ class TrialTable {
   void find_columns();
   TrialList filter_and_sort(const std::string& where, const std::string& order) const;
   Json row_of(const TrialResult& result) const;
+  /// The objective's value there, which is a mean if there are seeds. Null until one has succeeded.
+  Json best_point() const;
 
   ResultSet set_;
   bool is_whole_;

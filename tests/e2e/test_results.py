@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import pytest
 
@@ -37,6 +38,35 @@ def test_sort_top_and_where_choose_the_rows(project):
     assert scores(project, "--sort", "score:asc", "--top", 2) == [1, 2]
     assert scores(project, "--where", "model=b", "--where", "score < 9") == [2, 1]
     assert scores(project, "--where", "model == 'a' and seed != 1") == [7, 5]
+
+
+def test_short_conditions_are_joined_by_and_and_or(project):
+    for condition, expected in {
+        "model=b and score < 9": [2, 1],
+        "model=a and seed=0 or score > 8": [9, 5],
+        "(seed=0 or seed=1) and model == b": [2, 1],
+        "state=failed or time < 1h and score=7": [7],
+        "score > 6 if model == 'a' and seed > 0 else score == 1": [7, 1],
+    }.items():
+        assert scores(project, "--where", condition) == expected, condition
+    trial = project.json("results")[0]["trial"]
+    assert scores(project, "--where", f"trial={trial[:8]}") == [7]
+
+
+def test_values_that_look_like_conditions_or_states_still_match(project):
+    values = ["salt and pepper", "a and b=c", "x"]
+    spec = {"command": "true {name} {state}", "params": {"name": values, "state": "ohio"}}
+    project.write("odd.yaml", json.dumps(spec))
+    project.sweepq("run", "odd.yaml")
+    for condition, expected in {
+        "name=salt and pepper": values[:1],
+        "name=salt and vinegar": [],
+        "name=a and b=c": values[1:2],
+        "name=salt and pepper or name=x": values[::2],
+        "state=ohio": values,
+    }.items():
+        rows = project.json("results", "--where", condition)
+        assert [row["params"]["name"] for row in rows] == expected, condition
 
 
 def test_group_gives_mean_and_deviation_over_seeds(project):
@@ -93,6 +123,8 @@ def test_misspelt_names_are_corrected(project):
         (["modls"], "models"),
         (["--sort", "scor"], "score"),
         (["--where", "modl=a"], "model"),
+        (["--where", "model=a and scor > 1"], "score"),
+        (["--where", "state=faild"], "failed"),
         (["--format", "cvs"], "csv"),
     ]:
         assert f"did you mean '{right}'?" in project.sweepq("results", *arguments, status=2).stderr

@@ -4,6 +4,7 @@
 
 #include "cli/sheet.h"
 #include "results/ranking.h"
+#include "results/trial_filter.h"
 
 namespace sweepq {
 namespace {
@@ -39,7 +40,7 @@ Texts sorted_by(const std::string& key) {
 
 Texts where(const std::string& condition) {
   ResultSet set = mixed_results();
-  filter(set, condition, column_names(set));
+  filter({&set, 1}, {&condition, 1}, column_names(set));
   return rates_of(set);
 }
 
