@@ -343,7 +343,7 @@ Exit status: 0 done, 1 some trial did not succeed, 2 bad input or set-up, 130 in
     CLI::App& ui = add_verb("ui", "Serve a live dashboard to your browser",
                             "  sweepq ui\n  sweepq ui runs.csv timelines/",
                             [this] { return ui_verb(common_, ui_); });
-    ui.add_option("path", ui_.simulation, "What `simulate` wrote (default: show the workspace)");
+    ui.add_option("path", ui_.simulation, "An experiment to open on, or what `simulate` wrote");
     add_text(ui, "--port", "N", ui_.port, "0 for any free one (default: 8642 if it is free)");
 
     CLI::App& report = add_verb("report", "Write the dashboard as one file that you can send",

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/dashboard_verbs.h"
 #include "cli/selection.h"
@@ -20,24 +21,17 @@
 namespace sweepq {
 namespace {
 
-/// An experiment may be named after a file, so its name comes first.
-bool names_a_simulation(const ReportOptions& options, const Workspace& workspace) {
-  if (options.names.empty() || !path_exists(options.names.front())) {
-    return false;
-  }
-  return std::ranges::count(names_of(Reader(workspace).ask(StatusRequest{})),
-                            options.names.front()) == 0;
-}
-
 std::unique_ptr<web::Dashboard> dashboard_to_report(const ReportOptions& options,
                                                     const Surroundings& surroundings) {
-  if (names_a_simulation(options, surroundings.workspace)) {
+  if (options.names.empty() || !path_exists(options.names.front())) {
+    surroundings.require_workspace();
+  }
+  if (names_a_simulation(options.names, surroundings.workspace)) {
     if (options.top || options.logs) {
       throw Error({options.top ? "--top" : "--logs"}, "a simulation has no trials", "leave it out");
     }
     return web::simulation_dashboard(std::vector<Path>(options.names.begin(), options.names.end()));
   }
-  surroundings.require_workspace();
   web::ReportScope scope{.experiments = options.names, .has_logs = options.logs};
   scope.most_rows = options.top.value_or(scope.most_rows);
   return web::still_dashboard(surroundings.workspace, scope);
@@ -45,14 +39,39 @@ std::unique_ptr<web::Dashboard> dashboard_to_report(const ReportOptions& options
 
 }  // namespace
 
+bool names_a_simulation(const std::vector<std::string>& names, const Workspace& workspace) {
+  if (names.empty()) {
+    return false;
+  }
+  // An experiment may be named after a file, so its name comes first.
+  const std::string& name = names.front();
+  const std::vector<std::string> known = names_of(Reader(workspace).ask(StatusRequest{}));
+  if (std::ranges::count(known, name) > 0) {
+    return false;
+  }
+  if (!path_exists(name) && !known.empty()) {
+    throw Error(fmt::format("no experiment or file is called '{}'", name), suggest(name, known));
+  }
+  if (name.ends_with(".yaml") || name.ends_with(".yml")) {
+    throw Error(SourcePosition{name}, "give an experiment's name, not its file",
+                known.empty() ? "first start it with `sweepq run`"
+                              : suggest(Path(name).stem().native(), known));
+  }
+  return true;
+}
+
 ExitStatus report_verb(const CommonOptions& common, const ReportOptions& options) {
   const Path output = options.output.value_or("report.html");
   if (output == "-" && common.json) {
     throw Error({"--output"}, "the page and --json would both go to stdout", "give a file");
   }
   const Surroundings surroundings = find_surroundings(common);
-  const std::string html = web::make_report(*dashboard_to_report(options, surroundings),
-                                            surroundings.workspace.project(), Variables::current());
+  const Workspace& workspace = surroundings.workspace;
+  // A log may show what `.secret.yml` holds.
+  const Variables variables =
+      options.logs ? variables_with_secrets(workspace) : Variables::current();
+  const std::string html = web::make_report(*dashboard_to_report(options, surroundings), workspace,
+                                            variables, options.logs);
   if (output == "-") {
     print(html);
     return ExitStatus::ok;

@@ -1,3 +1,4 @@
+#include <cctype>
 #include <csignal>
 #include <cstdint>
 #include <memory>
@@ -59,12 +60,18 @@ std::optional<std::string> tunnel_command(std::uint16_t port) {
   return shell_join(words);
 }
 
-std::unique_ptr<web::Dashboard> open_dashboard(const CommonOptions& common,
-                                               const UiOptions& options) {
-  if (options.simulation.empty()) {
-    const Surroundings surroundings = find_surroundings(common);
-    return web::live_dashboard(surroundings.workspace, surroundings.caller());
+/// The end of an address that opens the page on this experiment.
+std::string fragment_for(const std::string& experiment) {
+  std::string fragment = "#experiment=";
+  for (const char letter : experiment) {
+    const auto byte = static_cast<unsigned char>(letter);
+    fragment += std::isalnum(byte) != 0 ? std::string(1, letter) : fmt::format("%{:02X}", byte);
   }
+  return fragment;
+}
+
+std::unique_ptr<web::Dashboard> open_simulation(const CommonOptions& common,
+                                                const UiOptions& options) {
   if (common.workspace) {
     throw Error({"--workspace"}, "a simulation's output needs no workspace", "give only one");
   }
@@ -76,11 +83,21 @@ std::unique_ptr<web::Dashboard> open_dashboard(const CommonOptions& common,
 
 ExitStatus ui_verb(const CommonOptions& common, const UiOptions& options) {
   const SignalQueue signals{SIGINT, SIGTERM};
-  const std::unique_ptr<web::Dashboard> dashboard = open_dashboard(common, options);
+  const Surroundings surroundings = find_surroundings(common);
+  const std::vector<std::string>& names = options.simulation;
+  const bool is_simulation = names_a_simulation(names, surroundings.workspace);
+  if (!is_simulation && names.size() > 1) {
+    throw Error("the page opens on one experiment", "name only one; it lists the others");
+  }
+  const std::unique_ptr<web::Dashboard> dashboard =
+      is_simulation ? open_simulation(common, options)
+                    : web::live_dashboard(surroundings.workspace, surroundings.caller());
   const web::Site site(*dashboard);
   const web::HttpServer server = listen_on(options.port);
 
-  const std::string url = fmt::format("http://127.0.0.1:{}/?token={}", server.port(), site.token());
+  const std::string url =
+      fmt::format("http://127.0.0.1:{}/?token={}{}", server.port(), site.token(),
+                  is_simulation || names.empty() ? "" : fragment_for(names.front()));
   const std::optional<std::string> tunnel = tunnel_command(server.port());
   if (tunnel) {
     say("on the machine with your browser, first run: " + *tunnel);

@@ -1,6 +1,7 @@
 #include "web/workspace_tour.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -52,13 +53,21 @@ void tour_step(const Keeper& keep, const Query& step, const ReportScope& scope) 
       keep(route, query);
     }
   }
-  std::size_t place = 0;
-  std::size_t failures = 0;
+  // Failed trials rank last, so a table that is cut would lack them.
+  const Json failed = keep(
+      "trials",
+      extended(step, {{"where", "state=failed"}, {"limit", std::to_string(most_failed_trials)}}));
+  std::set<std::string> trials;
   for (const Json& row : table.at("rows")) {
-    if (++place <= most_best_trials ||
-        (text_at(row, "state") == "failed" && ++failures <= most_failed_trials)) {
-      tour_trial(keep, text_at(row, "trial"), metrics, scope);
+    if (trials.size() < most_best_trials) {
+      trials.insert(text_at(row, "trial"));
     }
+  }
+  for (const Json& row : failed.at("rows")) {
+    trials.insert(text_at(row, "trial"));
+  }
+  for (const std::string& trial : trials) {
+    tour_trial(keep, trial, metrics, scope);
   }
 }
 

@@ -41,6 +41,30 @@ def test_it_holds_no_environment_secret_or_home_path_even_with_logs(project):
     assert re.fullmatch(r"\[hidden] \[hidden] .* \./\.sweepq/trials/\w+ ~\n", log)
 
 
+def test_it_hides_keys_passwords_in_urls_and_the_specs_variables_but_no_tokenizers_token(project):
+    spec = {
+        "maximize": "x",
+        "command": "echo x=1 $WANDB_API_KEY {args} hunter2hunter2",
+        "env": {"WANDB_API_KEY": "value-in-the-spec"},
+        "params": {
+            "pad_token": ["<pad>", "<|endoftext|>"],
+            "sort_key": "sequence_length",
+            "hf_key": ["hfkeyvalue12345", "hf_hfkeyvalue"],
+            "db": "postgres://me:hunter2hunter2@db/x",
+        },
+    }
+    project.write("sweep.yaml", json.dumps(spec))
+    project.sweepq("run", "sweep.yaml")
+
+    html = project.sweepq("report", "-o", "-", "--logs", "--top", 1).stdout
+
+    assert [text for text in ("value-in-the-spec", "hfkeyvalue", "hunter2") if text in html] == []
+    table = answers(html, "trials")[0]
+    assert table["rows"][0]["params"] == ["<pad>", "[hidden]"]
+    constants = [one["value"] for one in table["constants"]]
+    assert constants == ["sequence_length", "postgres://me:[hidden]@db/x"]
+
+
 def test_it_takes_the_named_experiments_and_the_top_rows(project):
     best = run_grid(project)[0]["trial"]
     run_pipeline(project)
@@ -48,7 +72,7 @@ def test_it_takes_the_named_experiments_and_the_top_rows(project):
     html = (project.root / "report.html").read_text()
     assert written == {"path": "report.html", "bytes": len(html.encode())}
     assert '"chain"' not in html
-    [table] = answers(html, "trials")
+    table, _ = answers(html, "trials")
     assert (len(table["rows"]), table["total"], table["rows"][0]["trial"]) == (3, 12, best)
 
 
@@ -64,5 +88,6 @@ def test_bad_input_writes_nothing(project):
     assert "there is no workspace" in project.sweepq("report", status=2).stderr
     run_grid(project)
     assert "did you mean 'grid'?" in project.sweepq("report", "gird", status=2).stderr
+    assert "name, not its file" in project.sweepq("report", "grid.yaml", status=2).stderr
     assert "none/r.html" in project.sweepq("report", "-o", "none/r.html", status=2).stderr
     assert not (project.root / "report.html").exists()
