@@ -20,6 +20,8 @@ struct Observation {
   /// The first, if there is one for each seed.
   const TrialResult* trial = nullptr;
   double value = 0;
+  /// How many trials the value is the mean of.
+  int seeds = 1;
 };
 
 struct Observations {
@@ -34,16 +36,18 @@ struct Observations {
 
 std::vector<Observation> averaged_over_seeds(const std::vector<Observation>& trials) {
   std::vector<Observation> points;
-  std::map<std::string, std::pair<std::size_t, double>> places_and_counts;
+  std::map<std::string, std::size_t> places;
   for (const Observation& one : trials) {
     Params point = one.trial->params;
     std::erase_if(point, [](const Param& param) { return param.name == "seed"; });
-    auto& [place, count] =
-        places_and_counts.try_emplace(encode_params(point), points.size(), 0).first->second;
-    if (++count == 1) {
+    const auto [place, is_new] = places.try_emplace(encode_params(point), points.size());
+    if (is_new) {
       points.push_back(one);
+    } else {
+      Observation& mean = points[place->second];
+      ++mean.seeds;
+      mean.value += (one.value - mean.value) / mean.seeds;
     }
-    points[place].value += (one.value - points[place].value) / count;
   }
   return points;
 }
@@ -135,7 +139,8 @@ Json parallel_coordinates(const TrialTable& table, const Query& query) {
   for (const Observation& point : found.points) {
     values.emplace_back(point.value);
   }
-  dimensions.push_back(numeric_dimension(found.metric, values));
+  // A log scale would give the room to the worst values of a metric that should be high.
+  dimensions.push_back(numeric_dimension(found.metric, values, /*may_be_log=*/!found.maximize));
 
   Json axes = Json::array();
   std::ranges::transform(dimensions, std::back_inserter(axes), axis_as_json);
@@ -148,6 +153,7 @@ Json parallel_coordinates(const TrialTable& table, const Query& query) {
     }
     lines.push_back({{"trial", point.trial->row.trial}, {"value", point.value}, {"at", places}});
   }
+  answer["has_seeds"] = table.layout().has_seeds;
   answer["axes"] = std::move(axes);
   answer["lines"] = std::move(lines);
   return answer;
@@ -161,6 +167,7 @@ Json best_so_far(const TrialTable& table, const Query& query) {
   std::vector<CurvePoint> sample;
   std::vector<CurvePoint> records;
   Json best;
+  int seeds = 0;
   for (const Observation& point : found.points) {
     last = {last.x + 1, point.value};
     if (static_cast<std::size_t>(last.x) % stride == 0) {
@@ -169,6 +176,7 @@ Json best_so_far(const TrialTable& table, const Query& query) {
     if (records.empty() || found.is_better(point.value, records.back().y)) {
       records.push_back(last);
       best = point.trial->row.trial;
+      seeds = point.seeds;
     }
   }
   if (!records.empty() && records.back().x < last.x) {
@@ -176,6 +184,7 @@ Json best_so_far(const TrialTable& table, const Query& query) {
   }
   Json answer = heading_of(found);
   answer["trial"] = best;
+  answer["seeds"] = seeds;
   answer["sample"] = curve_as_json(sample);
   answer["best"] = curve_as_json(thin_curve(records, most_points));
   return answer;

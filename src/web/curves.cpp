@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "base/json.h"
 #include "controller/catalog.h"
@@ -29,6 +30,17 @@ bool is_counted(std::span<const SeriesPoint> reports) {
   return reports.empty() || reports.back().step.has_value();
 }
 
+/// Whether the counter serves at least half of the trials that have reported.
+bool is_mostly_counted(std::span<const std::vector<std::span<const SeriesPoint>>> trials) {
+  int lead = 0;
+  for (const auto& attempts : trials) {
+    if (!std::ranges::all_of(attempts, [](const auto& reports) { return reports.empty(); })) {
+      lead += std::ranges::all_of(attempts, is_counted) ? 1 : -1;
+    }
+  }
+  return lead >= 0;
+}
+
 /// Several reports in one epoch are spread over it, since a line needs one value for each x.
 void spread_ties(std::span<CurvePoint> points) {
   double step = 1;
@@ -50,21 +62,30 @@ struct Curve {
   std::size_t not_finite = 0;
 };
 
+/// A counter that falls within an attempt stays at the highest that it has been.
+double step_of(const SeriesPoint& report, std::optional<double> last) {
+  const double step = std::isfinite(report.step.value_or(0)) ? report.step.value_or(0) : 0;
+  return std::max(step, last.value_or(step));
+}
+
 /// An attempt that goes back to a checkpoint replaces what was reported after that.
 Curve join_attempts(std::span<const std::span<const SeriesPoint>> attempts, bool uses_counter) {
   Curve curve;
   double reports = 0;
   for (const std::span<const SeriesPoint> attempt : attempts) {
     if (!attempt.empty() && reports > 0) {
-      const double start = uses_counter ? attempt.front().step.value_or(0) : reports + 1;
+      const double start = uses_counter ? step_of(attempt.front(), {}) : reports + 1;
       curve.points.erase(std::ranges::lower_bound(curve.points, start, {}, &CurvePoint::x),
                          curve.points.end());
       curve.restarts.push_back(start);
     }
+    std::optional<double> last;
     for (const SeriesPoint& report : attempt) {
       reports += 1;
+      const double step = step_of(report, last);
+      last = step;
       if (std::isfinite(report.value)) {
-        curve.points.push_back({uses_counter ? report.step.value_or(0) : reports, report.value});
+        curve.points.push_back({uses_counter ? step : reports, report.value});
       } else {
         ++curve.not_finite;
       }
@@ -81,6 +102,43 @@ std::span<const CurvePoint> in_window(std::span<const CurvePoint> points, const 
   const auto first = std::ranges::lower_bound(points, from, {}, &CurvePoint::x);
   const auto end = std::ranges::upper_bound(points, to, {}, &CurvePoint::x);
   return {first == points.begin() ? first : first - 1, end == points.end() ? end : end + 1};
+}
+
+double quantile_of(std::vector<double> values, double part) {
+  const auto place = values.begin() + std::lround(part * static_cast<double>(values.size() - 1));
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+/// The lowest and the highest value but for far outliers, as of a trial that has diverged. Null if
+/// there are none. A very good value of the objective is no outlier.
+Json usual_range(std::span<const std::vector<CurvePoint>> curves, const std::string& metric,
+                 const Layout& layout) {
+  constexpr double far = 10;
+  std::vector<double> values;
+  std::vector<double> starts;
+  for (const std::vector<CurvePoint>& curve : curves) {
+    std::ranges::transform(curve, std::back_inserter(values), &CurvePoint::y);
+    if (!curve.empty()) {
+      starts.push_back(curve.front().y);
+    }
+  }
+  if (values.empty()) {
+    return nullptr;
+  }
+  // Curves spend most of their time on a plateau, so where they start counts as usual too.
+  const double start = quantile_of(starts, 0.5);
+  const double low = std::min(quantile_of(values, 0.25), start);
+  const double high = std::max(quantile_of(values, 0.75), start);
+  const double reach = far * (high - low);
+  const bool is_objective = layout.objective && layout.objective->metric == metric;
+  const double least = is_objective && !layout.objective->maximize ? -HUGE_VAL : low - reach;
+  const double most = is_objective && layout.objective->maximize ? HUGE_VAL : high + reach;
+  if (reach == 0 ||
+      std::erase_if(values, [&](double value) { return value < least || value > most; }) == 0) {
+    return nullptr;
+  }
+  return {{"low", std::ranges::min(values)}, {"high", std::ranges::max(values)}};
 }
 
 }  // namespace
@@ -102,20 +160,23 @@ Json Curves::draw(std::span<const TrialResult* const> trials, const Layout& layo
   const std::scoped_lock lock(mutex_);
   forget_if_large();
   std::vector<Reports> reports;
-  bool uses_counter = axes.counter.has_value();
+  reports.reserve(trials.size());
   for (const TrialResult* trial : trials) {
     reports.push_back(read(trial->row, axes));
-    uses_counter = uses_counter && std::ranges::all_of(reports.back(), is_counted);
   }
+  const bool uses_counter = axes.counter && is_mostly_counted(reports);
   if (axes.counter && !uses_counter && query.text("x")) {
     throw Error({"x"}, "'" + *counter + "' is not reported, or does not only go up",
                 "give another, or `report` to count the values");
   }
 
   Json curves = Json::array();
+  std::vector<std::vector<CurvePoint>> drawn;
+  drawn.reserve(trials.size());
   for (const TrialResult* trial : trials) {
     const Curve curve = join_attempts(reports[curves.size()], uses_counter);
-    Json entry = curve_as_json(thin_curve(in_window(curve.points, query), most_points));
+    drawn.push_back(thin_curve(in_window(curve.points, query), most_points));
+    Json entry = curve_as_json(drawn.back());
     entry.update({{"trial", trial->row.trial},
                   {"state", trial->row.state},
                   {"params", params_as_json(trial->params)},
@@ -126,6 +187,7 @@ Json Curves::draw(std::span<const TrialResult* const> trials, const Layout& layo
   }
   return {{"metric", metric},
           {"x", uses_counter ? std::string_view(*counter) : by_report},
+          {"usual", usual_range(drawn, metric, layout)},
           {"curves", std::move(curves)}};
 }
 

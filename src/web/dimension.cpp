@@ -57,7 +57,8 @@ Dimension category_dimension(std::string name, std::span<const Value* const> val
 
 }  // namespace
 
-Dimension numeric_dimension(std::string name, std::span<const std::optional<double>> numbers) {
+Dimension numeric_dimension(std::string name, std::span<const std::optional<double>> numbers,
+                            bool may_be_log) {
   std::vector<double> distinct;
   for (const std::optional<double>& number : numbers) {
     if (number) {
@@ -72,7 +73,7 @@ Dimension numeric_dimension(std::string name, std::span<const std::optional<doub
   const double low = distinct.front();
   const double high = distinct.back();
   const double median = distinct[(distinct.size() - 1) / 2];
-  const bool is_log = low > 0 && high >= 10 * low && median - low < (high - low) / 4;
+  const bool is_log = may_be_log && low > 0 && high >= 10 * low && median - low < (high - low) / 4;
   // Halved, so that the distance between any two is finite.
   const auto scaled = [is_log](double value) { return is_log ? std::log(value) : value / 2; };
   const double start = scaled(low);
@@ -102,7 +103,7 @@ Dimension param_dimension(std::string name, std::span<const Value* const> values
       return category_dimension(std::move(name), values);
     }
   }
-  return numeric_dimension(std::move(name), numbers);
+  return numeric_dimension(std::move(name), numbers, /*may_be_log=*/true);
 }
 
 }  // namespace sweepq::web

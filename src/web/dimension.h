@@ -30,8 +30,9 @@ struct Dimension {
 
 inline constexpr auto scale_names = name_values<Dimension::Scale>("linear", "log", "category");
 
-/// Positive numbers that crowd at the low end get a log scale.
-Dimension numeric_dimension(std::string name, std::span<const std::optional<double>> numbers);
+/// Positive numbers that crowd at the low end get a log scale, if they may.
+Dimension numeric_dimension(std::string name, std::span<const std::optional<double>> numbers,
+                            bool may_be_log);
 
 /// Numeric if every value is a number. A value is null where a trial lacks it.
 Dimension param_dimension(std::string name, std::span<const Value* const> values);

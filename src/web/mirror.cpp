@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 
+#include "base/units.h"
 #include "store/ownership.h"
 
 namespace sweepq::web {
@@ -75,23 +77,64 @@ std::shared_ptr<const TrialTable> Mirror::table(const std::string& experiment, s
         offer(TrialTable(set, /*is_whole=*/false));
       }
     }
+    add_running_time(reader, set);
     return TrialTable(std::move(set), /*is_whole=*/true);
   };
   return latest(*tables_.at({experiment, step}), load);
 }
 
-std::shared_ptr<const std::vector<AttemptEntry>> Mirror::attempts() {
+/// The store counts only the attempts that have ended.
+void Mirror::add_running_time(Reader& reader, ResultSet& set) {
+  const auto runs = [](const TrialResult& one) { return one.row.state == TrialState::running; };
+  if (std::ranges::none_of(set.results, runs)) {
+    return;
+  }
+  const StatusReply now = ask(reader, StatusRequest{});
+  std::map<TrialId, double> seconds;
+  for (const LiveView& live : now.running) {
+    seconds[live.attempt.trial] = to_seconds(std::max(wall_time() - live.since, 0ms));
+  }
+  for (TrialResult& result : set.results) {
+    result.row.seconds += runs(result) ? seconds[result.row.trial] : 0;
+  }
+}
+
+/// To an attempt, being pruned is being stopped. Only its trial's state tells them apart.
+std::set<AttemptId> Mirror::find_pruned(Reader& reader, const std::vector<AttemptEntry>& page) {
+  std::map<TrialId, AttemptId> last_stopped;
+  for (const AttemptEntry& entry : page) {
+    if (entry.ended && entry.cause == Cause::stop) {
+      last_stopped[entry.attempt.trial] = entry.attempt;
+    }
+  }
+  StatesRequest request;
+  for (const auto& [trial, attempt] : last_stopped) {
+    request.trials.push_back(trial);
+  }
+  const StatesReply reply = last_stopped.empty() ? StatesReply{} : ask(reader, request);
+  std::set<AttemptId> pruned;
+  for (std::size_t place = 0; place < reply.states.size(); ++place) {
+    if (reply.states[place] == TrialState::pruned) {
+      pruned.insert(last_stopped.at(request.trials.at(place)));
+    }
+  }
+  return pruned;
+}
+
+std::shared_ptr<const AttemptHistory> Mirror::attempts() {
   return latest(attempts_, [this](const auto& /*offer*/, const std::stop_token& stop) {
     Reader reader(workspace_);
-    std::vector<AttemptEntry> all;
-    for (AttemptsRequest request; !stop.stop_requested(); request.after = all.back().attempt) {
+    AttemptHistory history;
+    for (AttemptsRequest request; !stop.stop_requested();
+         request.after = history.attempts.back().attempt) {
       AttemptsReply page = ask(reader, request);
       if (page.attempts.empty()) {
         break;
       }
-      std::ranges::move(page.attempts, std::back_inserter(all));
+      history.pruned.merge(find_pruned(reader, page.attempts));
+      std::ranges::move(page.attempts, std::back_inserter(history.attempts));
     }
-    return all;
+    return history;
   });
 }
 

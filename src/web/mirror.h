@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,6 +15,12 @@
 #include "web/trial_table.h"
 
 namespace sweepq::web {
+
+struct AttemptHistory {
+  std::vector<AttemptEntry> attempts;
+  /// Of those that were stopped, the ones that a pruner asked for.
+  std::set<AttemptId> pruned;
+};
 
 /// What the dashboard knows of a workspace. It reads through a `Reader`, so it starts no controller
 /// and owns the workspace only for one request at a time. While nothing changes, it reads nothing.
@@ -37,7 +44,7 @@ class Mirror {
   /// One for each step.
   std::shared_ptr<const std::vector<Layout>> layouts(const std::string& experiment);
   std::shared_ptr<const TrialTable> table(const std::string& experiment, std::size_t step);
-  std::shared_ptr<const std::vector<AttemptEntry>> attempts();
+  std::shared_ptr<const AttemptHistory> attempts();
 
   std::shared_ptr<const TrialReply> trial(const std::string& prefix);
 
@@ -48,6 +55,9 @@ class Mirror {
   template <class Value>
   std::shared_ptr<const Value> latest(Reloading<Value>& value,
                                       const Reloading<Value>::Loader& load);
+
+  void add_running_time(Reader& reader, ResultSet& set);
+  std::set<AttemptId> find_pruned(Reader& reader, const std::vector<AttemptEntry>& page);
 
   fs::file_time_type last_change_of_owners() const;
   void note_other_owners();
@@ -66,7 +76,7 @@ class Mirror {
   bool had_owner_ = false;
 
   Reloading<StatusReply> status_;
-  Reloading<std::vector<AttemptEntry>> attempts_;
+  Reloading<AttemptHistory> attempts_;
   ReloadingMap<std::string, std::vector<Layout>> layouts_;
   ReloadingMap<std::pair<std::string, std::size_t>, TrialTable> tables_;
   ReloadingMap<std::string, TrialReply> trials_;

@@ -70,6 +70,22 @@ std::vector<Json> records_in_json(const Path& file, bool starts_as_json) {
   return json ? std::vector<Json>(1, *json) : std::vector<Json>();
 }
 
+/// What `CLUSTER/POLICY/seed=N/WORKLOAD` says of a run.
+Json labels_in(std::string_view name) {
+  const std::vector<std::string_view> parts = split(name, '/');
+  Json labels{{"cluster", parts.at(0)}, {"policy", parts.at(1)}};
+  std::vector<std::string_view> numbers = split(parts.at(3), ',');
+  numbers.push_back(parts.at(2));
+  for (const std::string_view label : numbers) {
+    const std::vector<std::string_view> sides = split(label, '=');
+    if (const std::optional<Json> value = parse_json(sides.back());
+        value && value->is_number() && !labels.contains(sides.front())) {
+      labels[std::string(sides.front())] = *value;
+    }
+  }
+  return labels;
+}
+
 class Findings {
  public:
   /// Returns whether the simulator wrote the file.
@@ -143,7 +159,8 @@ class Findings {
     }
     // CLUSTER/POLICY/seed=N/WORKLOAD tells more than its last part.
     const bool is_of_sweep = parts.size() > 4 && parts[parts.size() - 2].starts_with("seed=");
-    const Json record{{"policy", is_of_sweep ? name : stem_of(file).filename().native()}};
+    const Json record =
+        is_of_sweep ? labels_in(name) : Json{{"policy", stem_of(file).filename().native()}};
     const auto found = std::ranges::find(runs_, record, &RecordedRun::record);
     return found == runs_.end() ? runs_.emplace_back(RecordedRun{record}) : *found;
   }
@@ -172,14 +189,16 @@ std::vector<Path> files_at(const Path& path) {
   return files;
 }
 
-/// Of `v100=12,k80=4`.
-std::size_t count_gpus(std::string_view cluster) {
-  std::size_t count = 0;
+/// One for each GPU of `v100=12,k80=4`, with its type as the host.
+std::vector<Track> tracks_of(std::string_view cluster, std::size_t most) {
+  std::vector<Track> tracks;
   for (const std::string_view group : split(cluster, ',')) {
-    count +=
-        std::clamp<std::int64_t>(parse_integer(split(group, '=').back()).value_or(0), 0, 65536);
+    const std::vector<std::string_view> sides = split(group, '=');
+    const auto count = static_cast<std::size_t>(
+        std::clamp<std::int64_t>(parse_integer(sides.back()).value_or(0), 0, 65536));
+    tracks.resize(std::min(tracks.size() + count, most), Track{.host = std::string(sides.front())});
   }
-  return count;
+  return tracks;
 }
 
 }  // namespace
@@ -202,7 +221,7 @@ std::vector<RecordedRun> read_runs(std::span<const Path> paths) {
 Schedule read_schedule(const RecordedRun& run) {
   constexpr std::size_t most_gpus = 100'000;
   Schedule schedule;
-  schedule.tracks.resize(std::min(count_gpus(run.record.value("cluster", "")), most_gpus));
+  schedule.tracks = tracks_of(run.record.value("cluster", ""), most_gpus);
   const auto jobs = std::make_shared<std::vector<std::uint64_t>>();
   read_rows(run.timeline.value(), [&](const auto& /*names*/, const auto& cells, const auto& where) {
     Stay stay{.job = static_cast<std::uint64_t>(number_in(cells[0], where)),

@@ -13,8 +13,8 @@
 namespace sweepq::web {
 
 struct RecordedRun {
-  /// The fields of `simulate --json`. A timeline that belongs to no run has only a `policy`: its
-  /// file's name.
+  /// The fields of `simulate --json`. A timeline that belongs to no run has only the labels in
+  /// its path, or else its file's name as the `policy`.
   Json record;
   std::optional<Path> timeline;
   std::optional<Path> jobs;

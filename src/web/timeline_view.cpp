@@ -105,15 +105,21 @@ Json timeline_as_json(const Schedule& schedule, const Query& query) {
           {"tracks", std::move(tracks)}};
 }
 
-Json attempts_timeline(std::span<const AttemptEntry> attempts, std::span<const Gpu> local_gpus,
-                       const Query& query) {
+Json attempts_timeline(std::span<const AttemptEntry> attempts, const std::set<AttemptId>& pruned,
+                       std::span<const Gpu> local_gpus, const Query& query) {
+  const std::optional<std::string> experiment = query.text("experiment");
+  const auto is_own = [&](const AttemptEntry& one) {
+    return !experiment || experiment == one.experiment;
+  };
   std::map<TrackKey, std::string> models;
   for (const Gpu& gpu : local_gpus) {
     models[gpu_key("local", gpu.index)] = gpu.name;
   }
   for (const AttemptEntry& attempt : attempts) {
     for (TrackKey& key : keys_of(attempt.placement)) {
-      models.try_emplace(std::move(key));
+      if (!key.is_other || is_own(attempt)) {
+        models.try_emplace(std::move(key));
+      }
     }
   }
   Schedule schedule;
@@ -123,7 +129,6 @@ Json attempts_timeline(std::span<const AttemptEntry> attempts, std::span<const G
     schedule.tracks.push_back({key.host, key.name, model, !key.is_other});
   }
 
-  const std::optional<std::string> experiment = query.text("experiment");
   const TimePoint now = wall_time();
   std::vector<Period> own;
   for (const AttemptEntry& attempt : attempts) {
@@ -135,9 +140,11 @@ Json attempts_timeline(std::span<const AttemptEntry> attempts, std::span<const G
                                          .period = period,
                                          .has_failed = ending_of(attempt) == "failed"});
     for (const TrackKey& key : keys_of(attempt.placement)) {
-      stay.tracks.push_back(places.at(key));
+      if (places.contains(key)) {
+        stay.tracks.push_back(places.at(key));
+      }
     }
-    if (!experiment || experiment == attempt.experiment) {
+    if (is_own(attempt)) {
       schedule.gpu_seconds += period.length() * static_cast<double>(attempt.placement.gpus.size());
       own.push_back(period);
     }
@@ -147,12 +154,12 @@ Json attempts_timeline(std::span<const AttemptEntry> attempts, std::span<const G
                        std::ranges::max(own, {}, &Period::end).end};
     schedule.latest = start_of_latest_spell(std::move(own));
   }
-  schedule.describe = [attempts](std::size_t stay) -> Json {
+  schedule.describe = [attempts, &pruned](std::size_t stay) -> Json {
     const AttemptEntry& attempt = attempts[stay];
     return {{"trial", attempt.attempt.trial},
             {"attempt", attempt.attempt.number},
             {"experiment", attempt.experiment},
-            {"ending", ending_of(attempt)}};
+            {"ending", pruned.contains(attempt.attempt) ? "pruned" : ending_of(attempt)}};
   };
   return timeline_as_json(schedule, query);
 }

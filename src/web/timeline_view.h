@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,8 +39,9 @@ struct Schedule {
 Json timeline_as_json(const Schedule& schedule, const Query& query);
 
 /// Every attempt, and each of this machine's GPUs even if none ran on it. With the query's
-/// `experiment`, it extends over that one's attempts.
-Json attempts_timeline(std::span<const AttemptEntry> attempts, std::span<const Gpu> local_gpus,
-                       const Query& query);
+/// `experiment`, it extends over that one's attempts, and has no CPUs or queue that only others
+/// used.
+Json attempts_timeline(std::span<const AttemptEntry> attempts, const std::set<AttemptId>& pruned,
+                       std::span<const Gpu> local_gpus, const Query& query);
 
 }  // namespace sweepq::web

@@ -1,5 +1,6 @@
 #include "web/trial_view.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "attempt/folder.h"
@@ -30,6 +31,9 @@ Json trial_as_json(const TrialReply& trial, bool has_controller, const Workspace
   Json attempts = Json::array();
   for (const AttemptRow& attempt : trial.attempts) {
     attempts.push_back(attempt_as_json(attempt));
+  }
+  if (row.state == TrialState::running && !attempts.empty() && !trial.attempts.back().outcome) {
+    attempts.back()["seconds"] = std::max(wall_time() - trial.attempts.back().launched, 0ms);
   }
   const std::optional<Claim> claim =
       AttemptFolder(workspace.attempt_dir({row.trial, row.attempts})).read_claim();

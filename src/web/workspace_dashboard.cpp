@@ -131,7 +131,11 @@ class WorkspaceDashboard : public Dashboard {
     query.allow_only({});
     const std::shared_ptr<const StatusReply> status = mirror_.status();
     Json experiments = Json::array();
-    for (const ExperimentView& experiment : status->experiments) {
+    // Those with work to do come first, and the newest first.
+    std::vector<ExperimentView> in_order(status->experiments.rbegin(), status->experiments.rend());
+    std::ranges::stable_partition(
+        in_order, [](const ExperimentView& one) { return one.counts.pending() > 0; });
+    for (const ExperimentView& experiment : in_order) {
       if (is_in_scope(experiment.name)) {
         experiments.push_back({{"name", experiment.name},
                                {"counts", experiment.counts},
@@ -219,14 +223,14 @@ class WorkspaceDashboard : public Dashboard {
         query_gpus(variables, machine_);
       }
     });
-    const auto attempts = mirror_.attempts();
+    const auto history = mirror_.attempts();
     if (scope_.experiments.empty()) {
-      return attempts_timeline(*attempts, machine_.gpus, query);
+      return attempts_timeline(history->attempts, history->pruned, machine_.gpus, query);
     }
     std::vector<AttemptEntry> in_scope;
-    std::ranges::copy_if(*attempts, std::back_inserter(in_scope),
+    std::ranges::copy_if(history->attempts, std::back_inserter(in_scope),
                          [this](const AttemptEntry& one) { return is_in_scope(one.experiment); });
-    return attempts_timeline(in_scope, machine_.gpus, query);
+    return attempts_timeline(in_scope, history->pruned, machine_.gpus, query);
   }
 
   Mirror mirror_;

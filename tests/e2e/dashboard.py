@@ -71,6 +71,16 @@ def run_grid(project):
     return project.json("run", "grid.yaml", status=1)
 
 
+def run_diverged(project):
+    """Four falling losses. One ends at 3.4e38, and another's epoch falls at the end."""
+    endings = {1: "", 2: "", 3: "epoch=50 loss=3.4e38", 4: "epoch=1 loss=0.5"}
+    for a, ending in endings.items():
+        lines = [f"epoch={epoch} loss=0.{100 - epoch + a}" for epoch in (10, 20, 30, 40)]
+        project.write(f"output{a}", "\n".join([*lines, ending, ""]))
+    flags = ["--name", "div", "-p", "a=1..4", "--minimize", "loss"]
+    project.sweepq("run", *flags, "--", "cat", "output{a}")
+
+
 def run_pipeline(project):
     project.write("chain.yaml", PIPELINE)
     project.sweepq("run", "chain.yaml")

@@ -7,7 +7,7 @@ import statistics
 
 import pytest
 
-from dashboard import Ui, run_grid, run_pipeline, simulate, simulate_study
+from dashboard import Ui, run_diverged, run_grid, run_pipeline, simulate, simulate_study
 from fake_gpus import FakeGpus
 from gates import trial_with
 from harness import wait_until
@@ -68,6 +68,42 @@ def test_seeds_are_averaged_and_axes_suit_their_values(project):
     assert scales == [("lr", "log"), ("kind", "category"), ("x", "linear")]
     assert [line["value"] for line in found["lines"]] == [0.5] * 6
     assert {line["at"][0] for line in found["lines"]} == {0, 0.5, 1}
+
+
+def test_a_metric_that_should_be_high_gets_no_log_axis(project):
+    values = "a=0.05,0.06,0.07,0.9"
+    project.sweepq("run", "--name", "e", "-p", values, "--maximize", "x", "--", "echo", "x: {a}")
+    ui = Ui(project)
+    assert ui.ask("coordinates", experiment="e")["axes"][-1]["scale"] == "linear"
+    assert ui.ask("coordinates", experiment="e", goal="minimize")["axes"][-1]["scale"] == "log"
+
+
+def test_one_odd_trial_changes_neither_axis_of_the_curves(project):
+    run_diverged(project)
+    ui = Ui(project)
+    answer = ui.ask("curves", experiment="div")
+    assert (answer["x"], answer["usual"]) == ("epoch", {"low": 0.5, "high": 0.94})
+    assert answer["curves"][0]["x"] == [10, 20, 30, 40, 45]
+    assert ui.ask("curves", experiment="div", where="a < 3")["usual"] is None
+
+
+def test_work_under_way_comes_first_and_has_its_time(project, gates):
+    project.sweepq("run", "--name", "live", "--detach", "--", "gate", "a")
+    gates.wait_for("a")
+    for name in ("old", "new"):
+        project.sweepq("run", "-j", 1, "--name", name, "--", "echo", name)
+    ui = Ui(project)
+    assert [one["name"] for one in ui.ask("overview")["experiments"]] == ["live", "new", "old"]
+    [row] = ui.until("trials", lambda table: table["rows"][0]["seconds"], experiment="live")["rows"]
+    assert ui.ask("trial", trial=row["trial"])["attempts"][0]["seconds"] > 0
+
+
+def test_an_experiments_timeline_lacks_the_cpus_of_others(project):
+    FakeGpus(project, 1)
+    project.sweepq("run", "--name", "cpu", "--gpus", 0, "--", "echo", "cpu")
+    project.sweepq("run", "--name", "gpu", "--gpus", 1, "--", "echo", "gpu")
+    tracks = Ui(project).ask("timeline", experiment="gpu")["tracks"]
+    assert [track["name"] for track in tracks] == ["GPU 0"]
 
 
 def test_a_long_curve_is_thinned_with_its_spike_and_has_detail_when_zoomed(project):
@@ -234,6 +270,14 @@ def test_the_outputs_of_single_runs_are_matched_by_their_names(project):
     alone = Ui(project, "out/min_jct.timeline.csv")
     assert alone.ask("policies")["scenarios"][0]["policies"][0]["policy"] == "min_jct"
     assert alone.ask("timeline")["end"] == pytest.approx(run["makespan"])
+
+
+def test_a_simulated_gpu_that_was_never_used_has_its_type(project):
+    run = simulate(project, "--jobs-per-hour", 0.001, "--timeline", "out/a.timeline.csv")
+    project.write("out/a.json", json.dumps(run))
+    tracks = Ui(project, "out").ask("timeline")["tracks"]
+    assert not all(track["bars"] for track in tracks)
+    assert [track["host"] for track in tracks] == ["a100", "t4", "t4"]
 
 
 def test_what_is_no_simulation_is_refused(project):
