@@ -7,7 +7,16 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import chromium, find_chromium
-from dashboard import HOSTILE, Ui, run_grid, run_hostile, run_pipeline, simulate_study
+from dashboard import (
+    HOSTILE,
+    Ui,
+    run_diverged,
+    run_grid,
+    run_hostile,
+    run_pipeline,
+    simulate,
+    simulate_study,
+)
 from fake_gpus import FakeGpus
 from harness import wait_until
 from mock_cloud import on_ec2
@@ -71,7 +80,7 @@ def filter_by(page, condition):
 
 
 def test_the_table_sorts_and_filters(project, page, show):
-    run_grid(project)
+    best = run_grid(project)[0]["trial"]
     show()
     expect(page.locator(".card")).to_contain_text("11 succeeded")
     expect(page.locator(".card")).to_contain_text("Best score 46 with a=4 b=3")
@@ -84,6 +93,12 @@ def test_the_table_sorts_and_filters(project, page, show):
 
     filter_by(page, "a >= 3 and b != 2")
     expect(scores).to_have_text(["34", "36", "44", "46"])
+    filter_by(page, "state=failed or a=1 and time < 5m and b > 2")
+    expect(scores).to_have_text(["16", "44"])
+    filter_by(page, f"trial={best[:8]}")
+    expect(scores).to_have_text(["46"])
+    filter_by(page, "state=faild")
+    expect(page.get_by_role("alert")).to_contain_text("no state is called 'faild'")
     filter_by(page, "scroe > 1")
     expect(page.get_by_role("alert")).to_contain_text("no metric or parameter is called 'scroe'")
     filter_by(page, "a=9")
@@ -107,6 +122,7 @@ def test_every_view_of_a_sweep_is_drawn(project, page, show):
     page.mouse.move(grip["x"] + 5, grip["y"] + 60)
     page.mouse.up()
     expect(page.locator(".coordinates path:not(.unbrushed)")).to_have_count(2)  # Those with a=4.
+    expect(page.get_by_text("2 of 11 lines picked")).to_be_visible()
     expect(panel(page, "Parameter importance").get_by_role("rowheader")).to_have_text(["a", "b"])
     expect(panel(page, "Best so far")).to_contain_text(f"The highest is 46, of {best[:8]}")
 
@@ -120,6 +136,113 @@ def test_every_view_of_a_sweep_is_drawn(project, page, show):
     expect(trial.locator(".attempts tr")).to_have_count(1)
     expect(trial.get_by_label("Output")).to_contain_text("step: 3 score: 44")
     expect(panel(page, "Curve")).to_contain_text("3 points")
+
+
+def test_the_best_is_a_mean_over_seeds_and_never_a_failure(project, page, show):
+    lucky = "echo acc=$(( {a} == 1 ? 10 + 80 * {seed} : 45 ))"
+    flags = ["-p", "a=1,2", "--maximize", "acc"]
+    project.sweepq("run", "--name", "sd", *flags, "--seeds", 2, "--", "bash", "-c", lucky)
+    project.sweepq(
+        "run", "--name", "af", *flags, "--", "bash", "-c", "echo acc={a}; false", status=1
+    )
+    show()
+    expect(page.locator(".card").last).to_contain_text("Best acc: mean 50 over 2 seeds with a=1")
+    expect(page.locator(".card").first).not_to_contain_text("Best")
+    open_experiment(page, "sd")
+    expect(panel(page, "Trials")).to_contain_text("ranked by the mean acc over seeds")
+    page.get_by_role("link", name="Parameters").click()
+    expect(panel(page, "Best so far")).to_contain_text("the mean 50 over 2 seeds")
+
+
+def test_a_report_that_is_cut_says_so_and_keeps_the_failures(project, page):
+    run_grid(project)
+    project.sweepq("report", "--top", 5)
+    page.goto((project.root / "report.html").as_uri() + "#experiment=grid")
+    expect(page.get_by_text("This report holds only 6 of the 12 trials")).to_be_visible()
+    filter_by(page, "a=1")
+    expect(page.get_by_text("No trial in this report matches")).to_be_visible()
+    filter_by(page, "state=failed")
+    column(page, 3).get_by_text("failed").click()
+    expect(page.locator(".why")).to_have_text("failed exit code 1")
+
+
+def record_labels(page):
+    """Collects in `labels` what is written on any canvas."""
+    page.add_init_script("""
+        window.labels = [];
+        const { fillText } = CanvasRenderingContext2D.prototype;
+        CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
+          labels.push(text);
+          fillText.call(this, text, ...rest);
+        };""")
+
+
+def wait_for_label(page, pattern):
+    def is_drawn():
+        return any(re.fullmatch(pattern, str(label)) for label in page.evaluate("labels"))
+
+    wait_until(is_drawn, f"a label like {pattern}")
+
+
+def test_a_diverged_curve_is_clipped_and_the_address_keeps_the_menus(project, page):
+    run_diverged(project)
+    record_labels(page)
+    page.goto(Ui(project, "div").url)
+    wait_for_label(page, r"0\.[6-8]")
+    page.get_by_label("Outliers").select_option("shown")
+    wait_for_label(page, r"[1-3]e\+38")
+
+    menus = {"Against": "report", "Scale": "log", "First": "5"}
+    for label, value in menus.items():
+        page.get_by_role("combobox", name=label).select_option(value)
+    page.reload()
+    expect(page.get_by_role("img", name="loss against report, 4 lines")).to_be_visible()
+    for label, value in menus.items():
+        expect(page.get_by_role("combobox", name=label)).to_have_value(value)
+
+
+def test_the_largest_numbers_are_drawn(project, page):
+    values = "a=-1e308,0,1e308"
+    project.sweepq("run", "--name", "e", "-p", values, "--maximize", "x", "--", "echo", "x: {a}")
+    record_labels(page)
+    page.goto(Ui(project, "e").url + "&view=parameters")
+    wait_for_label(page, r"-1e\+308")
+
+
+def test_a_pruned_trial_shows_as_such_on_the_timeline_and_is_retried(project, page, gates):
+    spec = {
+        "name": "e",
+        "command": "echo x: {a}; [ {a} = 9 ] || gate poor",
+        "params": {"a": [9, 1]},
+        "maximize": "x",
+        "max_parallel": 1,
+        "prune": {"method": "bandit", "slack_factor": 0.5},
+    }
+    project.write("e.yaml", json.dumps(spec))
+    project.sweepq("run", "e.yaml")
+    page.goto(Ui(project, "e").url + "&view=timeline")
+    page.locator(".bar.pruned").dispatch_event("click")
+    gates.open_all()
+    page.get_by_role("button", name="Retry", exact=True).click()
+    expect(page.locator(".attempts tr")).to_have_count(2)
+
+
+def test_a_laptop_shows_a_pipelines_table_and_a_phone_all_the_menus(project, page):
+    run_pipeline(project)
+    page.set_viewport_size({"width": 1366, "height": 560})
+    page.goto(Ui(project, "chain").url)
+    expect(page.locator("canvas")).to_be_visible()
+    expect(column(page, 4).first).to_be_in_viewport()
+    page.set_viewport_size({"width": 390, "height": 800})
+    menu = page.get_by_role("combobox", name="Scale").bounding_box()
+    assert menu["x"] + menu["width"] < 365
+
+
+def test_a_studys_details_alone_name_their_policies_and_ask_for_the_figures(project, page, show):
+    simulate(project, "--policy", "fifo_perf,min_jct", "--seeds", "0..1", "--timeline", "out")
+    show("out")
+    expect(panel(page, "Policies").get_by_role("rowheader")).to_have_text(["fifo_perf", "min_jct"])
+    expect(page.get_by_text("These files hold no figures.")).to_be_visible()
 
 
 def test_a_step_is_chosen_in_the_pipelines_graph(project, page, show):
@@ -181,7 +304,13 @@ def test_a_sweep_appears_and_is_followed_stopped_and_retried(project, page, gate
     expect(panel(page, "Curve")).to_contain_text("3 points")
     expect(page.get_by_label("Output")).to_contain_text("last has started")
 
-    page.get_by_role("button", name="Stop", exact=True).click()
+    page.get_by_role("button", name="Stop", exact=True).dblclick()
+    expect(page.get_by_role("button", name="Stop 1 trial?")).to_be_visible()
+    page.keyboard.press("Tab")
+    page.get_by_role("button", name="Stop", exact=True).focus()
+    for _ in range(2):  # The second is a repeat.
+        page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
     assert project.counts() == {"running": 1}  # It asks first.
     page.get_by_role("button", name="Stop 1 trial?").click()
     expect(page.locator(".why")).to_contain_text("stopped")

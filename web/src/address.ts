@@ -3,9 +3,9 @@
 import { useEffect, useState } from "preact/hooks";
 import { encode } from "./source";
 
-export type Address = Partial<
-  Record<"experiment" | "step" | "view" | "where" | "sort" | "metric" | "trial", string>
->;
+type Subject = "experiment" | "step" | "view" | "where" | "sort" | "metric" | "trial";
+type Setting = "first" | "x" | "scale" | "outliers" | "goal";
+export type Address = Partial<Record<Subject | Setting, string>>;
 
 const current = (): Address => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 

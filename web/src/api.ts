@@ -32,6 +32,10 @@ export interface Points {
   x: number[];
   y: number[];
 }
+export interface Range {
+  low: number;
+  high: number;
+}
 export interface Period {
   start: number;
   end: number;
@@ -110,8 +114,13 @@ export interface Table {
   params: string[];
   constants: Named<string>[];
   metrics: string[];
+  has_seeds: boolean;
+  /** The value is the mean over `seeds` trials. */
+  best: { trial: string; value: number; seeds: number; params: Named<string>[] } | null;
   offset: number;
   rows: Row[];
+  /** Only in a report: how many of the trials it has rows for. */
+  kept?: number;
 }
 
 export interface Curve extends Points {
@@ -125,6 +134,8 @@ export interface Curve extends Points {
 export interface Curves {
   metric: string;
   x: string;
+  /** The values but for far outliers, if there are any. */
+  usual: Range | null;
   curves: Curve[];
 }
 
@@ -132,11 +143,13 @@ interface Analysis extends Objective {
   points: number;
 }
 export interface Coordinates extends Analysis {
+  has_seeds: boolean;
   axes: { name: string; scale: string; ticks: { at: number; label: string }[] }[];
   lines: { trial: string; value: number; at: (number | null)[] }[];
 }
 export interface Best extends Analysis {
   trial: string | null;
+  seeds: number;
   sample: Points;
   best: Points;
 }

@@ -115,7 +115,7 @@ export function Tally({ counts }: { counts: Counts }) {
 }
 
 /** Stop and Retry, for an experiment or a trial. Stopping asks first. */
-export function Actions(props: { name: string; counts: Partial<Counts> }) {
+export function Actions(props: { name: string; counts: Partial<Counts>; isPruned?: boolean }) {
   const [isAsking, setAsking] = useState(false);
   const [message, setMessage] = useState<{ text: string; isError?: boolean }>();
   const { waiting = 0, queued = 0, running = 0, failed = 0, stopped = 0 } = props.counts;
@@ -131,6 +131,14 @@ export function Actions(props: { name: string; counts: Partial<Counts> }) {
       (error: unknown) => setMessage({ text: messageOf(error), isError: true }),
     );
   };
+  // The question takes the button's place, so a double click or a held key must not answer it.
+  const onStop = (event: MouseEvent) => {
+    if (!isAsking) {
+      setAsking(true);
+    } else if (event.detail <= 1) {
+      act("stop", "Stopping");
+    }
+  };
   if (isReport) {
     return null;
   }
@@ -140,6 +148,7 @@ export function Actions(props: { name: string; counts: Partial<Counts> }) {
         {message?.text}
       </span>
       {failed > 0 && <button onClick={() => act("retry", "Retrying")}>Retry failed</button>}
+      {props.isPruned && <button onClick={() => act("retry", "Retrying")}>Retry</button>}
       {stopped > 0 && (
         <button onClick={() => act("retry", "Retrying", { stopped: 1 })}>
           {failed > 0 ? "Retry failed and stopped" : "Retry stopped"}
@@ -148,7 +157,8 @@ export function Actions(props: { name: string; counts: Partial<Counts> }) {
       {pending > 0 && (
         <button
           class={isAsking ? "danger" : ""}
-          onClick={() => (isAsking ? act("stop", "Stopping") : setAsking(true))}
+          onClick={onStop}
+          onKeyDown={(event) => event.repeat && event.key !== "Tab" && event.preventDefault()}
           onBlur={() => setAsking(false)}
         >
           {isAsking ? `Stop ${format.countOf(pending, "trial")}?` : "Stop"}

@@ -1,6 +1,6 @@
 // A report has no server to sort and filter its table, so this does, for simple conditions.
 
-import type { Query, Row, Table } from "./api";
+import { type Query, type Row, states, type Table } from "./api";
 
 type Cell = string | number | null | undefined;
 
@@ -34,12 +34,31 @@ function compare(one: string | number, other: string | number): number {
   return kinds || Number(String(one) > String(other)) - Number(String(one) < String(other));
 }
 
+const isOurs = (table: Table, name: string) =>
+  ![...table.metrics, ...table.params, ...table.constants.map((one) => one.name)].includes(name);
+
+/** `1m30s` as `90`. */
+function inSeconds(time: string): string {
+  const units: Record<string, number | undefined> = { s: 1, m: 60, h: 3600, d: 86400 };
+  const parts = /^([\d.]+[smhd])+$/.test(time) ? [...time.matchAll(/([\d.]+)(\w)/g)] : [];
+  const seconds = parts.map(([, amount, unit = ""]) => Number(amount) * (units[unit] ?? NaN));
+  return parts.length > 0 ? String(seconds.reduce((sum, one) => sum + one)) : time;
+}
+
 function testOf(table: Table, condition: string): (row: Row) => boolean {
-  const [, name, relation, operand] =
-    /^\s*([^\s<>=!]+)\s*(==?|!=|<=?|>=?)\s*['"]?([^<>='"]+?)['"]?\s*$/.exec(condition) ?? [];
-  if (!name || !relation || !operand || (/[<>]/.test(relation) && !isNumber(operand))) {
+  const [, word = "", relation, given = ""] =
+    /^\s*([^\s<>=!(]+)\s*(==?|!=|<=?|>=?)\s*['"]?([^<>='"]+?)['"]?\s*$/.exec(condition) ?? [];
+  const [name, operand] =
+    word === "time" && isOurs(table, word) ? ["seconds", inSeconds(given)] : [word, given];
+  if (!relation || (/[<>]/.test(relation) && !isNumber(operand))) {
     throw new Error("a report takes conditions such as `state=failed` or `lr < 0.1 and loss < 1`");
   }
+  const choices = operand.split(",").map((choice) => choice.trim());
+  const unknown = choices.find((choice) => !states.some((state) => state === choice));
+  if (name === "state" && isOurs(table, name) && unknown) {
+    throw new Error(`no state is called '${unknown}'; use one of: ${states.join(", ")}`);
+  }
+  const takesPrefix = name === "trial" && isOurs(table, name);
   const cellOf = columnOf(table, name);
   return (row) => {
     const cell = cellOf(row);
@@ -47,7 +66,11 @@ function testOf(table: Table, condition: string): (row: Row) => boolean {
       return false;
     }
     if (!/[<>]/.test(relation)) {
-      const isEqual = operand.split(",").some((choice) => compare(cell, choice.trim()) === 0);
+      const isEqual = choices.some((choice) =>
+        takesPrefix
+          ? choice !== "" && String(cell).startsWith(choice)
+          : compare(cell, choice) === 0,
+      );
       return isEqual !== (relation === "!=");
     }
     const order = isNumber(cell) ? compare(cell, operand) : NaN;
@@ -56,8 +79,13 @@ function testOf(table: Table, condition: string): (row: Row) => boolean {
 }
 
 function select(table: Table, where: string, sort: string): Row[] {
-  const tests = where ? where.split(/\s+and\s+/).map((part) => testOf(table, part)) : [];
-  const rows = table.rows.filter((row) => tests.every((test) => test(row)));
+  // Only before another comparison, so that `name=salt and pepper` stays whole.
+  const alternatives = (where ? where.split(/\s+or\s+(?=[^\s<>=!]+\s*[<>=!])/) : []).map((one) =>
+    one.split(/\s+and\s+(?=[^\s<>=!]+\s*[<>=!])/).map((part) => testOf(table, part)),
+  );
+  const rows = table.rows.filter(
+    (row) => !where || alternatives.some((tests) => tests.every((test) => test(row))),
+  );
   if (!sort) {
     return rows;
   }
@@ -75,6 +103,7 @@ export function pageOf(table: Table, query: Query): Table {
   return {
     ...table,
     matching: rows.length,
+    kept: table.rows.length,
     offset,
     rows: rows.slice(offset, offset + Number(query.limit)),
   };

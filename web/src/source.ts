@@ -23,14 +23,20 @@ export function encode(query: Query): string {
 /** A report has one answer for each subject, whatever the filter, the order or the zoom. */
 function lookUp(answers: Saved[], route: Route, query: Query): unknown {
   const subject = ["experiment", "step", "metric", "trial", "attempt", "scenario", "run"];
-  const found = answers.find(
+  const [found, ...more] = answers.filter(
     (one) =>
       one.route === route && subject.every((name) => one.query[name] === query[name]?.toString()),
   );
   if (!found) {
     throw new Error("This report leaves this out. `sweepq ui` shows it.");
   }
-  return route === "trials" ? pageOf(found.answer as Table, query) : found.answer;
+  if (route !== "trials") {
+    return found.answer;
+  }
+  // The best rows, and then failed ones that may or may not be among them.
+  const rows = [found, ...more].flatMap(({ answer }) => (answer as Table).rows);
+  const distinct = new Map(rows.map((row) => [row.trial, row]));
+  return pageOf({ ...(found.answer as Table), rows: [...distinct.values()] }, query);
 }
 
 async function request(method: string, route: string, query: Query): Promise<unknown> {

@@ -1,6 +1,6 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import type { Period, Points } from "../api";
+import type { Period, Points, Range } from "../api";
 import * as format from "../format";
 import { useSize } from "../parts";
 
@@ -17,6 +17,8 @@ interface Props {
   yLabel: string;
   height: number;
   isLog?: boolean;
+  /** The values to show. Lines leave the chart for others. */
+  range?: Range | null;
   /** The key of the series to bring out. */
   focus?: string;
   /** Places on the x axis for dashed lines. */
@@ -36,6 +38,41 @@ interface Hover {
 
 const rule = { stroke: "#8883", width: 1 };
 
+/** With more digits if the usual few would not tell the ticks apart. */
+function labelsOf(ticks: (number | null)[]): string[] {
+  const label = (show: (value: number) => string) =>
+    ticks.map((one) => (one === null || !Number.isFinite(one) ? "" : show(one)));
+  const short = label(format.metric);
+  const repeats = short.some((one, place) => one !== "" && one === short[place - 1]);
+  return repeats ? label((one) => String(Number(one.toPrecision(13)))) : short;
+}
+
+/**
+ * Between values and the numbers that uPlot gets. It finds no ticks for very large or small ones,
+ * so those go in a unit of their own, or as their logarithms.
+ */
+function scalingOf({ series, isLog, range }: Props) {
+  let [least, most] = [Infinity, 0];
+  for (const values of range ? [[range.low, range.high]] : series.map(({ y }) => y)) {
+    for (const size of values.filter((y) => y !== 0).map(Math.abs)) {
+      [least, most] = [Math.min(least, size), Math.max(most, size)];
+    }
+  }
+  if (isLog && (most > 1e15 || least < 1e-15)) {
+    return { isLog: false, toPlot: Math.log10, fromPlot: (y: number) => 10 ** y };
+  }
+  const isExtreme = most > 1e15 || (most < 1e-9 && most > 1e-300);
+  const unit = isExtreme ? Number(`1e${Math.floor(Math.log10(most))}`) : 1;
+  // A canvas drops a line that ends too far outside it.
+  const reach = range ? 1000 * (range.high - range.low) : Infinity;
+  const [low, high] = [(range?.low ?? 0) - reach, (range?.high ?? 0) + reach];
+  return {
+    isLog,
+    toPlot: (y: number) => Math.min(Math.max(y, low), high) / unit,
+    fromPlot: (y: number) => y * unit,
+  };
+}
+
 function axisOf(element: HTMLElement, more: uPlot.Axis): uPlot.Axis {
   return {
     stroke: () => getComputedStyle(element).color,
@@ -44,8 +81,7 @@ function axisOf(element: HTMLElement, more: uPlot.Axis): uPlot.Axis {
     labelSize: 16,
     grid: rule,
     ticks: { show: false },
-    values: (_, values: (number | null)[]) =>
-      values.map((one) => (one === null ? "" : format.metric(one))),
+    values: (_, ticks: (number | null)[]) => labelsOf(ticks),
     ...more,
   };
 }
@@ -62,8 +98,10 @@ function lineOf({ colour, shape, x }: Series): uPlot.Series {
   };
 }
 
-function dataOf({ series, isLog }: Props): uPlot.AlignedData {
-  const shown = (y: number) => (isLog && y <= 0 ? null : y);
+function dataOf(props: Props): uPlot.AlignedData {
+  const { series, isLog } = props;
+  const { toPlot } = scalingOf(props);
+  const shown = (y: number) => (isLog && y <= 0 ? null : toPlot(y));
   return uPlot.join(series.map(({ x, y }) => [x, y.map(shown)]));
 }
 
@@ -90,7 +128,8 @@ function makePlot(element: HTMLElement, latest: () => Props, onHover: (hover?: H
   const hover = (plot: uPlot) => {
     const series = latest().series[(nearest ?? 0) - 1];
     const point = plot.cursor.idxs?.[nearest ?? 0] ?? -1;
-    const [x, y] = [plot.data[0][point], plot.data[nearest ?? 0]?.[point]];
+    const x = plot.data[0][point];
+    const y = series?.y[series.x.indexOf(x ?? NaN)];
     const left = plot.over.offsetLeft + (plot.cursor.left ?? 0);
     const top = plot.over.offsetTop + (plot.cursor.top ?? 0);
     onHover(series && x != null && y != null ? { series, x, y, left, top } : undefined);
@@ -116,6 +155,25 @@ function makePlot(element: HTMLElement, latest: () => Props, onHover: (hover?: H
         ? [low - 1, high + 1]
         : [low - margin, high + margin];
   };
+  const yRange: uPlot.Range.Function = (_, least, most) => {
+    const { range } = latest();
+    const { isLog, toPlot } = scalingOf(latest());
+    const low = range && !(latest().isLog && range.low <= 0) ? toPlot(range.low) : least;
+    const high = range && !(latest().isLog && range.high <= 0) ? toPlot(range.high) : most;
+    if (!Number.isFinite(low) || !Number.isFinite(high)) {
+      return [null, null];
+    }
+    return isLog ? uPlot.rangeLog(low, high, 10, false) : uPlot.rangeNum(low, high, 0.1, true);
+  };
+  const yAxis: uPlot.Axis = {
+    label: props.yLabel,
+    values: (_, ticks: (number | null)[]) => {
+      const { fromPlot } = scalingOf(latest());
+      return labelsOf(ticks.map((one) => (one === null ? null : fromPlot(one))));
+    },
+    size: (_, labels: string[] | null) =>
+      Math.max(54, ...(labels ?? []).map((one) => 12 + 7 * one.length)),
+  };
   const options: uPlot.Options = {
     width: element.clientWidth,
     height: props.height,
@@ -128,12 +186,12 @@ function makePlot(element: HTMLElement, latest: () => Props, onHover: (hover?: H
       points: { one: true },
       drag: { x: props.onZoom !== undefined, setScale: false },
     },
-    // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- its enum is only a type.
-    scales: { x: { time: false, range: xRange }, y: { distr: props.isLog ? 3 : 1 } },
-    axes: [
-      axisOf(element, { label: props.xLabel, size: 24, space: 70 }),
-      axisOf(element, { label: props.yLabel, size: 54 }),
-    ],
+    scales: {
+      x: { time: false, range: xRange },
+      // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- its enum is only a type.
+      y: { distr: scalingOf(props).isLog ? 3 : 1, range: yRange },
+    },
+    axes: [axisOf(element, { label: props.xLabel, size: 24, space: 70 }), axisOf(element, yAxis)],
     series: [{}, ...props.series.map(lineOf)],
     hooks: {
       setSeries: [(_, index) => (nearest = index), hover],
@@ -153,7 +211,8 @@ export function Chart(props: Props) {
   const latest = useRef(props);
   latest.current = props;
 
-  const { series, xLabel, yLabel, height, isLog, focus } = props;
+  const { series, xLabel, yLabel, height, focus } = props;
+  const isLog = useMemo(() => scalingOf(props).isLog, [props]);
   const looks = series.map(({ key, colour, x }) => [key, colour, x.length === 1]);
   const layout = JSON.stringify([looks, xLabel, yLabel, isLog, width, height]);
   useEffect(() => {

@@ -96,7 +96,7 @@ export function CoordinatesChart({ data }: { data: Coordinates }) {
               style={{ "--merit": (1 - rank / lines.length) ** 2 }}
               onClick={() => go({ trial })}
             >
-              <title>{`${format.shortId(trial)}: ${data.metric} ${format.metric(value)}`}</title>
+              <title>{`${format.shortId(trial)}: ${data.has_seeds ? "its point's mean " : ""}${data.metric} ${format.metric(value)}`}</title>
             </path>
           ))
           .reverse()}
@@ -109,6 +109,11 @@ export function CoordinatesChart({ data }: { data: Coordinates }) {
           />
         ))}
       </svg>
+      {[...brushes.values()].some(Boolean) && (
+        <p class="caption" role="status">
+          {`${lines.filter(({ at }) => isBrushed(at)).length} of ${format.countOf(lines.length, "line")} picked. Click a line for its trial, or an axis to let go.`}
+        </p>
+      )}
     </div>
   );
 }

@@ -38,7 +38,7 @@ function Filter({ where = "", isWrong }: { where?: string; isWrong: boolean }) {
       type="search"
       aria-label="Filter"
       aria-invalid={isWrong}
-      placeholder="Filter, such as state=failed or seconds > 60"
+      placeholder="Filter, such as state=failed or time > 5m"
       spellcheck={false}
       onChange={(event) => go({ where: event.currentTarget.value.trim() })}
       onInput={(event) => event.currentTarget.value || go({ where: "" })}
@@ -68,7 +68,7 @@ function StepView(props: { experiment: string; step: Step; address: Address }) {
     return metric === undefined ? (
       <Empty text="These trials have no metrics. Name some under `metrics`, or with `--metric`." />
     ) : (
-      <ParametersView key={metric} {...{ query, metric }} />
+      <ParametersView key={metric} {...{ query, metric }} goal={address.goal} />
     );
   };
   return (
@@ -87,7 +87,9 @@ function StepView(props: { experiment: string; step: Step; address: Address }) {
             label="Metric"
             value={metric}
             options={metrics}
-            onChange={(name) => go({ metric: name })}
+            onChange={(name) =>
+              go({ metric: name, goal: undefined, x: undefined, outliers: undefined })
+            }
           />
         )}
       </div>

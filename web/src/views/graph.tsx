@@ -5,8 +5,8 @@ import type { Step } from "../api";
 import * as format from "../format";
 import { Progress } from "../parts";
 
-const node = { width: 168, height: 50 };
-const pitch = { x: 224, y: 64 };
+const node = { width: 168, height: 42 };
+const pitch = { x: 224, y: 54 };
 
 /** An arrow that passes a column goes through the lane below its start, and so misses the boxes. */
 function arrowPath(from: Step, to: Step): string {

@@ -14,18 +14,17 @@ const mostTrialsRanked = 10_000;
 function BestTrial({ experiment }: { experiment: string }) {
   const step = useAnswer("steps", { experiment }, 30).data?.main;
   const table = useAnswer("trials", step ? { experiment, step, limit: 1 } : undefined, 3).data;
-  const best = table?.rows[0];
-  if (!table?.objective || best?.metrics[0] == null) {
+  if (!table?.objective || !table.best) {
     return null;
   }
-  const values = table.params.flatMap((name, place) => {
-    const value = best.params[place];
-    return value == null ? [] : { name, value };
-  });
+  const { value, seeds, params } = table.best;
   return (
     <span class="name note">
-      Best {table.objective.metric} <b>{format.metric(best.metrics[0])}</b>
-      {values.length > 0 && ` with ${format.params(values)}`}
+      Best {table.objective.metric}
+      {seeds > 1 ? ": mean " : " "}
+      <b>{format.metric(value)}</b>
+      {seeds > 1 && ` over ${seeds} seeds`}
+      {params.length > 0 && ` with ${format.params(params)}`}
     </span>
   );
 }

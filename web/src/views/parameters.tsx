@@ -1,6 +1,6 @@
 // How a metric depends on the parameters.
 
-import { useState } from "preact/hooks";
+import { go } from "../address";
 import { useAnswer } from "../answers";
 import type { Best, Importance, Query } from "../api";
 import { Chart } from "../charts/chart";
@@ -20,11 +20,18 @@ function BestSoFar({ data }: { data: Best }) {
   if (data.trial === null) {
     return <NoResults metric={data.metric} />;
   }
+  const isMean = data.seeds > 1;
   return (
     <>
       <Chart
         series={[
-          { ...data.sample, key: "sample", label: "a trial", colour: "#7c8aa599", shape: "dots" },
+          {
+            ...data.sample,
+            key: "sample",
+            label: isMean ? "a mean" : "a trial",
+            colour: "#7c8aa599",
+            shape: "dots",
+          },
           {
             ...data.best,
             key: "best",
@@ -33,13 +40,15 @@ function BestSoFar({ data }: { data: Best }) {
             shape: "steps",
           },
         ]}
-        xLabel="trial"
+        xLabel={isMean ? "point" : "trial"}
         yLabel={data.metric}
         height={220}
       />
       <p class="caption">
-        The {data.maximize ? "highest" : "lowest"} is{" "}
-        <b>{format.metric(data.best.y.at(-1) ?? "")}</b>, of <TrialLink trial={data.trial} />.
+        The {data.maximize ? "highest" : "lowest"} is {isMean && "the mean "}
+        <b>{format.metric(data.best.y.at(-1) ?? "")}</b>
+        {isMean ? ` over ${data.seeds} seeds, one of which is ` : ", of "}
+        <TrialLink trial={data.trial} />.
       </p>
     </>
   );
@@ -77,9 +86,8 @@ function Importances({ data }: { data: Importance }) {
   );
 }
 
-export function ParametersView(props: { query: Query; metric: string }) {
-  const { metric } = props;
-  const [goal, setGoal] = useState<string>();
+export function ParametersView(props: { query: Query; metric: string; goal?: string }) {
+  const { metric, goal } = props;
   const query = { ...props.query, metric, goal };
   const coordinates = useAnswer("coordinates", query, restSeconds);
   const best = useAnswer("best", query, restSeconds);
@@ -95,7 +103,7 @@ export function ParametersView(props: { query: Query; metric: string }) {
         ["maximize", "highest"],
         ["minimize", "lowest"],
       ]}
-      onChange={setGoal}
+      onChange={(value) => go({ goal: value })}
     />
   );
   return (

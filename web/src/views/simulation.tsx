@@ -6,7 +6,7 @@ import type { Figure, NamedCurve, Period, Policies, Policy } from "../api";
 import { Chart, Legend, type Series, Swatch } from "../charts/chart";
 import { Colours } from "../charts/colours";
 import * as format from "../format";
-import { Choice, Empty, Loaded, Panel } from "../parts";
+import { Choice, Empty, Loaded, Notice, Panel } from "../parts";
 import { isReport } from "../source";
 import { TimelineView } from "./timeline";
 
@@ -37,7 +37,7 @@ function Comparison({ policies, colours }: { policies: Policy[]; colours: Colour
         <td class="bar-cell">
           <div
             class="meter"
-            style={{ width: format.percent(time / Math.max(...times)), background: colour }}
+            style={{ width: format.percent(time && time / Math.max(...times)), background: colour }}
           />
         </td>
         <td class="number note">{time > 0 && `${(time / (times[0] ?? time)).toFixed(2)}×`}</td>
@@ -158,6 +158,11 @@ function Study({ scenarios, by_load }: Policies) {
   );
   return (
     <>
+      {policies.every(
+        ({ average_jct, runs }) => !average_jct && !runs.some(({ error }) => error),
+      ) && (
+        <Notice text="These files hold no figures. To rank the policies, simulate with `--csv` and open that too." />
+      )}
       <Panel
         title="Policies"
         note="by average job completion time (JCT); the mean and range over seeds"

@@ -22,8 +22,12 @@ interface Column {
   text: (row: Row) => string;
 }
 
+/** Whether it is a report's, which has left some rows out. */
+export const isCut = ({ kept, total }: Table) => kept !== undefined && kept < total;
+
 function columnsOf(table: Table): Column[] {
-  const hasRun = (row: Row) => row.attempts > 0 && !format.isPending(row.state);
+  const hasRun = (row: Row) =>
+    row.seconds > 0 || (row.attempts > 0 && !format.isPending(row.state));
   const params = table.params.map<Column>((name, place) => ({
     heading: name,
     name,
@@ -204,7 +208,11 @@ export function TrialTable(props: {
         </table>
         {table.matching === 0 && (
           <Empty
-            text={table.total > 0 ? "No trial matches the filter." : "There are no trials yet."}
+            text={
+              table.total > 0
+                ? `No trial ${isCut(table) ? "in this report " : ""}matches the filter.`
+                : "There are no trials yet."
+            }
           />
         )}
       </div>

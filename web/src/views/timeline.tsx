@@ -16,15 +16,10 @@ const moves = [
 ];
 
 function Key({ hasEndings }: { hasEndings: boolean }) {
-  const endings = ["succeeded", "running", "failed", "preempted", "stopped"];
+  const endings = ["succeeded", "running", "failed", "preempted", "pruned", "stopped"];
   return (
     <p class="legend">
-      {hasEndings &&
-        endings.map((ending) => (
-          <span class={`state ${ending}`}>
-            {ending === "stopped" ? "stopped or pruned" : ending}
-          </span>
-        ))}
+      {hasEndings && endings.map((ending) => <span class={`state ${ending}`}>{ending}</span>)}
       <span>
         <span class="swatch idle" />
         idle

@@ -147,7 +147,11 @@ function Details({ trial, metric }: { trial: Trial; metric?: string }) {
         <p class="why">
           <StateLabel state={trial.state} /> <Prose text={trial.reason} />
         </p>
-        <Actions name={trial.trial} counts={{ [trial.state]: 1 }} />
+        <Actions
+          name={trial.trial}
+          counts={{ [trial.state]: 1 }}
+          isPruned={trial.state === "pruned"}
+        />
       </div>
       <Values values={[...trial.params, ...trial.metrics]} />
       {hasStarted && trial.metrics.length > 0 && <TrialCurve trial={trial} preferred={metric} />}

@@ -7,9 +7,9 @@ import type { Curves, Period, Query, Table } from "../api";
 import { Chart, type Series } from "../charts/chart";
 import { Colours } from "../charts/colours";
 import * as format from "../format";
-import { Choice, Empty, Loaded, Panel } from "../parts";
+import { Choice, Empty, Loaded, Notice, Panel } from "../parts";
 import { isReport } from "../source";
-import { TrialTable } from "./table";
+import { isCut, TrialTable } from "./table";
 
 function seriesOf({ curves }: Curves, varying: string[], colours: Colours): Series[] {
   return curves
@@ -30,14 +30,15 @@ export function TrialsView(props: {
   const { query, sample, metric, address } = props;
   const [colours] = useState(() => new Colours());
   const [hovered, setHovered] = useState<string>();
-  const [limit, setLimit] = useState("12");
-  const [scale, setScale] = useState("linear");
+  const { first: limit = "12", x, scale = "linear" } = address;
+  // Only of the objective is it known that an outlier is no triumph.
+  const outliers = address.outliers ?? (metric === sample.objective?.metric ? "clipped" : "shown");
   const [zoom, setZoom] = useState<Period>();
   const curves = useAnswer(
     "curves",
     metric === undefined
       ? undefined
-      : { ...query, metric, limit, from: zoom?.start, to: zoom?.end },
+      : { ...query, metric, limit, x, from: zoom?.start, to: zoom?.end },
   );
   colours.assign(curves.data?.curves.map(({ trial }) => trial) ?? []);
 
@@ -50,30 +51,66 @@ export function TrialsView(props: {
         {...{ series, zoom }}
         xLabel={data.x}
         yLabel={data.metric}
-        height={230}
+        height={innerHeight < 800 ? 140 : 230}
         isLog={scale === "log"}
+        range={outliers === "clipped" ? data.usual : null}
         focus={hovered ?? address.trial}
         onZoom={setZoom}
         onPick={(trial) => go({ trial })}
       />
     );
   };
+  const drawn = curves.data;
+  const counters = new Set([...sample.metrics, drawn?.x ?? "report", x ?? "report", "report"]);
+  counters.delete(metric ?? "");
+  const chooseCounter = (name: string) => {
+    setZoom(undefined);
+    go({ x: name });
+  };
   const tools = (
     <>
       {zoom && <button onClick={() => setZoom(undefined)}>Zoom out</button>}
-      {!isReport && (
-        <Choice label="First" value={limit} options={["5", "12", "25", "50"]} onChange={setLimit} />
+      {drawn?.usual && (
+        <Choice
+          label="Outliers"
+          value={outliers}
+          options={["clipped", "shown"]}
+          onChange={(value) => go({ outliers: value })}
+        />
       )}
-      <Choice label="Scale" value={scale} options={["linear", "log"]} onChange={setScale} />
+      {!isReport && (
+        <>
+          <Choice
+            label="Against"
+            value={x ?? ""}
+            options={[["", "auto"], ...counters]}
+            onChange={chooseCounter}
+          />
+          <Choice
+            label="First"
+            value={limit}
+            options={["5", "12", "25", "50"]}
+            onChange={(first) => go({ first })}
+          />
+        </>
+      )}
+      <Choice
+        label="Scale"
+        value={scale}
+        options={["linear", "log"]}
+        onChange={(value) => go({ scale: value })}
+      />
     </>
   );
-  const drawn = curves.data;
   const shown =
     sample.matching === sample.total
       ? format.count(sample.total)
       : `${format.count(sample.matching)} of ${format.count(sample.total)}`;
   const notes = [
     sample.is_whole ? shown : `${shown} so far; reading the rest…`,
+    sample.has_seeds &&
+      sample.objective &&
+      `ranked by the mean ${sample.objective.metric} over seeds`,
     sample.constants.length > 0 && `all with ${format.params(sample.constants)}`,
   ];
   return (
@@ -86,6 +123,11 @@ export function TrialsView(props: {
         >
           <Loaded answer={curves}>{drawCurves}</Loaded>
         </Panel>
+      )}
+      {isCut(sample) && (
+        <Notice
+          text={`This report holds only ${format.count(sample.kept ?? 0)} of the ${format.count(sample.total)} trials: the best, and the first that failed. \`sweepq ui\` shows all.`}
+        />
       )}
       <Panel title="Trials" note={notes.filter(Boolean).join(" · ")} class="filling">
         <TrialTable {...{ query, sample, address, colours }} onHover={setHovered} />
