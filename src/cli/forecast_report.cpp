@@ -79,14 +79,34 @@ Json json_of(const Alternative& alternative) {
           {"caveats", alternative.caveats}};
 }
 
+/// Of those that have been measured. Nothing if none has, or if one would never end.
+std::optional<Forecast> forecast_of_all(const Subject& subject, const Prediction& prediction) {
+  Forecast all;
+  bool is_any_foreseen = false;
+  for (const auto& [name, predicted] : prediction.experiments) {
+    if (std::ranges::count(subject.experiments, name) == 0) {
+      continue;
+    }
+    if (predicted.forecast) {
+      all.include(*predicted.forecast);
+      is_any_foreseen = true;
+    } else if (predicted.unmeasured_steps.empty()) {
+      return std::nullopt;
+    } else {
+      all.is_partial = true;
+    }
+  }
+  return is_any_foreseen || !all.is_partial ? std::optional(all) : std::nullopt;
+}
+
 }  // namespace
 
 Alternative summarize(const Subject& subject, const Situation& variant,
                       const Prediction& prediction) {
   Alternative sum{
       .targets = subject.targets_in(variant),
-      .policy = variant.config.policy ? variant.config.policy->name : std::string(no_policy)};
-  bool never_ends = false;
+      .policy = variant.config.policy ? variant.config.policy->name : std::string(no_policy),
+      .forecast = forecast_of_all(subject, prediction)};
   for (const auto& [name, predicted] : prediction.experiments) {
     if (std::ranges::count(subject.experiments, name) == 0) {
       if (!predicted.unmeasured_steps.empty()) {
@@ -105,21 +125,9 @@ Alternative summarize(const Subject& subject, const Situation& variant,
     for (const auto& [target, hosts] : predicted.rented) {
       sum.rented[target] = std::max(sum.rented[target], hosts);
     }
-    if (predicted.forecast) {
-      (sum.forecast ? *sum.forecast : sum.forecast.emplace()).include(*predicted.forecast);
-    } else {
-      never_ends = never_ends || predicted.unmeasured_steps.empty();
-    }
     if (predicted.forecast && predicted.deadline) {
       sum.meets_deadline = sum.meets_deadline != false && !predicted.misses_deadline(variant.now);
     }
-  }
-  if (never_ends) {
-    sum.forecast.reset();
-  } else if (sum.forecast) {
-    sum.forecast->is_partial = sum.forecast->is_partial || !sum.unmeasured.empty();
-  } else if (sum.unmeasured.empty()) {
-    sum.forecast.emplace();  // Nothing is left to run.
   }
   return sum;
 }

@@ -4,6 +4,7 @@
 
 #include "controller/catalog.h"
 #include "engine/trial_kind.h"
+#include "spec/prune_rule.h"
 
 namespace sweepq {
 namespace {

@@ -54,7 +54,7 @@ class Scheduler final : private TargetListener {
   const Newsfeed& news() const { return news_; }
   const std::vector<ExperimentRow>& experiments() const { return experiments_; }
   std::string trouble() const;
-  void notice(const std::string& text) override;
+  void tell_user(const std::string& text) { notice(text); }
 
   std::vector<LiveView> live_attempts() const;
   Metrics live_metrics(TrialId trial) const;
@@ -75,6 +75,7 @@ class Scheduler final : private TargetListener {
   void refused(AttemptId attempt, const std::string& reason, Duration pause) override;
   void ended(AttemptId attempt, const Outcome& outcome) override;
   void rejected(AttemptId attempt, const Outcome& outcome) override;
+  void notice(const std::string& text) override;
   void became_quiet() override { on_change_(); }
 
   void adopt(const SharedTicket& held);

@@ -371,7 +371,7 @@ void Service::empty_trash() {
 void Service::after_notify(const std::string& problem) {
   if (!problem.empty()) {
     try_append(workspace_.controller_log(), problem + '\n');
-    scheduler_.notice(problem);
+    scheduler_.tell_user(problem);
   }
   on_change_();
 }

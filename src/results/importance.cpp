@@ -154,7 +154,7 @@ std::vector<double> total_effects(const Forest& forest, std::span<const Example>
       inputs[input] = own;
     }
   }
-const double variance = variance_of(predictions);
+  const double variance = variance_of(predictions);
   for (double& effect : effects) {
     effect = variance > 0 ? std::min(effect / variance, 1.0) : 0;
   }

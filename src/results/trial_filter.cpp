@@ -129,15 +129,16 @@ class ConditionReader {
   TrialTest checked(Comparison comparison) const {
     require_known(comparison.name, names_, flag_);
     comparison.takes_prefix = comparison.name == "trial" && is_ours("trial");
-    if (comparison.name == "state" && comparison.is_equality() && is_ours("state")) {
+    const bool picks_states = comparison.name == "state" && comparison.relation.starts_with('=');
+    if (picks_states && is_ours("state")) {
       const auto& known = trial_state_names.names;
       const std::vector<std::string> states(known.begin(), known.end());
-      for (const std::string_view choice : split(comparison.operand, ',')) {
-        if (const std::string_view state = trim(choice);
-            !state.empty() && std::ranges::count(states, state) == 0) {
-          throw Error({flag_}, fmt::format("no state is called '{}'", state),
-                      suggest(state, states));
-        }
+      const auto is_a_state = [&](std::string_view choice) {
+        return std::ranges::count(states, trim(choice)) > 0;
+      };
+      if (std::ranges::none_of(split(comparison.operand, ','), is_a_state)) {
+        throw Error({flag_}, fmt::format("no state is called '{}'", comparison.operand),
+                    suggest(comparison.operand, states));
       }
     }
     return comparison;

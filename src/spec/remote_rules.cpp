@@ -46,7 +46,7 @@ std::vector<std::string> read_hosts(const Node& list) {
 }
 
 std::string read_folder(const Node& node) {
-  std::string folder = read_line(node);
+  const std::string folder = read_line(node);
   if (folder == "~") {
     return ".";
   }

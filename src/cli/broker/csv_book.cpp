@@ -191,6 +191,15 @@ void CsvBook::lay_out_results(const CsvRequest& request) {
   }
 }
 
+std::size_t CsvBook::place_or_add(const std::string& column) {
+  const std::size_t place = place_among(spellings_, column);
+  if (place == spellings_.size()) {
+    spellings_.push_back(column);
+    contents_.columns.push_back(column);
+  }
+  return place;
+}
+
 /// Those of rows that the table no longer has are kept, at the end.
 void CsvBook::take_earlier_results(const CsvRequest& request) {
   const std::string source = shown_path(*request.results);
@@ -226,14 +235,11 @@ void CsvBook::take_earlier_results(const CsvRequest& request) {
     for (std::size_t column = 0; column < columns.size(); ++column) {
       const std::string& name = columns[column];
       const std::string cell = unguarded(record.cells[column]);
-      if (place_among(spellings_, name) == spellings_.size()) {
-        spellings_.push_back(name);
-        contents_.columns.push_back(name);
-      }
+      const std::size_t place = place_or_add(name);
       if (match) {
         std::vector<std::string>& cells = contents_.rows[match.mapped()].cells;
         cells.resize(spellings_.size());
-        std::string& given = cells[place_among(spellings_, name)];
+        std::string& given = cells[place];
         // The table has the say on what a row is run with.
         if (given.empty() || std::ranges::count(request.continue_columns, name) > 0) {
           given = cell;

@@ -30,6 +30,7 @@ class CsvBook {
   void identify_rows(const Table& table, const CsvRequest& request);
   void lay_out_in_place(const std::vector<CsvRecord>& records, const std::string& id_column);
   void lay_out_results(const CsvRequest& request);
+  std::size_t place_or_add(const std::string& column);
   void take_earlier_results(const CsvRequest& request);
   void mark_due_rows(const CsvRequest& request);
   std::size_t place_of_column(const std::string& name);

@@ -26,8 +26,7 @@ void relay(const Fd& from, const Fd& to) {
     for (std::string bytes; !(bytes = read_some(from, SIZE_MAX)).empty();) {
       write_all(to, bytes, "ssh");
     }
-  } catch (const SystemError&) {
-    // That is an end like any other.
+  } catch (const SystemError&) {  // NOLINT(bugprone-empty-catch): it is an end like any other.
   }
   ::shutdown(to.get(), SHUT_WR);
 }

@@ -20,7 +20,7 @@ std::optional<Output> next_output(const AttemptFolder& folder, Received& receive
     const Fd file = open_if_exists(path);
     ::lseek(file.get(), offset, SEEK_SET);
     const std::string bytes = file ? read_some(file, SIZE_MAX) : "";
-    const Output output{received.attempt, place, offset, bytes_to_hex(bytes)};
+    Output output{received.attempt, place, offset, bytes_to_hex(bytes)};
     offset += std::ssize(bytes);
     return output;
   }

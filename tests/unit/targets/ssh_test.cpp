@@ -20,9 +20,11 @@ using ::testing::SizeIs;
 std::vector<Path> transfer(const Path& from, const Path& to, const ListingRules& listing = {},
                            const ReceivingRules& receiving = {}) {
   const auto ends = make_socket_pair();
-  const auto sent =
+  auto sending =
       std::async(std::launch::async, [&] { send_tree({ends.first, ends.first}, from, listing); });
-  return receive_tree({ends.second, ends.second}, to, receiving);
+  std::vector<Path> unsettled = receive_tree({ends.second, ends.second}, to, receiving);
+  sending.get();
+  return unsettled;
 }
 
 std::map<Path, std::string> contents_of(const Path& folder) {
