@@ -88,7 +88,8 @@ def test_slurms_own_requeue_is_followed_and_never_doubled(site, project):
     site.cluster.run("scontrol", "requeue", job)
     wait_until(lambda: "BeginTime" in site.why()["reason"], "the requeue to be seen")
     assert project.counts() == {"queued": 1}
-    site.cluster.run("scontrol", "update", f"JobId={job}", "StartTime=now")
+    # A node refuses a job within the second in which it was taken away.
+    site.cluster.run("scontrol", "update", f"JobId={job}", "StartTime=now+2")
 
     assert run.wait(60) == 0
     assert_resumed(site, preemptions=1)
