@@ -122,11 +122,25 @@ Forecasts forecast(const Scenario& scenario) {
   Forecasts forecasts = rehearse(scenario, pace, Luck::usual);
   const Forecasts best = rehearse(scenario, pace, Luck::best);
   const Forecasts worst = rehearse(scenario, pace, Luck::worst);
+  // A moment decides whether a last long trial lands on a slow GPU, so one run is a poor guide.
+  std::vector<Forecasts> draws;
+  for (const int draw : {1, -1, 2, -2, 3, -3}) {
+    draws.push_back(rehearse(scenario, pace, Luck::usual, draw));
+  }
   for (auto& [experiment, usual] : forecasts) {
-    if (usual) {
-      usual->low = std::min(usual->seconds, best.at(experiment).value_or(*usual).seconds);
-      usual->high = std::max(usual->seconds, worst.at(experiment).value_or(*usual).seconds);
+    if (!usual) {
+      continue;
     }
+    usual->low = std::min(usual->seconds, best.at(experiment).value_or(*usual).seconds);
+    usual->high = std::max(usual->seconds, worst.at(experiment).value_or(*usual).seconds);
+    double shift = 0;
+    for (const Forecasts& draw : draws) {
+      const double seconds = draw.at(experiment).value_or(*usual).seconds;
+      shift += (seconds - usual->seconds) / static_cast<double>(draws.size());
+      usual->low = std::min(usual->low, seconds);
+      usual->high = std::max(usual->high, seconds);
+    }
+    usual->seconds = std::clamp(usual->seconds + shift, usual->low, usual->high);
   }
   return forecasts;
 }

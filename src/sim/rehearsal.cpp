@@ -10,12 +10,16 @@
 
 #include <fmt/format.h>
 
+#include "base/random.h"
 #include "engine/engine.h"
 #include "sim/briefing.h"
 #include "sim/rental_bill.h"
 
 namespace sweepq::sim {
 namespace {
+
+/// As a part of a trial's length. It is enough to change which trial ends first.
+constexpr double widest_wobble = 0.05;
 
 Duration whole_ticks(double seconds) {
   constexpr double a_century = 3.2e9;
@@ -24,8 +28,8 @@ Duration whole_ticks(double seconds) {
 
 class Rehearsal {
  public:
-  Rehearsal(const Scenario& scenario, Pace& pace, Luck luck)
-      : scenario_(scenario), pace_(pace), luck_(luck), now_(scenario.now) {}
+  Rehearsal(const Scenario& scenario, Pace& pace, Luck luck, int draw)
+      : scenario_(scenario), pace_(pace), luck_(luck), draw_(draw), now_(scenario.now) {}
 
   Forecasts run() {
     tell(PoolsSet{scenario_.pools});
@@ -297,7 +301,7 @@ class Rehearsal {
   void start(const SharedTicket& ticket, const Placement& placement) {
     Chore& chore = chores_[index_of(*ticket)];
     const std::string& target = ticket->terms->target;
-    const double seconds = seconds_of(chore, target, gpu_name_at(placement));
+    const double seconds = seconds_of(index_of(*ticket), target, gpu_name_at(placement));
     chore.ticket = ticket;
     chore.host = placement.host;
     chore.launched = now_;
@@ -338,11 +342,23 @@ class Rehearsal {
     return gpu == gpus.end() ? "" : gpu->name;
   }
 
-  double seconds_of(const Chore& chore, const std::string& target, const std::string& gpu_name) {
+  double seconds_of(std::size_t index, const std::string& target, const std::string& gpu_name) {
+    const Errand& errand = chores_[index].errand;
     const std::string device = policy::device_name(gpu_name, target);
     const Duration turnaround = scenario_.sites.at(target).turnaround;
-    return static_cast<double>(chore.errand.trials) *
-           pace_.seconds(*chore.errand.batch, device, turnaround, luck_);
+    const auto seconds_with = [&](Luck luck) {
+      return static_cast<double>(errand.trials) *
+             pace_.seconds(*errand.batch, device, turnaround, luck);
+    };
+    const double seconds = seconds_with(luck_);
+    if (draw_ == 0) {
+      return seconds;
+    }
+    const double leeway =
+        std::min(std::abs(seconds - seconds_with(Luck::best)), widest_wobble * seconds);
+    Random random((static_cast<std::uint64_t>(std::abs(draw_)) << 32U) + index);
+    const double wobble = leeway * ((2 * random.uniform()) - 1);
+    return draw_ > 0 ? seconds + wobble : seconds - wobble;
   }
 
   // The policy
@@ -368,6 +384,7 @@ class Rehearsal {
   const Scenario& scenario_;
   Pace& pace_;
   Luck luck_;
+  int draw_;
   TimePoint now_;
   Engine engine_;
   std::optional<Briefing> briefing_;
@@ -383,8 +400,8 @@ class Rehearsal {
 
 }  // namespace
 
-Forecasts rehearse(const Scenario& scenario, Pace& pace, Luck luck) {
-  return Rehearsal(scenario, pace, luck).run();
+Forecasts rehearse(const Scenario& scenario, Pace& pace, Luck luck, int draw) {
+  return Rehearsal(scenario, pace, luck, draw).run();
 }
 
 }  // namespace sweepq::sim

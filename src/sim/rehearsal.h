@@ -7,6 +7,9 @@
 namespace sweepq::sim {
 
 /// Plays the scenario once, on the engine of real runs. The forecasts have no range.
-Forecasts rehearse(const Scenario& scenario, Pace& pace, Luck luck);
+///
+/// A `draw` other than 0 makes each trial a little faster or slower, as far as its measurements
+/// vary. Draw -N changes each by the opposite of draw N.
+Forecasts rehearse(const Scenario& scenario, Pace& pace, Luck luck, int draw = 0);
 
 }  // namespace sweepq::sim

@@ -107,6 +107,18 @@ TEST_F(Forecasting, TheRangeFollowsTheSpreadOfTheMeasurements) {
   EXPECT_NEAR(sweep.high, 400, 1);
 }
 
+TEST_F(Forecasting, ALastTrialThatMayLandOnEitherGpuCountsAsOnBoth) {
+  measure("noisy", "fast", 4, /*deviation=*/0.04);
+  measure("noisy", "slow", 1, /*deviation=*/0.01);
+  scenario().sites["local"].hosts = {machine("local", {"fast", "slow"})};
+  add_step("sweep", 6, hour, "noisy");  // Both GPUs come free for the sixth after an hour.
+
+  const Forecast sweep = of("sweep");
+  EXPECT_NEAR(sweep.low, 1.25 * hour, 0.03 * hour);
+  EXPECT_NEAR(sweep.high, 2 * hour, 0.03 * hour);
+  EXPECT_NEAR(sweep.seconds, 1.625 * hour, 0.03 * hour);
+}
+
 TEST_F(Forecasting, ARunningTrialKeepsItsGpuForWhatIsLeftOfIt) {
   StepLoad& step = add_step("sweep", 1, 100);
   step.batches.push_back(step.batches.front());
