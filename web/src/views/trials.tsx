@@ -51,7 +51,7 @@ export function TrialsView(props: {
         {...{ series, zoom }}
         xLabel={data.x}
         yLabel={data.metric}
-        height={innerHeight < 800 ? 140 : 230}
+        height={Math.min(Math.max(innerHeight - 560, 140), 230)}
         isLog={scale === "log"}
         range={outliers === "clipped" ? data.usual : null}
         focus={hovered ?? address.trial}
