@@ -34,18 +34,19 @@ def gates(project):
 
 @pytest.fixture(scope="session")
 def start_cluster():
-    """Starts a cluster for each set of Slurm settings that a test asks for, once."""
+    """Starts a cluster for each set of Slurm settings, and each test that needs its own, once."""
     if reason := why_unavailable():
         pytest.skip(reason)
     with ExitStack() as clusters:
-        yield cache(lambda **settings: clusters.enter_context(SlurmCluster(**settings)))
+        yield cache(lambda _owner, **settings: clusters.enter_context(SlurmCluster(**settings)))
 
 
 @pytest.fixture
 def site(request, start_cluster, project):
     """Mark a test with `slurm(SETTING="value")` for a cluster that is set up otherwise."""
     marker = request.node.get_closest_marker("slurm")
-    cluster = start_cluster(**(marker.kwargs if marker else {}))
+    owner = request.node.nodeid if request.node.get_closest_marker("upsets_slurm") else None
+    cluster = start_cluster(owner, **(marker.kwargs if marker else {}))
     yield Site(project, cluster)
     project.close()
     cluster.empty_queue()

@@ -96,6 +96,7 @@ def test_slurms_own_requeue_is_followed_and_never_doubled(site, project):
     assert len(site.calls("sbatch")) == 1
 
 
+@pytest.mark.upsets_slurm
 def test_a_failed_node_costs_no_retry(site, project):
     project.write("sweepq.yaml", "targets: {cluster: {type: slurm, options: [--no-requeue]}}")
     site.spec(GATED)
@@ -223,6 +224,7 @@ def test_killing_the_controller_again_and_again_doubles_and_forgets_nothing(site
     wait_until(lambda: not site.cluster.jobs(), "an empty queue")
 
 
+@pytest.mark.upsets_slurm
 def test_while_slurmctld_is_down_nothing_fails_and_nothing_is_submitted_again(site, project):
     site.spec(GATED + "touch {root}/ended.{n}; exit {n}", "[0, 3]")
     run = project.start("run", "exp.yaml")
@@ -335,6 +337,7 @@ def test_a_job_that_slurm_holds_after_a_failed_launch_is_submitted_again(site, p
     assert [attempt["cause"] for attempt in site.why()["attempts"]] == ["loss", "exit"]
 
 
+@pytest.mark.upsets_slurm
 def test_a_sweep_may_be_submitted_while_the_nodes_are_drained(site, project):
     site.spec("true", more="resources: {gpus: 1}")
 
