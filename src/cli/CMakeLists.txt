@@ -1,6 +1,6 @@
 sweepq_layer(cli BATCHED USES controller formats policy results sim web LIBRARIES CLI11::CLI11 deps::re2)
 sweepq_embed(cli schema FOLDER . FILES schema.yaml)
-set_source_files_properties(command_line.cpp
+set_source_files_properties(grammar.cpp
   PROPERTIES COMPILE_DEFINITIONS SWEEPQ_VERSION="${PROJECT_VERSION}")
 
 add_executable(sweepq main.cpp)

@@ -1,551 +1,120 @@
 #include "cli/command_line.h"
 
 #include <algorithm>
-#include <functional>
-#include <map>
 
-#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "cli/completions.h"
-#include "cli/connect.h"
-#include "cli/dashboard_verbs.h"
-#include "cli/forecast.h"
-#include "cli/python_verbs.h"
-#include "cli/replay.h"
-#include "cli/schema.h"
-#include "cli/simulate/simulate.h"
-#include "cli/speeds.h"
-#include "cli/terminal.h"
+#include "cli/grammar.h"
 
 namespace sweepq {
 namespace {
 
-constexpr const char* for_autoexperiment = "For an autoexperiment config";
+/// Null if none was named.
+const CLI::App* chosen_verb(const CLI::App& app) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  return chosen.empty() ? nullptr : chosen.front();
+}
 
-/// The verbs and their flags.
-class Parser {
- public:
-  Parser() {
-    app_.set_version_flag("--version", "sweepq " SWEEPQ_VERSION);
-    app_.footer(R"(Examples:
-  sweepq run --gpus 1 -p lr=0.1,0.01,0.001 --maximize accuracy -- python train.py
-  sweepq run sweep.yaml
-  sweepq results --top 5
+std::string invoked_as(const CLI::App& app) {
+  const CLI::App* verb = chosen_verb(app);
+  return verb == nullptr ? "sweepq" : "sweepq " + verb->get_name();
+}
 
-`sweepq VERB --help` says more.
-Exit status: 0 done, 1 some trial did not succeed, 2 bad input or set-up, 130 interrupted.)");
-    app_.require_subcommand(0, 1);
-    app_.allow_extras();
-    add_common_flags(app_);
-    add_starting_verbs();
-    add_script_verbs();
-    add_reading_verbs();
-    add_changing_verbs();
-    add_dashboard_verbs();
-    add_forecast_verb();
-    add_allocate_verb();
-    add_simulate_verb();
-    add_completions_verb();
-    add_schema_verb();
-    add_python_verbs();
+std::string see_help(const CLI::App& app) {
+  return "see `" + invoked_as(app) + " --help`";
+}
+
+bool takes_command(const CLI::App& app) {
+  const CLI::App* verb = chosen_verb(app);
+  return verb != nullptr && verb->get_option_no_throw("--param") != nullptr;
+}
+
+/// Moves each `name=a,b` that follows the file to `--only`.
+void take_filters(std::vector<std::string>& words, SpecFlags& spec) {
+  const auto is_filter = [&spec](const std::string& word) {
+    return spec.file && !word.starts_with('-') && word.find('=') != std::string::npos;
+  };
+  std::ranges::copy_if(words, std::back_inserter(spec.only), is_filter);
+  std::erase_if(words, is_filter);
+}
+
+[[noreturn]] void refuse_flag(const CLI::App& app, const std::string& word) {
+  const CLI::App* verb = chosen_verb(app);
+  std::vector<std::string> known;
+  for (const CLI::Option* option : (verb == nullptr ? app : *verb).get_options()) {
+    known.push_back(option->get_name());
   }
+  const auto match = nearest(word.substr(0, word.find('=')), known);
+  throw Error(fmt::format("`{}` has no flag {}", invoked_as(app), word),
+              match ? fmt::format("did you mean {}?", *match) : see_help(app));
+}
 
-  ExitStatus run(std::vector<std::string> arguments) {
-    if (!arguments.empty() && arguments.front() == "--complete") {
-      print_completions(app_, std::span(arguments).subspan(1));
-      return ExitStatus::ok;
-    }
-    if (!arguments.empty() && arguments.front() == "help") {
-      arguments.erase(arguments.begin());
-      arguments.emplace_back("--help");
-    }
-    // What follows `--` is the user's command, and CLI11 must not read it.
-    const auto dashes = std::ranges::find(arguments, "--");
-    const bool has_command = dashes != arguments.end();
-    run_.spec.command.assign(has_command ? dashes + 1 : dashes, arguments.end());
-    arguments.erase(dashes, arguments.end());
-    std::ranges::reverse(arguments);
-    try {
-      app_.parse(arguments);
-    } catch (const CLI::Success& help_or_version) {
-      app_.exit(help_or_version);
-      return ExitStatus::ok;
-    } catch (const CLI::ParseError& error) {
-      throw Error(error.what(), "see `" + invoked_as() + " --help`");
-    }
-    refuse_extras(without_filters(app_.remaining(/*recurse=*/true)), has_command);
-    if (app_.get_subcommands().empty()) {
-      fmt::print(stderr, "{}", app_.help());
-      return ExitStatus::bad_input;
-    }
-    return actions_.at(app_.get_subcommands().front())();
+[[noreturn]] void refuse_verb(const CLI::App& app, const std::string& word) {
+  const auto is_in_help = [](const CLI::App* verb) { return !verb->get_group().empty(); };
+  std::vector<std::string> known;
+  for (const CLI::App* verb : app.get_subcommands(is_in_help)) {
+    known.push_back(verb->get_name());
   }
+  std::ranges::sort(known);
+  throw Error(fmt::format("there is no verb '{}'", word), suggest(word, known));
+}
 
- private:
-  CLI::App& add_verb(const std::string& name, const std::string& summary,
-                     const std::string& examples, std::function<ExitStatus()> action) {
-    CLI::App& verb = *app_.add_subcommand(name, summary);
-    verb.footer("Examples:\n" + examples)->group("Verbs");
-    add_common_flags(verb);
-    actions_[&verb] = std::move(action);
-    return verb;
+[[noreturn]] void refuse_extra(const CLI::App& app, const std::string& word) {
+  if (word.starts_with('-')) {
+    refuse_flag(app, word);
   }
-
-  void add_common_flags(CLI::App& app) {
-    add_text(app, "--workspace", "DIR", common_.workspace,
-             "Where state is kept (default: .sweepq)");
-    app.add_flag_callback("--json", [this] { common_.json = true; }, "Print one JSON document");
+  if (chosen_verb(app) == nullptr) {
+    refuse_verb(app, word);
   }
-
-  template <class Text>
-  static CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& operand,
-                               std::optional<Text>& value, const std::string& help) {
-    const auto keep = [&value](const std::string& text) { value = text; };
-    return app.add_option_function<std::string>(name, keep, help)->type_name(operand);
-  }
-
-  /// Unlike CLI11's own lists, it takes one word each time and leaves brackets alone.
-  static void add_repeated(CLI::App& app, const std::string& name, const std::string& operand,
-                           std::vector<std::string>& values, const std::string& help) {
-    const auto keep = [&values](const std::string& text) { values.push_back(text); };
-    app.add_option_function<std::string>(name, keep, help)->type_name(operand)->trigger_on_parse();
-  }
-
-  template <class Number>
-  static void add_count(CLI::App& app, const std::string& name, std::optional<Number>& value,
-                        const std::string& help) {
-    const auto keep = [&value, name](const std::string& text) {
-      const auto number = parse_integer(text);
-      if (!number || *number < 1 || *number > INT32_MAX) {
-        throw Error({name}, fmt::format("'{}' is not a count", text), "give a whole number from 1");
-      }
-      value = static_cast<Number>(*number);
-    };
-    app.add_option_function<std::string>(name, keep, help)->type_name("N");
-  }
-
-  /// The help lists the flags that `add` adds under a heading of their own.
-  static void under_heading(const std::string& heading, CLI::App& verb,
-                            const std::function<void()>& add) {
-    const std::string usual = verb.option_defaults()->get_group();
-    verb.option_defaults()->group(heading);
-    add();
-    verb.option_defaults()->group(usual);
-  }
-
-  void add_takeover(CLI::App& verb) {
-    verb.add_flag("--takeover", common_.take_over, "Take the workspace from a host that is gone");
-  }
-
-  /// These say how to read the file, and which of its trials are meant.
-  void add_reading_flags(CLI::App& verb) {
-    ForeignFlags& foreign = run_.foreign;
-    add_repeated(verb, "--only", "NAME=VALUES", run_.spec.only,
-                 "Just the trials with these values; after the file, NAME=VALUES alone will do");
-    add_text(verb, "--from", "FORMAT", foreign.from,
-             "autoexperiment, wandb, azure, jaynes or sweepq (default: go by the file's content)");
-    under_heading(for_autoexperiment, verb, [&] {
-      add_repeated(verb, "-f,--fix", "KEY=VALUE", foreign.fixes, "Set a top-level key");
-      add_text(verb, "--filter-cmd", "COMMAND", foreign.filter_command,
-               "Just the jobs for which this exits with 0");
-    });
-  }
-
-  void add_azure_flags(CLI::App& verb) {
-    AzureFlags& azure = run_.foreign.azure;
-    add_repeated(verb, "--steps", "A,B,...", azure.chains,
-                 "Run these, each reading the output of the one before");
-    add_repeated(verb, "--compute", "NAME=TARGET", azure.computes, "Where a compute target runs");
-    add_repeated(verb, "--dataset", "NAME=DIR", azure.datasets, "A registered dataset's folder");
-    add_repeated(verb, "--datastore", "NAME=DIR", azure.datastores, "A datastore's folder");
-    verb.add_flag("--no-packages", azure.skips_packages,
-                  "Use the Python at hand, and build no environments");
-  }
-
-  CLI::App& add_spec_flags(CLI::App& verb) {
-    SpecFlags& spec = run_.spec;
-    add_text(verb, "file", "FILE", spec.file, "The experiment; or give a command after --");
-    add_repeated(verb, "-p,--param", "NAME=VALUES", spec.params,
-                 "a,b,c or 1..5 or log_uniform:1e-5:1e-1");
-    add_text(verb, "--rows", "CSV", spec.rows, "A trial for each row");
-    add_text(verb, "--seeds", "N", spec.seeds, "Run each point with the seeds 0 to N-1");
-    add_text(verb, "--search", "METHOD", spec.search, "grid, random, sobol, tpe or bayes");
-    add_text(verb, "--trials", "N", spec.trials, "How many points to try");
-    add_reading_flags(verb);
-    add_text(verb, "--name", "NAME", spec.name, "The experiment's name");
-    add_text(verb, "--gpus", "N", spec.gpus, "For each trial; 0.5 shares one");
-    add_text(verb, "-j,--jobs,--max-jobs", "N", spec.jobs,
-             "Run N at once, whatever the core count");
-    add_text(verb, "--target", "NAME,...", spec.target,
-             "Where to run, in order of preference (default: local)");
-    add_text(verb, "--priority", "WEIGHT", spec.priority, "Against other experiments (default: 1)");
-    add_repeated(verb, "--metric", "NAME[=REGEX]", spec.metrics,
-                 "A number to read from the output");
-    add_text(verb, "--maximize", "METRIC", spec.maximize, "Rank by this, highest first");
-    add_text(verb, "--minimize", "METRIC", spec.minimize, "Rank by this, lowest first");
-    add_text(verb, "--retries", "N", spec.retries, "Failed attempts to repeat");
-    add_text(verb, "--timeout", "TIME", spec.timeout,
-             "Fail an attempt after this long, such as 20m");
-    add_text(verb, "--max-failures", "N", spec.max_failures,
-             "Stop launching after N failed trials");
-    under_heading(for_autoexperiment, verb, [&] {
-      add_count(verb, "--max-start-attempts", run_.foreign.max_start_attempts,
-                "Skip a job whose start condition has failed N times");
-    });
-    under_heading("For Azure ML steps", verb, [&] { add_azure_flags(verb); });
-    verb.add_flag("--force", run_.force, "Run finished trials again, from empty folders");
-    verb.add_flag("--detach", run_.detach, "Return at once, and leave the trials running");
-    add_takeover(verb);
-    return verb;
-  }
-
-  CLI::App& add_run_verb(const std::string& name) {
-    CLI::App& verb = add_verb(name, "Run what is missing, follow it, and print a ranked table",
-                              R"(  sweepq run sweep.yaml
-  sweepq run --gpus 1 -p lr=0.1,0.01 -p momentum=0.9,0.99 --maximize accuracy -- python train.py
-  sweepq run -p lr=log_uniform:1e-5:1e-1 --search random --trials 20 -- python train.py
-  sweepq run -j 8 --rows jobs.csv -- ./convert {input} {trial_dir}/out)",
-                              [this] {
-                                return replay_ == ReplayOptions{}
-                                           ? run_verb(common_, run_)
-                                           : replay_verb(common_, run_, replay_);
-                              });
-    add_spec_flags(verb)
-        .add_flag("--dry", run_.dry, "Name the jobs that could start now, and stop")
-        ->group(for_autoexperiment);
-    return verb;
-  }
-
-  void add_replay_flags(CLI::App& verb) {
-    add_text(verb, "--trace", "FILE", replay_.trace, "Submit a trace's jobs as they arrive");
-    add_text(verb, "--time-scale", "X", replay_.time_scale, "Multiply arrival times by X");
-    add_text(verb, "--window-start", "N", replay_.window_start, "Measure from job N on");
-    add_count(verb, "--window-end", replay_.window_end, "End with the jobs before N");
-    add_count(verb, "--expected-workers", replay_.expected_workers, "First wait for N GPUs");
-    add_count(verb, "--max-rounds", replay_.max_rounds, "Stop after N rounds");
-    add_text(verb, "--data-dir", "DIR", replay_.data_dir, "What %s in a command stands for");
-    add_text(verb, "--timeline", "CSV", replay_.timeline, "Write each job's attempts here");
-  }
-
-  void add_starting_verbs() {
-    CLI::App& verb = add_run_verb("run");
-    under_heading("To replay a trace", verb, [&] { add_replay_flags(verb); });
-    add_run_verb("build-and-run").group("");  // autoexperiment's name for it, kept out of the help.
-    add_spec_flags(add_verb("plan", "Show the trials and their commands, and change nothing",
-                            R"(  sweepq plan sweep.yaml
-  sweepq plan -p fold=1..5 --json -- python train.py)",
-                            [this] { return plan_verb(common_, run_); }));
-    CLI::App& convert = add_spec_flags(
-        add_verb("convert", "Print a W&B sweep, Azure ML steps or a jaynes file as ours",
-                 R"(  sweepq convert sweep.yaml --gpus 1 > native.yaml
-  sweepq convert . --steps data_prep,model_train > pipeline.yaml
-  sweepq convert .jaynes.yml > sweepq.yaml)",
-                 [this] { return convert_verb(common_, run_); }));
-    convert.get_option("file")->description("The other tool's file or folder");
-    // convert_verb says why it refuses these, so they are parsed but kept out of the help.
-    for (const char* flag : {"--json", "--only", "--rows", "--force", "--detach", "--takeover",
-                             "--fix", "--filter-cmd", "--max-start-attempts"}) {
-      convert.get_option(flag)->group("");
-    }
-  }
-
-  void add_script_verbs() {
-    CLI::App& build =
-        add_verb("build", "Write the sbatch scripts, and submit nothing",
-                 "  sweepq build sweep.yaml --target cluster\n  sweepq build config.yaml",
-                 [this] { return build_verb(common_, run_); });
-    add_text(add_spec_flags(build), "--output", "DIR", run_.output,
-             "Where the scripts go (default: sbatch)");
-
-    CLI::App& each = add_verb("for-each", "Run a command for each job of an autoexperiment config",
-                              "  sweepq for-each config.yaml 'tail -1 {output_file}' mode=train",
-                              [this] { return for_each_verb(common_, run_, each_command_); });
-    add_text(each, "config", "FILE", run_.spec.file, "The config")->required();
-    each.add_option("command", each_command_, "A line for bash, with {variables}")->required();
-    add_reading_flags(each);
-  }
-
-  void add_reading_verbs() {
-    CLI::App& status = add_verb("status", "Show how far experiments have come",
-                                "  sweepq status --watch\n  sweepq status digits --json",
-                                [this] { return status_verb(common_, select_); });
-    status.add_option("experiment", select_.names, "Default: all");
-    status.add_flag("--watch", select_.watch, "Keep it up to date, until Ctrl-C");
-
-    CLI::App& wait = add_verb("wait", "Follow experiments until they are done",
-                              "  sweepq run sweep.yaml --detach && sweepq wait",
-                              [this] { return wait_verb(common_, select_); });
-    wait.add_option("experiment", select_.names, "Default: all");
-    add_takeover(wait);
-
-    add_results_verb();
-
-    CLI::App& logs = add_verb(
-        "logs", "Print a trial's output",
-        "  sweepq logs 3fa2\n  sweepq logs -f 3fa2\n  sweepq logs 3fa2 --series > curve.csv",
-        [this] { return logs_verb(common_, logs_); });
-    logs.add_option("trial", logs_.trial, "The start of its id")->required();
-    CLI::Option* follow = logs.add_flag("-f,--follow", logs_.follow, "Go on until the trial ends");
-    logs.add_flag("--series", logs_.series, "Print every value of its metrics, as CSV")
-        ->excludes(follow);
-    add_count(logs, "--attempt", logs_.attempt, "Just this attempt (default: all, in order)");
-
-    add_verb("why", "Explain why a trial waits, failed or was reused", "  sweepq why 3fa2",
-             [this] { return why_verb(common_, logs_.trial); })
-        .add_option("trial", logs_.trial, "The start of its id")
-        ->required();
-
-    add_verb("doctor", "Check each target, and say what to mend",
-             "  sweepq doctor\n  sweepq doctor cluster",
-             [this] { return doctor_verb(common_, select_); })
-        .add_option("target", select_.names, "Default: all");
-
-    add_verb("gpus", "List this machine's GPUs, and who holds them",
-             "  sweepq gpus\n  sweepq gpus --speeds\n  sweepq gpus --speeds --json > speeds.json",
-             [this] { return shows_speeds_ ? speeds_verb(common_) : gpus_verb(common_); })
-        .add_flag("--speeds", shows_speeds_,
-                  "Show how fast trials have run on each type; with --json, for `simulate`");
-  }
-
-  void add_results_verb() {
-    CLI::App& verb = add_verb("results", "Print trials with their metrics, best first",
-                              R"(  sweepq results --top 5
-  sweepq results digits --where 'lr < 0.1' --sort loss
-  sweepq results digits --group --format csv)",
-                              [this] { return results_verb(common_, results_); });
-    verb.add_option("experiment", results_.names, "Default: all");
-    add_text(verb, "--sort", "NAME[:asc|:desc]", results_.sort,
-             "A metric, a parameter, or seconds");
-    add_text(verb, "--step", "NAME", results_.step, "Just this step of a pipeline");
-    add_count(verb, "--top", results_.top, "Just the first N");
-    add_repeated(verb, "--where", "CONDITION", results_.where,
-                 "Such as state=failed or 'loss < 1'");
-    const auto keep_group = [this](const std::string& text) {
-      results_.group.emplace();
-      for (const std::string_view name : split(text, ',')) {
-        if (!name.empty()) {
-          results_.group->emplace_back(name);
-        }
-      }
-    };
-    verb.add_option_function<std::string>("--group", keep_group,
-                                          "Mean and deviation over seeds, or by these parameters")
-        ->type_name("[NAME,...]")
-        ->expected(0, 1);
-    add_text(verb, "--format", "FORMAT", results_.format, "table, csv, markdown or json");
-  }
-
-  void add_dashboard_verbs() {
-    CLI::App& ui = add_verb("ui", "Serve a live dashboard to your browser",
-                            "  sweepq ui\n  sweepq ui runs.csv timelines/",
-                            [this] { return ui_verb(common_, ui_); });
-    ui.add_option("path", ui_.simulation, "An experiment to open on, or what `simulate` wrote");
-    add_text(ui, "--port", "N", ui_.port, "0 for any free one (default: 8642 if it is free)");
-
-    CLI::App& report = add_verb("report", "Write the dashboard as one file that you can send",
-                                "  sweepq report -o report.html\n  sweepq report digits --logs",
-                                [this] { return report_verb(common_, report_); });
-    report.add_option("name", report_.names,
-                      "Experiments (default: all), or what `simulate` wrote");
-    add_text(report, "-o,--output", "FILE", report_.output, "- for stdout (default: report.html)");
-    add_count(report, "--top", report_.top, "The best N trials of each table (default: 10000)");
-    report.add_flag("--logs", report_.logs, "Add the ends of logs, with whatever they reveal");
-  }
-
-  void add_forecast_verb() {
-    CLI::App& verb = add_verb("forecast", "Predict when the work will end, and what it will cost",
-                              R"(  sweepq forecast
-  sweepq forecast sweep.yaml --probe
-  sweepq forecast digits --compare-target local,cluster --compare-policy min_jct)",
-                              [this] { return forecast_verb(common_, run_, forecast_); });
-    add_spec_flags(verb);
-    verb.remove_option(verb.get_option("--detach"));
-    verb.remove_option(verb.get_option("--takeover"));
-    verb.get_option("file")->description(
-        "An experiment's file or name (default: all that is pending)");
-    for (CLI::Option* flag : verb.get_options()) {
-      const std::string name = flag->get_name();
-      if (name != "file" && name != "--json" && name != "--workspace") {
-        flag->each([this, name](const std::string& /*value*/) { forecast_.flag_of_run = name; });
-      }
-    }
-    add_repeated(verb, "--compare-target", "NAME,...", forecast_.other_targets,
-                 "Also show it on these targets");
-    add_repeated(verb, "--compare-policy", "NAME", forecast_.other_policies,
-                 "Also show it under this policy, or none");
-    verb.add_flag("--probe", forecast_.probe,
-                  "First run a few short trials where no speed is known");
-    add_text(verb, "--probe-time", "TIME", forecast_.probe_time,
-             "Probe for this long (default: 30s)");
-  }
-
-  void add_allocate_verb() {
-    CLI::App& verb = add_verb("allocate", "Divide mixed GPUs among jobs by a policy, once",
-                              R"(  sweepq allocate problem.json
-  sweepq allocate problem.json --policy min_jct --json
-  sweepq allocate jobs.json --throughputs rates.json --parts 4 --split balanced)",
-                              [this] { return allocate_verb(common_, allocate_); });
-    add_text(verb, "problem", "FILE", allocate_.problem, "The cluster and the jobs")->required();
-    add_text(verb, "--policy", "NAME", allocate_.policy, "In place of the file's");
-    add_text(verb, "--throughputs", "FILE", allocate_.throughputs,
-             "Rates by job type, for those that the file leaves out");
-    add_text(verb, "--solver", "NAME", allocate_.solver,
-             "fast, or lp for the plain linear program");
-    add_count(verb, "--parts", allocate_.parts, "Solve N parts apart, on threads (POP)");
-    add_text(verb, "--split", "HOW", allocate_.split, "modulo (the default) or balanced");
-    add_text(verb, "--seed", "N", allocate_.seed, "For fifo and gandiva (default: 0)");
-  }
-
-  CLI::App& add_selection(CLI::App& verb) {
-    CLI::Option* names =
-        verb.add_option("name", select_.names, "Experiments, or the starts of trials' ids");
-    verb.add_flag("--all", select_.all, "Everything in the workspace")->excludes(names);
-    add_takeover(verb);
-    return verb;
-  }
-
-  void add_changing_verbs() {
-    add_selection(add_verb("stop", "Stop trials or experiments",
-                           "  sweepq stop digits\n  sweepq stop 3fa2\n  sweepq stop --all",
-                           [this] { return stop_verb(common_, select_); }))
-        .add_flag("--detach", select_.detach, "Do not wait for their processes to end");
-
-    CLI::App& retry = add_selection(
-        add_verb("retry", "Run failed trials again",
-                 "  sweepq retry\n  sweepq retry digits --stopped\n  sweepq retry 3fa2",
-                 [this] { return retry_verb(common_, select_); }));
-    retry.get_option("name")->description(
-        "Experiments, or the starts of trials' ids (default: all)");
-    retry.add_flag("--stopped", select_.stopped_too, "Those that were stopped, too");
-    retry.add_flag("--detach", select_.detach, "Return at once, and leave the trials running");
-
-    CLI::App& resume = add_verb("resume", "Go on after a crash or a reboot", "  sweepq resume",
-                                [this] { return resume_verb(common_, select_); });
-    resume.add_flag("--detach", select_.detach, "Return at once, and leave the trials running");
-    add_takeover(resume);
-
-    add_selection(add_verb("clean", "Delete the outputs, logs and results of trials or experiments",
-                           "  sweepq clean digits\n  sweepq clean --all",
-                           [this] { return clean_verb(common_, select_); }));
-  }
-
-  void add_simulate_verb() {
-    CLI::App& verb = add_verb("simulate", "Replay a workload on a cluster, under a policy",
-                              std::string(simulate_examples),
-                              [this] { return simulate_verb(common_, simulate_); });
-    for (const SimulateFlag& flag : simulate_flags()) {
-      std::vector<std::string>& values = simulate_[std::string(flag.name())];
-      if (flag.operand.empty()) {
-        verb.add_flag_callback(flag.names, [&values] { values.emplace_back(); }, flag.help);
-      } else {
-        add_repeated(verb, flag.names, flag.operand, values, flag.help);
-      }
-    }
-  }
-
-  void add_completions_verb() {
-    add_verb("completions", "Print a script that completes verbs, flags and names in a shell",
-             "  source <(sweepq completions bash)\n  sweepq completions fish | source",
-             [this] { return completions_verb(common_, shell_); })
-        .add_option("shell", shell_, "bash, zsh or fish")
-        ->required();
-  }
-
-  void add_schema_verb() {
-    add_verb(
-        "schema", "Print the JSON Schema of an experiment's file, for editors",
-        "  sweepq schema > experiment.schema.json\n  sweepq schema --config > config.schema.json",
-        [this] { return schema_verb(is_for_config_); })
-        .add_flag("--config", is_for_config_, "That of sweepq.yaml instead");
-  }
-
-  /// They are for the Python package, and so are kept out of the help.
-  void add_python_verbs() {
-    add_verb("connect", "", "", [this] { return connect_verb(common_); }).group("");
-    const auto run = [this] { return python_run_verb(common_, run_); };
-    add_spec_flags(add_verb("python-run", "", "", run)).group("");
-    const auto calls = [this] { return python_calls_verb(common_, run_); };
-    add_spec_flags(add_verb("python-calls", "", "", calls)).group("");
-  }
-
-  std::string invoked_as() const {
-    const auto chosen = app_.get_subcommands();
-    return chosen.empty() ? "sweepq" : "sweepq " + chosen.front()->get_name();
-  }
-
-  /// Moves each `name=a,b` that follows the file to `--only`.
-  std::vector<std::string> without_filters(std::vector<std::string> words) {
-    const auto is_filter = [this](const std::string& word) {
-      return run_.spec.file && !word.starts_with('-') && word.find('=') != std::string::npos;
-    };
-    std::ranges::copy_if(words, std::back_inserter(run_.spec.only), is_filter);
-    std::erase_if(words, is_filter);
-    return words;
-  }
-
-  void refuse_extras(const std::vector<std::string>& extras, bool has_command) const {
-    const auto chosen = app_.get_subcommands();
-    const CLI::App& app = chosen.empty() ? app_ : *chosen.front();
-    const bool takes_command = app.get_option_no_throw("--param") != nullptr;
-    if (has_command && !takes_command) {
-      throw Error(fmt::format("`{}` takes no command after --", invoked_as()), "remove it");
-    }
-    if (extras.empty()) {
-      return;
-    }
-    const std::string& word = extras.front();
-    std::vector<std::string> known;
-    if (word.starts_with('-')) {
-      for (const CLI::Option* option : app.get_options()) {
-        known.push_back(option->get_name());
-      }
-      const auto match = nearest(word.substr(0, word.find('=')), known);
-      throw Error(
-          fmt::format("`{}` has no flag {}", invoked_as(), word),
-          match ? fmt::format("did you mean {}?", *match) : "see `" + invoked_as() + " --help`");
-    }
-    if (!chosen.empty()) {
-      throw Error(
-          fmt::format("`{}` does not expect '{}'", invoked_as(), word),
-          takes_command ? "put -- before the command" : "see `" + invoked_as() + " --help`");
-    }
-    for (const auto& [verb, action] : actions_) {
-      if (!verb->get_group().empty()) {
-        known.push_back(verb->get_name());
-      }
-    }
-    std::ranges::sort(known);
-    throw Error(fmt::format("there is no verb '{}'", word), suggest(word, known));
-  }
-
-  CLI::App app_{"Runs a training script over a space of parameters, on the hardware at hand.",
-                "sweepq"};
-  std::map<const CLI::App*, std::function<ExitStatus()>> actions_;
-  CommonOptions common_;
-  RunOptions run_;
-  std::string each_command_;
-  std::string shell_;
-  bool is_for_config_ = false;
-  ReplayOptions replay_;
-  SelectOptions select_;
-  bool shows_speeds_ = false;
-  LogsOptions logs_;
-  ResultsOptions results_;
-  UiOptions ui_;
-  ReportOptions report_;
-  AllocateOptions allocate_;
-  ForecastOptions forecast_;
-  SimulateOptions simulate_;
-};
+  throw Error(fmt::format("`{}` does not expect '{}'", invoked_as(app), word),
+              takes_command(app) ? "put -- before the command" : see_help(app));
+}
 
 }  // namespace
 
 ExitStatus run_command_line(std::vector<std::string> arguments) {
-  return Parser().run(std::move(arguments));
+  const std::unique_ptr<Grammar> grammar = make_grammar();
+  CLI::App& app = grammar->app();
+  if (!arguments.empty() && arguments.front() == "--complete") {
+    print_completions(app, std::span(arguments).subspan(1));
+    return ExitStatus::ok;
+  }
+  if (!arguments.empty() && arguments.front() == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
+
+  // What follows `--` is the user's command, and CLI11 must not read it.
+  const auto dashes = std::ranges::find(arguments, "--");
+  const bool has_command = dashes != arguments.end();
+  grammar->spec_flags().command.assign(has_command ? dashes + 1 : dashes, arguments.end());
+  arguments.erase(dashes, arguments.end());
+  std::ranges::reverse(arguments);
+  try {
+    app.parse(arguments);
+  } catch (const CLI::Success& help_or_version) {
+    app.exit(help_or_version);
+    return ExitStatus::ok;
+  } catch (const CLI::ParseError& error) {
+    throw Error(error.what(), see_help(app));
+  }
+
+  if (has_command && !takes_command(app)) {
+    throw Error(fmt::format("`{}` takes no command after --", invoked_as(app)), "remove it");
+  }
+  std::vector<std::string> extras = app.remaining(/*recurse=*/true);
+  take_filters(extras, grammar->spec_flags());
+  if (!extras.empty()) {
+    refuse_extra(app, extras.front());
+  }
+  if (const CLI::App* verb = chosen_verb(app)) {
+    return grammar->run(*verb);
+  }
+  fmt::print(stderr, "{}", app.help());
+  return ExitStatus::bad_input;
 }
 
 }  // namespace sweepq

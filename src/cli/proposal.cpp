@@ -90,10 +90,11 @@ std::vector<Proposal> propose(Reading reading, const Config& config, const Works
     apply_target_defaults(part, whole);
     const Proposal& proposal =
         proposals.emplace_back(std::move(part), whole, workspace, reading.obstacle);
-    std::ranges::for_each(proposal.work()->experiment.warnings, warn);
-    if (config.policy) {
-      std::ranges::for_each(check_policy(*config.policy, proposal.work()->experiment), warn);
-    }
+    const Experiment& experiment = proposal.work()->experiment;
+    std::ranges::for_each(experiment.warnings, warn);
+    std::ranges::for_each(
+        config.policy ? check_policy(*config.policy, experiment) : check_without_policy(experiment),
+        warn);
     tell_of_idle_clouds(proposal);
     steps.push_back(&proposal.work()->step());
   }

@@ -59,6 +59,13 @@ void Forecaster::configure(const Config& config) {
   }
 }
 
+void Forecaster::note_new_speeds() {
+  has_new_speeds_ = true;
+  if (!is_at_work_ && !latest_.experiments.empty()) {
+    plan_next();
+  }
+}
+
 std::optional<Forecast> Forecaster::forecast_of(std::span<const std::string> experiments) const {
   std::optional<Forecast> all;
   for (const std::string& name : experiments) {
@@ -78,6 +85,7 @@ std::optional<Forecast> Forecaster::forecast_of(std::span<const std::string> exp
 void Forecaster::refresh() {
   is_at_work_ = true;
   is_outdated_ = false;
+  has_new_speeds_ = false;
   auto round = std::make_shared<Round>(Round{
       {.now = wall_time(), .running = hooks_.running(), .targets = targets(), .config = config_}});
   const auto work = [round, workspace = workspace_, known = survey_.remembered()] {
@@ -106,15 +114,28 @@ void Forecaster::take(Round& round) {
   is_at_work_ = false;
   latest_ = std::move(round.prediction);
   made_ = round.situation.now;
-  Duration pause = longest_pause;
+  effort_ = round.effort;
+  resting_.restart();
   for (const auto& [name, predicted] : latest_.experiments) {
-    // The time left is then never off by more than a part in a hundred for being old.
-    pause = std::min(pause, whole_seconds(predicted.forecast.value_or(Forecast{}).seconds / 100));
     tell_of_deadline(name, predicted);
   }
-  timer_.set(std::max({is_outdated_ ? 0ms : pause, shortest_pause, round.effort * rest_to_work}));
+  plan_next();
   std::ranges::for_each(latest_.rentals, hooks_.rent);
   hooks_.on_change();
+}
+
+void Forecaster::plan_next() {
+  Duration pause = is_outdated_ ? 0ms : longest_pause;
+  for (const auto& [name, predicted] : latest_.experiments) {
+    if (predicted.forecast) {
+      // The time left is then never off by more than a part in a hundred for being old.
+      pause = std::min(pause, whole_seconds(predicted.forecast->seconds / 100));
+    } else if (has_new_speeds_ || predicted.unmeasured_steps.empty()) {
+      pause = 0ms;  // What it lacked, a speed or a host, may be there now.
+    }
+  }
+  const Duration rest = std::max({pause, shortest_pause, effort_ * rest_to_work});
+  timer_.set(std::max(rest - resting_.elapsed(), 0ms));
 }
 
 void Forecaster::tell_of_deadline(const std::string& name, const ExperimentPrediction& predicted) {

@@ -38,6 +38,8 @@ class Forecaster {
   /// Whenever somebody submits or resumes work.
   void configure(const Config& config);
 
+  void note_new_speeds();
+
   TargetSurvey& survey() { return survey_; }
   KnownTargets targets() { return survey_.present(engine_.state()); }
 
@@ -54,6 +56,7 @@ class Forecaster {
 
   void refresh();
   void take(Round& round);
+  void plan_next();
   void tell_of_deadline(const std::string& name, const ExperimentPrediction& predicted);
 
   EventLoop& loop_;
@@ -67,6 +70,9 @@ class Forecaster {
   TimePoint made_;
   bool is_at_work_ = false;
   bool is_outdated_ = false;
+  bool has_new_speeds_ = false;
+  Duration effort_{};
+  Stopwatch resting_;
   /// The experiments that have been said to be late.
   std::set<std::string> late_;
   Timer timer_;

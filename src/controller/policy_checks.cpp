@@ -40,4 +40,12 @@ std::vector<std::string> check_policy(const PolicyRules& rules, const Experiment
   return warnings;
 }
 
+std::vector<std::string> check_without_policy(const Experiment& experiment) {
+  if (!experiment.step.scheduling.preemptible) {
+    return {};
+  }
+  return {warning({}, "no policy is set, so nothing will move the trials that are `preemptible`",
+                  "name one as `policy` in sweepq.yaml")};
+}
+
 }  // namespace sweepq

@@ -11,4 +11,7 @@ namespace sweepq {
 /// no such policy.
 std::vector<std::string> check_policy(const PolicyRules& rules, const Experiment& experiment);
 
+/// The same where no policy is set.
+std::vector<std::string> check_without_policy(const Experiment& experiment);
+
 }  // namespace sweepq

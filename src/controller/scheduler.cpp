@@ -56,6 +56,7 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
           [this](const std::string& target) -> Target& { return targets_.at(target); },
           [this] {
             governor_.note_new_estimates();
+            forecaster_.note_new_speeds();
             step();
           }),
       governor_(

@@ -215,6 +215,13 @@ def test_a_policy_says_what_it_does_not_weigh(project, trainees):
     assert "min_jct does not weigh `deadline`" in warnings
 
 
+def test_preemptible_without_a_policy_is_warned_of(project, trainees):
+    project.write("exp.yaml", "command: 'true'\npreemptible: true")
+    assert "no policy is set" in project.sweepq("plan", "exp.yaml").stderr
+    trainees.configure("min_jct")
+    assert "no policy is set" not in project.sweepq("plan", "exp.yaml").stderr
+
+
 def test_trials_take_turns_in_a_packed_allocation(site, project, trainees):
     gpus = give_gpus(project, "fast", "fast")
     gpus.gpus[0]["memory.used"] = gpus.gpus[1]["memory.used"] = 2048

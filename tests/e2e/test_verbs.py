@@ -44,6 +44,16 @@ def test_plan_shows_exact_commands_and_what_is_done(project):
     assert project.counts() == {"succeeded": 1}
 
 
+@pytest.mark.parametrize("flag", ["--detach", "--takeover"])
+def test_plan_says_that_a_flag_of_run_has_no_effect(project, flag):
+    plain = project.sweepq("plan", "--", "true")
+    flagged = project.sweepq("plan", flag, "--", "true")
+
+    assert flagged.stdout == plain.stdout
+    assert f"{flag} has no effect on `plan`" in flagged.stderr
+    assert flag not in project.sweepq("plan", "--help").stdout
+
+
 def test_status_shows_counts_and_what_runs(project, gates):
     submit(project, "a,b,c")
     gates.open("a")
