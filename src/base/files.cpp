@@ -82,10 +82,6 @@ std::string read_rest(const Fd& file, std::size_t most, const Path& name) {
   return content;
 }
 
-std::string escape_glob(std::string_view text) {
-  return with_backslashes(text, "*?[]\\");
-}
-
 }  // namespace
 
 Fd& Fd::operator=(Fd&& other) noexcept {
@@ -232,6 +228,10 @@ std::vector<std::string> list_folder(const Path& path) {
     throw SystemError("list " + path.string(), error.value());
   }
   return names;
+}
+
+std::string escape_glob(std::string_view text) {
+  return with_backslashes(text, "*?[]\\");
 }
 
 std::vector<Path> match_glob(const Path& folder, std::string_view pattern) {

@@ -81,6 +81,9 @@ void remove_tree(const Path& path);
 /// The names in a folder, in no order. Empty if there is no such folder.
 std::vector<std::string> list_folder(const Path& path);
 
+/// A shell pattern that matches just this text.
+std::string escape_glob(std::string_view text);
+
 /// The paths that match a shell pattern, which is relative to `folder` unless it is absolute.
 std::vector<Path> match_glob(const Path& folder, std::string_view pattern);
 

@@ -218,6 +218,12 @@ def test_inside_an_allocation_the_local_target_keeps_to_what_slurm_granted(site,
     assert "this machine offers 3" in project.lines("refusal")[0]
 
 
+def test_doctor_does_not_take_a_failed_sinfo_for_a_cluster_without_nodes(site, project):
+    site.intercept("sinfo", "echo Socket timed out >&2; exit 1")
+
+    assert "Socket timed out" in project.sweepq("doctor", "cluster", status=2).stdout
+
+
 def test_doctor_passes_a_sound_target_and_says_what_to_mend(site, project):
     project.write(
         "sweepq.yaml", "targets: {good: {type: slurm}, typo: {type: slurm, partition: mian}}"

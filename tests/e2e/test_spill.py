@@ -126,6 +126,45 @@ def test_a_job_that_starts_after_it_was_pulled_back_runs_nothing(project, site):
     assert starts(project) == [("1", ":local", "1"), ("2", ":local", "1")]
 
 
+def test_a_cancellation_that_comes_too_late_spares_the_rest_of_the_array(project, site):
+    set_up(project, {"local": LOCAL, "held": HELD}, [1, 2, 3])
+    project.sweepq("run", "exp.yaml", "--detach")
+    wait_for_queued(project, 2)
+    site.intercept("squeue", "echo Unable to contact slurm controller >&2; exit 1")
+    wait_until(lambda: "cannot be reached" in site.why(1)["reason"], "Slurm to be missed")
+    open_gate(project, 1)
+    starts(project, 2)  # Trial 3 runs here, and its job has yet to be cancelled.
+    release_jobs(site)
+    starts(project, 3)
+    wait_until(lambda: len(site.cluster.jobs()) == 1, "its job to come and go")
+
+    site.intercept("squeue", "")
+    wait_until(lambda: project.counts() == {"succeeded": 1, "running": 2}, "Slurm to be seen")
+    open_gate(project)
+
+    assert [row["attempts"] for row in project.json("wait")] == [1, 1, 1]
+    assert site.calls("scancel") == []
+
+
+def test_a_new_controller_clears_away_a_batch_that_was_pulled_back(project, site):
+    site.intercept("scancel", "exit 0")
+    set_up(project, {"local": LOCAL, "held": HELD}, [1, 2])
+    project.sweepq("run", "exp.yaml", "--detach")
+    wait_for_queued(project, 1)
+    open_gate(project, 1)
+    starts(project, 2)
+    os.kill(project.controller_pid(), signal.SIGKILL)
+
+    project.sweepq("resume", "--detach")
+    release_jobs(site)
+    wait_until(lambda: site.cluster.jobs() == [], "the job to come and go")
+    open_gate(project)
+    project.sweepq("wait")
+
+    assert list(project.workspace.glob("slurm/batches/*")) == []
+    assert starts(project) == [("1", ":local", "1"), ("2", ":local", "1")]
+
+
 def test_a_job_that_has_just_started_is_left_to_run(project, site):
     set_up(project, {"local": LOCAL, "held": HELD}, [1, 2])
     project.sweepq("run", "exp.yaml", "--detach")

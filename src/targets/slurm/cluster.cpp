@@ -458,7 +458,8 @@ std::vector<std::string> Cluster::take_known_ids(std::set<Slot>& slots,
   std::map<std::string, std::vector<int>> by_batch;
   std::erase_if(slots, [&](const Slot& slot) {
     const auto batch = batches_.find(slot.batch);
-    if (batch == batches_.end() || batch->second.has_lost_its_id) {
+    if (batch == batches_.end() || batch->second.has_lost_its_id ||
+        !batch->second.members.contains(slot.index)) {
       return true;
     }
     if (batch->second.phase != Phase::accepted) {

@@ -252,6 +252,9 @@ ClusterFacts read_cluster_facts(const SlurmAccess& slurm) {
   const Finished sinfo =
       slurm.run({"sinfo", "--noheader", "--all", "--exact",
                  format_option({"Partition", "CPUs", "Memory", "Gres", "Time", "DefaultTime"})});
+  if (!sinfo.succeeded()) {
+    facts.problem = complaint_in(sinfo);
+  }
   facts.nodes = parse_sinfo(sinfo.output);
   return facts;
 }

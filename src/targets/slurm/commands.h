@@ -121,7 +121,7 @@ struct NodeKind {
 struct ClusterFacts {
   int largest_array = 1001;
   std::vector<NodeKind> nodes;
-  /// If there is one, the rest is Slurm's defaults.
+  /// If there is one, the rest may be no more than Slurm's defaults.
   std::string problem;
 
   /// Those of a partition, or of any in a list, or else of the default one.

@@ -44,7 +44,9 @@ QueueTarget::QueueTarget(EventLoop& loop, std::string name, const Work& work,
       cluster_(loop, workspace_, SlurmAccess(work.variables, work.step().slurm.value()), *this),
       submit_timer_(loop, [this] { submit_next(); }),
       watch_timer_(loop, [this] { watch_running(); }) {
+  std::vector<BatchFolder> folders;
   for (const auto& [folder, record] : BatchFolder::inherited_by(name_, workspace_)) {
+    folders.push_back(folder);
     const auto shared = std::make_shared<const BatchRecord>(record);
     for (int index = 0; index < std::ssize(record.attempts); ++index) {
       if (!folder.is_called_off(index)) {
@@ -54,11 +56,12 @@ QueueTarget::QueueTarget(EventLoop& loop, std::string name, const Work& work,
     }
   }
   // Adoption is over by then, and what nobody has adopted had been seen through already.
-  loop_.post([this] {
-    for (const auto& [attempt, origin] : std::exchange(inherited_, {})) {
-      const auto sibling = by_slot_.lower_bound({origin.first.batch, 0});
-      if (sibling == by_slot_.end() || sibling->first.batch != origin.first.batch) {
-        workspace_.move_to_trash(BatchFolder::named(origin.first.batch, workspace_).path());
+  loop_.post([this, folders] {
+    inherited_.clear();
+    for (const BatchFolder& folder : folders) {
+      const auto adopted = by_slot_.lower_bound({folder.token(), 0});
+      if (adopted == by_slot_.end() || adopted->first.batch != folder.token()) {
+        workspace_.move_to_trash(folder.path());
       }
     }
   });

@@ -17,42 +17,6 @@
 namespace sweepq {
 namespace {
 
-/// The words of a script's `#SBATCH` lines, which count only before its first command.
-std::vector<std::string> directives_of(const std::string& text) {
-  static const RE2 word(R"(\s*((?:[^\s"'#\\]|\\.|"[^"]*"|'[^']*')+))");
-  static const RE2 quoting(R"re(\\(.)|"([^"]*)"|'([^']*)')re");
-  constexpr std::string_view marker = "#SBATCH";
-  std::vector<std::string> words;
-  for (const std::string_view line : split(text, '\n')) {
-    if (!trim(line).empty() && !trim(line).starts_with('#')) {
-      break;
-    }
-    re2::StringPiece rest(line.data(), line.starts_with(marker) ? line.size() : 0);
-    rest.remove_prefix(std::min(marker.size(), rest.size()));
-    for (std::string found; RE2::Consume(&rest, word, &found);) {
-      RE2::GlobalReplace(&found, quoting, R"(\1\2\3)");
-      words.push_back(found);
-    }
-  }
-  return words;
-}
-
-/// Fills in sbatch's `%j` and its like.
-std::string expand_output_pattern(std::string_view pattern, const JobRow& row,
-                                  const std::string& user) {
-  const std::map<char, std::string> values{{'%', "%"},    {'j', row.id},   {'J', row.id},
-                                           {'A', row.id}, {'x', row.name}, {'u', user},
-                                           {'t', "0"},    {'n', "0"}};
-  std::string path;
-  while (!pattern.empty()) {
-    const auto value =
-        pattern.size() > 1 && pattern[0] == '%' ? values.find(pattern[1]) : values.end();
-    path += value == values.end() ? pattern.substr(0, 1) : value->second;
-    pattern.remove_prefix(value == values.end() ? 1 : 2);
-  }
-  return path;
-}
-
 std::optional<std::string> last_id_in_log(const ScriptJob& script) {
   std::optional<std::string> last;
   if (script.job_id_pattern && script.log) {
@@ -132,6 +96,25 @@ std::string standalone_script(const Job& job) {
                       job.resources.nodes, shell_quote(ranks));
 }
 
+std::vector<std::string> directives_of(const std::string& text) {
+  static const RE2 word(R"(\s*((?:[^\s"'#\\]|\\.|"[^"]*"|'[^']*')+))");
+  static const RE2 quoting(R"re(\\(.)|"([^"]*)"|'([^']*)')re");
+  constexpr std::string_view marker = "#SBATCH";
+  std::vector<std::string> words;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!trim(line).empty() && !trim(line).starts_with('#')) {
+      break;
+    }
+    re2::StringPiece rest(line.data(), line.starts_with(marker) ? line.size() : 0);
+    rest.remove_prefix(std::min(marker.size(), rest.size()));
+    for (std::string found; RE2::Consume(&rest, word, &found);) {
+      RE2::GlobalReplace(&found, quoting, R"(\1\2\3)");
+      words.push_back(found);
+    }
+  }
+  return words;
+}
+
 ScriptJob script_job_of(const Job& job) {
   return render_script_job(job.work->step(), job.params,
                            with_checkpoint(job, stand_in_bindings(job)));
@@ -169,9 +152,10 @@ ChildCommand prepare_script(const Job& job, const ScriptJob& script, const Clust
   // Slurm fails a job whose log has no folder, and says so nowhere.
   const std::vector<std::string> directives = directives_of(script.text);
   const std::optional<std::string> output = option_value(directives, "output", 'o');
-  for (const Path& log : {script.log.value_or(""), output ? script.workdir / *output : ""}) {
+  const std::optional<std::string> errors = option_value(directives, "error", 'e');
+  for (const Path& log : {script.log.value_or(""), Path(output.value_or("")), Path(errors.value_or(""))}) {
     if (!log.empty() && log.parent_path().native().find('%') == std::string::npos) {
-      make_folders(log.parent_path());
+      make_folders((script.workdir / log).parent_path());
     }
   }
 
@@ -198,27 +182,6 @@ ChildCommand prepare_script(const Job& job, const ScriptJob& script, const Clust
   command.argv.insert(command.argv.end(), options.begin(), options.end());
   command.argv.push_back(file);
   return command;
-}
-
-void link_log(const Job& job, const ScriptJob& script, const JobRow& row) {
-  std::optional<Path> log = script.log;
-  if (const auto output = option_value(directives_of(script.text), "output", 'o'); output && !log) {
-    log = script.workdir /
-          expand_output_pattern(*output, row, job.work->variables.get("USER").value_or(""));
-  }
-  std::error_code already_there;
-  if (log) {
-    fs::create_directory(folder_of(job).path(), already_there);
-    fs::create_symlink(*log, folder_of(job).log(), already_there);
-  }
-}
-
-bool may_have_run(const Job& job, const ScriptJob& script) {
-  static const RE2 needs_more_than_the_id("%[^jJA]");
-  const std::string output = option_value(directives_of(script.text), "output", 'o').value_or("");
-  std::error_code unreadable;
-  return RE2::PartialMatch(output, needs_more_than_the_id) ||
-         fs::exists(folder_of(job).log(), unreadable) || unreadable;
 }
 
 std::optional<JobRow> find_own_job(const ScriptJob& script, const std::vector<JobRow>& jobs,

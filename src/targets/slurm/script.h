@@ -17,6 +17,9 @@ namespace sweepq {
 /// A script that runs a `command` trial with nothing of sweepq's, for `sweepq build`.
 std::string standalone_script(const Job& job);
 
+/// The words of a script's `#SBATCH` lines, which count only before its first command.
+std::vector<std::string> directives_of(const std::string& text);
+
 /// The job's own script, with its newest checkpoint.
 ScriptJob script_job_of(const Job& job);
 
@@ -29,12 +32,6 @@ Path script_path(const ScriptJob& script, const BatchFolder& folder);
 /// Writes the script and makes the folders that it needs. Returns the command that submits it.
 ChildCommand prepare_script(const Job& job, const ScriptJob& script, const ClusterFacts& facts,
                             const BatchFolder& folder);
-
-/// Makes the attempt's log a link to where the script's output goes, if that is elsewhere.
-void link_log(const Job& job, const ScriptJob& script, const JobRow& row);
-
-/// After `link_log`. Slurm makes a job's log as it starts the job, so one with no log has not run.
-bool may_have_run(const Job& job, const ScriptJob& script);
 
 /// The live job that is this script's, among those that `is_taken` does not rule out.
 std::optional<JobRow> find_own_job(const ScriptJob& script, const std::vector<JobRow>& jobs,

@@ -21,7 +21,7 @@ void ScriptWatch::note(const Job& job, const JobRow& row) {
     running_.emplace();
     silent_.restart();
     started_ = started_.value_or(wall_time());
-    link_log(job, script_, row);
+    script_log_.emplace(job, script_, row).link();
   }
 }
 
@@ -29,8 +29,12 @@ bool ScriptWatch::has_passed_a_limit() {
   if (!running_ || cause_) {
     return false;
   }
+  const ScriptLog& script_log = script_log_.value();
+  if (!path_exists(log_)) {
+    script_log.link();  // Slurm may not have made the file when the job was first seen to run.
+  }
   // A job with a life of its own may load data for an hour before its first line.
-  const std::int64_t bytes = size_of_file(log_);
+  const std::int64_t bytes = script_log.size();
   if (std::exchange(bytes_, bytes) != bytes || (bytes == 0 && script_.has_own_life)) {
     silent_.restart();
   }
@@ -43,7 +47,8 @@ bool ScriptWatch::has_passed_a_limit() {
 }
 
 Outcome ScriptWatch::conclude(const Job& job, const JobRow& row, bool stopped) const {
-  link_log(job, script_, row);
+  const ScriptLog script_log(job, script_, row);
+  script_log.link();
   Outcome outcome = outcome_by_slurm(row, stopped);
   outcome.started = started_.value_or(outcome.ended);
   // It may have ended by itself since the last look at the queue, before we could cancel it.
@@ -58,7 +63,7 @@ Outcome ScriptWatch::conclude(const Job& job, const JobRow& row, bool stopped) c
              !script_.done_when.empty()) {
     outcome.cause = Cause::preemption;  // Its users cancel a job to have it submitted afresh.
   } else if (!row.has_ended() && !stopped && script_.done_when.empty() &&
-             (started_ || may_have_run(job, script_))) {
+             (started_ || script_log.may_exist())) {
     // It may well have finished, so to run it again for free could do its work twice.
     outcome.cause = Cause::exit;
     outcome.detail += "; give `done_when`, so that sweepq can tell without Slurm";

@@ -7,6 +7,7 @@
 #include "spec/script_job.h"
 #include "targets/slurm/commands.h"
 #include "targets/work.h"
+#include "targets/slurm/script_log.h"
 
 namespace sweepq {
 
@@ -26,6 +27,8 @@ class ScriptWatch {
  private:
   ScriptJob script_;
   Path log_;
+  /// Once it has been seen to run.
+  std::optional<ScriptLog> script_log_;
   std::optional<Duration> timeout_;
   std::optional<TimePoint> started_;
   std::optional<Stopwatch> running_;

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "spec/script_job.h"
+#include "targets/slurm/commands.h"
+#include "targets/work.h"
+
+namespace sweepq {
+
+/// Where the output of a user's own script goes. Its `--output` may name it by what squeue does not
+/// tell, such as the node, and an array has a log for each task.
+class ScriptLog {
+ public:
+  ScriptLog(const Job& job, const ScriptJob& script, const JobRow& row);
+
+  /// Makes the attempt's log a link to it, if it is elsewhere and can be told from other jobs'.
+  void link() const;
+
+  /// Of all the files that may be it.
+  std::int64_t size() const;
+
+  /// After `link`. Slurm makes a job's log as it starts the job, so one with no log has not run.
+  bool may_exist() const;
+
+ private:
+  Path link_;
+  Path workdir_;
+  /// The script's `--output`, as it is written.
+  std::string output_;
+  /// At most one is set: the file, or else a shell pattern for it.
+  std::optional<Path> file_;
+  std::optional<std::string> pattern_;
+  bool is_pattern_this_jobs_ = false;
+};
+
+}  // namespace sweepq
