@@ -43,7 +43,7 @@ struct Tally {
   double mean() const { return finite_count == 0 ? worst_loss : finite_sum / finite_count; }
 };
 
-Standing standing_of(const PruneRule& rule, const Tally& tally) {
+Score score_of(const PruneRule& rule, const Tally& tally) {
   if (rule.method == Method::bandit) {
     return {.own = tally.best, .shown = tally.best};
   }
@@ -132,7 +132,7 @@ class Pruner::State {
     if (checkpoint == checkpoint_before) {
       return rule_.recheck && checkpoint > 0;
     }
-    bracket.board.extend(run.point, run.seed, checkpoint, standing_of(rule_, tally));
+    bracket.board.extend(run.point, run.seed, checkpoint, score_of(rule_, tally));
     // Only the slowest seed moves its point on.
     return bracket.board.common_step(run.point) > checkpoint_before;
   }
@@ -143,11 +143,11 @@ class Pruner::State {
     }
     Scoreboard& board = bracket_of(run.point).board;
     const double step = board.common_step(run.point);
-    const std::optional<Standing> standing = board.standing(run.point, step);
-    if (!standing) {
+    const std::optional<Score> score = board.score(run.point, step);
+    if (!score) {
       return std::nullopt;
     }
-    const double own = rule_.strict ? standing->own : best_by_now(run.point);
+    const double own = rule_.strict ? score->own : best_by_now(run.point);
     auto reason = reason_to_prune(rule_, objective_, {step, own, board.ranking(step)});
     if (!reason) {
       return std::nullopt;

@@ -12,18 +12,18 @@ constexpr double any_step = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
-void Curve::extend(double step, Standing standing) {
-  if (marks_.empty() || marks_.back().standing != standing) {
-    marks_.push_back({step, standing});
+void Curve::extend(double step, Score score) {
+  if (marks_.empty() || marks_.back().score != score) {
+    marks_.push_back({step, score});
   }
   reached_ = step;
 }
 
-std::optional<Standing> Curve::at(double step) const {
+std::optional<Score> Curve::at(double step) const {
   if (step > reached_ || marks_.empty() || step < marks_.front().step) {
     return std::nullopt;
   }
-  return std::prev(std::ranges::upper_bound(marks_, step, {}, &Mark::step))->standing;
+  return std::prev(std::ranges::upper_bound(marks_, step, {}, &Mark::step))->score;
 }
 
 void Scoreboard::restart(std::uint64_t point, int seed) {
@@ -31,12 +31,12 @@ void Scoreboard::restart(std::uint64_t point, int seed) {
   revise(runs, 0, any_step, [&] { runs[seed] = {}; });
 }
 
-void Scoreboard::extend(std::uint64_t point, int seed, double step, Standing standing) {
+void Scoreboard::extend(std::uint64_t point, int seed, double step, Score score) {
   Runs& runs = points_[point];
   const auto found = runs.find(seed);
   const bool was_running = found != runs.end() && !found->second.is_finished;
   const auto change = [&] {
-    runs[seed].curve.extend(step, standing);
+    runs[seed].curve.extend(step, score);
     runs[seed].is_finished = false;
   };
   if (was_running) {
@@ -61,7 +61,7 @@ double Scoreboard::common_step(std::uint64_t point) const {
   return common == any_step ? 0 : common;
 }
 
-std::optional<Standing> Scoreboard::standing(std::uint64_t point, double step) const {
+std::optional<Score> Scoreboard::score(std::uint64_t point, double step) const {
   return mean_of(points_.at(point), step);
 }
 
@@ -86,17 +86,17 @@ std::span<const double> Scoreboard::ranking(double step) {
   return values;
 }
 
-std::optional<Standing> Scoreboard::mean_of(const Runs& runs, double step) {
-  Standing sum{0, 0};
+std::optional<Score> Scoreboard::mean_of(const Runs& runs, double step) {
+  Score sum{0, 0};
   int count = 0;
   for (const auto& [seed, run] : runs) {
-    if (const auto standing = run.curve.at(step)) {
-      sum.own += standing->own;
-      sum.shown += standing->shown;
+    if (const auto score = run.curve.at(step)) {
+      sum.own += score->own;
+      sum.shown += score->shown;
       ++count;
     }
   }
-  return count == 0 ? std::nullopt : std::optional(Standing{sum.own / count, sum.shown / count});
+  return count == 0 ? std::nullopt : std::optional(Score{sum.own / count, sum.shown / count});
 }
 
 std::optional<double> Scoreboard::shown_by(const Runs& runs, double step) const {

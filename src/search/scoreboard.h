@@ -16,29 +16,29 @@ namespace sweepq {
 inline constexpr double worst_loss = std::numeric_limits<double>::infinity();
 
 /// How a run or a point stood at some step. Lower is better.
-struct Standing {
+struct Score {
   /// What a rule judges it by.
   double own = worst_loss;
   /// What a rule sets against the others.
   double shown = worst_loss;
 
-  bool operator==(const Standing&) const = default;
+  bool operator==(const Score&) const = default;
 };
 
-/// A run's standings, which are kept only at the steps where they changed.
+/// A run's scores, which are kept only at the steps where they changed.
 class Curve {
  public:
   /// `step` lies beyond those before.
-  void extend(double step, Standing standing);
+  void extend(double step, Score score);
 
-  /// The latest standing at or before `step`. Nothing if the curve has not come so far.
-  std::optional<Standing> at(double step) const;
+  /// The latest score at or before `step`. Nothing if the curve has not come so far.
+  std::optional<Score> at(double step) const;
   double reached() const { return reached_; }
 
  private:
   struct Mark {
     double step;
-    Standing standing;
+    Score score;
   };
 
   std::vector<Mark> marks_;
@@ -51,14 +51,14 @@ class Scoreboard {
   explicit Scoreboard(bool ranks_finished) : ranks_finished_(ranks_finished) {}
 
   void restart(std::uint64_t point, int seed);
-  void extend(std::uint64_t point, int seed, double step, Standing standing);
+  void extend(std::uint64_t point, int seed, double step, Score score);
   void finish(std::uint64_t point, int seed);
 
   /// The furthest step that all of the point's running seeds have reached, or else 0.
   double common_step(std::uint64_t point) const;
 
   /// The mean over the point's seeds that have reached `step`.
-  std::optional<Standing> standing(std::uint64_t point, double step) const;
+  std::optional<Score> score(std::uint64_t point, double step) const;
 
   /// What the points that have reached `step` show there, best first. Valid until the next call.
   std::span<const double> ranking(double step);
@@ -70,7 +70,7 @@ class Scoreboard {
   };
   using Runs = std::map<int, Run>;
 
-  static std::optional<Standing> mean_of(const Runs& runs, double step);
+  static std::optional<Score> mean_of(const Runs& runs, double step);
   std::optional<double> shown_by(const Runs& runs, double step) const;
   /// Makes a change to one point that matters only at steps in (`after`, `last`].
   void revise(const Runs& runs, double after, double last, const std::function<void()>& change);

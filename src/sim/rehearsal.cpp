@@ -230,7 +230,9 @@ class Rehearsal {
   // The store
 
   void open_ready_steps() {
-    const auto has_ended = [this](ExperimentId need) { return steps_.at(need).chores_left == 0; };
+    const auto has_ended = [this](ExperimentId need) {
+      return steps_.at(need).is_open && steps_.at(need).chores_left == 0;
+    };
     for (const StepLoad& step : scenario_.steps) {
       StepProgress& progress = steps_.at(step.settings.experiment);
       if (std::ranges::all_of(step.needs, has_ended) && !std::exchange(progress.is_open, true)) {

@@ -103,7 +103,11 @@ std::vector<Job> parse_tabbed(std::string_view text, const std::string& source) 
     if (trim(content).empty()) {
       continue;
     }
-    std::vector<std::string_view> cells = split(trim(content), '\t');
+    // Tabs at the end are stray, unless they make up ten columns of which the last are empty.
+    std::vector<std::string_view> cells = split(content, '\t');
+    if (cells.size() != ten_columns().size()) {
+      cells = split(trim(content), '\t');
+    }
     const Columns& columns =
         cells.size() == seven_columns().size() ? seven_columns() : ten_columns();
     if (cells.size() != columns.size()) {

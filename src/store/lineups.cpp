@@ -46,7 +46,7 @@ class Alignment {
         experiment_(experiment),
         changes_(changes) {
     Rows rows = db.query(R"(SELECT trial, position, lane, definition, state, origin, note
-                            FROM members WHERE experiment = ?)",
+                            FROM members WHERE experiment = ? ORDER BY position)",
                          id_);
     TrialId trial{};
     for (Seat seat; rows.next(trial, last_position_, seat.lane, seat.definition, seat.state,

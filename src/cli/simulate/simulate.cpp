@@ -1,7 +1,6 @@
 #include "cli/simulate/simulate.h"
 
 #include <fcntl.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -19,13 +18,13 @@
 #include "cli/simulate/report.h"
 #include "cli/terminal.h"
 #include "sim/trace.h"
+#include "targets/this_machine.h"
 
 namespace sweepq {
 namespace {
 
 std::size_t usable_cores() {
-  cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return static_cast<std::size_t>(std::max(read_cpus_and_memory(Variables::current()).cpus, 1));
 }
 
 /// Not by renaming, so that the path may be /dev/stdout or a pipe.

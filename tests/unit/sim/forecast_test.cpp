@@ -137,6 +137,19 @@ TEST_F(Forecasting, ALaterStepWaitsAndAQueueRunsAsManyAsItDid) {
   EXPECT_DOUBLE_EQ(of("pipeline").seconds, 250);
 }
 
+TEST_F(Forecasting, AStepWithNoTrialsStillHoldsBackTheNext) {
+  scenario().sites["slurm"] = {.jobs_at_once = 3, .turnaround = 10s};
+  scenario().sites["local"].hosts.clear();
+  add_step("pipeline", 1, 90, "small");
+  StepLoad& empty = add_step("pipeline", 1, 1, "small");
+  empty.batches.clear();
+  empty.needs = {ExperimentId{0}};
+  add_step("pipeline", 1, 40, "small").needs = {ExperimentId{1}};
+  measure("small", policy::device_name("", "slurm"), 1);
+
+  EXPECT_DOUBLE_EQ(of("pipeline").seconds, 150);
+}
+
 TEST_F(Forecasting, TrialsThatFitNowhereHaveNoForecast) {
   scenario().sites["local"].hosts = {machine("local", {})};
   add_step("sweep", 1, 100);

@@ -43,6 +43,11 @@ TEST(Trace, IsWrittenAsItWasRead) {
   EXPECT_EQ(format_trace(parse(text)), text);
 }
 
+TEST(Trace, TenColumnsWhoseLastAreEmptyAreNotSeven) {
+  const Job job = parse("a\trun\tdir\t-n\t1\t900\t2\t\t\t\r\n").at(0);
+  EXPECT_EQ(std::tuple(job.steps, job.scale, job.arrival), std::tuple(900, 2, 0));
+}
+
 TEST(Trace, KeepsEqualRowsAndSortsByArrivalWithAWarning) {
   std::vector<std::string> warnings;
   const auto jobs =
