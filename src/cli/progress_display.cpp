@@ -17,13 +17,7 @@ namespace {
 
 std::string bar(const Counts& counts, std::int64_t width) {
   const std::int64_t total = std::max<std::int64_t>(counts.total(), 1);
-  const std::int64_t filled = (counts.total() - counts.pending()) * width / total;
-  std::string done;
-  std::string to_do;
-  for (std::int64_t cell = 0; cell < width; ++cell) {
-    cell < filled ? done += "█" : to_do += "░";
-  }
-  return paint(done, Style::good, stderr) + paint(to_do, Style::dim, stderr);
+  return progress_bar((counts.total() - counts.pending()) * width / total, width);
 }
 
 std::string fraction_done(const Counts& counts) {

@@ -40,6 +40,15 @@ std::string paint(std::string_view text, Style style, std::FILE* stream) {
   return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(style)), text);
 }
 
+std::string progress_bar(std::int64_t filled, std::int64_t width) {
+  std::string done;
+  std::string to_do;
+  for (std::int64_t cell = 0; cell < width; ++cell) {
+    cell < filled ? done += "█" : to_do += "░";
+  }
+  return paint(done, Style::good, stderr) + paint(to_do, Style::dim, stderr);
+}
+
 TerminalSize terminal_size() {
   winsize size{};
   if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) {

@@ -22,6 +22,9 @@ bool is_terminal(std::FILE* stream);
 /// `text` in that style, if the stream is a terminal and NO_COLOR is not set.
 std::string paint(std::string_view text, Style style, std::FILE* stream);
 
+/// For stderr.
+std::string progress_bar(std::int64_t filled, std::int64_t width);
+
 struct TerminalSize {
   std::size_t columns = 80;
   std::size_t rows = 24;

@@ -9,6 +9,7 @@
 #include "engine/trial_kind.h"
 #include "sim/scenario.h"
 #include "spec/links.h"
+#include "sim/rentals.h"
 
 namespace sweepq {
 namespace {

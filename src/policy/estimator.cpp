@@ -3,78 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <optional>
-#include <ranges>
 #include <tuple>
 
 #include "base/error.h"
 #include "base/random.h"
-#include "policy/linear_system.h"
+#include "policy/matrix_completion.h"
 
 namespace sweepq::policy {
 namespace {
-
-constexpr std::size_t rank = 10;
-constexpr double regularisation = 0.01;
-constexpr int factoring_rounds = 20;
-
-using Row = std::vector<double>;
-
-double dot(const Row& one, const Row& other) {
-  return std::inner_product(one.begin(), one.end(), other.begin(), 0.0);
-}
-
-/// Ridge regression: the factors that best give each known value from its own given factors.
-Row fit(const std::vector<Row>& given, const PartialRow& values) {
-  LinearSystem system(rank);
-  Row factors(rank);
-  for (std::size_t i = 0; i < rank; ++i) {
-    system.at(i, i) = regularisation;
-    for (std::size_t entry = 0; entry < values.size(); ++entry) {
-      if (values[entry]) {
-        factors[i] += given[entry][i] * *values[entry];
-        for (std::size_t j = 0; j < rank; ++j) {
-          system.at(i, j) += given[entry][i] * given[entry][j];
-        }
-      }
-    }
-  }
-  if (system.factor()) {
-    system.solve(factors);
-  }
-  return factors;
-}
-
-/// Probabilistic matrix factorisation, by alternating least squares. Gives the columns' factors.
-std::vector<Row> factor_columns(const std::vector<PartialRow>& rows, Random& draws) {
-  std::vector<Row> of_columns(rows.front().size(), Row(rank));
-  for (Row& factors : of_columns) {
-    std::ranges::generate(factors, [&draws] { return draws.uniform(); });
-  }
-  std::vector<Row> of_rows(rows.size());
-  for (int round = 0; round < factoring_rounds; ++round) {
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      of_rows[row] = fit(of_columns, rows[row]);
-    }
-    for (std::size_t column = 0; column < of_columns.size(); ++column) {
-      PartialRow values;
-      values.reserve(rows.size());
-      for (const PartialRow& row : rows) {
-        values.emplace_back(row[column]);
-      }
-      of_columns[column] = fit(of_rows, values);
-    }
-  }
-  return of_columns;
-}
-
-/// Shared rate / solo rate.
-double slowdown(const Speeds& speeds, Profile own, Profile partner, std::size_t type) {
-  const std::span<const double> shared = speeds.shared(own, partner);
-  const double alone = speeds.alone(own)[type];
-  return shared.empty() || alone == 0 ? 0 : shared[type] / alone;
-}
 
 /// What is believed of a profile in the estimated problem.
 struct Belief {
@@ -87,7 +24,7 @@ Row believed_rates(const Speeds& truth, const Belief& own, const Belief& partner
   Row rates(truth.gpu_types());
   for (std::size_t type = 0; type < rates.size(); ++type) {
     rates[type] =
-        truth.alone(own.truth)[type] * slowdown(truth, own.reference.value_or(own.truth),
+        truth.alone(own.truth)[type] * truth.slowdown(own.reference.value_or(own.truth),
                                                 partner.reference.value_or(partner.truth), type);
   }
   return rates;
@@ -119,33 +56,6 @@ void correct_pair(const Speeds& truth, const std::vector<Belief>& beliefs, Profi
 
 }  // namespace
 
-std::vector<Row> complete_matrix(std::vector<PartialRow> rows) {
-  if (rows.empty()) {
-    return {};
-  }
-  double sum = 0;
-  double count = 0;
-  for (const std::optional<double>& entry : std::views::join(rows)) {
-    sum += entry.value_or(0);
-    count += entry ? 1 : 0;
-  }
-  const double mean = count > 0 ? sum / count : 0;
-  for (std::optional<double>& entry : std::views::join(rows)) {
-    entry = entry ? std::optional(*entry - mean) : std::nullopt;
-  }
-  Random draws(0);
-  const std::vector<Row> of_columns = factor_columns(rows, draws);
-  std::vector<Row> whole;
-  for (const PartialRow& row : rows) {
-    const Row factors = fit(of_columns, row);
-    Row& filled = whole.emplace_back();
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      filled.push_back(mean + row[column].value_or(dot(factors, of_columns[column])));
-    }
-  }
-  return whole;
-}
-
 ThroughputEstimator::ThroughputEstimator(Speeds truth, std::vector<Profile> candidates,
                                          EstimatorOptions options)
     : truth_(std::move(truth)), options_(options), references_(std::move(candidates)) {
@@ -167,7 +77,7 @@ std::vector<double> ThroughputEstimator::slowdowns(Profile profile) const {
   Row row;
   for (std::size_t type = 0; type < truth_.gpu_types(); ++type) {
     for (const Profile reference : references_) {
-      row.push_back(slowdown(truth_, profile, reference, type));
+      row.push_back(truth_.slowdown(profile, reference, type));
     }
   }
   return row;
@@ -188,7 +98,7 @@ Profile ThroughputEstimator::find_match(const Job& job) const {
     const bool is_measured = draws.uniform() < options_.profiling_fraction;
     measured.push_back(is_measured ? std::optional(entry) : std::nullopt);
   }
-  const Row factors = fit(column_factors_, measured);
+  const Row factors = fit_factors(column_factors_, measured);
   Row row;
   for (std::size_t column = 0; column < measured.size(); ++column) {
     row.push_back(

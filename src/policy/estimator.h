@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -10,12 +9,6 @@
 #include "policy/problem.h"
 
 namespace sweepq::policy {
-
-using PartialRow = std::vector<std::optional<double>>;
-
-/// Fills the gaps in rows of equal length, by matrix factorisation around the mean of what is
-/// known.
-std::vector<std::vector<double>> complete_matrix(std::vector<PartialRow> rows);
 
 struct EstimatorOptions {
   /// The chance that a new job is measured beside a given reference on a given GPU type.

@@ -21,11 +21,10 @@ double isolated_rate(const Policy& policy, const Instance& instance, const Job& 
 Allocation water_filling(const Policy& policy, const Instance& instance);
 Allocation min_jct(const Policy& policy, const Instance& instance);
 Allocation allox(const Policy& policy, const Problem& problem, Memory& memory);
-
-// procedures.cpp
 Allocation fifo(const Policy& policy, const Problem& problem, Memory& memory);
-Allocation isolated(const Problem& problem);
 Allocation gandiva(const Policy& policy, const Problem& problem, Memory& memory);
+/// Gandiva's equal shares, with no pairs.
+Allocation isolated(const Problem& problem);
 
 // pop.cpp
 using Optimise = Allocation (*)(const Policy&, const Instance&);

@@ -5,15 +5,9 @@
 
 #include "policy/goals.h"
 #include "policy/linear_program.h"
+#include "policy/spare_gpus.h"
 
 namespace sweepq::policy {
-
-/// What a step on each type counts for under the market's policy: a `WorthGoal`'s factors.
-std::vector<double> type_factors(const Market& market);
-
-/// Gives idle GPUs to jobs that have time for them, or that run on worse ones. It slows no job,
-/// and lowers no worth. Returns false if it gave up while jobs were still moving.
-bool top_up(const Market& market, Plan& plan);
 
 /// Answers goals by prices where it can, and by the linear program where it cannot, or where the
 /// prices prove nothing. `start` is a plan that meets the goal's floors.

@@ -45,6 +45,12 @@ std::span<const double> Speeds::shared(Profile own, Profile partner) const {
   return {shared_.data() + found->offset, gpu_types_};
 }
 
+double Speeds::slowdown(Profile own, Profile partner, std::size_t type) const {
+  const std::span<const double> rates = shared(own, partner);
+  const double solo_rate = alone(own)[type];
+  return rates.empty() || solo_rate == 0 ? 0 : rates[type] / solo_rate;
+}
+
 std::span<const Speeds::Partner> Speeds::partners(Profile profile) const {
   if (profile >= partners_.size()) {
     return {};

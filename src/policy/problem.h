@@ -53,6 +53,9 @@ class Speeds {
   /// The rates of `own` beside `partner`. Empty if none were given.
   std::span<const double> shared(Profile own, Profile partner) const;
 
+  /// Its rate beside `partner` over its rate alone. Zero if the two cannot share the type.
+  double slowdown(Profile own, Profile partner, std::size_t type) const;
+
   /// Those for which `set_shared` was called, in ascending order.
   std::span<const Partner> partners(Profile profile) const;
 

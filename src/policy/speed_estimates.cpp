@@ -5,7 +5,7 @@
 #include <set>
 #include <span>
 
-#include "policy/estimator.h"
+#include "policy/matrix_completion.h"
 
 namespace sweepq::policy {
 namespace {

@@ -114,7 +114,8 @@ std::vector<double> minimise(const Smooth& function, std::vector<double> x,
   Position here = evaluate(function, std::move(x), descent);
   Curvature curvature;
   int small_gains = 0;
-  for (int i = 0; i < descent.most_steps && small_gains < 2; ++i) {
+  constexpr int most_steps = 50;
+  for (int i = 0; i < most_steps && small_gains < 2; ++i) {
     const Vector slope = free_part(here.gradient, here, descent);
     const double steepness = std::sqrt(dot(slope, slope));
     if (!std::isnormal(steepness)) {

@@ -14,9 +14,8 @@ struct Descent {
   std::vector<double> upper;
   /// How far the first step goes.
   double first_step = 1;
-  /// It ends once a step gains less than this.
+  /// It ends once two steps in a row gain less than this.
   double least_gain = 1e-3;
-  int most_steps = 50;
 };
 
 /// Walks downhill from `x` within the bounds, by projected L-BFGS, and returns where it ends.

@@ -35,7 +35,8 @@ class Model {
   virtual std::optional<Coordinates> propose(const IsOpen& is_open, Random& random) = 0;
 };
 
-// Each needs an axis and a result. The arguments must outlive the model.
+// Each needs an axis and a result, and `bayes` two results that differ, or else a failure. The
+// arguments must outlive the model.
 
 std::unique_ptr<Model> fit_tpe(const Axes& axes, const Evidence& evidence);
 std::unique_ptr<Model> fit_bayes(const Axes& axes, const Evidence& evidence);

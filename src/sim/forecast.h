@@ -44,12 +44,9 @@ namespace sim {
 /// By experiment. Nothing for one with trials that would never start.
 using Forecasts = std::map<std::string, std::optional<Forecast>>;
 
-/// Runs the scenario three times on the engine: at the usual speeds, the best and the worst.
+/// Runs the scenario on the engine: several times at about the usual speeds, for their mean, and at
+/// the best and the worst, for the range.
 Forecasts forecast(const Scenario& scenario);
-
-/// Sets each step's `rentals` to the fewest hosts with which it meets its deadline. If none will
-/// do, they are the fewest with which it ends as early as it can.
-void choose_rentals(Scenario& scenario);
 
 }  // namespace sim
 }  // namespace sweepq

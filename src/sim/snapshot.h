@@ -22,7 +22,7 @@ struct Progress {
   double remaining_steps = 0;
   std::optional<double> finished;
   bool is_skipped = false;
-  /// Launches so far.
+  /// Those that have ended.
   int attempts = 0;
 
   bool is_active() const { return !finished && !is_skipped; }

@@ -232,13 +232,7 @@ class Runner {
     for (const std::atomic<double>& of_one_run : parts_done_) {
       part += of_one_run / static_cast<double>(parts_done_.size());
     }
-    std::string done;
-    std::string to_do;
-    for (int cell = 0; cell < width; ++cell) {
-      cell + 1 <= part* width ? done += "█" : to_do += "░";
-    }
-    emit(fmt::format("\r{}{} {:.0f}%  {}/{} runs  {}\x1b[K", paint(done, Style::good, stderr),
-                     paint(to_do, Style::dim, stderr), 100 * part, done_, outcomes_.size(),
+    emit(fmt::format("\r{} {:.0f}%  {}/{} runs  {}\x1b[K", progress_bar(static_cast<int>(part * width), width), 100 * part, done_, outcomes_.size(),
                      format_duration(stopwatch_.elapsed())));
     is_bar_drawn_ = true;
   }

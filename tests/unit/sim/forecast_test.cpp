@@ -4,6 +4,7 @@
 
 #include "sim/pace.h"
 #include "sim/scenario.h"
+#include "sim/rentals.h"
 
 namespace sweepq::sim {
 namespace {
