@@ -17,7 +17,6 @@
 #include "targets/cloud/checks.h"
 #include "targets/local.h"
 #include "targets/slurm/checks.h"
-#include "targets/slurm/endings.h"
 #include "targets/ssh/probe.h"
 #include "targets/this_machine.h"
 

@@ -11,6 +11,7 @@
 #include "controller/outlook.h"
 #include "store/queries.h"
 #include "store/schema.h"
+#include "store/generations.h"
 
 namespace sweepq {
 namespace {

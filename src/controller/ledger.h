@@ -11,6 +11,7 @@
 
 #include "base/event_loop.h"
 #include "controller/answers.h"
+#include "targets/errand.h"
 
 namespace sweepq {
 

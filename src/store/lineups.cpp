@@ -18,7 +18,7 @@ void add_trial_facts(Database& db, MemberRow& row) {
                   FROM trials WHERE id = ? AND afterwards IS NOT 'afresh')",
                row.trial)
           .next(row.outcome, row.origin, metrics, row.attempts, row.began)) {
-    row.metrics = parse_as<Metrics>(metrics).value_or(Metrics{});
+    row.metrics = decode_metrics(metrics);
   } else if (row.state == TrialState::running || row.state == TrialState::queued) {
     row.state = TrialState::waiting;
   }

@@ -53,9 +53,4 @@ class Ownership {
 };
 
 /// Whether anything was ever stored here.
-bool has_store(const Workspace& workspace);
-
-/// Opens a checked copy of the store in `folder`, for a reader that cannot own the workspace.
-std::unique_ptr<Database> open_copy_of_store(const Workspace& workspace, const Path& folder);
-
 }  // namespace sweepq

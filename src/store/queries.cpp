@@ -25,7 +25,7 @@ void add_results(Database& db, TrialRow& row) {
     return;
   }
   row.was_reused = is_success(row.state) && row.definition != ran_under;
-  row.metrics = parse_as<Metrics>(metrics).value_or(Metrics{});
+  row.metrics = decode_metrics(metrics);
   if (state == TrialState::queued || state == TrialState::running) {
     ++row.attempts;
   }

@@ -53,4 +53,8 @@ SWEEPQ_JSON_FIELDS(MemberRow, trial, params, origin, state, is_provisional, outc
                    attempts, metrics)
 SWEEPQ_JSON_FIELDS(AttemptRow, number, launched, placement, code, outcome, note)
 
+Metrics decode_metrics(std::string_view text) {
+  return parse_as<Metrics>(text).value_or(Metrics{});
+}
+
 }  // namespace sweepq

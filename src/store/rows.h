@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/gpu.h"
@@ -17,6 +18,9 @@
 namespace sweepq {
 
 SWEEPQ_JSON(TrialState);
+
+/// None, if the text is damaged.
+Metrics decode_metrics(std::string_view text);
 
 class Counts {
  public:

@@ -83,7 +83,7 @@ CREATE TABLE trials (
   id INTEGER PRIMARY KEY,
   state TEXT NOT NULL DEFAULT 'waiting',
   held INTEGER NOT NULL DEFAULT 1,     -- the intent to launch attempt number `attempts + 1`
-  afterwards TEXT,                     -- what was asked while it was held; see Afterwards
+  afterwards TEXT,                     -- what was asked while it was held; see upkeep.h
   experiment INTEGER NOT NULL,         -- these six are the member's that it was last held for
   position INTEGER NOT NULL,
   definition INTEGER NOT NULL,

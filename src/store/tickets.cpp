@@ -21,9 +21,7 @@ std::vector<std::int64_t> positions_due(Database& db, const FetchTickets& fetch,
                                  fetch.experiment, fetch.lane, from, to, limit);
 }
 
-Metrics parse_metrics(const std::string& text) {
-  return parse_as<Metrics>(text).value_or(Metrics{});
-}
+
 
 HeldTrial read_held(Database& db, TrialId trial) {
   HeldTrial held{.ticket = {.trial = trial}};
@@ -39,7 +37,7 @@ HeldTrial read_held(Database& db, TrialId trial) {
             ticket.origin, asked, metrics, history.attempts, history.launches, history.retries_used,
             history.deferrals, history.needs_gpu_to_itself);
   if (history.attempts > 0) {
-    held.metrics = parse_metrics(metrics);
+    held.metrics = decode_metrics(metrics);
   }
   held.is_stop_wanted = !asked.empty() && asked != afterwards::redefine;
   return held;
@@ -77,7 +75,7 @@ void record_outcome(Database& db, const RecordVerdict& record, const Outcome& ou
     std::uint64_t earlier_key = 0;
     db.query("SELECT metrics, metrics_key FROM trials WHERE id = ?", attempt.trial)
         .next(earlier, earlier_key);
-    metrics = parse_metrics(earlier);
+    metrics = decode_metrics(earlier);
     metrics_key = earlier_key == metrics_key ? metrics_key : 0;  // Zero has them all read again.
   }
   metrics.update(record.metrics);

@@ -26,7 +26,7 @@ std::string any_params_of(Database& db, ExperimentId experiment) {
 
 Metrics metrics_so_far(Database& db, TrialId trial) {
   const auto text = db.value<std::string>("SELECT metrics FROM trials WHERE id = ?", trial);
-  return parse_as<Metrics>(text.value_or("{}")).value_or(Metrics{});
+  return decode_metrics(text.value_or("{}"));
 }
 
 }  // namespace sweepq

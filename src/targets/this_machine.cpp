@@ -1,11 +1,14 @@
 #include "targets/this_machine.h"
 
 #include <netinet/in.h>
+#include <linux/magic.h>
 #include <sched.h>
+#include <sys/vfs.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "attempt/gpu_claims.h"
@@ -132,6 +135,16 @@ int find_free_port() {
     }
   }
   throw Error("no TCP port is free");
+}
+
+bool is_on_network_disk(const Path& folder) {
+  constexpr long zfs = 0x2fc12fc1;
+  constexpr std::array<long, 6> local_kinds{EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC,
+                                            BTRFS_SUPER_MAGIC,     TMPFS_MAGIC,
+                                            OVERLAYFS_SUPER_MAGIC, zfs};
+  struct statfs disk{};
+  return ::statfs(folder.c_str(), &disk) != 0 ||
+         std::ranges::find(local_kinds, disk.f_type) == local_kinds.end();
 }
 
 }  // namespace sweepq

@@ -22,4 +22,7 @@ std::optional<std::vector<std::string>> visible_gpus(const Variables& variables)
 /// A TCP port that nothing here is bound to, below the range that the kernel hands out.
 int find_free_port();
 
+/// Whether another node's writes may take a while to show in this folder.
+bool is_on_network_disk(const Path& folder);
+
 }  // namespace sweepq

@@ -14,6 +14,7 @@
 #include "store/ownership.h"
 #include "store/queries.h"
 #include "web/page.h"
+#include "store/generations.h"
 
 namespace sweepq::web {
 namespace {

@@ -19,6 +19,7 @@
 #include "cli/broker/grants.h"
 #include "cli/broker/results_file.h"
 #include "spec/definition.h"
+#include "targets/errand.h"
 
 namespace sweepq::broker {
 namespace {

@@ -21,6 +21,7 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "supervisor/job.h"
+#include "targets/errand.h"
 
 namespace sweepq::broker {
 namespace {

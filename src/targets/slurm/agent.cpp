@@ -12,6 +12,8 @@
 #include "targets/nvidia_smi.h"
 #include "targets/slurm/mailbox.h"
 #include "targets/this_machine.h"
+#include "targets/errand.h"
+#include "targets/slurm/published.h"
 
 namespace sweepq {
 namespace {

@@ -2,36 +2,16 @@
 
 #include <sys/types.h>
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/child.h"
-#include "base/gpu.h"
 #include "base/workspace.h"
 #include "targets/slurm/commands.h"
-#include "targets/work.h"
+#include "base/ids.h"
 
 namespace sweepq {
-
-/// One attempt, as it is handed to a process on another node.
-struct Errand {
-  /// The token of its Work.
-  std::string work;
-  AttemptId attempt;
-  /// Encoded.
-  std::string params;
-  Placement placement;
-  /// Encoded.
-  std::string origin = "{}";
-  double progress = 0;
-  NodeRole role;
-  /// Without work: the attempt is to be preempted, and not stopped.
-  bool preempts = false;
-  /// Or no attempt is meant, and the GPUs are to be measured.
-  bool measures = false;
-};
 
 struct BatchRecord {
   std::string target;
@@ -74,6 +54,8 @@ class BatchFolder {
   static std::vector<std::pair<BatchFolder, BatchRecord>> inherited_by(const std::string& target,
                                                                        const Workspace& workspace);
 
+  static bool any_in(const Workspace& workspace);
+
   const Path& path() const { return path_; }
   std::string token() const { return path_.filename(); }
   Workspace workspace() const;
@@ -107,29 +89,5 @@ class BatchFolder {
  private:
   Path path_;
 };
-
-std::string encode_errand(const Job& job);
-std::optional<Errand> decode_errand(std::string_view line);
-
-/// Puts the work where other nodes can read it, unless it is there.
-void publish_work(const Work& work);
-
-/// The file of its submitter's variables, which the works of one step on several targets share.
-Path environment_of_published(const Workspace& workspace, const std::string& token);
-
-/// On such a node. `environment_file` holds the trials' variables.
-std::shared_ptr<Work> read_published_work(const Workspace& workspace, const std::string& token,
-                                          const Path& environment_file);
-
-Job job_of(const Errand& errand, std::shared_ptr<const Work> work);
-
-/// Writes a script that runs `sweepq VERB FOLDER`, and returns the command that submits it. The
-/// script uses a copy of this very program in the workspace: the nodes may not see where it is
-/// installed, and jobs may wait through an upgrade.
-ChildCommand prepare_own_script(std::string_view verb, const Work& work,
-                                const std::vector<std::string>& options, const BatchFolder& folder);
-
-/// Deletes the published work and programs, if no batch is left to need them.
-void unpublish_if_unused(const Workspace& workspace);
 
 }  // namespace sweepq

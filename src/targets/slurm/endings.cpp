@@ -1,8 +1,5 @@
 #include "targets/slurm/endings.h"
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
-
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -106,16 +103,6 @@ Outcome outcome_of_supervised(const AttemptFolder& folder, const JobRow& row, bo
   outcome.requeues = std::max(row.requeues, run.requeues());
   outcome.started -= time_in_earlier_runs(run);
   return outcome;
-}
-
-bool is_on_network_disk(const Path& folder) {
-  constexpr long zfs = 0x2fc12fc1;
-  constexpr std::array<long, 6> local_kinds{EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC,
-                                            BTRFS_SUPER_MAGIC,     TMPFS_MAGIC,
-                                            OVERLAYFS_SUPER_MAGIC, zfs};
-  struct statfs disk{};
-  return ::statfs(folder.c_str(), &disk) != 0 ||
-         std::ranges::find(local_kinds, disk.f_type) == local_kinds.end();
 }
 
 }  // namespace sweepq

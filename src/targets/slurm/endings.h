@@ -16,7 +16,4 @@ Outcome outcome_by_slurm(const JobRow& row, bool stopped);
 Outcome outcome_of_supervised(const AttemptFolder& folder, const JobRow& row, bool stopped,
                               const Path& slurm_output);
 
-/// Whether another node's writes may take a while to show in this folder.
-bool is_on_network_disk(const Path& folder);
-
 }  // namespace sweepq

@@ -9,12 +9,13 @@
 #include "base/gpu.h"
 #include "base/outcome.h"
 #include "targets/slurm/batch.h"
+#include "targets/errand.h"
 
 // The controller and the agent in a packed allocation talk through two files in the batch's folder.
 // Each is a line of JSON for each message, has one writer, and only grows, so a new controller can
 // read the whole conversation again.
 //
-//   errands  the controller's: an Errand to run, or an Errand with no work, which asks to end it
+//   errands  the controller's: Errands, which run, stop or preempt an attempt, or measure the GPUs
 //   replies  the agent's
 
 namespace sweepq {

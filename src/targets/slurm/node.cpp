@@ -17,6 +17,8 @@
 #include "supervisor/supervisor.h"
 #include "targets/slurm/batch.h"
 #include "targets/this_machine.h"
+#include "targets/errand.h"
+#include "targets/slurm/published.h"
 
 namespace sweepq {
 namespace {

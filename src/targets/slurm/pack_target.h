@@ -12,13 +12,6 @@
 
 namespace sweepq {
 
-/// The resources of one allocation for trials like this one, when `trials` of them are waiting.
-struct AllocationPlan {
-  Resources resources;
-  int slots = 1;
-};
-AllocationPlan plan_allocation(const Job& job, int trials, const ClusterFacts& facts);
-
 /// Asks Slurm for a few allocations, and makes each a host on which many trials run.
 class PackTarget final : public Target, private ClusterListener {
  public:

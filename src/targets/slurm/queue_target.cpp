@@ -10,6 +10,9 @@
 #include "targets/slurm/endings.h"
 #include "targets/slurm/options.h"
 #include "targets/slurm/script.h"
+#include "targets/errand.h"
+#include "targets/slurm/published.h"
+#include "targets/this_machine.h"
 
 namespace sweepq {
 namespace {

@@ -19,6 +19,7 @@
 #include "targets/ssh/outpost.h"
 #include "targets/ssh/output_feed.h"
 #include "targets/this_machine.h"
+#include "targets/errand.h"
 
 namespace sweepq::remote {
 namespace {

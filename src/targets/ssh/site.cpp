@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "targets/slurm/batch.h"
 #include "targets/ssh/luggage.h"
+#include "targets/errand.h"
 
 namespace sweepq::remote {
 namespace {

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/gpu.h"
+#include "targets/work.h"
+
+namespace sweepq {
+
+/// One attempt, as it is handed to a process on another node. With no `work`, it asks that process
+/// to stop the attempt, or for what the last two fields say.
+struct Errand {
+  /// The token of its Work.
+  std::string work;
+  AttemptId attempt;
+  /// Encoded.
+  std::string params;
+  Placement placement;
+  /// Encoded.
+  std::string origin = "{}";
+  double progress = 0;
+  NodeRole role;
+  /// The attempt is to be preempted, and not stopped.
+  bool preempts = false;
+  /// No attempt is meant, and the GPUs are to be measured.
+  bool measures = false;
+};
+
+std::string encode_errand(const Job& job);
+std::optional<Errand> decode_errand(std::string_view line);
+
+Job job_of(const Errand& errand, std::shared_ptr<const Work> work);
+
+}  // namespace sweepq

@@ -1,0 +1,89 @@
+#include "targets/slurm/published.h"
+
+#include <functional>
+
+#include <fmt/format.h>
+
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "targets/slurm/options.h"
+
+namespace sweepq {
+namespace {
+
+Path published_in(const Workspace& workspace) {
+  return workspace.slurm() / "published";
+}
+
+Path publish(const Workspace& workspace, const std::string& name, mode_t mode,
+             const std::function<std::string()>& content) {
+  Path file = published_in(workspace) / name;
+  if (size_of_file(file) == 0) {
+    make_one_folder(published_in(workspace));
+    replace_file(file, content(), mode);
+    sync_to_disk(file);
+  }
+  return file;
+}
+
+}  // namespace
+
+void publish_work(const Work& work) {
+  publish(work.workspace, work.token, ordinary_file, [&] {
+    return to_text({{"document", work.document},
+                    {"folder", work.folder.native()},
+                    {"environment", work.environment_file.filename().native()},
+                    {"frozen_folder", work.frozen_folder.value_or("").native()}});
+  });
+}
+
+Path environment_of_published(const Workspace& workspace, const std::string& token) {
+  const Json published = Json::parse(read_file(published_in(workspace) / token));
+  return workspace.environments() / published.value("environment", token);
+}
+
+std::shared_ptr<Work> read_published_work(const Workspace& workspace, const std::string& token,
+                                          const Path& environment_file) {
+  const Json published = Json::parse(read_file(published_in(workspace) / token));
+  auto work = std::make_shared<Work>(workspace,
+                                     decode_definition(published.at("document").get<std::string>()),
+                                     Variables::decode(read_file(environment_file)));
+  work->token = token;
+  work->folder = published.value("folder", work->folder.native());
+  work->environment_file = environment_file;
+  if (const auto frozen = published.at("frozen_folder").get<std::string>(); !frozen.empty()) {
+    work->frozen_folder = frozen;
+  }
+  return work;
+}
+
+ChildCommand prepare_own_script(std::string_view verb, const Work& work,
+                                const std::vector<std::string>& options,
+                                const BatchFolder& folder) {
+  static constexpr const char* self = "/proc/self/exe";
+  constexpr mode_t executable = 0777;
+  static const std::string name = "sweepq-" + to_hex(hash_bytes(read_file(self)));
+  const Path program = publish(work.workspace, name, executable, [] { return read_file(self); });
+  replace_file(folder.script(),
+               fmt::format("#!/bin/sh\nexec {} {} {}\n", shell_quote(program.native()), verb,
+                           shell_quote(folder.path().native())));
+
+  // The name comes first, so that the user's options may override it.
+  ChildCommand command{
+      .argv = {"sbatch", "--job-name=" + work.experiment.name},
+      .variables = SlurmAccess(work.variables, work.step().slurm.value()).variables,
+      .workdir = work.folder};
+  command.argv.insert(command.argv.end(), options.begin(), options.end());
+  command.argv.insert(command.argv.end(),
+                      {output_option(folder.output()), "--open-mode=append", folder.script()});
+  return command;
+}
+
+void unpublish_if_unused(const Workspace& workspace) {
+  if (!BatchFolder::any_in(workspace)) {
+    workspace.move_to_trash(published_in(workspace));
+  }
+}
+
+}  // namespace sweepq
