@@ -10,7 +10,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "cli/wording.h"
-#include "formats/autoexperiment/config.h"
+#include "spec/job_list.h"
 
 namespace sweepq {
 namespace {
@@ -128,7 +128,7 @@ Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Worksp
     columns.add(set.layout);
     for (const TrialResult& result : set.results) {
       columns.add(format == Format::csv ? result.params
-                                        : autoexperiment::without_special_keys(result.params),
+                                        : without_script_keys(result.params),
                   result.row.metrics);
     }
   }

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "formats/autoexperiment/config.h"
+#include "spec/job_list.h"
 #include "spec/value.h"
 #include "targets/local.h"
 
@@ -19,7 +19,7 @@ std::string format_metric(double value) {
 
 std::string describe_params(const std::string& encoded) {
   std::vector<std::string> words;
-  for (const Param& param : autoexperiment::without_special_keys(decode_params(encoded))) {
+  for (const Param& param : without_script_keys(decode_params(encoded))) {
     words.push_back(param.name + '=' + to_string(param.value));
   }
   return join(words, " ");

@@ -17,10 +17,6 @@ namespace {
 constexpr auto format_names =
     name_values<FileFormat>("sweepq", "autoexperiment", "wandb", "azure", "jaynes");
 
-Node parse_foreign_file(const Path& name, const Path& current_folder) {
-  return parse_yaml(read_foreign_file(current_folder / name, name), name, YamlHabits::python);
-}
-
 FileFormat guess_format(const Path& name, const Path& current_folder) {
   std::error_code unreadable;
   if (fs::is_directory(current_folder / name, unreadable) || name.filename() == "step.json") {
@@ -79,15 +75,11 @@ FileFormat format_of(const SpecFlags& flags, const ForeignFlags& foreign,
   if (!foreign.from) {
     return flags.file ? guess_format(*flags.file, current_folder) : FileFormat::sweepq;
   }
-  const std::vector<std::string> formats(format_names.names.begin(), format_names.names.end());
-  if (std::ranges::find(formats, *foreign.from) == formats.end()) {
-    throw Error({"--from"}, "unknown format " + in_quotes(*foreign.from),
-                suggest(*foreign.from, formats));
-  }
+  const FileFormat format = word_of(text_node(*foreign.from, {"--from"}), format_names, "format");
   if (!flags.file) {
     throw Error({"--from"}, "there is no file to read", "name one");
   }
-  return format_names.parse(*foreign.from);
+  return format;
 }
 
 Reading read_any_format(const SpecFlags& flags, const ForeignFlags& foreign, const Config& config,

@@ -57,4 +57,16 @@ void lay_over(Node& base, Node top) {
   }
 }
 
+Node text_node(std::string text, SourcePosition where) {
+  Node node = Node::scalar(std::move(text), std::move(where));
+  node.quoted = true;
+  return node;
+}
+
+Node map_node(std::string key, Node member) {
+  Node map = Node::map(member.where);
+  map.set(std::move(key), std::move(member));
+  return map;
+}
+
 }  // namespace sweepq

@@ -43,6 +43,12 @@ struct Node {
   bool operator==(const Node&) const = default;
 };
 
+/// Text that is neither a boolean nor null, whatever it spells.
+Node text_node(std::string text, SourcePosition where);
+
+/// A map with this one member.
+Node map_node(std::string key, Node member);
+
 /// Lays `top` over `base`. Maps are merged key by key, and anything else is replaced.
 void lay_over(Node& base, Node top);
 

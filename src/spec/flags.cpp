@@ -16,12 +16,6 @@
 namespace sweepq {
 namespace {
 
-Node map_of(std::string key, Node member) {
-  Node map = Node::map(member.where);
-  map.set(std::move(key), std::move(member));
-  return map;
-}
-
 template <class Texts>
 Node list_of(const Texts& texts, const SourcePosition& where) {
   Node list = Node::list({}, where);
@@ -49,7 +43,7 @@ std::optional<Node> parse_range(std::string_view text, const SourcePosition& whe
   if (!std::ranges::all_of(numbers, is_number)) {
     return std::nullopt;
   }
-  return map_of("range", list_of(numbers, where));
+  return map_node("range", list_of(numbers, where));
 }
 
 /// Splits at commas, but not at `\,` or inside a pair of brackets.
@@ -124,7 +118,7 @@ std::optional<Node> parse_distribution(std::string_view text, const SourcePositi
     throw Error(where, in_quotes(kind) + " takes two numbers, and perhaps a spacing",
                 "write it like " + kind + ":1:8 or " + kind + ":1:8:2");
   }
-  Node parameter = map_of(kind, list_of(numbers.first(2), where));
+  Node parameter = map_node(kind, list_of(numbers.first(2), where));
   if (numbers.size() == 3) {
     parameter.set(kind == "range" ? "step" : "q", Node::scalar(std::string(numbers[2]), where));
   }
@@ -134,7 +128,7 @@ std::optional<Node> parse_distribution(std::string_view text, const SourcePositi
 Node parse_domain(std::string_view text, const SourcePosition& where) {
   const std::string_view after_colon = text.substr(text.find(':') + 1);
   if (text.starts_with("expr:")) {
-    return map_of("expr", Node::scalar(std::string(after_colon), where));
+    return map_node("expr", Node::scalar(std::string(after_colon), where));
   }
   if (text.starts_with("choice:")) {
     const bool has_commas = after_colon.find(',') != std::string_view::npos;
@@ -196,7 +190,7 @@ void apply_metrics(Node& step, const std::vector<std::string>& flags) {
                         std::back_inserter(metrics.children));
     } else {
       metrics.children.push_back(
-          map_of(flag.substr(0, equals), Node::scalar(flag.substr(equals + 1), where)));
+          map_node(flag.substr(0, equals), Node::scalar(flag.substr(equals + 1), where)));
     }
   }
   step.set("metrics", std::move(metrics));
@@ -206,15 +200,13 @@ void set_from_flag(Node& map, std::string key, const std::optional<std::string>&
                    const std::string& flag) {
   if (text) {
     check_flag_text(*text, flag);
-    Node node = Node::scalar(*text, {flag});
-    node.quoted = true;
-    map.set(std::move(key), std::move(node));
+    map.set(std::move(key), text_node(*text, {flag}));
   }
 }
 
 void apply_search(Node& step, const SpecFlags& flags) {
   if (const Node* method = setting(step, "search"); method != nullptr && method->is_scalar()) {
-    step.set("search", map_of("method", *method));
+    step.set("search", map_node("method", *method));
   }
   if (flags.search == "grid") {
     step.erase("search");  // Its trials and seed were meant for sampling.

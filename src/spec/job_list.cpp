@@ -201,4 +201,18 @@ void JobList::add_row(Row row) {
   rows_.push_back(std::move(row));
 }
 
+Params without_script_keys(Params params) {
+  const auto is_script_key = [](const std::string& word) {
+    return std::ranges::find(script_keys, word) != script_keys.end();
+  };
+  if (find_value(params, "template") != nullptr &&
+      std::ranges::count_if(params, is_script_key, &Param::name) > 2) {
+    // A group's label holds the name of its last key.
+    std::erase_if(params, [&](const Param& param) {
+      return is_script_key(param.name) || is_script_key(param.value.text);
+    });
+  }
+  return params;
+}
+
 }  // namespace sweepq

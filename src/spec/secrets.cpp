@@ -10,16 +10,13 @@
 #include "spec/fields.h"
 #include "spec/messages.h"
 #include "spec/yaml.h"
+#include "base/characters.h"
 
 namespace sweepq {
 namespace {
 
 /// Anything shorter is in every message.
 constexpr std::size_t shortest_concealed = 3;
-
-bool is_word_character(unsigned char c) {
-  return std::isalnum(c) != 0 || c == '_';
-}
 
 std::vector<std::string> secrets_in_text(std::string_view text) {
   std::vector<std::string> names;

@@ -8,7 +8,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "formats/autoexperiment/config.h"
+#include "spec/job_list.h"
 #include "results/trial_filter.h"
 
 namespace sweepq::web {
@@ -190,7 +190,7 @@ Json TrialTable::page(const Query& query) const {
 }
 
 Params shown_params(std::string_view encoded) {
-  return autoexperiment::without_special_keys(decode_params(encoded));
+  return without_script_keys(decode_params(encoded));
 }
 
 Json params_as_json(const Params& params) {

@@ -1,11 +1,9 @@
 #include "formats/autoexperiment/config.h"
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <set>
 
-#include "base/decode.h"
 #include "base/text.h"
 #include "formats/autoexperiment/interpolation.h"
 #include "formats/autoexperiment/roster.h"
@@ -13,38 +11,24 @@
 #include "formats/autoexperiment/substitution.h"
 #include "spec/config.h"
 #include "spec/flags.h"
-#include "spec/input_limits.h"
 #include "spec/messages.h"
-#include "spec/yaml.h"
+#include "formats/translation.h"
+#include "spec/job_list.h"
 
 namespace sweepq::autoexperiment {
 namespace {
 
 constexpr std::uint64_t most_jobs = 200'000;
 
-constexpr std::array<std::string_view, 9> special_keys{"template",
-                                                       "sbatch_script",
-                                                       "output_file",
-                                                       "cmd",
-                                                       "check_interval_secs",
-                                                       "termination_str",
-                                                       "termination_cmd",
-                                                       "start_condition_cmd",
-                                                       "job_id_regexp"};
-
-Node parse_file(const Path& file, const std::string& source) {
-  return parse_yaml(read_text_file(file, source, most_yaml_bytes), source, YamlHabits::python);
-}
-
-void find_special_keys(const Node& node, std::set<std::string_view>& found) {
+void find_script_keys(const Node& node, std::set<std::string_view>& found) {
   if (node.key == "params" || node.key == "env" || node.key == "steps") {
     return;  // In a file of our own, any name may stand under these.
   }
-  if (std::ranges::find(special_keys, node.key) != special_keys.end()) {
+  if (std::ranges::find(script_keys, node.key) != script_keys.end()) {
     found.insert(node.key);
   }
   for (const Node& child : node.children) {
-    find_special_keys(child, found);
+    find_script_keys(child, found);
   }
 }
 
@@ -55,13 +39,11 @@ void apply_fix(Node& config, const std::string& fix) {
     throw Error({"--fix"}, in_quotes(fix) + " is not of the form key=value",
                 "write it like -f lr=0.1");
   }
-  config.set(fix.substr(0, equals), Node::scalar(fix.substr(equals + 1), {"--fix"})).quoted = true;
+  config.set(fix.substr(0, equals), text_node(fix.substr(equals + 1), {"--fix"}));
 }
 
 Node load(const Path& name, const ForeignFlags& foreign, const Path& current_folder) {
-  check_flag_text(name.native(), "the file's name");
-  require_file(current_folder / name, name, {});
-  Node config = parse_file(current_folder / name, name);
+  Node config = parse_foreign_file(name, current_folder);
   if (!config.is_map()) {
     throw Error(config.where, "this file is not an autoexperiment config",
                 "write keys such as `template: job.sbatch`");
@@ -123,23 +105,9 @@ Node step_keys(const SpecFlags& flags) {
 
 }  // namespace
 
-Params without_special_keys(Params params) {
-  const auto is_special = [](const std::string& word) {
-    return std::ranges::find(special_keys, word) != special_keys.end();
-  };
-  if (find_value(params, "template") != nullptr &&
-      std::ranges::count_if(params, is_special, &Param::name) > 2) {
-    // A group's label holds the name of its last key.
-    std::erase_if(params, [&](const Param& param) {
-      return is_special(param.name) || is_special(param.value.text);
-    });
-  }
-  return params;
-}
-
 bool is_config(const Node& file) {
   std::set<std::string_view> found;
-  find_special_keys(file, found);
+  find_script_keys(file, found);
   // `template` alone is one of our keys too, but only at the top.
   return found.size() > 1 || (found.contains("template") && file.find("template") == nullptr &&
                               file.find("command") == nullptr);

@@ -17,10 +17,6 @@ namespace sweepq::autoexperiment {
 /// Whether the file has keys that only such a config would have.
 bool is_config(const Node& file);
 
-/// For a person's eyes: a job's variables without the keys that only say how to run it. The
-/// parameters of any other trial come back as they are.
-Params without_special_keys(Params params);
-
 /// `flags.file` is the config.
 Reading read_config(const SpecFlags& flags, const ForeignFlags& foreign, const Path& current_folder,
                     const Path& project);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/autoexperiment/scalars.h"
+#include "formats/python/scalars.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
 #include "spec/space.h"
@@ -15,7 +15,7 @@ python::Object read_value(const Node& item, const std::string& key) {
     throw Error(item.where, in_quotes(key) + " holds a list in a list",
                 "put quotes around the inner one, or make the items groups like `- label: {...}`");
   }
-  python::Object value = typed_value(item);
+  python::Object value = python::typed_value(item);
   if (value.kind == python::Object::Kind::none) {
     throw Error(item.where, in_quotes(key) + " has no value", "give one, or \"\" for empty text");
   }

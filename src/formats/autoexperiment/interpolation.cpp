@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "formats/autoexperiment/scalars.h"
+#include "formats/python/scalars.h"
 #include "spec/flags.h"
 #include "spec/input_limits.h"
 #include "spec/messages.h"
@@ -18,12 +18,6 @@ constexpr std::string_view escape_advice = "for the shell's own, write $NAME or 
 
 /// A node, after all those above it.
 using Trail = std::vector<const Node*>;
-
-Node text_node(std::string text, const SourcePosition& where) {
-  Node node = Node::scalar(std::move(text), where);
-  node.quoted = true;
-  return node;
-}
 
 /// Removes `${...}` from the front of `text`, and returns what is inside.
 std::string_view take_reference(std::string_view& text, const SourcePosition& where) {
@@ -62,7 +56,7 @@ Node from_environment(std::string_view arguments, const SourcePosition& where) {
   if (fallback.size() > 1 && (fallback.starts_with('\'') || fallback.starts_with('"'))) {
     return text_node(fallback.substr(1, fallback.size() - 2), where);
   }
-  const python::Object typed = typed_value(Node::scalar(fallback, where));
+  const python::Object typed = python::typed_value(Node::scalar(fallback, where));
   const bool is_reprinted = typed.kind == python::Object::Kind::real ||
                             parse_value(fallback).kind == Value::Kind::boolean;
   return text_node(is_reprinted ? python::str(typed) : fallback, where);
@@ -114,7 +108,7 @@ class Interpolator {
       if (reference.size() + std::string_view("${}").size() == whole_size) {
         return target;
       }
-      result += python::str(typed_value(target));
+      result += python::str(python::typed_value(target));
     }
     return text_node(result += text, where);
   }
@@ -124,7 +118,7 @@ class Interpolator {
     if (std::ranges::count(reference, '{') > deepest_nesting) {
       throw Error(where, "this reference is nested too deeply", "flatten it");
     }
-    const std::string name(trim(python::str(typed_value(filled(reference, trail)))));
+    const std::string name(trim(python::str(python::typed_value(filled(reference, trail)))));
     const std::size_t colon = name.find(':');
     if (colon == std::string::npos) {
       return at_path(name, trail);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "formats/translation.h"
+#include "formats/swept.h"
 
 namespace sweepq::azure {
 

@@ -12,6 +12,8 @@
 #include "spec/messages.h"
 #include "spec/patterns.h"
 #include "spec/yaml.h"
+#include "formats/swept.h"
+#include "base/characters.h"
 
 namespace sweepq::azure {
 namespace {
@@ -36,12 +38,8 @@ std::string without_surrogates(const std::string& json) {
   return yaml.append(rest.data(), rest.size());
 }
 
-bool is_word_character(unsigned char c) {
-  return std::isalnum(c) != 0 || c == '_';
-}
-
 bool starts_with_digit(std::string_view text) {
-  return !text.empty() && text.front() >= '0' && text.front() <= '9';
+  return !text.empty() && is_digit(text.front());
 }
 
 std::string as_step_name(std::string name) {

@@ -11,7 +11,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "formats/autoexperiment/scalars.h"
+#include "formats/python/scalars.h"
 #include "formats/python/format_spec.h"
 #include "formats/python/format_string.h"
 #include "spec/fields.h"
@@ -189,7 +189,7 @@ void Interpolator::add_field(std::string_view field, Filling& filling) {
   } else if (!filling.is_mount_path && RE2::FullMatch(name, python_paths, &part)) {
     add_python_paths(part == "container", filling);
   } else if (const Node* keyword = context_.keywords.find(name)) {
-    filling.text += python::format(autoexperiment::typed_value(*keyword), spec);
+    filling.text += python::format(python::typed_value(*keyword), spec);
   } else {
     throw unknown_name(filling.where, field, context_.keywords);
   }

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "formats/autoexperiment/scalars.h"
+#include "formats/python/scalars.h"
 #include "formats/jaynes/parts.h"
 #include "formats/jaynes/shell_words.h"
 #include "formats/translation.h"
@@ -22,7 +22,7 @@ std::vector<Node> flags_of_rest(Section& runner) {
     std::string flag = "--" + key;
     std::ranges::replace(flag, '_', '-');
     const Node& value = *runner.take(key);
-    if (autoexperiment::typed_value(value).kind != python::Object::Kind::boolean) {
+    if (python::typed_value(value).kind != python::Object::Kind::boolean) {
       flags.push_back(text_node(flag + '=' + unquote(runner.text(key)->text), value.where));
     } else if (runner.is_on(key)) {
       flags.push_back(text_node(flag, value.where));

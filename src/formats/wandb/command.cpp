@@ -1,6 +1,7 @@
 #include "formats/wandb/command.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <utility>
 
@@ -9,13 +10,14 @@
 #include "base/text.h"
 #include "spec/flags.h"
 #include "spec/messages.h"
+#include "formats/swept.h"
 
 namespace sweepq::wandb {
 namespace {
 
 constexpr std::string_view config_file = "{trial_dir}/wandb-config.json";
 
-const std::vector<std::string> macros{"${env}",
+constexpr auto macros = std::to_array<std::string_view>({"${env}",
                                       "${interpreter}",
                                       "${program}",
                                       "${args}",
@@ -25,7 +27,7 @@ const std::vector<std::string> macros{"${env}",
                                       "${args_json}",
                                       "${args_json_file}",
                                       "${args_append_hydra}",
-                                      "${args_override_hydra}"};
+                                      "${args_override_hydra}"});
 
 /// A template for the entries as a Python dict or a JSON object.
 std::string map_template(const std::vector<Entry>& entries, bool in_json) {
@@ -143,10 +145,7 @@ Words expand(const Node& item, const Node& sweep, const std::vector<Entry>& entr
       word.starts_with("${envvar:")) {
     return {escape_placeholders(with_variables(printed(item)))};
   }
-  if (std::ranges::find(macros, word) == macros.end()) {
-    throw Error(item.where, "unknown macro " + in_quotes(word), suggest(word, macros));
-  }
-  if (word.starts_with("${args")) {
+  if (macros.at(place_of(item, macros, "macro")).starts_with("${args")) {
     return arguments_for(entries, word);
   }
   if (word == "${program}") {

@@ -1,6 +1,7 @@
 #include "formats/wandb/parameters.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -12,7 +13,7 @@
 namespace sweepq::wandb {
 namespace {
 
-const std::vector<std::string> distributions{"constant",
+constexpr auto distributions = std::to_array<std::string_view>({"constant",
                                              "categorical",
                                              "categorical_w_probabilities",
                                              "int_uniform",
@@ -29,15 +30,11 @@ const std::vector<std::string> distributions{"constant",
                                              "q_log_uniform_values",
                                              "q_normal",
                                              "q_log_normal",
-                                             "q_beta"};
+                                             "q_beta"});
 
 std::string distribution_of(const Node& parameter) {
   if (const Node* named = given(parameter, "distribution")) {
-    if (std::ranges::find(distributions, text_of(*named)) == distributions.end()) {
-      throw Error(named->where, "unknown distribution " + in_quotes(named->text),
-                  suggest(named->text, distributions));
-    }
-    return named->text;
+    return std::string(distributions.at(place_of(*named, distributions, "distribution")));
   }
   if (parameter.find("values") != nullptr) {
     return "categorical";

@@ -1,11 +1,13 @@
 #include "formats/wandb/sweep.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/text.h"
 #include "formats/wandb/command.h"
 #include "spec/messages.h"
+#include "formats/swept.h"
 
 namespace sweepq::wandb {
 namespace {
@@ -51,12 +53,8 @@ Node method_of(const Node& sweep, const SpecFlags& flags, Remarks& remarks) {
     return text_node(*flags.search, {"--search"});
   }
   const Node& method = required(sweep, "method", "pick grid, random or bayes");
-  const std::vector<std::string> methods{"grid", "random", "bayes", "custom"};
-  if (std::ranges::find(methods, text_of(method)) == methods.end()) {
-    throw Error(method.where, "unknown method " + in_quotes(method.text),
-                suggest(method.text, methods));
-  }
-  if (method.text == "custom") {
+  constexpr auto methods = std::to_array<std::string_view>({"grid", "random", "bayes", "custom"});
+  if (methods.at(place_of(method, methods, "method")) == "custom") {
     return method_of_scheduler(sweep, remarks);
   }
   warn_of_idle_keys(sweep, {"scheduler"}, "the method is not `custom`", remarks);

@@ -1,26 +1,24 @@
-#include "formats/autoexperiment/scalars.h"
+#include "formats/python/scalars.h"
 
 #include <re2/re2.h>
 
 #include "base/text.h"
 
-namespace sweepq::autoexperiment {
+namespace sweepq::python {
 namespace {
 
-using python::BigInt;
-using python::Object;
 
 /// Both kinds of number may be in base 60, as `12:00:00` is.
 Object integer_value(std::string_view digits, bool is_negative) {
   BigInt size;
   if (digits.starts_with("0x") || digits.starts_with("0b")) {
-    size = python::parse_int(digits, 0).value_or(0);
+    size = parse_int(digits, 0).value_or(0);
   } else {
     for (const std::string_view part : split(digits, ':')) {
       size = size * 60 + BigInt::parse(part, digits.starts_with('0') ? 8 : 10).value();
     }
   }
-  return python::make_int(is_negative ? -size : size);
+  return make_int(is_negative ? -size : size);
 }
 
 Object real_value(std::string_view digits, bool is_negative) {
@@ -31,9 +29,9 @@ Object real_value(std::string_view digits, bool is_negative) {
   double size = 0;
   double unit = 1;
   for (auto part = parts.rbegin(); part != parts.rend(); ++part, unit *= 60) {
-    size += python::parse_float(*part).value() * unit;
+    size += parse_float(*part).value() * unit;
   }
-  return python::make_float(is_negative ? -size : size);
+  return make_float(is_negative ? -size : size);
 }
 
 Object plain_value(const std::string& text) {
@@ -50,7 +48,7 @@ Object plain_value(const std::string& text) {
     return {};
   }
   if (RE2::FullMatch(text, yes) || RE2::FullMatch(text, no)) {
-    return python::make_bool(RE2::FullMatch(text, yes));
+    return make_bool(RE2::FullMatch(text, yes));
   }
   std::string digits = text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
   std::erase(digits, '_');
@@ -58,7 +56,7 @@ Object plain_value(const std::string& text) {
     return integer_value(digits, text.starts_with('-'));
   }
   return RE2::FullMatch(text, real) ? real_value(digits, text.starts_with('-'))
-                                    : python::make_str(text);
+                                    : make_str(text);
 }
 
 }  // namespace
@@ -67,16 +65,16 @@ Object typed_value(const Node& node) {
   if (node.is_list() || node.is_map()) {
     Object collection{.kind = node.is_map() ? Object::Kind::dict : Object::Kind::list};
     for (const Node& child : node.children) {
-      const Object pair{.items = {python::make_str(child.key), typed_value(child)}};
+      const Object pair{.items = {make_str(child.key), typed_value(child)}};
       collection.items.push_back(node.is_map() ? pair : pair.items[1]);
     }
     return collection;
   }
   try {
-    return node.quoted ? python::make_str(node.text) : plain_value(node.text);
-  } catch (const python::Fault& fault) {
+    return node.quoted ? make_str(node.text) : plain_value(node.text);
+  } catch (const Fault& fault) {
     throw Error(node.where, fault.what(), "shorten it");
   }
 }
 
-}  // namespace sweepq::autoexperiment
+}  // namespace sweepq::python

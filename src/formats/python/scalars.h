@@ -3,10 +3,10 @@
 #include "formats/python/object.h"
 #include "spec/document.h"
 
-namespace sweepq::autoexperiment {
+namespace sweepq::python {
 
 /// The node as OmegaConf types it: by YAML 1.1, where `010` is 8 and `off` is False, and with
 /// `1e3` a float too.
-python::Object typed_value(const Node& node);
+Object typed_value(const Node& node);
 
-}  // namespace sweepq::autoexperiment
+}  // namespace sweepq::python
