@@ -11,7 +11,6 @@
 
 #include "base/event_loop.h"
 #include "controller/answers.h"
-#include "targets/errand.h"
 
 namespace sweepq {
 

@@ -1,1 +1,1 @@
-sweepq_layer(formats USES spec LIBRARIES deps::re2)
+sweepq_layer(formats USES spec LIBRARIES Boost::headers deps::re2)

@@ -12,6 +12,7 @@
 
 namespace sweepq {
 
+/// Whether anything was ever stored here.
 bool has_store(const Workspace& workspace);
 
 /// Opens a checked copy of the store in `folder`, for a reader that cannot own the workspace.

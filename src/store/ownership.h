@@ -52,5 +52,4 @@ class Ownership {
   Fd file_;
 };
 
-/// Whether anything was ever stored here.
 }  // namespace sweepq

@@ -19,7 +19,6 @@
 #include "cli/broker/grants.h"
 #include "cli/broker/results_file.h"
 #include "spec/definition.h"
-#include "targets/errand.h"
 
 namespace sweepq::broker {
 namespace {

@@ -10,7 +10,6 @@
 #include "base/socket.h"
 #include "cli/broker/machine.h"
 #include "cli/broker/submitter.h"
-#include "targets/errand.h"
 
 namespace sweepq::broker {
 

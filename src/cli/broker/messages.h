@@ -9,7 +9,6 @@
 
 #include "base/gpu.h"
 #include "base/json_fwd.h"
-#include "targets/errand.h"
 
 // What passes between a script, its broker and the tethers, as lines of JSON. The script's lines
 // have an `id` of its choosing and a `verb`, beside the fields of the structs below. Lines back

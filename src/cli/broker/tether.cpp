@@ -21,7 +21,6 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "supervisor/job.h"
-#include "targets/errand.h"
 
 namespace sweepq::broker {
 namespace {

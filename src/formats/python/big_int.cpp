@@ -5,58 +5,48 @@
 #include <cmath>
 #include <cstdlib>
 
+#include <boost/multiprecision/cpp_int.hpp>
 #include <fmt/format.h>
 
 namespace sweepq::python {
 namespace {
 
-using Limbs = std::u32string;
+using Number = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>,
+                                             boost::multiprecision::et_off>;
 
-constexpr std::int64_t limb_base = 1'000'000'000;
-constexpr std::size_t most_limbs = 480;  // Python itself prints no more than 4,300 digits.
 constexpr std::string_view digit_names = "0123456789abcdefghijklmnopqrstuvwxyz";
 
-std::int64_t limb_at(const Limbs& limbs, std::size_t index) {
-  return index < limbs.size() ? limbs[index] : 0;
+Number power_of_ten(std::size_t exponent) {
+  return Number('1' + std::string(exponent, '0'));
 }
 
-Limbs without_leading_zeros(Limbs limbs) {
-  limbs.erase(limbs.find_last_not_of(U'\0') + 1);
-  return limbs;
-}
-
-std::strong_ordering compare(const Limbs& a, const Limbs& b) {
-  return a.size() != b.size()
-             ? a.size() <=> b.size()
-             : std::lexicographical_compare_three_way(a.rbegin(), a.rend(), b.rbegin(), b.rend());
-}
-
-/// `larger + sign * smaller`.
-Limbs combine(const Limbs& larger, int sign, const Limbs& smaller) {
-  Limbs result;
-  std::int64_t carry = 0;
-  for (std::size_t i = 0; i < larger.size() || carry != 0; ++i) {
-    const std::int64_t sum = limb_at(larger, i) + (sign * limb_at(smaller, i)) + carry;
-    carry = sum < 0 ? -1 : sum / limb_base;
-    result += static_cast<char32_t>(sum - (carry * limb_base));
+/// By way of text, since Boost's own conversion does not always round to the nearest.
+double nearest_double(const std::string& decimal, const char* if_too_large) {
+  const double number = std::strtod(decimal.c_str(), nullptr);
+  if (std::isinf(number)) {
+    throw Fault(if_too_large);
   }
-  return result;
+  return number;
 }
 
 }  // namespace
 
-BigInt::BigInt(std::int64_t number) : is_negative_(number < 0) {
-  for (; number != 0; number /= limb_base) {
-    limbs_ += static_cast<char32_t>(std::abs(number % limb_base));
+struct BigInt::Value {
+  Number number;
+};
+
+BigInt::BigInt(std::int64_t number) : BigInt(Value{number}) {}
+
+BigInt::BigInt(Value value) : value_(std::make_shared<const Value>(std::move(value))) {
+  static const Number too_large = power_of_ten(4320);  // Python prints no more than 4,300 digits.
+  if (boost::multiprecision::abs(value_->number) >= too_large) {
+    throw Fault("a number has more than 4,300 digits");
   }
 }
 
-BigInt::BigInt(std::u32string limbs, bool is_negative)
-    : limbs_(without_leading_zeros(std::move(limbs))),
-      is_negative_(is_negative && !limbs_.empty()) {
-  if (limbs_.size() > most_limbs) {
-    throw Fault("a number has more than 4,300 digits");
-  }
+const BigInt::Value& BigInt::value() const {
+  static const Value zero;
+  return value_ ? *value_ : zero;
 }
 
 std::optional<BigInt> BigInt::parse(std::string_view digits, int base) {
@@ -66,7 +56,7 @@ std::optional<BigInt> BigInt::parse(std::string_view digits, int base) {
     if (digit == std::string_view::npos) {
       return std::nullopt;
     }
-    number = number * base + static_cast<std::int64_t>(digit);
+    number = BigInt(Value{(number.value().number * base) + digit});
   }
   return digits.empty() ? std::nullopt : std::optional(number);
 }
@@ -79,103 +69,77 @@ BigInt BigInt::truncate(double number) {
   return number < 0 ? -size : size;
 }
 
+bool BigInt::is_zero() const {
+  return value().number.is_zero();
+}
+
+bool BigInt::is_negative() const {
+  return value().number.sign() < 0;
+}
+
+bool BigInt::is_odd() const {
+  return value().number % 2 != 0;
+}
+
 std::string BigInt::digits(int base) const {
-  if (base == 10 || is_zero()) {
-    std::string text = std::to_string(is_zero() ? 0U : limbs_.back());
-    for (std::size_t i = limbs_.size(); i > 1; --i) {
-      text += fmt::format("{:09}", limb_at(limbs_, i - 2));
-    }
-    return text;
+  Number rest = boost::multiprecision::abs(value().number);
+  if (base == 10 || rest.is_zero()) {
+    return rest.str();
   }
   std::string text;
-  for (BigInt rest = abs(); !rest.is_zero();) {
-    auto [quotient, digit] = rest.divmod(base);
-    text.insert(text.begin(), digit_names[digit.to_int64()]);
-    rest = std::move(quotient);
+  for (; !rest.is_zero(); rest /= base) {
+    text += digit_names[static_cast<std::size_t>(rest % base)];
   }
+  std::ranges::reverse(text);
   return text;
 }
 
 double BigInt::to_double() const {
-  const double size = std::strtod(digits().c_str(), nullptr);
-  if (std::isinf(size)) {
-    throw Fault("a whole number is too large for a float");
-  }
-  return is_negative_ ? -size : size;
+  return nearest_double(value().number.str(), "a whole number is too large for a float");
 }
 
 std::int64_t BigInt::to_int64() const {
-  if (limbs_.size() > 2) {
+  constexpr std::int64_t too_large = 1'000'000'000'000'000'000;
+  if (abs() >= too_large) {
     throw Fault("a number is too large for its use");
   }
-  const std::int64_t size = (limb_at(limbs_, 1) * limb_base) + limb_at(limbs_, 0);
-  return is_negative_ ? -size : size;
+  return static_cast<std::int64_t>(value().number);
 }
 
 BigInt BigInt::operator-() const {
-  return {limbs_, !is_negative_};
+  return BigInt(Value{-value().number});
 }
 
 BigInt BigInt::operator+(const BigInt& other) const {
-  const int sign = is_negative_ == other.is_negative_ ? 1 : -1;
-  return std::is_gteq(compare(limbs_, other.limbs_))
-             ? BigInt(combine(limbs_, sign, other.limbs_), is_negative_)
-             : BigInt(combine(other.limbs_, sign, limbs_), other.is_negative_);
+  return BigInt(Value{value().number + other.value().number});
 }
 
 BigInt BigInt::operator*(const BigInt& other) const {
-  Limbs product(limbs_.size() + other.limbs_.size(), 0);
-  for (std::size_t i = 0; i < limbs_.size(); ++i) {
-    std::int64_t carry = 0;
-    for (std::size_t j = 0; j < other.limbs_.size() || carry != 0; ++j) {
-      carry += product[i + j] + (limb_at(limbs_, i) * limb_at(other.limbs_, j));
-      product[i + j] = static_cast<char32_t>(carry % limb_base);
-      carry /= limb_base;
-    }
-  }
-  return {std::move(product), is_negative_ != other.is_negative_};
+  return BigInt(Value{value().number * other.value().number});
 }
 
-// Long division, which finds each limb of the quotient one bit at a time.
 std::pair<BigInt, BigInt> BigInt::divmod(const BigInt& divisor) const {
   if (divisor.is_zero()) {
     throw Fault("division by zero");
   }
-  const BigInt size = divisor.abs();
-  Limbs limbs(limbs_.size(), 0);
-  BigInt rest;
-  for (std::size_t i = limbs_.size(); i-- > 0;) {
-    rest = BigInt(limbs_[i] + rest.limbs_, /*is_negative=*/false);
-    for (char32_t bit = 1U << 29U; bit > 0 && rest >= size; bit /= 2) {
-      if (const BigInt part = size * bit; part <= rest) {
-        rest = rest - part;
-        limbs[i] += bit;
-      }
-    }
-  }
-  const BigInt quotient(std::move(limbs), is_negative_ != divisor.is_negative_);
-  const BigInt remainder(rest.limbs_, is_negative_);
-  if (is_negative_ != divisor.is_negative_ && !remainder.is_zero()) {
+  const BigInt quotient(Value{value().number / divisor.value().number});
+  const BigInt remainder(Value{value().number % divisor.value().number});
+  if (is_negative() != divisor.is_negative() && !remainder.is_zero()) {
     return {quotient - 1, remainder + divisor};
   }
   return {quotient, remainder};
 }
 
 double BigInt::divided_by(const BigInt& divisor) const {
-  constexpr std::int64_t largest_exact = 1LL << 53;
-  if (!divisor.is_zero() && abs() <= largest_exact && divisor.abs() <= largest_exact) {
-    return to_double() / divisor.to_double();
+  if (divisor.is_zero()) {
+    throw Fault("division by zero");
   }
-  // Rounding each side first would be off by a bit, so strtod rounds a long decimal quotient.
-  const std::size_t extra_limbs = divisor.limbs_.size() + 8;
-  const BigInt scaled(Limbs(extra_limbs, 0) + limbs_, /*is_negative=*/false);
-  const std::string decimal =
-      fmt::format("{}e-{}", scaled.divmod(divisor.abs()).first.digits(), extra_limbs * 9);
-  const double size = std::strtod(decimal.c_str(), nullptr);
-  if (std::isinf(size)) {
-    throw Fault("a quotient is too large for a float");
-  }
-  return is_negative_ == divisor.is_negative_ ? size : -size;
+  // Rounding each side first would be off by a bit, so a long decimal quotient is rounded instead.
+  const std::size_t places = divisor.digits().size() + 80;
+  const Number scaled = abs().value().number * power_of_ten(places) / divisor.abs().value().number;
+  const double size = nearest_double(fmt::format("{}e-{}", scaled.str(), places),
+                                     "a quotient is too large for a float");
+  return is_negative() == divisor.is_negative() ? size : -size;
 }
 
 BigInt BigInt::power(std::int64_t exponent) const {
@@ -187,10 +151,7 @@ BigInt BigInt::power(std::int64_t exponent) const {
 }
 
 std::strong_ordering BigInt::operator<=>(const BigInt& other) const {
-  if (is_negative_ != other.is_negative_) {
-    return is_negative_ ? std::strong_ordering::less : std::strong_ordering::greater;
-  }
-  return is_negative_ ? compare(other.limbs_, limbs_) : compare(limbs_, other.limbs_);
+  return value().number.compare(other.value().number) <=> 0;
 }
 
 }  // namespace sweepq::python

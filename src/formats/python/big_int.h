@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,9 +28,9 @@ class BigInt {
   /// Rounds toward zero.
   static BigInt truncate(double number);
 
-  bool is_zero() const { return limbs_.empty(); }
-  bool is_negative() const { return is_negative_; }
-  bool is_odd() const { return !is_zero() && limbs_[0] % 2 == 1; }
+  bool is_zero() const;
+  bool is_negative() const;
+  bool is_odd() const;
 
   /// Without the sign.
   std::string digits(int base = 10) const;
@@ -45,17 +46,20 @@ class BigInt {
   std::pair<BigInt, BigInt> divmod(const BigInt& divisor) const;
   double divided_by(const BigInt& divisor) const;
   BigInt power(std::int64_t exponent) const;
-  BigInt abs() const { return is_negative_ ? -*this : *this; }
+  BigInt abs() const { return is_negative() ? -*this : *this; }
 
-  bool operator==(const BigInt&) const = default;
+  bool operator==(const BigInt& other) const { return std::is_eq(*this <=> other); }
   std::strong_ordering operator<=>(const BigInt& other) const;
 
  private:
-  BigInt(std::u32string limbs, bool is_negative);
+  /// Holds Boost's number, whose header is too heavy for all who include this one.
+  struct Value;
 
-  /// Nine decimal digits each, the lowest first. A string keeps short numbers off the heap.
-  std::u32string limbs_;
-  bool is_negative_ = false;
+  explicit BigInt(Value value);
+  const Value& value() const;
+
+  /// Null stands for zero.
+  std::shared_ptr<const Value> value_;
 };
 
 }  // namespace sweepq::python
