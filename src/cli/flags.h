@@ -18,7 +18,7 @@ namespace sweepq {
 
 template <class Text>
 CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& operand,
-                             std::optional<Text>& value, const std::string& help) {
+                      std::optional<Text>& value, const std::string& help) {
   const auto keep = [&value](const std::string& text) { value = text; };
   return app.add_option_function<std::string>(name, keep, help)->type_name(operand);
 }
@@ -32,7 +32,7 @@ inline void add_repeated(CLI::App& app, const std::string& name, const std::stri
 
 template <class Number>
 void add_count(CLI::App& app, const std::string& name, std::optional<Number>& value,
-                      const std::string& help) {
+               const std::string& help) {
   const auto keep = [&value, name](const std::string& text) {
     const auto number = parse_integer(text);
     if (!number || *number < 1 || *number > INT32_MAX) {

@@ -111,9 +111,9 @@ Exit status: 0 done, 1 some trial did not succeed, 2 bad input or set-up, 130 in
     under_heading("To replay a trace", verb, [&] { add_replay_flags(verb, replay_); });
     add_run_verb("build-and-run").group("");  // autoexperiment's name for it, kept out of the help.
     CLI::App& plan = add_verb("plan", "Show the trials and their commands, and change nothing",
-                            R"(  sweepq plan sweep.yaml
+                              R"(  sweepq plan sweep.yaml
   sweepq plan -p fold=1..5 --json -- python train.py)",
-                            [this] { return plan_verb(common_, run_); });
+                              [this] { return plan_verb(common_, run_); });
     warn_if_given(add_spec_flags(plan), {"--detach", "--takeover"});
     CLI::App& convert = add_spec_flags(
         add_verb("convert", "Print a W&B sweep, Azure ML steps or a jaynes file as ours",

@@ -127,8 +127,7 @@ Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Worksp
   for (const ResultSet& set : sets) {
     columns.add(set.layout);
     for (const TrialResult& result : set.results) {
-      columns.add(format == Format::csv ? result.params
-                                        : without_script_keys(result.params),
+      columns.add(format == Format::csv ? result.params : without_script_keys(result.params),
                   result.row.metrics);
     }
   }

@@ -42,20 +42,16 @@ void add_experiment_flags(CLI::App& verb, RunOptions& run) {
   add_reading_flags(verb, run);
   add_text(verb, "--name", "NAME", spec.name, "The experiment's name");
   add_text(verb, "--gpus", "N", spec.gpus, "For each trial; 0.5 shares one");
-  add_text(verb, "-j,--jobs,--max-jobs", "N", spec.jobs,
-           "Run N at once, whatever the core count");
+  add_text(verb, "-j,--jobs,--max-jobs", "N", spec.jobs, "Run N at once, whatever the core count");
   add_text(verb, "--target", "NAME,...", spec.target,
            "Where to run, in order of preference (default: local)");
   add_text(verb, "--priority", "WEIGHT", spec.priority, "Against other experiments (default: 1)");
-  add_repeated(verb, "--metric", "NAME[=REGEX]", spec.metrics,
-               "A number to read from the output");
+  add_repeated(verb, "--metric", "NAME[=REGEX]", spec.metrics, "A number to read from the output");
   add_text(verb, "--maximize", "METRIC", spec.maximize, "Rank by this, highest first");
   add_text(verb, "--minimize", "METRIC", spec.minimize, "Rank by this, lowest first");
   add_text(verb, "--retries", "N", spec.retries, "Failed attempts to repeat");
-  add_text(verb, "--timeout", "TIME", spec.timeout,
-           "Fail an attempt after this long, such as 20m");
-  add_text(verb, "--max-failures", "N", spec.max_failures,
-           "Stop launching after N failed trials");
+  add_text(verb, "--timeout", "TIME", spec.timeout, "Fail an attempt after this long, such as 20m");
+  add_text(verb, "--max-failures", "N", spec.max_failures, "Stop launching after N failed trials");
   under_heading(for_autoexperiment, verb, [&] {
     add_count(verb, "--max-start-attempts", run.foreign.max_start_attempts,
               "Skip a job whose start condition has failed N times");

@@ -9,9 +9,9 @@
 #include "base/overloaded.h"
 #include "base/signals.h"
 #include "controller/outlook.h"
+#include "store/generations.h"
 #include "store/queries.h"
 #include "store/schema.h"
-#include "store/generations.h"
 
 namespace sweepq {
 namespace {

@@ -7,9 +7,9 @@
 #include "controller/speed_file.h"
 #include "controller/teams.h"
 #include "engine/trial_kind.h"
+#include "sim/rentals.h"
 #include "sim/scenario.h"
 #include "spec/links.h"
-#include "sim/rentals.h"
 
 namespace sweepq {
 namespace {

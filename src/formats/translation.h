@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/json_fwd.h"
+#include "formats/python/object.h"
 #include "formats/reader.h"
 #include "spec/definition.h"
 #include "spec/document.h"
 #include "spec/fields.h"
-#include "base/json_fwd.h"
-#include "formats/python/object.h"
 
 // What the readers share that turn another tool's file into a document of ours. Its nodes keep the
 // positions of what they were made from, so that later errors point into the user's file.

@@ -23,9 +23,9 @@ struct Belief {
 Row believed_rates(const Speeds& truth, const Belief& own, const Belief& partner) {
   Row rates(truth.gpu_types());
   for (std::size_t type = 0; type < rates.size(); ++type) {
-    rates[type] =
-        truth.alone(own.truth)[type] * truth.slowdown(own.reference.value_or(own.truth),
-                                                partner.reference.value_or(partner.truth), type);
+    rates[type] = truth.alone(own.truth)[type] *
+                  truth.slowdown(own.reference.value_or(own.truth),
+                                 partner.reference.value_or(partner.truth), type);
   }
   return rates;
 }

@@ -15,8 +15,10 @@ inline Random draws_for(const Policy& policy, const Memory& memory) {
 }
 
 /// The sum over both jobs of shared rate / solo rate. Zero if they cannot share the type.
-inline double packing_gain(const Speeds& speeds, const Job& one, const Job& other, std::size_t type) {
-  const double first = one.scale == other.scale ? speeds.slowdown(one.profile, other.profile, type) : 0;
+inline double packing_gain(const Speeds& speeds, const Job& one, const Job& other,
+                           std::size_t type) {
+  const double first =
+      one.scale == other.scale ? speeds.slowdown(one.profile, other.profile, type) : 0;
   const double second = first > 0 ? speeds.slowdown(other.profile, one.profile, type) : 0;
   return second > 0 ? first + second : 0;
 }

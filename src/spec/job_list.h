@@ -18,17 +18,17 @@ namespace sweepq {
 
 /// The variables of a listed job that only say how to run it.
 inline constexpr std::array<std::string_view, 9> script_keys{"template",
-                                                       "sbatch_script",
-                                                       "output_file",
-                                                       "cmd",
-                                                       "check_interval_secs",
-                                                       "termination_str",
-                                                       "termination_cmd",
-                                                       "start_condition_cmd",
-                                                       "job_id_regexp"};
+                                                             "sbatch_script",
+                                                             "output_file",
+                                                             "cmd",
+                                                             "check_interval_secs",
+                                                             "termination_str",
+                                                             "termination_cmd",
+                                                             "start_condition_cmd",
+                                                             "job_id_regexp"};
 
-/// For a person's eyes. A trial is taken for a listed job if it has `template` and two more of those
-/// keys, and any other keeps all its parameters.
+/// For a person's eyes. A trial is taken for a listed job if it has `template` and two more of
+/// those keys, and any other keeps all its parameters.
 Params without_script_keys(Params params);
 
 /// Trials that a reader has already worked out, each with its own sbatch script. Thousands of them

@@ -7,10 +7,10 @@
 
 #include <fmt/format.h>
 
+#include "base/characters.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
 #include "spec/yaml.h"
-#include "base/characters.h"
 
 namespace sweepq {
 namespace {

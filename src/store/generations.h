@@ -7,8 +7,8 @@
 #include "base/workspace.h"
 #include "store/database.h"
 
-// The store's file has a number, which goes up at each takeover. So an owner that was only thought to
-// be gone writes to a file that nobody reads.
+// The store's file has a number, which goes up at each takeover. So an owner that was only thought
+// to be gone writes to a file that nobody reads.
 
 namespace sweepq {
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-
 #include <fmt/format.h>
 
 #include "base/file_lock.h"
@@ -11,8 +10,8 @@
 #include "base/socket.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "store/schema.h"
 #include "store/generations.h"
+#include "store/schema.h"
 
 namespace sweepq {
 

@@ -21,8 +21,6 @@ std::vector<std::int64_t> positions_due(Database& db, const FetchTickets& fetch,
                                  fetch.experiment, fetch.lane, from, to, limit);
 }
 
-
-
 HeldTrial read_held(Database& db, TrialId trial) {
   HeldTrial held{.ticket = {.trial = trial}};
   Ticket& ticket = held.ticket;

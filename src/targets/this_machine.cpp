@@ -1,10 +1,10 @@
 #include "targets/this_machine.h"
 
-#include <netinet/in.h>
 #include <linux/magic.h>
+#include <netinet/in.h>
 #include <sched.h>
-#include <sys/vfs.h>
 #include <sys/socket.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -11,10 +11,10 @@
 #include "base/json.h"
 #include "spec/definition.h"
 #include "spec/secrets.h"
+#include "store/generations.h"
 #include "store/ownership.h"
 #include "store/queries.h"
 #include "web/page.h"
-#include "store/generations.h"
 
 namespace sweepq::web {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "spec/job_list.h"
 #include "results/trial_filter.h"
+#include "spec/job_list.h"
 
 namespace sweepq::web {
 namespace {

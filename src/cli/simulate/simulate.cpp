@@ -232,8 +232,9 @@ class Runner {
     for (const std::atomic<double>& of_one_run : parts_done_) {
       part += of_one_run / static_cast<double>(parts_done_.size());
     }
-    emit(fmt::format("\r{} {:.0f}%  {}/{} runs  {}\x1b[K", progress_bar(static_cast<int>(part * width), width), 100 * part, done_, outcomes_.size(),
-                     format_duration(stopwatch_.elapsed())));
+    emit(fmt::format("\r{} {:.0f}%  {}/{} runs  {}\x1b[K",
+                     progress_bar(static_cast<int>(part * width), width), 100 * part, done_,
+                     outcomes_.size(), format_duration(stopwatch_.elapsed())));
     is_bar_drawn_ = true;
   }
 

@@ -9,11 +9,11 @@
 #include "formats/autoexperiment/roster.h"
 #include "formats/autoexperiment/selection.h"
 #include "formats/autoexperiment/substitution.h"
+#include "formats/translation.h"
 #include "spec/config.h"
 #include "spec/flags.h"
-#include "spec/messages.h"
-#include "formats/translation.h"
 #include "spec/job_list.h"
+#include "spec/messages.h"
 
 namespace sweepq::autoexperiment {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "formats/translation.h"
 #include "formats/swept.h"
+#include "formats/translation.h"
 
 namespace sweepq::azure {
 

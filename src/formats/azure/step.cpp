@@ -7,13 +7,13 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "base/characters.h"
 #include "base/text.h"
 #include "formats/azure/sampling.h"
+#include "formats/swept.h"
 #include "spec/messages.h"
 #include "spec/patterns.h"
 #include "spec/yaml.h"
-#include "formats/swept.h"
-#include "base/characters.h"
 
 namespace sweepq::azure {
 namespace {

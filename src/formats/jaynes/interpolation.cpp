@@ -11,9 +11,9 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "formats/python/scalars.h"
 #include "formats/python/format_spec.h"
 #include "formats/python/format_string.h"
+#include "formats/python/scalars.h"
 #include "spec/fields.h"
 #include "spec/messages.h"
 #include "spec/secrets.h"

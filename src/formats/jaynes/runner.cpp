@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "formats/python/scalars.h"
 #include "formats/jaynes/parts.h"
 #include "formats/jaynes/shell_words.h"
+#include "formats/python/scalars.h"
 #include "formats/translation.h"
 #include "spec/messages.h"
 #include "spec/secrets.h"

@@ -1,11 +1,11 @@
 #include "formats/python/big_int.h"
 
 #include <algorithm>
+#include <boost/multiprecision/cpp_int.hpp>
 #include <cctype>
 #include <cmath>
 #include <cstdlib>
 
-#include <boost/multiprecision/cpp_int.hpp>
 #include <fmt/format.h>
 
 namespace sweepq::python {

@@ -7,7 +7,6 @@
 namespace sweepq::python {
 namespace {
 
-
 /// Both kinds of number may be in base 60, as `12:00:00` is.
 Object integer_value(std::string_view digits, bool is_negative) {
   BigInt size;
@@ -55,8 +54,7 @@ Object plain_value(const std::string& text) {
   if (RE2::FullMatch(text, integer)) {
     return integer_value(digits, text.starts_with('-'));
   }
-  return RE2::FullMatch(text, real) ? real_value(digits, text.starts_with('-'))
-                                    : make_str(text);
+  return RE2::FullMatch(text, real) ? real_value(digits, text.starts_with('-')) : make_str(text);
 }
 
 }  // namespace

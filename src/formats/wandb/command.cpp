@@ -8,26 +8,19 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "formats/swept.h"
 #include "spec/flags.h"
 #include "spec/messages.h"
-#include "formats/swept.h"
 
 namespace sweepq::wandb {
 namespace {
 
 constexpr std::string_view config_file = "{trial_dir}/wandb-config.json";
 
-constexpr auto macros = std::to_array<std::string_view>({"${env}",
-                                      "${interpreter}",
-                                      "${program}",
-                                      "${args}",
-                                      "${args_no_boolean_flags}",
-                                      "${args_no_hyphens}",
-                                      "${args_no_equals}",
-                                      "${args_json}",
-                                      "${args_json_file}",
-                                      "${args_append_hydra}",
-                                      "${args_override_hydra}"});
+constexpr auto macros = std::to_array<std::string_view>(
+    {"${env}", "${interpreter}", "${program}", "${args}", "${args_no_boolean_flags}",
+     "${args_no_hyphens}", "${args_no_equals}", "${args_json}", "${args_json_file}",
+     "${args_append_hydra}", "${args_override_hydra}"});
 
 /// A template for the entries as a Python dict or a JSON object.
 std::string map_template(const std::vector<Entry>& entries, bool in_json) {

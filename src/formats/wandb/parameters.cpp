@@ -13,24 +13,11 @@
 namespace sweepq::wandb {
 namespace {
 
-constexpr auto distributions = std::to_array<std::string_view>({"constant",
-                                             "categorical",
-                                             "categorical_w_probabilities",
-                                             "int_uniform",
-                                             "uniform",
-                                             "log_uniform",
-                                             "log_uniform_values",
-                                             "inv_log_uniform",
-                                             "inv_log_uniform_values",
-                                             "normal",
-                                             "log_normal",
-                                             "beta",
-                                             "q_uniform",
-                                             "q_log_uniform",
-                                             "q_log_uniform_values",
-                                             "q_normal",
-                                             "q_log_normal",
-                                             "q_beta"});
+constexpr auto distributions = std::to_array<std::string_view>(
+    {"constant", "categorical", "categorical_w_probabilities", "int_uniform", "uniform",
+     "log_uniform", "log_uniform_values", "inv_log_uniform", "inv_log_uniform_values", "normal",
+     "log_normal", "beta", "q_uniform", "q_log_uniform", "q_log_uniform_values", "q_normal",
+     "q_log_normal", "q_beta"});
 
 std::string distribution_of(const Node& parameter) {
   if (const Node* named = given(parameter, "distribution")) {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/translation.h"
 #include "formats/swept.h"
+#include "formats/translation.h"
 
 namespace sweepq::wandb {
 

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "formats/swept.h"
 #include "formats/wandb/command.h"
 #include "spec/messages.h"
-#include "formats/swept.h"
 
 namespace sweepq::wandb {
 namespace {

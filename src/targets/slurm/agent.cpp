@@ -8,12 +8,12 @@
 #include "base/error.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "targets/errand.h"
 #include "targets/local.h"
 #include "targets/nvidia_smi.h"
 #include "targets/slurm/mailbox.h"
-#include "targets/this_machine.h"
-#include "targets/errand.h"
 #include "targets/slurm/published.h"
+#include "targets/this_machine.h"
 
 namespace sweepq {
 namespace {

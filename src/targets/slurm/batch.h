@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/child.h"
+#include "base/ids.h"
 #include "base/workspace.h"
 #include "targets/slurm/commands.h"
-#include "base/ids.h"
 
 namespace sweepq {
 

@@ -8,8 +8,8 @@
 #include "attempt/log_reader.h"
 #include "base/gpu.h"
 #include "base/outcome.h"
-#include "targets/slurm/batch.h"
 #include "targets/errand.h"
+#include "targets/slurm/batch.h"
 
 // The controller and the agent in a packed allocation talk through two files in the batch's folder.
 // Each is a line of JSON for each message, has one writer, and only grows, so a new controller can

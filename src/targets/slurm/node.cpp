@@ -15,10 +15,10 @@
 #include "supervisor/job.h"
 #include "supervisor/staging.h"
 #include "supervisor/supervisor.h"
-#include "targets/slurm/batch.h"
-#include "targets/this_machine.h"
 #include "targets/errand.h"
+#include "targets/slurm/batch.h"
 #include "targets/slurm/published.h"
+#include "targets/this_machine.h"
 
 namespace sweepq {
 namespace {

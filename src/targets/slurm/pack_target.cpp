@@ -7,11 +7,11 @@
 #include "attempt/folder.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "targets/errand.h"
+#include "targets/slurm/allocation_plan.h"
 #include "targets/slurm/endings.h"
 #include "targets/slurm/options.h"
-#include "targets/errand.h"
 #include "targets/slurm/published.h"
-#include "targets/slurm/allocation_plan.h"
 
 namespace sweepq {
 namespace {

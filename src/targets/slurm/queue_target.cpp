@@ -7,11 +7,11 @@
 
 #include "attempt/folder.h"
 #include "base/error.h"
+#include "targets/errand.h"
 #include "targets/slurm/endings.h"
 #include "targets/slurm/options.h"
-#include "targets/slurm/script.h"
-#include "targets/errand.h"
 #include "targets/slurm/published.h"
+#include "targets/slurm/script.h"
 #include "targets/this_machine.h"
 
 namespace sweepq {

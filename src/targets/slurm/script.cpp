@@ -153,7 +153,8 @@ ChildCommand prepare_script(const Job& job, const ScriptJob& script, const Clust
   const std::vector<std::string> directives = directives_of(script.text);
   const std::optional<std::string> output = option_value(directives, "output", 'o');
   const std::optional<std::string> errors = option_value(directives, "error", 'e');
-  for (const Path& log : {script.log.value_or(""), Path(output.value_or("")), Path(errors.value_or(""))}) {
+  for (const Path& log :
+       {script.log.value_or(""), Path(output.value_or("")), Path(errors.value_or(""))}) {
     if (!log.empty() && log.parent_path().native().find('%') == std::string::npos) {
       make_folders((script.workdir / log).parent_path());
     }

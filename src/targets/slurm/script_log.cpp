@@ -7,10 +7,10 @@
 #include <re2/re2.h>
 
 #include "attempt/folder.h"
+#include "base/characters.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "targets/slurm/script.h"
-#include "base/characters.h"
 
 namespace sweepq {
 namespace {

@@ -6,8 +6,8 @@
 #include "base/outcome.h"
 #include "spec/script_job.h"
 #include "targets/slurm/commands.h"
-#include "targets/work.h"
 #include "targets/slurm/script_log.h"
+#include "targets/work.h"
 
 namespace sweepq {
 

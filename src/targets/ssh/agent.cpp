@@ -12,6 +12,7 @@
 #include "base/socket.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "targets/errand.h"
 #include "targets/local.h"
 #include "targets/logout.h"
 #include "targets/slurm/pack_target.h"
@@ -19,7 +20,6 @@
 #include "targets/ssh/outpost.h"
 #include "targets/ssh/output_feed.h"
 #include "targets/this_machine.h"
-#include "targets/errand.h"
 
 namespace sweepq::remote {
 namespace {

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "targets/ssh/luggage.h"
 #include "targets/errand.h"
+#include "targets/ssh/luggage.h"
 
 namespace sweepq::remote {
 namespace {

@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "sim/pace.h"
-#include "sim/scenario.h"
 #include "sim/rentals.h"
+#include "sim/scenario.h"
 
 namespace sweepq::sim {
 namespace {
