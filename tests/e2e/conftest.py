@@ -1,3 +1,4 @@
+import signal
 from contextlib import ExitStack
 from functools import cache
 
@@ -18,6 +19,9 @@ from ssh_lab import Lab
 def pytest_sessionstart():
     if not BINARY.exists():
         pytest.exit(f"{BINARY} is missing; run `./dev build`, or set SWEEPQ", returncode=2)
+    # Under `nohup` or `&` these are ignored, and the programs that tests signal would inherit that.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
