@@ -57,20 +57,20 @@ def test_a_template_runs_and_its_log_is_read_wherever_it_goes(site, project, dir
     ["-o logs/%A_%a.out", "-o logs/%6j.out", "-o logs/%N.%j.out", "-a 0-1 -o logs/%A_%a.out"],
 )
 def test_a_job_that_prints_has_not_stalled_however_its_log_is_named(site, project, directive):
-    chatter = "while ((SECONDS < 6)); do echo score: 7; sleep 0.1; done"
+    chatter = "while ((SECONDS < 6)); do echo score: 7{n}; sleep 0.1; done"
     template(project, chatter, f"#SBATCH {directive}", "metrics: [score]\nstall: 3s")
 
     [row] = project.json("run", "exp.yaml", "--only", "n=0")
 
-    assert (row["attempts"], row["metrics"]) == (1, {"score": 7})
+    assert (row["attempts"], row["metrics"]) == (1, {"score": 70})
 
 
 def test_the_folder_of_a_templates_errors_is_made(site, project):
-    template(project, "echo oops >&2", "#SBATCH --error=errors/%j.err")
+    template(project, "echo oops {n} >&2", "#SBATCH --error=errors/%j.err")
 
     project.sweepq("run", "exp.yaml", "--only", "n=0")
 
-    assert [log.read_text() for log in project.root.glob("errors/*.err")] == ["oops\n"]
+    assert [log.read_text() for log in project.root.glob("errors/*.err")] == ["oops 0\n"]
 
 
 def test_a_template_is_submitted_until_done_and_no_further(site, project):
