@@ -10,15 +10,13 @@
 #include "controller/teams.h"
 #include "controller/ticket_kind.h"
 #include "engine/priorities.h"
+#include "engine/remit.h"
 
 namespace sweepq {
 namespace {
 
 /// A preempted trial that is not back by then was stopped on its way.
 constexpr Duration longest_way_through_the_store = 5s;
-
-/// The cost policies divide by the price.
-constexpr double price_of_our_own = 0.01;
 
 bool is_news(const TrialProfiled& facts, const TrialProfiled& told) {
   const Duration cost = facts.restart_cost.value_or(0ms);
@@ -181,7 +179,7 @@ void Governor::look_at_hosts() {
   }
   std::vector<double> prices;
   for (const GpuColumn& column : columns_) {
-    prices.push_back(std::max(column.dollars_per_hour, price_of_our_own));
+    prices.push_back(std::max(column.dollars_per_hour, least_gpu_price));
   }
   if (std::exchange(prices_told_, prices) != prices) {
     tell(PricesSet{prices});
@@ -202,15 +200,11 @@ void Governor::set_policy() {
   }
 }
 
-/// Trials that share GPUs by their own wish, or that span hosts, are left to `dispatch`.
 bool Governor::governs(const Ticket& ticket) const {
-  const Resources& wanted = ticket.resources;
   const auto has_hosts = [this](const Destination& there) {
     return !engine_.state().capacity.is_queue(there.terms->target);
   };
-  return wanted.gpus >= 1 && wanted.gpu_memory_mib == 0 && !wanted.measures_gpu_memory &&
-         wanted.nodes == 1 && (wanted.gpus == 1 || policy_.takes_multi_gpu_jobs()) &&
-         ticket.terms->least_free_of_gpu == 0 &&
+  return is_for_policy(ticket.resources, policy_) && ticket.terms->least_free_of_gpu == 0 &&
          (has_hosts({ticket.terms}) || std::ranges::any_of(ticket.targets, has_hosts));
 }
 

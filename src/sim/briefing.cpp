@@ -4,15 +4,13 @@
 #include <chrono>
 
 #include "engine/feasibility.h"
+#include "engine/remit.h"
 
 namespace sweepq::sim {
 namespace {
 
 /// Or a sweep of months would take minutes to foresee.
 constexpr double most_rounds = 300;
-
-/// The cost policies divide by the price.
-constexpr double least_price = 0.01;
 
 Duration stretched(double seconds, double factor) {
   return std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds * factor));
@@ -55,7 +53,7 @@ std::vector<Event> Briefing::opening() const {
   PricesSet prices;
   for (const Model& model : models_) {
     settings.gpu_kinds.push_back({model.target, model.gpu.name});
-    prices.dollars_per_hour.push_back(std::max(model.dollars_per_hour, least_price));
+    prices.dollars_per_hour.push_back(std::max(model.dollars_per_hour, least_gpu_price));
   }
   if (profiles_.empty()) {
     return {};
@@ -63,20 +61,20 @@ std::vector<Event> Briefing::opening() const {
   return {settings, speeds_, prices};
 }
 
-std::optional<TrialProfiled> Briefing::profile(const Errand& errand, const StepLoad& step) const {
-  const auto profile = profiles_.find(errand.batch);
+std::optional<TrialProfiled> Briefing::profile(const Streak& streak, const StepLoad& step) const {
+  const auto profile = profiles_.find(streak.batch);
   if (profile == profiles_.end()) {
     return std::nullopt;
   }
   TrialProfiled facts{.profile = profile->second,
-                      .remaining_steps = static_cast<double>(errand.trials) * errand.batch->steps,
+                      .remaining_steps = static_cast<double>(streak.trials) * streak.batch->steps,
                       .weight = step.settings.priority,
                       .arrived = scenario_.now,
                       .deadline = step.deadline,
                       .experiment = step.settings.experiment,
                       .team = step.team};
   if (step.is_preemptible) {
-    facts.restart_cost = stretched(pace_.restart_seconds(*errand.batch), stretch_);
+    facts.restart_cost = stretched(pace_.restart_seconds(*streak.batch), stretch_);
   }
   return facts;
 }
@@ -117,10 +115,7 @@ void Briefing::add_gpus(const HostDescription& host, const Site& site) {
 }
 
 bool Briefing::governs(const Batch& batch) const {
-  const Resources& resources = batch.ticket.resources;
-  return batch.steps > 0 && resources.gpus >= 1 && resources.nodes == 1 &&
-         !may_share_gpus(resources) && !resources.measures_gpu_memory &&
-         (resources.gpus == 1 || scenario_.policy.value().takes_multi_gpu_jobs());
+  return batch.steps > 0 && is_for_policy(batch.ticket.resources, scenario_.policy.value());
 }
 
 std::vector<double> Briefing::rates_of(const Batch& batch) {

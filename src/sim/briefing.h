@@ -19,7 +19,7 @@ class Briefing {
   std::vector<Event> opening() const;
 
   /// Nothing for a trial that the policy leaves alone.
-  std::optional<TrialProfiled> profile(const Errand& errand, const StepLoad& step) const;
+  std::optional<TrialProfiled> profile(const Streak& streak, const StepLoad& step) const;
 
   policy::Policy policy_for(const policy::Problem& problem) const;
 

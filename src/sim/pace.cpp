@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/remit.h"
+
 namespace sweepq::sim {
 namespace {
 
-/// An errand takes at most this part of what each place still has to do.
-constexpr double errands_to_a_place = 6;
+/// A streak takes at most this part of what each place still has to do.
+constexpr double streaks_to_a_place = 6;
 
 /// A trial that should have ended by now is given the time that it is over by, and at least this
 /// part of its length.
@@ -53,10 +55,6 @@ double places_for(const Ticket& ticket, const StepLoad& step, const Scenario& sc
 
 }  // namespace
 
-bool may_share_gpus(const Resources& resources) {
-  return resources.gpu_memory_mib > 0 || resources.gpus != std::floor(resources.gpus);
-}
-
 double Pace::seconds(const Batch& batch, const std::string& device, Duration turnaround,
                      Luck luck) {
   const auto& [estimate, startup] = timing_of(batch, device);
@@ -89,21 +87,21 @@ const Pace::Timing& Pace::timing_of(const Batch& batch, const std::string& devic
   return entry->second;
 }
 
-std::vector<Errand> cut_into_errands(const StepLoad& step, const Scenario& scenario) {
+std::vector<Streak> cut_into_streaks(const StepLoad& step, const Scenario& scenario) {
   std::int64_t to_come = 0;
   for (const Batch& batch : step.batches) {
     to_come += batch.trials;
   }
-  std::vector<Errand> errands;
+  std::vector<Streak> streaks;
   for (const Batch& batch : step.batches) {
-    const double pieces = errands_to_a_place * places_for(batch.ticket, step, scenario);
-    for (std::int64_t left = batch.trials; left > 0; left -= errands.back().trials) {
+    const double pieces = streaks_to_a_place * places_for(batch.ticket, step, scenario);
+    for (std::int64_t left = batch.trials; left > 0; left -= streaks.back().trials) {
       const std::int64_t most = std::llround(static_cast<double>(to_come) / pieces);
-      errands.push_back({&batch, std::clamp<std::int64_t>(most, 1, left)});
-      to_come -= errands.back().trials;
+      streaks.push_back({&batch, std::clamp<std::int64_t>(most, 1, left)});
+      to_come -= streaks.back().trials;
     }
   }
-  return errands;
+  return streaks;
 }
 
 }  // namespace sweepq::sim

@@ -40,16 +40,13 @@ class Pace {
 };
 
 /// What the engine is given for one trial: several real ones, which run one after another.
-struct Errand {
+struct Streak {
   const Batch* batch = nullptr;
   std::int64_t trials = 1;
 };
 
-/// Cuts a step's batches into errands that are long at first and end as single trials. So a million
-/// trials make some hundreds of errands, and the places still fall idle as they really would.
-std::vector<Errand> cut_into_errands(const StepLoad& step, const Scenario& scenario);
-
-/// Whether a trial that asks for this may have company on its GPUs.
-bool may_share_gpus(const Resources& resources);
+/// Cuts a step's batches into streaks that are long at first and end as single trials. So a million
+/// trials make some hundreds of streaks, and the places still fall idle as they really would.
+std::vector<Streak> cut_into_streaks(const StepLoad& step, const Scenario& scenario);
 
 }  // namespace sweepq::sim

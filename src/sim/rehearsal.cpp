@@ -55,9 +55,9 @@ class Rehearsal {
   }
 
  private:
-  /// An errand, and how far it has come. Its trial id is its place in `chores_`.
+  /// A streak, and how far it has come. Its trial id is its place in `chores_`.
   struct Chore {
-    Errand errand;
+    Streak streak;
     const StepLoad* step = nullptr;
     /// Of its work, as of `began`.
     double part_left = 1;
@@ -90,11 +90,11 @@ class Rehearsal {
     }
     results_[step.experiment].emplace();
     StepProgress& progress = steps_[id];
-    for (const Errand& errand : cut_into_errands(step, scenario_)) {
-      if (!errand.batch->underway) {
-        progress.lanes[errand.batch->ticket.lane].push_back(chores_.size());
+    for (const Streak& streak : cut_into_streaks(step, scenario_)) {
+      if (!streak.batch->underway) {
+        progress.lanes[streak.batch->ticket.lane].push_back(chores_.size());
       }
-      chores_.push_back({errand, &step});
+      chores_.push_back({streak, &step});
       ++progress.chores_left;
     }
   }
@@ -142,7 +142,7 @@ class Rehearsal {
 
   void adopt_what_runs() {
     for (std::size_t index = 0; index < chores_.size(); ++index) {
-      if (const std::optional<Underway>& underway = chores_[index].errand.batch->underway) {
+      if (const std::optional<Underway>& underway = chores_[index].streak.batch->underway) {
         const SharedTicket ticket = ticket_for(index);
         tell(AttemptAdopted{ticket, underway->placement});
         brief_policy(index);
@@ -187,7 +187,7 @@ class Rehearsal {
     for (const auto& [time, index] : std::set(ends_)) {
       if (Chore& chore = chores_[index]; chore.host == host && time > now_) {
         tell(end(index, Cause::loss));
-        chore.part_left = chore.errand.trials > 1 ? chore.part_left : 1;
+        chore.part_left = chore.streak.trials > 1 ? chore.part_left : 1;
       }
     }
   }
@@ -245,7 +245,7 @@ class Rehearsal {
 
   SharedTicket ticket_for(std::size_t index) const {
     const Chore& chore = chores_[index];
-    auto ticket = std::make_shared<Ticket>(chore.errand.batch->ticket);
+    auto ticket = std::make_shared<Ticket>(chore.streak.batch->ticket);
     ticket->trial = TrialId{index};
     ticket->position = static_cast<std::int64_t>(index);
     ticket->history.attempts = chore.attempts;
@@ -257,7 +257,7 @@ class Rehearsal {
     if (!briefing_ || chore.facts) {
       return;
     }
-    chore.facts = briefing_->profile(chore.errand, *chore.step);
+    chore.facts = briefing_->profile(chore.streak, *chore.step);
     if (chore.facts) {
       chore.facts->trial = TrialId{index};
       tell(*chore.facts);
@@ -345,12 +345,12 @@ class Rehearsal {
   }
 
   double seconds_of(std::size_t index, const std::string& target, const std::string& gpu_name) {
-    const Errand& errand = chores_[index].errand;
+    const Streak& streak = chores_[index].streak;
     const std::string device = policy::device_name(gpu_name, target);
     const Duration turnaround = scenario_.sites.at(target).turnaround;
     const auto seconds_with = [&](Luck luck) {
-      return static_cast<double>(errand.trials) *
-             pace_.seconds(*errand.batch, device, turnaround, luck);
+      return static_cast<double>(streak.trials) *
+             pace_.seconds(*streak.batch, device, turnaround, luck);
     };
     const double seconds = seconds_with(luck_);
     if (draw_ == 0) {

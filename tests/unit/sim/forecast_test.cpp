@@ -90,11 +90,11 @@ TEST_F(Forecasting, EachGpuWorksAtItsOwnSpeed) {
   EXPECT_DOUBLE_EQ(of("sweep").gpu_hours, 4);
 }
 
-TEST_F(Forecasting, AMillionTrialsTakeFewErrandsAndLoseNoAccuracy) {
+TEST_F(Forecasting, AMillionTrialsTakeFewStreaksAndLoseNoAccuracy) {
   scenario().sites["local"].hosts = {machine("local", {"fast", "slow", "slow"})};
   const StepLoad& step = add_step("sweep", 1'000'000, 60);
 
-  EXPECT_LT(cut_into_errands(step, scenario()).size(), 300);
+  EXPECT_LT(cut_into_streaks(step, scenario()).size(), 300);
   EXPECT_NEAR(of("sweep").seconds, 1e6 * 60 / 6, 60);
 }
 
