@@ -5,8 +5,7 @@
 namespace sweepq {
 
 SWEEPQ_JSON_FIELDS(NodeRole, nodes, rank, master_addr, port)
-SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement, origin, progress, role, preempts,
-                   measures)
+SWEEPQ_JSON_FIELDS(Errand, work, attempt, params, placement, origin, progress, role)
 
 std::string encode_errand(const Job& job) {
   return to_text(Errand{job.work->token, job.attempt, encode_params(job.params), job.placement,

@@ -10,8 +10,7 @@
 
 namespace sweepq {
 
-/// One attempt, as it is handed to a process on another node. With no `work`, it asks that process
-/// to stop the attempt, or for what the last two fields say.
+/// One attempt, as it is handed to a process on another node.
 struct Errand {
   /// The token of its Work.
   std::string work;
@@ -23,10 +22,6 @@ struct Errand {
   std::string origin = "{}";
   double progress = 0;
   NodeRole role;
-  /// The attempt is to be preempted, and not stopped.
-  bool preempts = false;
-  /// No attempt is meant, and the GPUs are to be measured.
-  bool measures = false;
 };
 
 std::string encode_errand(const Job& job);

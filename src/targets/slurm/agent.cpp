@@ -113,9 +113,9 @@ class Agent final : private TargetListener {
   }
 
   void tick() {
-    for (const Errand& errand : read_errands(errands_)) {
+    for (const AgentRequest& request : read_requests(errands_)) {
       since_message_.restart();
-      take(errand);
+      std::visit([this](const auto& specific) { this->take(specific); }, request);
     }
     if (age_.elapsed() >= lifetime_ ||
         (running_.empty() && since_message_.elapsed() > longest_idle_)) {
@@ -143,22 +143,21 @@ class Agent final : private TargetListener {
     unsent_.clear();
   }
 
+  void take(MeasureGpus /*request*/) {
+    loop_.in_background(read_gpu_use, [this](const HostReading& reading) {
+      unsent_ += encode_agent_reply({.kind = AgentReply::Kind::measured, .reading = reading}) + '\n';
+    });
+  }
+
+  void take(const EndAttempt& request) {
+    if (request.preempts) {
+      local_.preempt(request.attempt);
+    } else {
+      local_.stop(request.attempt);
+    }
+  }
+
   void take(const Errand& errand) {
-    if (errand.measures) {
-      loop_.in_background(read_gpu_use, [this](const HostReading& reading) {
-        unsent_ +=
-            encode_agent_reply({.kind = AgentReply::Kind::measured, .reading = reading}) + '\n';
-      });
-      return;
-    }
-    if (errand.preempts) {
-      local_.preempt(errand.attempt);
-      return;
-    }
-    if (errand.work.empty()) {
-      local_.stop(errand.attempt);
-      return;
-    }
     if (is_closing_) {
       refused(errand.attempt, "its allocation was ending", 0ms);
       return;

@@ -36,6 +36,7 @@ std::vector<Message> read_messages(LogReader& file, Decode decode) {
 
 SWEEPQ_JSON_NAMES(AgentReply::Kind, reply_kinds)
 SWEEPQ_JSON_FIELDS(AgentReply, kind, reading, ends_at, lifetime, attempt, outcome, reason)
+SWEEPQ_JSON_FIELDS(EndAttempt, attempt, preempts)
 
 Path replies_of(const BatchFolder& folder) {
   return folder.path() / "replies";
@@ -45,11 +46,11 @@ std::string encode_agent_reply(const AgentReply& reply) {
   return to_text(reply);
 }
 
-std::string encode_stop_errand(AttemptId attempt, bool preempts) {
-  return to_text({{"attempt", attempt}, {"preempts", preempts}});
+std::string encode_agent_request(const EndAttempt& request) {
+  return to_text(request);
 }
 
-std::string encode_measuring_errand() {
+std::string encode_agent_request(MeasureGpus /*request*/) {
   return to_text({{"measures", true}});
 }
 
@@ -57,8 +58,19 @@ std::vector<AgentReply> read_replies(LogReader& replies) {
   return read_messages<AgentReply>(replies, parse_as<AgentReply>);
 }
 
-std::vector<Errand> read_errands(LogReader& errands) {
-  return read_messages<Errand>(errands, decode_errand);
+std::vector<AgentRequest> read_requests(LogReader& errands) {
+  // Lines do not name their kind: an agent of an older release may be the one that reads them.
+  const auto decode = [](std::string_view line) -> std::optional<AgentRequest> {
+    const Json fields = parse_json(line).value_or(Json());
+    if (fields.contains("work")) {
+      return decode_errand(line);
+    }
+    if (fields.contains("measures")) {
+      return MeasureGpus{};
+    }
+    return parse_as<EndAttempt>(line);
+  };
+  return read_messages<AgentRequest>(errands, decode);
 }
 
 void post_lines(const Path& file, const std::string& lines) {

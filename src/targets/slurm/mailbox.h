@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "attempt/log_reader.h"
@@ -15,10 +16,20 @@
 // Each is a line of JSON for each message, has one writer, and only grows, so a new controller can
 // read the whole conversation again.
 //
-//   errands  the controller's: Errands, which run, stop or preempt an attempt, or measure the GPUs
+//   errands  the controller's
 //   replies  the agent's
 
 namespace sweepq {
+
+struct EndAttempt {
+  AttemptId attempt;
+  /// It is to be preempted, and not stopped.
+  bool preempts = false;
+};
+
+struct MeasureGpus {};
+
+using AgentRequest = std::variant<Errand, EndAttempt, MeasureGpus>;
 
 struct AgentReply {
   enum class Kind : std::uint8_t { hello, ended, refused, closing, measured };
@@ -37,12 +48,12 @@ struct AgentReply {
 Path replies_of(const BatchFolder& folder);
 
 std::string encode_agent_reply(const AgentReply& reply);
-std::string encode_stop_errand(AttemptId attempt, bool preempts);
-std::string encode_measuring_errand();
+std::string encode_agent_request(const EndAttempt& request);
+std::string encode_agent_request(MeasureGpus request);
 
 /// The messages that have been added since the last call.
 std::vector<AgentReply> read_replies(LogReader& replies);
-std::vector<Errand> read_errands(LogReader& errands);
+std::vector<AgentRequest> read_requests(LogReader& errands);
 
 /// Appends all of the lines, or throws and appends none.
 void post_lines(const Path& file, const std::string& lines);

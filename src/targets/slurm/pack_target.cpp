@@ -65,9 +65,10 @@ void PackTarget::inherit(const BatchFolder& folder, const BatchRecord& record) {
     }
   }
   LogReader errands(folder.errands());
-  for (const Errand& errand : read_errands(errands)) {
-    if (!errand.work.empty() && ++unanswered[errand.attempt] > 0) {
-      allocation.attempts[errand.attempt] = errand.placement;
+  for (const AgentRequest& request : read_requests(errands)) {
+    const auto* errand = std::get_if<Errand>(&request);
+    if (errand != nullptr && ++unanswered[errand->attempt] > 0) {
+      allocation.attempts[errand->attempt] = errand->placement;
     }
   }
   cluster_.follow(folder, record, {0});
@@ -96,14 +97,14 @@ std::optional<Placement> PackTarget::adopt(const Job& job) {
 
 void PackTarget::ask_to_end(AttemptId attempt, bool preempts) {
   if (Allocation* allocation = allocation_of(attempt)) {
-    allocation->requests += encode_stop_errand(attempt, preempts) + '\n';
+    allocation->requests += encode_agent_request(EndAttempt{attempt, preempts}) + '\n';
     timer_.set(0ms);
   }
 }
 
 void PackTarget::measure(const std::string& host, const std::function<void(HostReading)>& done) {
   if (const auto found = allocations_.find(host); found != allocations_.end()) {
-    found->second.requests += encode_measuring_errand() + '\n';
+    found->second.requests += encode_agent_request(MeasureGpus{}) + '\n';
     found->second.on_measured = done;
     timer_.set(0ms);
   }
