@@ -72,7 +72,7 @@ class Command:
         self._decoder = codecs.getincrementaldecoder(encoding)("replace")
         self._kept_stderr: list[str] = []
 
-    def errand(self, variables: Mapping[str, object]) -> dict[str, object]:
+    def as_request(self, variables: Mapping[str, object]) -> dict[str, object]:
         source = ""
         if self._stdin is not None and self._stdin != subprocess.DEVNULL:
             source = f"/proc/{os.getpid()}/fd/{_descriptor(self._stdin)}"

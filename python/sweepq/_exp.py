@@ -87,7 +87,7 @@ class Exp:
             amount=cpus,
             what=command.shown,
             grants=list(self._kinds),
-            **command.errand(variables),
+            **command.as_request(variables),
         )
         self._broker.release(request)
         return command.output(ending)

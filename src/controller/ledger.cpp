@@ -26,7 +26,7 @@ Ledger::~Ledger() {
     const std::scoped_lock lock(mutex_);
     is_closing_ = true;
   }
-  errand_added_.notify_one();
+  delivery_added_.notify_one();
   thread_.join();
 }
 
@@ -50,52 +50,52 @@ void Ledger::edit(std::function<Task(Books&, Changes&)> edit, Failure on_failure
   send({.job = std::move(edit), .job_writes = true, .on_failure = std::move(on_failure)});
 }
 
-void Ledger::send(Errand errand) {
-  errand.records = std::exchange(batch_, {});
+void Ledger::send(Delivery delivery) {
+  delivery.records = std::exchange(batch_, {});
   flush_timer_.cancel();
   ++jobs_under_way_;
   {
     const std::scoped_lock lock(mutex_);
-    errands_.push_back(std::move(errand));
+    deliveries_.push_back(std::move(delivery));
   }
-  errand_added_.notify_one();
+  delivery_added_.notify_one();
 }
 
 void Ledger::serve() {
   while (true) {
     std::unique_lock lock(mutex_);
-    errand_added_.wait(lock, [this] { return is_closing_ || !errands_.empty(); });
-    if (errands_.empty()) {
+    delivery_added_.wait(lock, [this] { return is_closing_ || !deliveries_.empty(); });
+    if (deliveries_.empty()) {
       return;
     }
-    Errand errand = std::move(errands_.front());
-    errands_.pop_front();
+    Delivery delivery = std::move(deliveries_.front());
+    deliveries_.pop_front();
     lock.unlock();
-    carry_out(errand);
+    carry_out(delivery);
   }
 }
 
-void Ledger::carry_out(Errand& errand) {
-  std::ranges::move(errand.records, std::back_inserter(unwritten_));
-  const bool writes = !errand.job || errand.job_writes || !unwritten_.empty();
+void Ledger::carry_out(Delivery& delivery) {
+  std::ranges::move(delivery.records, std::back_inserter(unwritten_));
+  const bool writes = !delivery.job || delivery.job_writes || !unwritten_.empty();
   LedgerUpdate update;
   write_records(update);
 
   Task answer;
-  if (errand.job) {
+  if (delivery.job) {
     const Changes before = update.changes;
     try {
-      answer = errand.job(books_, update.changes);
+      answer = delivery.job(books_, update.changes);
     } catch (const std::exception& error) {
       update.changes = before;
-      answer = [fail = errand.on_failure, message = std::string(error.what())] { fail(message); };
+      answer = [fail = delivery.on_failure, message = std::string(error.what())] { fail(message); };
     }
   }
   try {
     if (writes) {
       update.experiments = list_experiments(*books_.db);
       const auto active = std::ranges::count_if(*update.experiments, &ExperimentRow::is_active);
-      if (std::cmp_less(active, std::exchange(active_experiments_, active)) || errand.job_writes) {
+      if (std::cmp_less(active, std::exchange(active_experiments_, active)) || delivery.job_writes) {
         books_.catalog.delete_environments(*books_.db);
       }
     }

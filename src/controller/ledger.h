@@ -62,16 +62,16 @@ class Ledger {
   bool is_busy() const { return !batch_.empty() || jobs_under_way_ > 0; }
 
  private:
-  struct Errand {
+  struct Delivery {
     std::vector<Record> records;
     std::function<Task(Books&, Changes&)> job;
     bool job_writes = false;
     Failure on_failure;
   };
 
-  void send(Errand errand);
+  void send(Delivery delivery);
   void serve();
-  void carry_out(Errand& errand);
+  void carry_out(Delivery& delivery);
   void write_records(LedgerUpdate& update);
 
   EventLoop& loop_;
@@ -81,8 +81,8 @@ class Ledger {
   Timer flush_timer_;
 
   std::mutex mutex_;
-  std::condition_variable errand_added_;
-  std::deque<Errand> errands_;
+  std::condition_variable delivery_added_;
+  std::deque<Delivery> deliveries_;
   bool is_closing_ = false;
 
   // The thread's own.

@@ -63,7 +63,7 @@ class Broker {
     } else if (verb == "get") {
       grants_.value().ask(id, request.get<Wish>(), std::nullopt);
     } else if (verb == "run") {
-      grants_.value().ask(id, request.get<Wish>(), request.get<Errand>());
+      grants_.value().ask(id, request.get<Wish>(), request.get<ScriptCommand>());
     } else if (verb == "share") {
       tell(id, "reply", copies_.share(id, request.get<FolderWish>()));
     } else if (verb == "fill") {

@@ -35,11 +35,11 @@ Grants::~Grants() {
   ::unlink(socket_path_.c_str());
 }
 
-void Grants::ask(RequestId id, const Wish& wish, std::optional<Errand> errand) {
+void Grants::ask(RequestId id, const Wish& wish, std::optional<ScriptCommand> command) {
   const SourcePosition where{fmt::format("{}, row {}", experiment_, wish.row)};
   const Source source = machine_.source_for(wish, where);
-  if (errand) {
-    for (const RequestId host : errand->grants) {
+  if (command) {
+    for (const RequestId host : command->grants) {
       if (!requests_.contains(host)) {
         throw Error(where, "the command's grant has been taken back");
       }
@@ -49,7 +49,7 @@ void Grants::ask(RequestId id, const Wish& wish, std::optional<Errand> errand) {
     require_no_deadlock(wish, source, where);
     tasks_.insert(wish.task);
   }
-  requests_[id] = {wish, source, std::move(errand)};
+  requests_[id] = {wish, source, std::move(command)};
   submitter_.add(id, wish, source);
 }
 
@@ -59,7 +59,7 @@ void Grants::release(RequestId id) {
     return;
   }
   const Request& request = released.mapped();
-  if (!request.errand) {
+  if (!request.command) {
     tasks_.erase(tasks_.find(request.wish.task));
   }
   for (const RequestId guest : request.guests) {
@@ -86,7 +86,7 @@ void Grants::require_no_deadlock(const Wish& wish, const Source& source,
   }
   std::vector<Stake> stakes;
   for (const auto& [id, other] : requests_) {
-    if (!other.errand) {
+    if (!other.command) {
       stakes.push_back({other.wish.task, other.source.name, other.source.size, other.wish.amount,
                         other.tether != 0});
     }
@@ -131,15 +131,15 @@ void Grants::hear(int tether, const Word& word) {
 
 void Grants::welcome(RequestId id, Request& request) {
   submitter_.note_arrival(id);
-  if (request.errand) {
-    for (const RequestId host : request.errand->grants) {
+  if (request.command) {
+    for (const RequestId host : request.command->grants) {
       send(requests_.at(host), {.guest = request.folder});
     }
   }
-  send(request, {.errand = request.errand});
+  send(request, {.command = request.command});
   if (request.source.pool.kind == Supply::disk) {
     disk_timer_.set(0ms);
-  } else if (!request.errand) {
+  } else if (!request.command) {
     grant(id, request);
   }
 }

@@ -24,8 +24,8 @@ class Grants {
   Grants& operator=(const Grants&) = delete;
   ~Grants();
 
-  /// With an errand it is a command. Throws if it could never be met.
-  void ask(RequestId id, const Wish& wish, std::optional<Errand> errand);
+  /// With no command it is a grant. Throws if it could never be met.
+  void ask(RequestId id, const Wish& wish, std::optional<ScriptCommand> command);
 
   /// Gives up a grant or a command, waiting or not. The commands inside a grant end with it.
   void release(RequestId id);
@@ -37,7 +37,7 @@ class Grants {
   struct Request {
     Wish wish;
     Source source;
-    std::optional<Errand> errand;
+    std::optional<ScriptCommand> command;
     /// Zero until it has arrived.
     int tether = 0;
     std::string folder{};

@@ -55,7 +55,7 @@ struct GrantReply {
 SWEEPQ_JSON(GrantReply);
 
 /// The verb `run` has the fields of a Wish for CPUs, and these. Its strings are in hexadecimal.
-struct Errand {
+struct ScriptCommand {
   /// Each ends with a NUL, as do the variables.
   std::string words;
   std::string variables;
@@ -66,7 +66,7 @@ struct Errand {
   /// The grants that must outlast it.
   std::vector<RequestId> grants;
 };
-SWEEPQ_JSON(Errand);
+SWEEPQ_JSON(ScriptCommand);
 
 /// The reply to `run`.
 struct Ending {
@@ -80,7 +80,7 @@ SWEEPQ_JSON(Ending);
 
 /// To a tether. One with neither field tells it to hold its grant.
 struct Order {
-  std::optional<Errand> errand{};
+  std::optional<ScriptCommand> command{};
   /// The folder of an attempt that runs inside its grant.
   std::string guest{};
 };

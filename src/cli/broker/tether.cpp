@@ -64,33 +64,33 @@ int hold_grant(LineSocket& broker, const SignalQueue& signals) {
   return status;
 }
 
-ChildCommand command_for(const Errand& errand) {
-  ChildCommand command{.variables = Variables::decode(hex_to_bytes(errand.variables)),
-                       .workdir = hex_to_bytes(errand.workdir)};
-  const std::string words = hex_to_bytes(errand.words);
+ChildCommand child_for(const ScriptCommand& command) {
+  ChildCommand child{.variables = Variables::decode(hex_to_bytes(command.variables)),
+                       .workdir = hex_to_bytes(command.workdir)};
+  const std::string words = hex_to_bytes(command.words);
   for (const std::string_view word : split(words, '\0')) {
-    command.argv.emplace_back(word);
+    child.argv.emplace_back(word);
   }
-  command.argv.pop_back();
+  child.argv.pop_back();
   for (const char* name :
        {token_variable, "SWEEPQ_TRIAL", "SWEEPQ_TRIAL_DIR", "SWEEPQ_ATTEMPT", "SWEEPQ_METRICS"}) {
-    command.variables.set(name, variable(name).value_or(""));
+    child.variables.set(name, variable(name).value_or(""));
   }
-  return command;
+  return child;
 }
 
 /// A command whose output goes both to the attempt's log and to the script.
 class Relay {
  public:
-  Relay(const Errand& errand, LineSocket& broker)
+  Relay(const ScriptCommand& command, LineSocket& broker)
       : broker_(broker),
         output_path_(Path(variable("SWEEPQ_TRIAL_DIR").value()) / "stdout"),
         output_file_(open_file(output_path_, O_WRONLY | O_CREAT | O_TRUNC)) {
-    const Fd input = errand.input.empty() ? Fd() : open_file(hex_to_bytes(errand.input), O_RDONLY);
+    const Fd input = command.input.empty() ? Fd() : open_file(hex_to_bytes(command.input), O_RDONLY);
     const Fd output = open_pipe(output_);
     const Fd errors = open_pipe(errors_);
-    child_ = spawn(command_for(errand),
-                   {input.get(), output.get(), (errand.merges_errors ? output : errors).get()});
+    child_ = spawn(child_for(command),
+                   {input.get(), output.get(), (command.merges_errors ? output : errors).get()});
   }
 
   int run(const SignalQueue& signals, const AttemptFolder& folder) {
@@ -157,10 +157,10 @@ class Relay {
   pid_t child_ = 0;
 };
 
-int run_errand(const Errand& errand, LineSocket& broker, const SignalQueue& signals,
+int relay_command(const ScriptCommand& command, LineSocket& broker, const SignalQueue& signals,
                const AttemptFolder& folder) {
   try {
-    return Relay(errand, broker).run(signals, folder);
+    return Relay(command, broker).run(signals, folder);
   } catch (const Error& error) {
     report_error(error.what());
     const auto* cause = dynamic_cast<const SystemError*>(&error);
@@ -184,7 +184,7 @@ int run_tether(const Path& socket, RequestId request) {
     return was_stopped;
   }
   const auto order = Json::parse(*line).get<Order>();
-  return order.errand ? run_errand(*order.errand, broker, signals, folder)
+  return order.command ? relay_command(*order.command, broker, signals, folder)
                       : hold_grant(broker, signals);
 }
 
