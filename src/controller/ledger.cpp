@@ -95,7 +95,8 @@ void Ledger::carry_out(Delivery& delivery) {
     if (writes) {
       update.experiments = list_experiments(*books_.db);
       const auto active = std::ranges::count_if(*update.experiments, &ExperimentRow::is_active);
-      if (std::cmp_less(active, std::exchange(active_experiments_, active)) || delivery.job_writes) {
+      if (std::cmp_less(active, std::exchange(active_experiments_, active)) ||
+          delivery.job_writes) {
         books_.catalog.delete_environments(*books_.db);
       }
     }

@@ -66,7 +66,7 @@ int hold_grant(LineSocket& broker, const SignalQueue& signals) {
 
 ChildCommand child_for(const ScriptCommand& command) {
   ChildCommand child{.variables = Variables::decode(hex_to_bytes(command.variables)),
-                       .workdir = hex_to_bytes(command.workdir)};
+                     .workdir = hex_to_bytes(command.workdir)};
   const std::string words = hex_to_bytes(command.words);
   for (const std::string_view word : split(words, '\0')) {
     child.argv.emplace_back(word);
@@ -86,7 +86,8 @@ class Relay {
       : broker_(broker),
         output_path_(Path(variable("SWEEPQ_TRIAL_DIR").value()) / "stdout"),
         output_file_(open_file(output_path_, O_WRONLY | O_CREAT | O_TRUNC)) {
-    const Fd input = command.input.empty() ? Fd() : open_file(hex_to_bytes(command.input), O_RDONLY);
+    const Fd input =
+        command.input.empty() ? Fd() : open_file(hex_to_bytes(command.input), O_RDONLY);
     const Fd output = open_pipe(output_);
     const Fd errors = open_pipe(errors_);
     child_ = spawn(child_for(command),
@@ -158,7 +159,7 @@ class Relay {
 };
 
 int relay_command(const ScriptCommand& command, LineSocket& broker, const SignalQueue& signals,
-               const AttemptFolder& folder) {
+                  const AttemptFolder& folder) {
   try {
     return Relay(command, broker).run(signals, folder);
   } catch (const Error& error) {
@@ -185,7 +186,7 @@ int run_tether(const Path& socket, RequestId request) {
   }
   const auto order = Json::parse(*line).get<Order>();
   return order.command ? relay_command(*order.command, broker, signals, folder)
-                      : hold_grant(broker, signals);
+                       : hold_grant(broker, signals);
 }
 
 }  // namespace sweepq::broker

@@ -145,7 +145,8 @@ class Agent final : private TargetListener {
 
   void take(MeasureGpus /*request*/) {
     loop_.in_background(read_gpu_use, [this](const HostReading& reading) {
-      unsent_ += encode_agent_reply({.kind = AgentReply::Kind::measured, .reading = reading}) + '\n';
+      unsent_ +=
+          encode_agent_reply({.kind = AgentReply::Kind::measured, .reading = reading}) + '\n';
     });
   }
 
