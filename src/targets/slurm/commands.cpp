@@ -166,7 +166,8 @@ std::vector<JobRow> parse_squeue(std::string_view output) {
                     .requeues = number_in<int>(fields[4]),
                     .reason = std::string(trim(fields[5])),
                     .name = std::string(fields[6]),
-                    .script = std::string(trim(fields[7]))});
+                    .script = std::string(trim(fields[7])),
+                    .is_in_array = task.has_value()});
   }
   return jobs;
 }
@@ -180,13 +181,15 @@ std::vector<JobRow> look_up_ended_jobs(const SlurmAccess& slurm, std::span<const
 }
 
 std::vector<JobRow> parse_sacct(std::string_view output) {
-  static const RE2 row(R"((\d+)(?:_\d+)?\|([A-Z_]+)[^|]*\|(\d+):(\d+))");
+  static const RE2 row(R"((\d+)(_\d+)?\|([A-Z_]+)[^|]*\|(\d+):(\d+))");
   std::vector<JobRow> jobs;
   for (const std::string_view line : split(output, '\n')) {
     JobRow job;
+    std::string task;
     int status = 0;
     int signal = 0;
-    if (RE2::FullMatch(std::string(line), row, &job.id, &job.state, &status, &signal)) {
+    if (RE2::FullMatch(std::string(line), row, &job.id, &task, &job.state, &status, &signal)) {
+      job.is_in_array = !task.empty();
       job.exit_code = signal == 0 ? status : 128 + signal;
       jobs.push_back(std::move(job));
     }

@@ -42,6 +42,8 @@ struct JobRow {
   std::string reason;
   std::string name;
   std::string script;
+  /// Also with no `task`, where the row speaks for the whole of a user's own array.
+  bool is_in_array = false;
 
   /// `123`, or `123_4`.
   std::string full_id() const;

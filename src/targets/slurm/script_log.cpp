@@ -28,10 +28,10 @@ std::optional<std::string> value_of_code(char code, const std::string& width, co
     case 'A':
       return padded(row.id, width);
     case 'a':
-      return row.task ? std::nullopt : std::optional(std::to_string(no_task));
+      return row.is_in_array ? std::nullopt : std::optional(std::to_string(no_task));
     case 'j':
     case 'J':
-      return row.task ? std::nullopt : std::optional(padded(row.id, width));
+      return row.is_in_array ? std::nullopt : std::optional(padded(row.id, width));
     case 'n':
     case 't':
       return padded("0", width);

@@ -46,6 +46,8 @@ TEST(Squeue, GivesJobsAndTasks) {
   EXPECT_EQ(jobs[1].exit_code, 137);
   EXPECT_EQ(jobs[1].requeues, 2);
   EXPECT_EQ(jobs[1].reason, "BeginTime");
+  EXPECT_FALSE(jobs[0].is_in_array);
+  EXPECT_TRUE(jobs[1].is_in_array);
 }
 
 TEST(Squeue, KeepsAJobWithAnUnknownStateOrABrokenName) {
@@ -74,6 +76,8 @@ TEST(Sacct, GivesStatesAndExitCodes) {
   EXPECT_EQ(jobs[0].exit_code, 143);
   EXPECT_EQ(jobs[1].id, "8");
   EXPECT_EQ(jobs[1].exit_code, 3);
+  EXPECT_FALSE(jobs[0].is_in_array);
+  EXPECT_TRUE(jobs[1].is_in_array);
 }
 
 TEST(Sbatch, GivesTheIdInAnyOfItsForms) {
