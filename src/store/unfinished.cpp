@@ -1,6 +1,7 @@
 #include "store/unfinished.h"
 
 #include "base/json.h"
+#include "store/rows.h"
 
 namespace sweepq {
 
