@@ -169,6 +169,19 @@ def test_a_running_sweep_is_forecast_by_name_and_in_the_status(project):
     assert project.json("forecast", "exp")["seconds"] == 0
 
 
+def test_the_progress_display_has_the_time_left_before_any_trial_has_ended(project):
+    give_gpus(project, "T4")
+    write_sweep(project, 1000)
+    terminal = Terminal(project, ["run", "exp.yaml"])
+    try:
+        # Each trial takes at least 12 minutes, so only the whole sweep takes days.
+        assert "0/1000" in terminal.wait_for(r"about \d+d.* left")
+        project.sweepq("stop", "exp")
+        terminal.exit_status()
+    finally:
+        terminal.close()
+
+
 def test_it_says_what_it_cannot_know(project, site):
     site.spec("true", "[1, 2]", "speed_depends_on: []")
     project.sweepq("run", "exp.yaml")

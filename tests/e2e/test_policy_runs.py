@@ -1,5 +1,6 @@
 """Real trials under a policy."""
 
+import json
 import os
 import re
 import signal
@@ -38,16 +39,20 @@ def test_every_policy_of_the_simulator_runs_a_sweep(project, trainees):
         assert project.counts() == {"succeeded": 3}
 
 
-def test_a_trial_explores_and_moves_to_the_faster_gpu(project, trainees):
+def move_to_the_faster_gpu(project, trainees, setup):
+    """Trial "a" starts on the slow one, as "hog" has the other until it ends."""
     give_gpus(project, "fast", "slow")
     trainees.configure()
     trainees.start("hog", ["hog"], resources="{gpus: 1, gpu_types: [fast]}")
     trainees.wait_for("hog", on="fast")
-    trainees.start("exp", ["a"], "preemptible: true\nsetup: 'true'")
+    trainees.start("exp", ["a"], f"preemptible: true\nsetup: '{setup}'")
     trainees.wait_for("a", on="slow")
-
     trainees.open("hog")
     trainees.wait_for("a", on="fast")
+
+
+def test_a_trial_explores_and_moves_to_the_faster_gpu(project, trainees):
+    move_to_the_faster_gpu(project, trainees, setup="true")
     status = project.json("status")["policy"]
     assert status["preemptions"] >= 1
     assert (
@@ -72,6 +77,17 @@ def test_plain_scripts_take_turns_without_using_up_attempts(project, trainees):
     trainees.finish("a", "b")
     assert project.counts() == {"succeeded": 2}
     assert re.search(r"\dm?s$", project.sweepq("gpus", "--speeds").stdout)
+
+
+def test_a_slow_resume_is_measured_as_the_cost_of_a_restart(project, trainees):
+    move_to_the_faster_gpu(project, trainees, setup="[ $SWEEPQ_ATTEMPT = 1 ] || sleep 4")
+    resumed = len(trainees.log("a"))
+    wait_until(lambda: len(trainees.log("a")) > resumed + 150, "the resumed attempt to be timed")
+    trainees.finish("a")
+
+    records = json.loads((project.workspace / "speeds.json").read_text())
+    [restart] = [record["restart"] for record in records if record["experiment"] == "exp"]
+    assert restart["mean"] > 1
 
 
 def test_other_trials_are_never_preempted(project, trainees):
