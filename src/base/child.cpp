@@ -159,6 +159,8 @@ ChildCommand self_command(std::vector<std::string> arguments) {
   if (const std::optional<std::string> folder = variable(claims)) {
     command.variables.set(claims, fs::absolute(*folder).native());
   }
+  // By default malloc keeps only seven free blocks of each size at hand, and one launch needs more.
+  command.variables.set("GLIBC_TUNABLES", "glibc.malloc.tcache_count=128");
   return command;
 }
 

@@ -1,6 +1,9 @@
 #include "runner/claim.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <ctime>
 
 #include <fmt/format.h>
 
@@ -17,8 +20,13 @@ std::string first_line(const Claim& claim) {
   return to_text(claim) + '\n';
 }
 
-std::string session_line(const ProcessStatus& leader) {
-  return fmt::format("{} {}\n", leader.pid, leader.start_ticks);
+std::string session_line(pid_t leader) {
+  // /proc counts start times in ticks of this clock, and is far slower to ask.
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  const std::int64_t per_second = ::sysconf(_SC_CLK_TCK);
+  const std::int64_t ticks = (now.tv_sec * per_second) + (now.tv_nsec * per_second / 1'000'000'000);
+  return fmt::format("{} {}\n", leader, ticks);
 }
 
 std::optional<Claim> parse_claim(std::string_view text) {
@@ -46,7 +54,7 @@ std::vector<pid_t> find_survivors(const Claim& claim) {
   // number, our session is over.
   const std::optional<ProcessStatus> leader = status_of(claim.session);
   const bool session_is_ours =
-      claim.session > 0 && (!leader || leader->start_ticks == claim.session_start_ticks);
+      claim.session > 0 && (!leader || leader->start_ticks <= claim.session_start_ticks);
   return find_family([&](const ProcessStatus& process) {
     if (process.start_ticks < claim.supervisor.start_ticks) {
       return false;

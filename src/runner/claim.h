@@ -24,8 +24,8 @@ inline constexpr const char* token_variable = "SWEEPQ_TOKEN";
 
 /// Says who runs an attempt, and how to recognise the job's processes if that supervisor dies.
 ///
-/// On disk it is a line of JSON, written before the job starts, and then a line with the pid and
-/// start time of the session's leader, which are known only afterwards.
+/// On disk it is a line of JSON, written before the job starts, and then a line with the pid of the
+/// session's leader and a time by which that had started.
 struct Claim {
   int protocol = attempt_protocol;
   std::string workspace;
@@ -41,7 +41,8 @@ struct Claim {
 };
 
 std::string first_line(const Claim& claim);
-std::string session_line(const ProcessStatus& leader);
+/// For a leader that has just been started, and not been reaped.
+std::string session_line(pid_t leader);
 
 /// Nothing if the text is damaged.
 std::optional<Claim> parse_claim(std::string_view text);

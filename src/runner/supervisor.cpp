@@ -107,11 +107,10 @@ class Supervision {
 
   void note_start(pid_t leader) {
     started_ = wall_time();
-    if (const std::optional<ProcessStatus> status = status_of(leader)) {
-      guard_->add_to_claim(session_line(*status));
-      if (gpus_) {
-        try_append(gpus_->path(), session_line(*status));
-      }
+    const std::string line = session_line(leader);
+    guard_->add_to_claim(line);
+    if (gpus_) {
+      try_append(gpus_->path(), line);
     }
   }
 
@@ -183,13 +182,22 @@ class Supervision {
   std::optional<GpuClaim> gpus_;
 };
 
+/// In a busy sweep it comes in less time than falling asleep and being woken takes.
+std::optional<std::string> next_request(LineSocket& controller) {
+  const Stopwatch waited;
+  while (!wait_readable(controller.descriptor(), {}, 0ms) && waited.elapsed() < 1ms) {
+    std::this_thread::yield();
+  }
+  return controller.read_line();
+}
+
 }  // namespace
 
 void serve_as_supervisor(Fd socket) {
   const SignalQueue signals = become_supervisor();
   const ProcessIdentity self = this_process();
   LineSocket controller(std::move(socket));
-  while (const std::optional<std::string> line = controller.read_line()) {
+  while (const std::optional<std::string> line = next_request(controller)) {
     while (signals.take()) {
       // A signal that came too late for the last attempt must not end this one.
     }

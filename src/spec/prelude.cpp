@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include <re2/re2.h>
+
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/workspace.h"
@@ -23,19 +25,38 @@ trap 'sweepq_trap $? "${BASH_SOURCE-}" "$BASH_COMMAND"' ERR
 )bash";
 
 // A shell that is not interactive has no `conda activate` until it has run the tool's hook.
+constexpr std::string_view hook_function = R"(sweepq_hook() {
+  case ${1##*/} in
+    conda) "$1" shell.bash hook ;;
+    *) "$1" shell hook --shell bash ;;
+  esac
+}
+)";
+
 constexpr std::string_view conda_function = R"(sweepq_conda() {
   local tool hook
   for tool in "${CONDA_EXE:-conda}" "${MAMBA_EXE:-mamba}" micromamba; do
     tool=$(type -P "$tool") || continue
-    case ${tool##*/} in
-      conda) hook=$("$tool" shell.bash hook) ;;
-      *) hook=$("$tool" shell hook --shell bash) ;;
-    esac && eval "$hook" && "${tool##*/}" activate "$1" && return
+    hook=$(sweepq_hook "$tool") && eval "$hook" && "${tool##*/}" activate "$1" && return
   done
   [ -n "${hook+set}" ] || echo "sweepq: there is no conda, mamba or micromamba on PATH" >&2
   return 1
 }
 )";
+
+// For a `setup` with `conda activate`. The hook waits for the first call, as an earlier line may
+// load the module that has the tool.
+constexpr std::string_view hook_at_first_call = R"bash(sweepq_first_call() {
+  local program=$2 hook
+  [ "${program##*/}" = "$1" ] || program=$1
+  unset -f "$1"
+  hook=$(sweepq_hook "$program") && eval "$hook" && "$1" "${@:3}"
+}
+declare -F conda >/dev/null || conda() { sweepq_first_call conda "${CONDA_EXE-}" "$@"; }
+declare -F mamba >/dev/null || mamba() { sweepq_first_call mamba "${MAMBA_EXE-}" "$@"; }
+declare -F micromamba >/dev/null ||
+  micromamba() { sweepq_first_call micromamba "${MAMBA_EXE-}" "$@"; }
+)bash";
 
 constexpr auto builder = std::to_array<std::pair<std::string_view, std::string_view>>({
 #include "build_packages.inc"
@@ -100,6 +121,7 @@ std::string checked(const std::string& lines, const std::string& what) {
 
 std::string build_and_activate(const Packages& packages) {
   std::string script = "sweepq_build() (\n" + std::string(builder.front().second) + ")\n";
+  script += hook_function;
   script += conda_function;
   script += activation_function;
   script += checked("sweepq_built=$(sweepq_build " + shell_join(builder_arguments(packages)) + ")",
@@ -107,8 +129,20 @@ std::string build_and_activate(const Packages& packages) {
   return script + checked("sweepq_activate \"$sweepq_built\"", "activating the built environment");
 }
 
+/// Not if it runs the hook by itself, or sources conda.sh.
+bool activates_without_hook(const std::vector<std::string>& setup) {
+  static const RE2 activation(R"((conda|mamba) +activate\b)");
+  static const RE2 hook(R"(\bhook\b|(conda|mamba)\.sh\b)");
+  const std::string lines = join(setup, "\n");
+  return RE2::PartialMatch(lines, activation) && !RE2::PartialMatch(lines, hook);
+}
+
 std::string to_script(const Prelude& prelude) {
   std::string script(stop_on_failure);
+  if (activates_without_hook(prelude.setup)) {
+    script += hook_function;
+    script += hook_at_first_call;
+  }
   for (const std::string& lines : prelude.setup) {
     script += checked(lines, "setup");
   }
@@ -118,6 +152,7 @@ std::string to_script(const Prelude& prelude) {
                       "activating the venv");
   }
   if (prelude.conda) {
+    script += hook_function;
     script += conda_function;
     script += checked("sweepq_conda " + shell_quote(*prelude.conda),
                       "activating the conda environment " + *prelude.conda);

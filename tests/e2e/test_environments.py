@@ -114,6 +114,15 @@ def test_a_conda_environment_is_activated_with_its_hooks(project, conda_prefix, 
 
 
 @needs_micromamba
+def test_setup_may_activate_an_environment_as_one_types_it(project, conda_prefix):
+    project.write(conda_prefix / "etc/conda/activate.d/mark.sh", "export MARK=hooked\n")
+
+    run(project, "command: echo $MARK > out\nsetup: micromamba activate tiny")
+
+    assert project.lines("out") == ["hooked"]
+
+
+@needs_micromamba
 @pytest.mark.usefixtures("conda_prefix")
 def test_an_unknown_conda_name_fails_the_trial_and_says_so(project):
     failed = run(project, "command: touch ran\nconda: tinny", status=1)

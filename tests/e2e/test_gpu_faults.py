@@ -1,5 +1,10 @@
 """GPUs as real machines have them: faulty, exclusive, and wanted by others too."""
 
+import ctypes
+import os
+import signal
+import sys
+
 import pytest
 
 from fake_gpus import FakeGpus, uuid_of
@@ -42,6 +47,38 @@ def test_a_gpu_that_nvidia_smi_calls_faulty_is_left_out(project, field, value):
     assert project.lines("seen") == [uuid_of(1)]  # CUDA would call that one 0.
     assert [gpu["state"] for gpu in project.json("gpus")] == ["faulty", "free"]
     assert "GPU 0 is not used" in project.sweepq("doctor", status=2).stdout
+
+
+# Only the first call hangs. It lets any process trace it, whatever the kernel's policy.
+HANGS_ONCE = """\
+import ctypes, os, signal, sys
+PR_SET_PTRACER = 0x59616D61
+ctypes.CDLL(None).prctl(PR_SET_PTRACER, ctypes.c_long(-1), 0, 0, 0)
+if "memory" in str(sys.argv) and not os.path.lexists(sys.argv[0] + ".pid"):
+    os.symlink(str(os.getpid()), sys.argv[0] + ".pid")
+    signal.pause()
+"""
+PTRACE_SEIZE = 0x4206
+
+
+def test_an_nvidia_smi_that_cannot_be_killed_is_given_up(project):
+    program = project.bin / "nvidia-smi"
+    project.write(program, f"#!{sys.executable}\n{HANGS_ONCE}", executable=True)
+    mark = program.with_suffix(".pid")
+    client = project.start("gpus")
+    wait_until(mark.is_symlink, "nvidia-smi to start")
+    pid = int(mark.readlink().name)
+
+    # Its parent cannot reap a traced process before the tracer has, just as if it never died.
+    if ctypes.CDLL(None).ptrace(PTRACE_SEIZE, pid, None, None) != 0:
+        pytest.skip("this machine allows no tracing")
+    try:
+        printed = client.communicate(timeout=120)
+    finally:
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+
+    assert "nvidia-smi does not answer" in "".join(printed)
 
 
 def test_a_trial_under_which_its_gpu_fails_goes_again_on_another(project, gates):

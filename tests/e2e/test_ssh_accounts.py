@@ -54,8 +54,9 @@ def test_bashrc_undoes_neither_the_gpus_nor_the_folder(project, lab):
     assert project.sweepq("logs", row["trial"]).stdout == "0 new\n"
 
 
-def test_conda_is_found_through_its_block_in_bashrc(project, lab):
-    [box] = lab.target("box", conda="work")
+@pytest.mark.parametrize("settings", [{"conda": "work"}, {"setup": "conda activate work"}])
+def test_conda_is_found_through_its_block_in_bashrc(project, lab, settings):
+    [box] = lab.target("box", **settings)
     conda = box.home / "miniconda3/bin/conda"
     project.write(conda, """#!/bin/sh\necho 'conda() { export ACTIVE=$2; }'\n""", executable=True)
     (box.home / ".bashrc").write_text(STOCK_BASHRC.format(conda=conda))
