@@ -1,5 +1,7 @@
 #include "runner/live_commands.h"
 
+#include <csignal>
+
 namespace sweepq {
 
 std::optional<std::string> LiveCommands::token_of(const AttemptFolder& folder) {
@@ -13,6 +15,19 @@ std::optional<std::string> LiveCommands::token_of(const AttemptFolder& folder) {
   }
   const auto found = tokens_->find(folder.metrics_file());
   return found == tokens_->end() ? std::nullopt : std::optional(found->second);
+}
+
+bool LiveCommands::kill(const AttemptFolder& folder) {
+  const std::optional<std::string> token = token_of(folder);
+  if (!token) {
+    return false;
+  }
+  const Claim claim{.supervisor = {.host = this_host(), .boot = this_process().boot},
+                    .token = *token};
+  for (const pid_t pid : find_survivors(claim)) {
+    ::kill(pid, SIGKILL);
+  }
+  return true;
 }
 
 }  // namespace sweepq

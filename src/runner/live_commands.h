@@ -16,6 +16,9 @@ class LiveCommands {
   /// at /proc, which the first call takes.
   std::optional<std::string> token_of(const AttemptFolder& folder);
 
+  /// Kills all of the attempt's processes. Returns whether it had any.
+  bool kill(const AttemptFolder& folder);
+
  private:
   /// By $SWEEPQ_METRICS, which names the attempt's folder.
   std::optional<std::map<std::string, std::string>> tokens_;

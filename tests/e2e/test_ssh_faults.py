@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from gated_sweep import gated
+from harness import is_alive, wait_until
 from ssh_lab import GATED
 
 
@@ -110,6 +111,23 @@ def test_a_trial_whose_attempt_folder_is_deleted_here_runs_once(project, lab, is
     assert (row["state"], row["attempts"], row["metrics"]) == ("succeeded", 1, {"score": 3})
     assert project.sweepq("logs", row["trial"]).stdout == "score: 3\ndone\n"
     assert len(lab.started()) == 1
+
+
+def test_a_trial_whose_attempt_folder_is_deleted_there_never_runs_twice_at_once(project, lab):
+    [box] = lab.target("box")
+    lab.spec(gated("$TEST_PROJECT", "$$"))
+    project.sweepq("run", "exp.yaml", "--detach")
+    [(_, first)] = lab.started(1)
+    kill_controller(project)
+
+    [attempts] = box.home.rglob("attempts")
+    shutil.rmtree(attempts.rename(box.home / "deleted"))
+    project.sweepq("resume", "--detach")
+
+    lab.started(2)
+    assert not is_alive(int(first))
+    lab.open()
+    assert [row["state"] for row in project.json("wait")] == ["succeeded"]
 
 
 def test_the_trials_of_a_lost_host_move_with_their_last_checkpoint(project, lab):

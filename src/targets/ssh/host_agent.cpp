@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "runner/gpu_turns.h"
+#include "runner/live_commands.h"
 #include "targets/agent/agent.h"
 #include "targets/local/local_target.h"
 #include "targets/logout.h"
@@ -181,9 +182,12 @@ class HostAgent final : public Agent {
         remove_tree(remote_workspace_.attempts() / name);
       }
     }
+    LiveCommands live_commands;
     for (const Received& received : wanted) {
       if (!adopted.contains(received.attempt)) {
-        report_missing(received);
+        // If its folder was deleted under it, it must not run on beside its next attempt.
+        const AttemptFolder folder(remote_workspace_.attempt_dir(received.attempt));
+        report_missing(received, /*was_running=*/live_commands.kill(folder));
       }
     }
     if (given_up_.empty()) {
@@ -191,8 +195,8 @@ class HostAgent final : public Agent {
     }
   }
 
-  void report_missing(const Received& received) {
-    if (received.bytes == Received().bytes) {
+  void report_missing(const Received& received, bool was_running) {
+    if (!was_running && received.bytes == Received().bytes) {
       refused(received.attempt, "it never reached its host", 0ms);
       return;
     }
