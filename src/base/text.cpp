@@ -131,12 +131,13 @@ std::string hex_to_bytes(std::string_view hex) {
 }
 
 std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates) {
-  constexpr std::size_t longest_name = 100;  // The comparison is quadratic.
-  const std::string lower = to_lower(word.substr(0, longest_name));
+  constexpr std::size_t longest_compared = 100;  // The comparison is quadratic.
+  const std::string lower = to_lower(word.substr(0, longest_compared));
   std::optional<std::string> best;
   std::size_t best_distance = std::max<std::size_t>(1, lower.size() / 3) + 1;
   for (const std::string& candidate : candidates) {
-    const std::size_t distance = edit_distance(lower, to_lower(candidate.substr(0, longest_name)));
+    const std::size_t distance =
+        edit_distance(lower, to_lower(candidate.substr(0, longest_compared)));
     if (distance < best_distance) {
       best = candidate;
       best_distance = distance;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -15,6 +16,11 @@ std::string to_lower(std::string_view text);
 /// Keeps empty pieces, so the result has one more piece than `text` has separators.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> pieces, std::string_view separator);
+
+template <class Words = std::initializer_list<std::string_view>>
+bool is_among(std::string_view word, const Words& words) {
+  return std::find(std::begin(words), std::end(words), word) != std::end(words);
+}
 
 /// Whether `word` is one of the words in `list`, which has spaces between them.
 bool is_listed(std::string_view word, std::string_view list);

@@ -44,12 +44,11 @@ class Client {
                  : std::nullopt;
   }
 
+ private:
+  std::optional<Reply> exchange(const Request& request, const Fd& interruption);
   /// The same for a request and a reply as they are on the socket.
   std::optional<std::string> ask_encoded(const std::string& request, const Fd& interruption,
                                          bool submits = false);
-
- private:
-  std::optional<Reply> exchange(const Request& request, const Fd& interruption);
   Fd reach_controller();
   Fd start_controller() const;
 

@@ -14,10 +14,6 @@ namespace {
 /// Stands for what only the running shell knows.
 constexpr char unknown_part = '\1';
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::count(words, word) > 0;
-}
-
 bool is_shell(const std::string& program) {
   return is_among(Path(program).filename().native(), {"bash", "sh", "dash", "zsh"});
 }

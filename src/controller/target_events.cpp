@@ -9,7 +9,7 @@
 namespace sweepq {
 
 void TargetEvents::moved(AttemptId attempt, const Placement& placement, bool is_running) {
-  if (const LiveAttempt* live = find_live(attempt)) {
+  if (const LiveAttempt* live = state().find_live(attempt)) {
     parts_.attempts.start({live->ticket, placement, wall_time(),
                            is_running ? TrialState::running : TrialState::queued});
     parts_.events.post(AttemptMoved{attempt, is_running});
@@ -17,14 +17,14 @@ void TargetEvents::moved(AttemptId attempt, const Placement& placement, bool is_
 }
 
 void TargetEvents::refused(AttemptId attempt, const std::string& reason, Duration pause) {
-  if (const LiveAttempt* live = find_live(attempt)) {
+  if (const LiveAttempt* live = state().find_live(attempt)) {
     parts_.attempts.forget(attempt.trial);
     parts_.events.post(LaunchRefused{live->serial, attempt, reason, pause});
   }
 }
 
 void TargetEvents::ended(AttemptId attempt, const Outcome& outcome) {
-  const LiveAttempt* live = find_live(attempt);
+  const LiveAttempt* live = state().find_live(attempt);
   if (live == nullptr) {
     return;
   }
@@ -46,13 +46,13 @@ void TargetEvents::ended(AttemptId attempt, const Outcome& outcome) {
 }
 
 void TargetEvents::rejected(AttemptId attempt, const Outcome& outcome) {
-  const LiveAttempt* live = find_live(attempt);
+  const LiveAttempt* live = state().find_live(attempt);
   if (live == nullptr) {
     return;
   }
   const std::string target = live->ticket->constraints->target;
   parts_.events.post(HostDenied{target, attempt.trial, outcome.detail});
-  if (find_live(attempt) != nullptr) {
+  if (state().find_live(attempt) != nullptr) {
     ended(attempt, outcome);
   } else {
     notice("trials that '" + target + "' rejects go to their other targets: " + outcome.detail);
@@ -118,12 +118,6 @@ std::optional<std::string> TargetEvents::find_misfit(const Resources& trial,
   } catch (const Error& error) {
     return error.what();
   }
-}
-
-const LiveAttempt* TargetEvents::find_live(AttemptId attempt) const {
-  const auto live = state().live.find(attempt.trial);
-  const bool is_current = live != state().live.end() && live->second.ticket->attempt() == attempt;
-  return is_current ? &live->second : nullptr;
 }
 
 }  // namespace sweepq

@@ -51,7 +51,6 @@ class TargetEvents final : public TargetListener {
 
  private:
   const EngineState& state() const { return parts_.events.engine().state(); }
-  const LiveAttempt* find_live(AttemptId attempt) const;
 
   Parts parts_;
   Task on_quiet_;

@@ -238,14 +238,14 @@ void Engine::on(const AttemptAdopted& event) {
 }
 
 void Engine::on(const LaunchAccepted& event) {
-  LiveAttempt* attempt = find_live(event.attempt);
+  LiveAttempt* attempt = state_.find_live(event.attempt);
   if (attempt != nullptr && attempt->serial == event.serial) {
     attempt->is_accepted = true;
   }
 }
 
 void Engine::on(const LaunchRefused& event) {
-  const LiveAttempt* attempt = find_live(event.attempt);
+  const LiveAttempt* attempt = state_.find_live(event.attempt);
   if (attempt == nullptr || attempt->serial != event.serial) {
     return;
   }
@@ -262,7 +262,7 @@ void Engine::on(const LaunchRefused& event) {
 }
 
 void Engine::on(const AttemptVacated& event) {
-  LiveAttempt* attempt = find_live(event.attempt);
+  LiveAttempt* attempt = state_.find_live(event.attempt);
   if (attempt == nullptr || attempt->vacated_gpus) {
     return;
   }
@@ -278,7 +278,7 @@ void Engine::on(const AttemptVacated& event) {
 }
 
 void Engine::on(const AttemptEnded& event) {
-  LiveAttempt* attempt = find_live(event.attempt);
+  LiveAttempt* attempt = state_.find_live(event.attempt);
   if (attempt == nullptr) {
     return;
   }
@@ -342,12 +342,6 @@ void Engine::advance_to(TimePoint now) {
   for (auto& [id, experiment] : state_.experiments) {
     experiment.standing.charge(elapsed);
   }
-}
-
-LiveAttempt* Engine::find_live(AttemptId attempt) {
-  const auto found = state_.live.find(attempt.trial);
-  const bool is_current = found != state_.live.end() && found->second.ticket->attempt() == attempt;
-  return is_current ? &found->second : nullptr;
 }
 
 void Engine::give_back(const Booking& booking) {

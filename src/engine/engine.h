@@ -70,7 +70,6 @@ class Engine {
   void on(const PlanEvent& /*for_the_planner*/) {}
 
   void advance_to(TimePoint now);
-  LiveAttempt* find_live(AttemptId attempt);
   SharedTicket release(const LiveAttempt& attempt);
   void give_back(const Booking& booking);
   std::vector<TrialId> review_gpus();

@@ -41,7 +41,8 @@ void Engine::on(const RentalSet& event) {
 }
 
 void Engine::on(const AttemptMoved& event) {
-  if (LiveAttempt* attempt = find_live(event.attempt); attempt != nullptr && event.is_running) {
+  if (LiveAttempt* attempt = state_.find_live(event.attempt);
+      attempt != nullptr && event.is_running) {
     attempt->pending_since.reset();
   } else if (attempt != nullptr && !attempt->pending_since) {
     attempt->pending_since = now_;

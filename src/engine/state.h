@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/backlog.h"
@@ -89,6 +90,16 @@ struct EngineState {
   std::optional<TimePoint> wake_at;
 
   void wake_by(TimePoint time) { wake_at = std::min(wake_at.value_or(time), time); }
+
+  /// Null if its trial has ended, or has gone on to another attempt.
+  const LiveAttempt* find_live(AttemptId attempt) const {
+    const auto found = live.find(attempt.trial);
+    const bool is_current = found != live.end() && found->second.ticket->attempt() == attempt;
+    return is_current ? &found->second : nullptr;
+  }
+  LiveAttempt* find_live(AttemptId attempt) {
+    return std::as_const(*this).find_live(attempt) != nullptr ? &live.at(attempt.trial) : nullptr;
+  }
 
   /// Books the attempt's resources.
   LiveAttempt& add_live(const SharedTicket& ticket, Booking booking, TimePoint now);

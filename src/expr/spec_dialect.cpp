@@ -176,7 +176,7 @@ std::partial_ordering spec_order(const Object& left, const Object& right) {
   return first <=> number_in(right);
 }
 
-bool is_among(const Object& item, const Object& all) {
+bool is_item_of(const Object& item, const Object& all) {
   if (!all.is_sequence()) {
     return spelling_of(all).find(spelling_of(item)) != std::string::npos;
   }
@@ -188,7 +188,7 @@ bool spec_comparison(const Object& left, Operator op, const Object& right) {
     return are_alike(left, right) == (op == Operator::equal);
   }
   if (op == Operator::in || op == Operator::not_in) {
-    return is_among(left, right) == (op == Operator::in);
+    return is_item_of(left, right) == (op == Operator::in);
   }
   return satisfies(spec_order(left, right), op);
 }

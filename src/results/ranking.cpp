@@ -66,10 +66,6 @@ Contender contender_of(const TrialResult& result, std::string_view metric) {
           .lacks_a_seed = result.tier == Tier::incomplete};
 }
 
-bool is_among(const std::string& name, const std::vector<std::string>& names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 Params shared_values(const TrialResult& result, const std::vector<std::string>& by,
                      const Layout& layout) {
   Params values = result.params;

@@ -12,10 +12,6 @@
 namespace sweepq {
 namespace {
 
-bool is_among(std::string_view key, Keys keys) {
-  return std::ranges::find(keys, key) != keys.end();
-}
-
 bool belongs_to_whole(std::string_view key) {
   return is_among(key, {"name", "priority", "notify", "steps"});
 }

@@ -35,7 +35,7 @@ struct Event {
   bool quoted = false;
 };
 
-std::string to_text(const yaml_char_t* text) {
+std::string text_or_empty(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
 
@@ -46,18 +46,18 @@ Event copy_event(const yaml_event_t& raw) {
               .start = raw.start_mark.index,
               .end = raw.end_mark.index};
   if (raw.type == YAML_ALIAS_EVENT) {
-    event.anchor = to_text(raw.data.alias.anchor);
+    event.anchor = text_or_empty(raw.data.alias.anchor);
   } else if (raw.type == YAML_SCALAR_EVENT) {
-    event.anchor = to_text(raw.data.scalar.anchor);
-    event.tag = to_text(raw.data.scalar.tag);
+    event.anchor = text_or_empty(raw.data.scalar.anchor);
+    event.tag = text_or_empty(raw.data.scalar.tag);
     event.text.assign(raw.data.scalar.value, raw.data.scalar.value + raw.data.scalar.length);
     event.quoted = raw.data.scalar.style != YAML_PLAIN_SCALAR_STYLE || event.tag == YAML_STR_TAG;
   } else if (raw.type == YAML_SEQUENCE_START_EVENT) {
-    event.anchor = to_text(raw.data.sequence_start.anchor);
-    event.tag = to_text(raw.data.sequence_start.tag);
+    event.anchor = text_or_empty(raw.data.sequence_start.anchor);
+    event.tag = text_or_empty(raw.data.sequence_start.tag);
   } else if (raw.type == YAML_MAPPING_START_EVENT) {
-    event.anchor = to_text(raw.data.mapping_start.anchor);
-    event.tag = to_text(raw.data.mapping_start.tag);
+    event.anchor = text_or_empty(raw.data.mapping_start.anchor);
+    event.tag = text_or_empty(raw.data.mapping_start.tag);
   }
   return event;
 }

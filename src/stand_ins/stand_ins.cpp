@@ -23,7 +23,7 @@ struct File {
   std::string_view text;
 };
 
-constexpr auto files = std::to_array<File>({
+constexpr auto module_files = std::to_array<File>({
 #include "modules.inc"
     // Lightning and others ask the installed packages' records whether there is a wandb.
     {"wandb-0.19.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: wandb\nVersion: 0.19.0\n"},
@@ -41,7 +41,7 @@ std::vector<std::string> stand_in_names() {
 
 void install_stand_ins(std::span<const std::string> names, const Path& folder) {
   for (const std::string& name : names) {
-    for (const File& file : files) {
+    for (const File& file : module_files) {
       const bool belongs = file.path.starts_with(name) || file.path.starts_with("_sweepq");
       const Path path = folder / name / file.path;
       if (belongs && read_if_exists(path) != file.text) {

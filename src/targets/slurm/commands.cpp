@@ -21,11 +21,6 @@ namespace {
 /// Job names and paths may hold anything that is likely.
 constexpr char separator = '\x1f';
 
-template <class Words>
-bool is_one_of(std::string_view word, const Words& words) {
-  return std::ranges::find(words, word) != std::end(words);
-}
-
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> pieces) {
   return std::ranges::any_of(
       pieces, [&](std::string_view piece) { return text.find(piece) != std::string_view::npos; });
@@ -39,7 +34,7 @@ bool would_mislead(std::string_view name) {
   const bool is_slurms = name.starts_with("SLURM") || name.starts_with("SQUEUE_") ||
                          name.starts_with("SCANCEL_") || name.starts_with("SINFO_") ||
                          name.starts_with("SACCT_");
-  return is_slurms ? !is_one_of(name, says_where) : is_one_of(name, others);
+  return is_slurms ? !is_among(name, says_where) : is_among(name, others);
 }
 
 std::string format_option(std::initializer_list<std::string_view> fields) {
@@ -148,13 +143,13 @@ bool JobRow::runs(const Path& path) const {
 bool JobRow::has_ended() const {
   constexpr std::array final_states{"BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
                                     "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
-  return is_one_of(state, final_states);
+  return is_among(state, final_states);
 }
 
 bool JobRow::is_running() const {
   constexpr std::array states{"RUNNING",   "COMPLETING", "SIGNALING",
                               "STAGE_OUT", "STOPPED",    "SUSPENDED"};
-  return is_one_of(state, states);
+  return is_among(state, states);
 }
 
 bool JobRow::is_stuck_after_failed_launch() const {
@@ -300,7 +295,7 @@ int NodeKind::count_gpus(const std::optional<std::string>& type) const {
 std::vector<NodeKind> ClusterFacts::nodes_in(const std::optional<std::string>& partitions) const {
   std::vector<NodeKind> chosen;
   std::ranges::copy_if(nodes, std::back_inserter(chosen), [&](const NodeKind& node) {
-    return partitions ? is_one_of(node.partition, split(*partitions, ',')) : node.is_default;
+    return partitions ? is_among(node.partition, split(*partitions, ',')) : node.is_default;
   });
   return chosen;
 }
