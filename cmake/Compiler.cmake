@@ -14,8 +14,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   add_compile_options(-Wno-restrict)  # It misfires on "text" + std::string (GCC bug 105329).
 endif()
 
-if(SWEEPQ_UNITY)  # g++ takes the files of a batch for headers.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+if(SWEEPQ_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-subobject-linkage)  # g++ takes the files of a batch for headers.
+  # Or it spends a tenth of its time collecting garbage, of which it finds little.
+  add_compile_options(--param=ggc-min-heapsize=1000000)
 endif()
 
 if(SWEEPQ_SANITIZE)
