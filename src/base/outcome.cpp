@@ -48,7 +48,7 @@ std::string describe_cause(const Outcome& outcome) {
 }  // namespace
 
 SWEEPQ_JSON_NAMES(Cause, cause_names)
-SWEEPQ_JSON_FIELDS(OutputSizes, log, metrics, summary_hash)
+SWEEPQ_JSON_FIELDS(OutputSizes, log, metrics, logged, summary_hash)
 SWEEPQ_SPARSE_JSON_FIELDS(Outcome, faulty_gpu, output, cause, exit_code, started, ended, done,
                           ran_out_of_gpu_memory, ran_out_of_processes, met_broken_checkpoint,
                           requeues, detail, started_over, repeated_earlier)

@@ -32,6 +32,7 @@ SWEEPQ_JSON(Cause);
 struct OutputSizes {
   std::int64_t log = 0;
   std::int64_t metrics = 0;
+  std::int64_t logged = 0;
   /// Of `metrics.json`, which may be written anew at the same size.
   std::uint64_t summary_hash = 0;
 };

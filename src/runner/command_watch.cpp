@@ -16,13 +16,13 @@ namespace {
 constexpr Duration stop_file_period = 2s;
 
 /// Any output or metric of the command's changes one of these.
-using OutputMarks = std::array<std::int64_t, 3>;
+using OutputMarks = std::array<std::int64_t, 4>;
 
 OutputMarks output_marks_of(const AttemptRequest& request, const AttemptFolder& folder) {
   std::error_code absent;
   const auto summary_time = fs::last_write_time(trial_dir_of(request) / "metrics.json", absent);
   return {size_of_file(folder.log()), size_of_file(folder.metrics_file()),
-          summary_time.time_since_epoch().count()};
+          size_of_file(folder.logged_file()), summary_time.time_since_epoch().count()};
 }
 
 /// A job with a lease leaves by itself. Returns whether it reached its real end instead, and so

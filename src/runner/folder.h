@@ -15,6 +15,7 @@ namespace sweepq {
 ///   claim          the supervisor   appears whole and only once: whoever makes it runs the job
 ///   log            the job          its output and errors, with no pipe in between
 ///   metrics.jsonl  the job          $SWEEPQ_METRICS
+///   logged.jsonl   the supervisor   what the job's loggers have recorded, if it has any
 ///   stop           the controller   asks for the job to be ended
 ///   preempt        the controller   asks for it to save its work and end, to go on later
 ///   lease          the job          it watches `preempt` itself; not empty once it has obeyed
@@ -36,6 +37,7 @@ class AttemptFolder {
   Path claim_file() const { return file_of_run("claim"); }
   Path log() const { return path_ / "log"; }
   Path metrics_file() const { return path_ / "metrics.jsonl"; }
+  Path logged_file() const { return path_ / "logged.jsonl"; }
 
   /// Returns false if someone else has the folder.
   bool take(const Claim& claim) const;

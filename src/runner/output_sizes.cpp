@@ -9,7 +9,7 @@ namespace sweepq {
 
 OutputSizes measure_output(const AttemptFolder& folder, const Path& trial_dir) {
   return {fresh_size_of_file(folder.log()), fresh_size_of_file(folder.metrics_file()),
-          hash_bytes(SummaryFile{trial_dir}.read())};
+          fresh_size_of_file(folder.logged_file()), hash_bytes(SummaryFile{trial_dir}.read())};
 }
 
 bool has_output_arrived(const Outcome& outcome, const AttemptFolder& folder,
@@ -22,7 +22,7 @@ bool has_output_arrived(const Outcome& outcome, const AttemptFolder& folder,
   fresh_size_of_file(trial_dir);
   const OutputSizes seen = measure_output(folder, trial_dir);
   return seen.log >= outcome.output->log && seen.metrics >= outcome.output->metrics &&
-         seen.summary_hash == outcome.output->summary_hash;
+         seen.logged >= outcome.output->logged && seen.summary_hash == outcome.output->summary_hash;
 }
 
 bool are_listed_files_visible(const Path& folder) {

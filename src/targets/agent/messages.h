@@ -54,7 +54,7 @@ struct Measure {};
 
 /// The files of an attempt's folder that are copied home as they grow. The log, which may be a
 /// flood, waits for the others.
-inline constexpr std::array followed_files{"claim", "metrics.jsonl", "log"};
+inline constexpr std::array followed_files{"claim", "metrics.jsonl", "logged.jsonl", "log"};
 
 /// How much of each the controller has.
 struct Received {
