@@ -7,11 +7,11 @@
 
 #include <fmt/format.h>
 
+#include "base/csv.h"
 #include "base/decode.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "spec/csv.h"
 #include "spec/input_limits.h"
 
 namespace sweepq::sim {

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/csv.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "spec/csv.h"
 #include "spec/template.h"
 
 namespace sweepq {

@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
+#include "base/csv.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "spec/csv.h"
 #include "spec/csv_layout.h"
 #include "spec/decimal_commas.h"
 #include "spec/input_limits.h"
@@ -104,7 +104,7 @@ class Sheet {
     } else if (record.fault == CsvRecord::Fault::text_after_quote) {
       fail("a cell in this row goes on after its closing quote", quoting);
     } else if (record.fault == CsvRecord::Fault::too_many_cells) {
-      fail(fmt::format("this row has more than {} cells", most_parameters), "remove some columns");
+      fail(fmt::format("this row has more than {} cells", most_csv_cells), "remove some columns");
     }
     for (const std::string& cell : record.cells) {
       if (cell.size() > most_value_bytes) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/csv.h"
 #include "base/error.h"
-#include "spec/csv.h"
 
 namespace sweepq {
 

@@ -7,10 +7,10 @@
 
 #include <fmt/format.h>
 
+#include "base/csv.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "sim/run_name.h"
-#include "spec/csv.h"
 
 namespace sweepq::web {
 namespace {

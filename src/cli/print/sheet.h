@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/csv.h"
 #include "cli/print/terminal.h"
-#include "spec/csv.h"
 
 namespace sweepq {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/csv.h"
 #include "base/files.h"
 #include "sdk/coroutines/messages.h"
-#include "spec/csv.h"
 #include "spec/table.h"
 #include "submit/listener.h"
 

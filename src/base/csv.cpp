@@ -1,11 +1,10 @@
-#include "spec/csv.h"
+#include "base/csv.h"
 
 #include <algorithm>
 
 #include "base/csv_quote.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "spec/input_limits.h"
 
 namespace sweepq {
 
@@ -27,7 +26,7 @@ bool CsvReader::read(CsvRecord& record) {
   bool has_more = true;
   while (has_more) {
     read_cell(record.cells.emplace_back(), record.fault);
-    if (record.cells.size() > most_parameters) {
+    if (record.cells.size() > most_csv_cells) {
       // A spreadsheet may pad each row with thousands of empty cells.
       if (!record.cells.back().empty()) {
         record.fault = CsvRecord::Fault::too_many_cells;

@@ -8,6 +8,8 @@
 
 namespace sweepq {
 
+inline constexpr std::size_t most_csv_cells = 1000;
+
 struct CsvRecord {
   enum class Fault : std::uint8_t { none, unclosed_quote, text_after_quote, too_many_cells };
 
