@@ -41,6 +41,10 @@ endif()
 add_executable(search_driver EXCLUDE_FROM_ALL bench/search_driver.cpp)
 target_link_libraries(search_driver PRIVATE sweepq_search)
 
+# bench/reading.py builds and runs this.
+add_executable(scan_driver EXCLUDE_FROM_ALL bench/scan_driver.cpp)
+target_link_libraries(scan_driver PRIVATE sweepq_runner)
+
 if(SWEEPQ_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()

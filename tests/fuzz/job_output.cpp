@@ -17,6 +17,11 @@ void check_metrics(std::string_view lines) {
   by_name.scan(lines, sink);
   by_pattern.scan(lines, sink);
   scan_json_metrics(lines, sink);
+  LogScanner::of_all_series().scan(lines, [&sink](const PrintedLine& line) {
+    for (const PrintedValue& printed : line.values) {
+      sink(printed.series, printed.value);
+    }
+  });
 }
 
 /// The text that a reader gets if it looks once when `split` bytes are there, and again at the end.

@@ -71,7 +71,7 @@ constexpr std::array other_lines{
     "losses: 1",      "--loss=1",
     "loss: info",     "loss: 1.2.3",
     "loss: 12:30:01", "loss:",
-    "1 loss 1",       "\x1b[1mval_\x1b[0mloss: 1",
+    "loss 3 times",   "\x1b[1mval_\x1b[0mloss: 1",
     "\xff\xfe loss",  "",
 };
 

@@ -1,0 +1,106 @@
+"""How fast metrics are read from logs of many kinds, and in how much memory."""
+
+import argparse
+import base64
+import random
+import resource
+import string
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from _shared import BINARY, print_table
+
+RANDOM = random.Random(1)
+NAMES = ["loss", "val_acc"]
+
+
+def number() -> str:
+    return f"{RANDOM.random():.4f}"
+
+
+def word() -> str:
+    return "".join(RANDOM.choices(string.ascii_lowercase, k=RANDOM.randint(2, 9)))
+
+
+def bar(step: int) -> str:
+    done = step % 100
+    return (
+        f"\rEpoch {step // 100}: {done:3}%|{'█' * (done // 10):10}| {done}/100 "
+        f"[00:{done // 2:02}<00:07, 41.20it/s, loss={number()}, val_acc={number()}]"
+    )
+
+
+def row(step: int) -> str:
+    header = "" if step else "epoch     loss      val_loss  val_acc\n"
+    return f"{header}{step:<10}{number():10}{number():10}{number()}\n"
+
+
+# Each gives the text of one step.
+LOGS: dict[str, Callable[[int], str]] = {
+    "other output": lambda step: f"12:00:01 INFO read shard {step} of /data/{word()}.tar\n",
+    "four values a line": lambda step: (
+        f"step {step} | loss {number()} | val_acc {number()} | lr {number()}\n"
+    ),
+    "Hugging Face's dicts": lambda step: (
+        f"{{'loss': {number()}, 'grad_norm': {RANDOM.random()}, "
+        f"'learning_rate': {RANDOM.random() / 1e4}, 'epoch': {step / 100}}}\n"
+    ),
+    "redraws of a bar": bar,
+    "rows of a table": row,
+    "only `loss=0.1234`": lambda _: f"loss={number()}\n",
+    "one endless line of those": lambda _: f"loss={number()} ",
+    "base64": lambda _: base64.b64encode(RANDOM.randbytes(57)).decode() + "\n",
+    "the name, endlessly": lambda _: "loss",
+    "open brackets": lambda _: "loss=([{",
+    "a new name on every line": lambda _: f"{word()} {word()} loss: {number()}\n",
+}
+
+
+def write_log(path: Path, text_of: Callable[[int], str], megabytes: int) -> None:
+    """A megabyte, again and again."""
+    piece = bytearray()
+    for step in range(1_000_000):
+        piece += text_of(step).encode()
+        if len(piece) >= 1e6:
+            break
+    with path.open("wb") as log:
+        for _ in range(megabytes):
+            log.write(piece)
+
+
+def cpu_seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(driver: Path, log: Path, names: list[str]) -> tuple[float, float]:
+    """Megabytes for a second of CPU time, and the peak memory in MiB."""
+    before = cpu_seconds_of_children()
+    _, peak_kib = subprocess.check_output([driver, log, *names], text=True).split()
+    return log.stat().st_size / 1e6 / (cpu_seconds_of_children() - before), int(peak_kib) / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=int, default=200)
+    parser.add_argument("--driver", type=Path, help="one that is already built")
+    options = parser.parse_args()
+    if not options.driver:
+        build = ["cmake", "--build", str(BINARY.parent), "--target", "scan_driver"]
+        subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
+    driver = options.driver or BINARY.parent / "scan_driver"
+
+    rows = []
+    with tempfile.TemporaryDirectory(prefix="sweepq-bench-") as folder:
+        log = Path(folder) / "log"
+        for kind, text_of in LOGS.items():
+            write_log(log, text_of, options.megabytes)
+            speeds, peaks = zip(measure(driver, log, NAMES), measure(driver, log, []), strict=True)
+            rows.append([kind, *(f"{speed:,.0f}" for speed in speeds), f"{max(peaks):.0f}"])
+    print_table(["log", "two names, MB/s", "every series, MB/s", "peak memory, MiB"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+#include "runner/printed/label_cache.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "base/utf8.h"
+#include "runner/printed/words.h"
+
+namespace sweepq {
+namespace {
+
+constexpr unsigned label_slot_bits = 11;
+constexpr std::size_t longest_label = 1024;
+constexpr std::size_t most_spellings = 256;
+
+std::size_t first_slot_of(std::string_view text, Heading heading) {
+  constexpr std::uint64_t golden_ratio = 0x9E37'79B9'7F4A'7C15;
+  auto hash = static_cast<std::uint64_t>(std::bit_cast<std::uintptr_t>(heading));
+  std::uint64_t piece = 0;
+  for (; text.size() >= sizeof piece; text.remove_prefix(sizeof piece)) {
+    std::memcpy(&piece, text.data(), sizeof piece);
+    hash = std::rotl((hash ^ piece) * golden_ratio, 29);
+  }
+  for (const char c : text) {
+    piece = (piece << 8U) | static_cast<unsigned char>(c);
+  }
+  return ((hash ^ piece) * golden_ratio) >> (64 - label_slot_bits);
+}
+
+/// For a name with signs that usually end one, such as `loss, total`.
+bool ends_with_whole_name(std::string_view body, std::string_view name) {
+  const char before = byte_at(body, body.size() - name.size() - 1);
+  return body.ends_with(name) && !is_word_character(before) && !is_one_of(before, "/-@");
+}
+
+/// With `acc` and `val acc` both asked for, the first means a plain `acc` if there is one.
+void leave_to_fuller_names(std::vector<KnownLabel::Match>& matches) {
+  const auto is_whole = [](const KnownLabel::Match& match) {
+    return match.fit == Fit::exact || match.fit == Fit::respelled;
+  };
+  if (std::ranges::any_of(matches, is_whole)) {
+    for (KnownLabel::Match& match : matches) {
+      match.is_best = false;
+      match.fit = is_whole(match) ? match.fit : std::min(match.fit, Fit::qualified_evaluation);
+    }
+  }
+}
+
+}  // namespace
+
+LabelCache::LabelCache(std::vector<MetricFinder> finders, bool wants_all)
+    : finders_(std::move(finders)),
+      wants_all_(wants_all),
+      slots_(std::size_t{1} << label_slot_bits) {}
+
+const KnownLabel& LabelCache::find(std::string_view text, Heading heading, bool is_running) {
+  text.remove_prefix(text.size() - std::min(text.size(), longest_label));
+  for (std::size_t slot = first_slot_of(text, heading);; ++slot) {
+    KnownLabel*& known = slots_[slot % (std::size_t{1} << label_slot_bits)];
+    if (known == nullptr) {
+      known = &learn(text, heading, is_running);
+      return *known;
+    }
+    if (known->heading_before == heading && known->is_running == is_running &&
+        known->text == text) {
+      return *known;
+    }
+  }
+}
+
+Heading LabelCache::heading(std::string_view words) {
+  if (words.empty()) {
+    return nullptr;
+  }
+  const auto known = headings_.find(words);
+  return known != headings_.end() ? &*known : &*headings_.emplace(words).first;
+}
+
+void LabelCache::clear() {
+  std::ranges::fill(slots_, nullptr);
+  headings_.clear();
+  count_ = 0;
+}
+
+KnownLabel& LabelCache::learn(std::string_view text, Heading heading, bool is_running) {
+  KnownLabel& known = count_ < labels_.size() ? labels_[count_] : labels_.emplace_back();
+  ++count_;
+  known.text = text;
+  known.heading_before = heading;
+  known.is_running = is_running;
+  known.label = parse_label(known.text);
+  const Label& label = known.label;
+  known.heading_after = label.heading ? this->heading(*label.heading) : heading;
+
+  known.full_name.clear();
+  if (known.heading_after != nullptr && !label.names_split &&
+      label.counter == Label::Counter::none) {
+    known.full_name.append(*known.heading_after).append(": ");
+  }
+  known.full_name.append(is_running ? "running " : "").append(label.name);
+  known.matches.clear();
+  if (label.link != Label::Link::none) {
+    match(known);
+  }
+  return known;
+}
+
+void LabelCache::match(KnownLabel& known) {
+  const Label& label = known.label;
+  if (std::ranges::any_of(known.full_name, [](char c) { return c < ' ' || c > '~'; })) {
+    known.full_name = printable(known.full_name);
+  }
+  if (wants_all_ && !label.name.empty()) {
+    known.matches.push_back({0, Fit::exact, known.full_name, true});
+  }
+  for (std::size_t finder = 0; finder < finders_.size(); ++finder) {
+    if (finders_[finder].pattern() == nullptr) {
+      match_finder(known, finder);
+    }
+  }
+  leave_to_fuller_names(known.matches);
+}
+
+void LabelCache::match_finder(KnownLabel& known, std::size_t finder) {
+  const Label& label = known.label;
+  const std::string& asked = finders_[finder].name();
+  // `Train Epoch 3` and `epoch: 3` count the same thing.
+  const bool is_same_counter =
+      label.counter != Label::Counter::none &&
+      equals_ignoring_case(asked, label.name.substr(label.name.rfind(' ') + 1));
+  if (is_same_counter || asked == label.outer_name ||
+      (asked.size() > label.name.size() && ends_with_whole_name(label.body, asked))) {
+    known.matches.push_back({finder, Fit::exact, asked, true});
+    return;
+  }
+  const NameMatch found = label.name.empty() ? NameMatch{} : match_name(asked, known.full_name);
+  if (found.fit != Fit::none) {
+    known.matches.push_back(
+        {.finder = finder,
+         .fit = found.fit,
+         .series = found.fit == Fit::exact ? asked : first_spelling(finder, found, known.full_name),
+         .is_bare = label.name.size() <= asked.size(),
+         .is_best = found.qualifiers == "best" && kind_of_word(asked) == WordKind::plain});
+  }
+}
+
+std::string_view LabelCache::first_spelling(std::size_t finder, const NameMatch& match,
+                                            std::string_view name) {
+  std::string key = std::to_string(finder) + ' ' + std::to_string(static_cast<int>(match.fit)) +
+                    ' ' + match.qualifiers;
+  if (const auto known = spellings_.find(key); known != spellings_.end()) {
+    return known->second;
+  }
+  return spellings_.size() < most_spellings ? spellings_.emplace(std::move(key), name).first->second
+                                            : finders_[finder].name();
+}
+
+}  // namespace sweepq

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runner/metric_text.h"
+#include "runner/printed/labels.h"
+
+namespace sweepq {
+
+/// Words that hold for several values, such as `Test set`. `LabelCache` has each once. Null is
+/// none.
+using Heading = const std::string*;
+
+/// A label under a heading, with the finders that want its number.
+struct KnownLabel {
+  struct Match {
+    std::size_t finder = 0;
+    Fit fit = Fit::none;
+    /// A finder's lasts as long as the cache.
+    std::string_view series;
+    /// The label has no word but the asked name.
+    bool is_bare = false;
+    /// Its only other word is `best`.
+    bool is_best = false;
+  };
+
+  std::string text;
+  Heading heading_before = nullptr;
+  bool is_running = false;
+
+  Label label;
+  Heading heading_after = nullptr;
+  std::string full_name;
+  std::vector<Match> matches;
+};
+
+/// Remembers what each label means. What it gives is valid until `clear`.
+class LabelCache {
+ public:
+  LabelCache(std::vector<MetricFinder> finders, bool wants_all);
+
+  /// `is_running` says that the number is a running mean within a loop, which is a series of its
+  /// own.
+  const KnownLabel& find(std::string_view text, Heading heading, bool is_running);
+  Heading heading(std::string_view words);
+
+  /// It must then be cleared before it has learned a few hundred more.
+  bool is_full() const { return count_ >= most_labels || headings_.size() >= most_labels; }
+  void clear();
+
+ private:
+  static constexpr std::size_t most_labels = 512;
+
+  KnownLabel& learn(std::string_view text, Heading heading, bool is_running);
+  void match(KnownLabel& known);
+  void match_finder(KnownLabel& known, std::size_t finder);
+  std::string_view first_spelling(std::size_t finder, const NameMatch& match,
+                                  std::string_view name);
+
+  std::vector<MetricFinder> finders_;
+  bool wants_all_;
+  /// A hash table, whose labels are the first `count_` of `labels_`. The others are kept for reuse.
+  std::vector<KnownLabel*> slots_;
+  std::deque<KnownLabel> labels_;
+  std::size_t count_ = 0;
+  std::set<std::string, std::less<>> headings_;
+  std::map<std::string, std::string> spellings_;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,357 @@
+#include "runner/printed/labels.h"
+
+#include <algorithm>
+#include <charconv>
+#include <initializer_list>
+
+#include "runner/printed/words.h"
+
+namespace sweepq {
+namespace {
+
+constexpr std::size_t longest_printed_name = 100;
+
+bool drop_blanks(std::string_view& text) {
+  const std::size_t size = text.size();
+  while (!text.empty() && is_blank_byte(text.back())) {
+    text.remove_suffix(1);
+  }
+  return text.size() < size;
+}
+
+bool drop_ending(std::string_view& text, std::initializer_list<std::string_view> endings) {
+  for (const std::string_view ending : endings) {
+    if (!text.empty() && text.back() == ending.back() && text.ends_with(ending)) {
+      text.remove_suffix(ending.size());
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string_view last_word_of(std::string_view text) {
+  std::size_t start = text.size();
+  while (start > 0 && (is_word_character(text[start - 1]) || is_one_of(text[start - 1], "./-"))) {
+    --start;
+  }
+  return text.substr(start);
+}
+
+bool ends_ignoring_case(std::string_view text, std::string_view ending) {
+  return text.size() >= ending.size() &&
+         equals_ignoring_case(text.substr(text.size() - ending.size()), ending);
+}
+
+/// Removes `tensor(`, `np.float32(` or the like.
+bool drop_wrapper(std::string_view& text) {
+  if (!text.ends_with('(')) {
+    return false;
+  }
+  const std::string_view word = last_word_of(text.substr(0, text.size() - 1));
+  const std::string_view type = word.substr(0, word.find_last_not_of("0123456789") + 1);
+  for (const std::string_view known : {"tensor", "array", "float", "decimal", "np.int"}) {
+    if (ends_ignoring_case(type, known)) {
+      text.remove_suffix(word.size() + 1);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Removes what stands between the link and the number. Says whether a blank is among it.
+bool drop_openers(std::string_view& text, Label& label) {
+  if (drop_ending(text, {"numpy="})) {  // `<tf.Tensor: shape=(), dtype=float32, numpy=0.5>`
+    text = text.substr(0, text.rfind("<tf."));
+  }
+  bool has_blank = false;
+  while (true) {
+    has_blank = drop_blanks(text) || has_blank;
+    if (!drop_wrapper(text) && !drop_ending(text, {"'", "\"", "$", "#", "**", "~"})) {
+      if (!drop_ending(text, {"[", "("})) {
+        return has_blank;
+      }
+      label.opens_list = true;
+    }
+  }
+}
+
+bool drop_borders(std::string_view& text) {
+  const auto drop_border = [&text] { return drop_ending(text, {"|", "│", "┃", "║"}); };
+  if (!drop_border()) {
+    return false;
+  }
+  drop_blanks(text);
+  if (drop_ending(text,
+                  {"↑", "↓"})) {  // It says which way is better, perhaps in a cell of its own.
+    drop_blanks(text);
+    drop_border();
+  }
+  return true;
+}
+
+/// Removes the link from the end of `text`.
+Label::Link take_link(std::string_view& text, bool has_blank) {
+  if (drop_ending(text, {"=>", "->", "→", ":=", ":", "："})) {
+    while (drop_ending(text, {"-", "=", ":"})) {
+    }
+    return Label::Link::colon;
+  }
+  if (drop_ending(text, {"="})) {
+    return Label::Link::equals;
+  }
+  if (drop_borders(text)) {
+    return Label::Link::border;
+  }
+  drop_ending(text, {" -"});
+  return has_blank ? Label::Link::blank : Label::Link::none;
+}
+
+/// Takes `is` and `of` for the link, and leaves the text before it.
+void take_linking_word(std::string_view& text, Label& label) {
+  const std::string_view word = last_word_of(text);
+  const bool is_verb = kind_of_word(word) == WordKind::verb;
+  if (is_verb || (label.link == Label::Link::blank && word == "of")) {
+    label.link = is_verb ? Label::Link::colon : Label::Link::of;
+    text.remove_suffix(word.size());
+    drop_blanks(text);
+  }
+}
+
+/// Where a last `(ms)` or `[%]` starts, or else the text's size.
+std::size_t start_of_remark(std::string_view text) {
+  if (!text.ends_with(')') && !text.ends_with(']')) {
+    return text.size();
+  }
+  const std::size_t start = text.find_last_of("([,:=|");
+  if (start == std::string_view::npos || !is_one_of(text[start], "([") ||
+      start + 2 == text.size()) {
+    return text.size();
+  }
+  return byte_at(text, start - 1) == ' ' ? start - 1 : start;
+}
+
+std::optional<int> rank_in_word(std::string_view word) {
+  constexpr std::string_view prefix = "rank";
+  int rank = 0;
+  if (word.size() <= prefix.size() || !is_digit(word[prefix.size()]) ||
+      !equals_ignoring_case(word.substr(0, prefix.size()), prefix) ||
+      std::from_chars(word.begin() + prefix.size(), word.end(), rank).ptr != word.end()) {
+    return std::nullopt;
+  }
+  return rank;
+}
+
+/// Such as `Namespace`, `cfg`, `TrainingArguments` or `model_config`.
+bool names_settings(std::string_view word) {
+  std::size_t start = word.size() - 1;
+  while (start > 0 && word[start] >= 'a' && is_ascii_letter(word[start - 1])) {
+    --start;
+  }
+  return kind_of_word(word.substr(start)) == WordKind::settings;
+}
+
+/// Goes through the words of a label's body, from left to right.
+class LabelWalk {
+ public:
+  explicit LabelWalk(Label& label)
+      : label_(label), body_(label.body), remark_(start_of_remark(body_)) {}
+
+  void run() {
+    for (std::size_t at = 0; at < body_.size();) {
+      at = is_word_byte(body_[at]) ? take_word(at) : take_symbol(at);
+    }
+    if (start_ < remark_) {
+      label_.name = body_.substr(start_);
+      classify_name();
+    }
+  }
+
+ private:
+  static constexpr std::size_t no_name = std::string_view::npos;
+
+  std::size_t take_word(std::size_t at) {
+    const std::size_t end = after_word(body_, at);
+    const std::string_view word = body_.substr(at, end - at);
+    const WordKind kind = kind_of_word(word);
+    note_heading(word, kind);
+    label_.looks_back = label_.looks_back || equals_ignoring_case(word, "best");
+    label_.starts_settings = label_.starts_settings || kind == WordKind::launcher;
+    if (end < body_.size() && body_[end] != ' ') {
+      note_settings(word, end);
+      label_.rank = label_.rank ? label_.rank : rank_in_word(word);
+    }
+    if (at < remark_) {
+      extend_name(at, end, kind);
+    }
+    return end;
+  }
+
+  std::size_t take_symbol(std::size_t at) {
+    const char c = body_[at];
+    if (label_.settings_depth > 0 && at > opener_) {
+      label_.settings_depth += (is_one_of(c, "([{") ? 1 : 0) - (is_one_of(c, ")]}") ? 1 : 0);
+    }
+    if (c == '{' || c == '}') {
+      note_dictionary(at);
+    }
+    const bool is_within_name = c == ' ' ? byte_at(body_, at + 1) != ' ' : is_one_of(c, "%&+^");
+    if (!is_within_name && at < remark_) {
+      start_ = no_name;
+    }
+    return after_symbol(body_, at);
+  }
+
+  void note_heading(std::string_view word, WordKind kind) {
+    if (is_data_split(kind)) {
+      is_of_training_ = kind == WordKind::training;
+      const bool is_status = std::string_view(word.end(), body_.end()).starts_with("...");
+      label_.heading = is_of_training_ && is_status ? "" : word;
+    } else if (kind == WordKind::ending && is_of_training_) {
+      label_.heading = "";
+    } else if (label_.heading && word == "set" && label_.heading->end() + 1 == word.begin()) {
+      label_.heading = {label_.heading->begin(), word.end()};
+    }
+  }
+
+  /// The key of an inner dictionary is a heading for what is in it.
+  void note_dictionary(std::size_t brace) {
+    std::string_view before = body_.substr(0, brace);
+    if (body_[brace] == '}') {
+      label_.heading = "";
+    } else if (drop_ending(before, {"': ", "\": ", "':", "\":"})) {
+      const std::string_view key = before.substr(before.find_last_of("'\"") + 1);
+      label_.heading = label_.outer_name = key.size() <= longest_printed_name ? key : "";
+    }
+  }
+
+  void note_settings(std::string_view word, std::size_t end) {
+    if (label_.settings_depth > 0 || !is_one_of(body_[end], "({:='\"") || !names_settings(word)) {
+      return;
+    }
+    const std::size_t next = body_.find_first_not_of("'\":= ", end);
+    if (is_one_of(byte_at(body_, next), "({[")) {
+      label_.settings_depth = 1;
+      opener_ = next;
+    } else if (body_[end] == ':' && !word.starts_with("param")) {  // `params: lr=1 acc=0.9`
+      label_.starts_settings = true;
+    }
+  }
+
+  void extend_name(std::size_t at, std::size_t end, WordKind kind) {
+    const bool is_flag =
+        is_one_of(byte_at(body_, at - 1), "-/@") && !body_.substr(0, at).ends_with("---");
+    if (is_flag || kind == WordKind::conjunction || end - at > longest_printed_name) {
+      start_ = no_name;
+      return;
+    }
+    if (start_ == no_name || end - start_ > longest_printed_name) {
+      start_ = at;
+      preposition_ = no_name;
+      is_bounded_ = false;
+    }
+    if (kind == WordKind::preposition && at > start_ && preposition_ == no_name) {
+      preposition_ = at;
+    }
+    is_bounded_ = is_bounded_ || kind == WordKind::bound;
+    last_word_ = at;
+    last_kind_ = kind;
+  }
+
+  void classify_name() {
+    if (!is_bounded_) {
+      label_.counter = counter_of(last_kind_);
+    }
+    label_.takes_integer = label_.link == Label::Link::of;
+    if (label_.link != Label::Link::blank) {
+      return;
+    }
+    const bool has_preposition = preposition_ != no_name;
+    if (label_.counter == Label::Counter::none) {
+      label_.takes_integer = has_preposition || last_kind_ == WordKind::index;
+    } else if (has_preposition) {
+      label_.subject = body_.substr(start_, preposition_ - 1 - start_);
+      label_.name = body_.substr(last_word_);
+    }
+    if (last_kind_ == WordKind::preposition) {
+      label_.link = Label::Link::none;
+    }
+  }
+
+  static Label::Counter counter_of(WordKind kind) {
+    switch (kind) {
+      case WordKind::epoch:
+        return Label::Counter::epoch;
+      case WordKind::step:
+        return Label::Counter::step;
+      case WordKind::rank:
+        return Label::Counter::rank;
+      default:
+        return Label::Counter::none;
+    }
+  }
+
+  Label& label_;
+  std::string_view body_;
+  std::size_t remark_;
+  std::size_t opener_ = no_name;
+  /// Of the name so far.
+  std::size_t start_ = no_name;
+  std::size_t preposition_ = no_name;
+  std::size_t last_word_ = 0;
+  WordKind last_kind_ = WordKind::plain;
+
+  bool is_bounded_ = false;
+  bool is_of_training_ = false;
+};
+
+/// Looks at each run of letters, so that it sees into `val_acc1`.
+void classify_name_parts(Label& label) {
+  const std::string_view name = label.name;
+  for (std::size_t at = 0; at < name.size();) {
+    const auto* end = std::find_if_not(name.begin() + at, name.end(), is_ascii_letter);
+    const std::string_view part(name.begin() + at, end);
+    label.names_split = label.names_split || is_data_split(kind_of_word(part));
+    for (const std::string_view share :
+         {"acc", "accuracy", "err", "error", "rate", "precision", "recall", "top"}) {
+      label.is_share = label.is_share || equals_ignoring_case(part, share);
+    }
+    at += part.size() + 1;
+  }
+}
+
+}  // namespace
+
+Label parse_label(std::string_view text) {
+  Label label;
+  const std::string_view whole = text;
+  const bool has_blank = drop_openers(text, label);
+  label.link = take_link(text, has_blank);
+  drop_blanks(text);
+  drop_ending(text, {"'", "\"", "**", "`"});
+  take_linking_word(text, label);
+  if (text.ends_with('.') && !text.ends_with("..") && label.link != Label::Link::blank) {
+    text.remove_suffix(1);  // `Acc.: 0.9`
+  }
+  label.body = text;
+  LabelWalk(label).run();
+  classify_name_parts(label);
+  if (label.settings_depth > 0) {
+    label.settings_depth += static_cast<int>(std::ranges::count_if(
+        whole.substr(text.size()), [](char c) { return is_one_of(c, "(["); }));
+  }
+  if (!label.outer_name.ends_with(label.name)) {
+    label.outer_name = {};
+  }
+
+  const bool is_loose = label.link == Label::Link::none || label.link == Label::Link::blank;
+  if (label.counter == Label::Counter::rank && !is_loose &&
+      text.find('[') == std::string_view::npos) {
+    label.counter = Label::Counter::none;  // `rank=8` may as well be that of a matrix.
+  }
+  if (is_loose && label.opens_list) {  // `Epoch[3]` has a value, and `acc[3]` has an index.
+    label.link = label.counter == Label::Counter::none ? Label::Link::none : Label::Link::blank;
+  }
+  return label;
+}
+
+}  // namespace sweepq

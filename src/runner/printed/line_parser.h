@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runner/metric_text.h"
+#include "runner/printed/keyword_filter.h"
+#include "runner/printed/label_cache.h"
+#include "runner/printed/numbers.h"
+#include "runner/printed/pattern_search.h"
+#include "runner/printed/tables.h"
+
+namespace sweepq {
+
+/// The work of a `LogScanner`. It skips to the lines that have a keyword, goes from number to
+/// number in each, and lets the label before a number say what it is.
+class LineParser {
+ public:
+  LineParser(const std::vector<MetricFinder>& finders, bool wants_all);
+
+  void scan(std::string_view lines, const LogScanner::Sink& sink);
+
+ private:
+  /// What is known at a place in the line.
+  struct Cursor {
+    std::size_t label_start = 0;
+    Heading heading = nullptr;
+    std::string_view subject;
+    /// How many integers the label has taken in.
+    int integers_in_label = 0;
+    /// The numbers and the size of the text before any bar, which is what a table may have.
+    int figures = 0;
+    std::size_t bar_start = std::string_view::npos;
+    /// Just past the bracket that closes a bar's timer, or 0 before the timer.
+    std::size_t bar_end = 0;
+    bool has_pairs = false;
+    bool is_in_loop = false;
+    bool is_in_settings = false;
+    bool looks_back = false;
+  };
+
+  /// A value whose label has more words than were asked for.
+  struct LooseValue {
+    std::size_t index = 0;
+    std::string_view full_name;
+  };
+
+  /// How the series that has a finder's very name ends so far.
+  struct Ending {
+    PrintedValue last;
+    bool has_best = false;
+  };
+
+  void read_line(std::string_view line);
+  std::size_t read_figure_at(std::size_t at);
+  std::size_t end_of_asked_name(std::size_t at) const;
+  bool note_bar(std::size_t at, const Figure& figure);
+  const KnownLabel& label_before(std::size_t at, Figure& figure);
+  bool is_value(const KnownLabel& known, const Figure& figure) const;
+  void note_counter(const Label& label, const Figure& figure);
+  void add_values(const KnownLabel& known, const Figure& figure);
+  bool closes_series(Ending& ending, double best) const;
+  void read_table();
+  void report(std::size_t end);
+  void prefer_bare_names();
+
+  KeywordFilter keywords_;
+  PatternSearch patterns_;
+  LabelCache labels_;
+  TableReader tables_;
+  std::vector<Ending> endings_;
+  /// Asked names with a number for a word, such as `layer 2 loss`.
+  std::vector<std::string> names_with_numbers_;
+
+  const LogScanner::Sink* sink_ = nullptr;
+  PrintedLine line_;
+  Cursor cursor_;
+  std::vector<PrintedValue> values_;
+  std::vector<LooseValue> loose_values_;
+  /// A bit for each finder whose very name is a label of this line.
+  std::uint64_t bare_finders_ = 0;
+};
+
+}  // namespace sweepq

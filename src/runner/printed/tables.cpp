@@ -1,0 +1,251 @@
+#include "runner/printed/tables.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "runner/printed/words.h"
+
+namespace sweepq {
+namespace {
+
+constexpr std::size_t widest_table = 1024;
+constexpr std::size_t most_columns = 100;
+constexpr int most_lines_between_rows = 100;
+
+std::size_t length_of_border(std::string_view line, std::size_t at) {
+  if (line[at] != '\xE2') {
+    return line[at] == '|' ? 1 : 0;
+  }
+  const std::string_view sign = line.substr(at, 3);
+  return sign == "│" || sign == "┃" || sign == "║" ? 3 : 0;
+}
+
+bool has_border(std::string_view line) {
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (length_of_border(line, at) > 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Of kind `other` unless the cell is a number. A deviation may follow it, after a blank or `±`.
+Figure figure_in_cell(std::string_view cell) {
+  if (cell.empty() || find_figure(cell, 0) != 0) {
+    return {};
+  }
+  const Figure figure = read_figure(cell, 0);
+  const bool is_alone = !is_word_byte(byte_at(cell, after_blanks(cell, figure.end)));
+  return is_alone && figure.kind != Figure::Kind::word ? figure : Figure{};
+}
+
+bool is_text_cell(std::string_view cell) {
+  return !cell.empty() && !is_digit(cell[0]) && is_word_byte(cell[0]) && cell != "None" &&
+         cell != "No log" && cell != "N/A" && find_figure(cell, 0) != 0;
+}
+
+std::string_view without_colon(const std::string& column) {
+  return std::string_view(column).substr(0, column.size() - 1);
+}
+
+}  // namespace
+
+void TableReader::take_line_without_numbers(std::string_view line) {
+  if (line.size() > widest_table) {
+    take_other_line();
+  } else if (const std::size_t slash =
+                 line.starts_with("| ") ? line.find("/ ") : std::string_view::npos;
+             slash != std::string_view::npos &&
+             line.find_first_not_of("/ |", slash) == std::string_view::npos) {
+    section_ = trim(line.substr(1, slash - 1));
+  } else if (std::ranges::any_of(line, is_ascii_letter)) {  // A rule or an empty line ends nothing.
+    take_other_line();
+    candidate_ = line;
+  }
+}
+
+std::span<const TableCell> TableReader::take_line_with_numbers(std::string_view line) {
+  if (line.size() <= widest_table && (adopt_candidate(line) || read_row(line, header_))) {
+    candidate_.clear();
+    lines_since_row_ = 0;
+    return cells_;
+  }
+  take_other_line();
+  return {};
+}
+
+void TableReader::take_other_line() {
+  candidate_.clear();
+  if (!header_.columns.empty() && ++lines_since_row_ > most_lines_between_rows) {
+    header_ = {};
+  }
+}
+
+void TableReader::split_cells(std::string_view line, Delimiter delimiter,
+                              std::vector<std::string_view>& cells) {
+  cells.clear();
+  const bool keeps_empty = delimiter == Delimiter::border || delimiter == Delimiter::comma;
+  const auto length_of_delimiter = [&](std::size_t at) -> std::size_t {
+    if (keeps_empty) {
+      return delimiter == Delimiter::border ? length_of_border(line, at)
+                                            : (line[at] == ',' ? 1 : 0);
+    }
+    const bool is_gap =
+        is_blank_byte(line[at]) &&
+        (delimiter == Delimiter::blank || line[at] == '\t' || is_blank_byte(byte_at(line, at + 1)));
+    return is_gap ? after_blanks(line, at) - at : 0;
+  };
+  for (std::size_t at = 0; at < line.size();) {
+    const std::size_t start = after_blanks(line, at);
+    std::size_t length = 0;
+    for (at = start; at < line.size() && (length = length_of_delimiter(at)) == 0; ++at) {
+    }
+    std::size_t end = at;
+    while (end > start && is_blank_byte(line[end - 1])) {
+      --end;
+    }
+    if (end > start || (keeps_empty && length > 0)) {
+      cells.push_back(line.substr(start, end - start));
+    }
+    at += length;
+  }
+}
+
+TableReader::Header TableReader::header_of(Delimiter delimiter) {
+  Header header{.delimiter = delimiter};
+  split_cells(candidate_, delimiter, texts_);
+  if (texts_.size() < 2 || texts_.size() > most_columns) {
+    return header;
+  }
+  for (std::string_view text : texts_) {
+    if (text.ends_with(')') && text.find('(') == std::string_view::npos) {
+      text.remove_suffix(1);  // Ultralytics prints `Box(P  R  mAP50  mAP50-95)`.
+    }
+    const WordKind kind = kind_of_word(text);
+    header.has_counter = header.has_counter || kind == WordKind::epoch || kind == WordKind::step;
+    header.has_value_column = header.has_value_column || equals_ignoring_case(text, "value");
+    header.columns.emplace_back(text).push_back(':');
+  }
+  return header;
+}
+
+bool TableReader::adopt_candidate(std::string_view row) {
+  if (candidate_.empty()) {
+    return false;
+  }
+  const auto adopt = [&](Delimiter delimiter) {
+    Header header = header_of(delimiter);
+    if (!read_row(row, header)) {
+      return false;
+    }
+    header_ = std::move(header);  // The cells' headings stay where they are.
+    return true;
+  };
+  if (has_border(candidate_)) {
+    return adopt(Delimiter::border);
+  }
+  if (candidate_.find(',') != std::string::npos) {
+    return adopt(Delimiter::comma);
+  }
+  // A name may have a blank in it, but a long name may also leave just one before the next.
+  split_cells(row, Delimiter::blank, texts_);
+  const std::size_t row_size = texts_.size();
+  split_cells(candidate_, Delimiter::blank, texts_);
+  const bool has_name_for_each = texts_.size() == row_size && !is_text_cell(trim(row));
+  return has_name_for_each ? adopt(Delimiter::blank) : adopt(Delimiter::wide_gap);
+}
+
+bool TableReader::read_row(std::string_view row, const Header& header) {
+  if (header.columns.empty()) {
+    return false;
+  }
+  const bool is_by_blanks =
+      header.delimiter == Delimiter::blank || header.delimiter == Delimiter::wide_gap;
+  split_cells(row, is_by_blanks ? Delimiter::blank : header.delimiter, texts_);
+  if (is_by_blanks) {
+    if (!align_by_blanks(header)) {
+      return false;
+    }
+  } else if (texts_.size() == header.columns.size()) {
+    name_row(header);
+  } else {
+    return false;
+  }
+  cells_.clear();
+  for (std::size_t column = 0; column < texts_.size(); ++column) {
+    add_cell(header, column);
+  }
+  return !cells_.empty();
+}
+
+/// Leaves a text for each column. Words may only lead a row, and then they are its name.
+bool TableReader::align_by_blanks(const Header& header) {
+  if (!texts_.empty() && texts_.back() == "*") {  // It marks the best row so far.
+    texts_.pop_back();
+  }
+  const auto first_number = std::ranges::find_if_not(texts_, is_text_cell);
+  if (std::any_of(first_number, texts_.end(), is_text_cell)) {
+    return false;
+  }
+  const auto numbers = static_cast<std::size_t>(texts_.end() - first_number);
+  const std::size_t columns = header.columns.size();
+  if (texts_.size() == columns && (numbers > 1 || lines_since_row_ == 0 || !candidate_.empty())) {
+    name_row(header);
+    return true;
+  }
+  // The name has several words, or it has no column, as an index has none in pandas.
+  const std::size_t values = std::min(numbers, columns);
+  const bool is_named = texts_.size() > columns && numbers + 1 >= columns && numbers <= columns + 1;
+  if (header.delimiter == Delimiter::blank || !is_named || values < 2) {
+    return false;
+  }
+  const auto name_end = texts_.end() - static_cast<std::ptrdiff_t>(values);
+  row_name_.assign(texts_.front().begin(),
+                   header.has_counter ? texts_.front().begin() : name_end[-1].end());
+  texts_.erase(texts_.begin(), name_end);
+  texts_.insert(texts_.begin(), columns - values, std::string_view());
+  return true;
+}
+
+/// Rows of successive epochs are one series, unless they say which data they are of.
+void TableReader::name_row(const Header& header) {
+  if (header.has_value_column && texts_[0].empty() && texts_[1].empty()) {
+    return;  // It is a further metric of the row above.
+  }
+  for (std::size_t column = 0; column < texts_.size(); ++column) {
+    const std::string_view text = texts_[column];
+    const bool is_name =
+        header.has_counter
+            ? is_text_cell(text) && is_data_split(kind_of_word(text))
+            : is_text_cell(text) ||
+                  kind_of_word(without_colon(header.columns[column])) == WordKind::index;
+    if (is_name) {
+      row_name_ = text;
+      return;
+    }
+  }
+  row_name_.clear();
+}
+
+void TableReader::add_cell(const Header& header, std::size_t column) {
+  const Figure figure = figure_in_cell(texts_[column]);
+  if (figure.kind == Figure::Kind::other) {
+    return;
+  }
+  const std::string_view name = without_colon(header.columns[column]);
+  if (row_name_.empty()) {
+    cells_.push_back({"", header.columns[column], figure});
+  } else if (is_data_split(
+                 kind_of_word(name))) {  // `| acc | 0.9 | 0.8 |` under `| | train | val |`
+    cells_.push_back({name, row_name_ + ':', figure});
+  } else if (equals_ignoring_case(name, "value")) {  // `| task | acc | 0.9 |`
+    const auto before = std::span(texts_).first(column);
+    const auto metric = std::find_if(before.rbegin(), before.rend(), is_text_cell);
+    const std::string label(metric == before.rend() ? row_name_ : *metric);
+    cells_.push_back({label == row_name_ ? std::string_view() : row_name_, label + ':', figure});
+  } else {
+    cells_.push_back({row_name_, header.columns[column], figure});
+  }
+}
+
+}  // namespace sweepq
