@@ -38,6 +38,8 @@ class Trial:
     code: str | None = None
     #: "failed" or "stopped", if `force` did not get to replace this result.
     replacement: str | None = None
+    #: Such as `{"max(accuracy)": {"epoch": 7}}`, if any metric is a `max` or a `min`.
+    reached_at: dict[str, dict[str, float]] | None = None
 
     def __getitem__(self, name: str) -> Any:
         return self.params[name] if name in self.params else self.metrics[name]

@@ -1,6 +1,5 @@
 #include "base/outcome.h"
 
-#include <cmath>
 #include <csignal>
 
 #include <fmt/format.h>
@@ -59,25 +58,6 @@ std::string describe(const Outcome& outcome) {
     text += ", out of GPU memory";
   }
   return outcome.detail.empty() ? text : text + ": " + outcome.detail;
-}
-
-void Metrics::update(const Metrics& newer) {
-  for (const auto& [name, value] : newer) {
-    insert_or_assign(name, value);
-  }
-}
-
-void to_json(Json& json, const Metrics& value) {
-  json = Json::object();
-  for (const auto& [name, number] : value) {
-    json[name] = std::isfinite(number) ? Json(number) : Json(fmt::to_string(number));
-  }
-}
-
-void from_json(const Json& json, Metrics& value) {
-  for (const auto& [name, number] : json.items()) {
-    value[name] = number.is_string() ? std::stod(number.get<std::string>()) : number.get<double>();
-  }
 }
 
 }  // namespace sweepq

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 
 #include "base/clock.h"
 #include "base/enum_names.h"
 #include "base/json_fwd.h"
+#include "base/metrics.h"
 
 namespace sweepq {
 
@@ -66,20 +66,5 @@ SWEEPQ_JSON(Outcome);
 
 /// "exit code 3", "timed out" and so on.
 std::string describe(const Outcome& outcome);
-
-/// The last value of each metric. It may be NaN or infinite.
-struct Metrics : std::map<std::string, double, std::less<>> {
-  using map::map;
-
-  void update(const Metrics& newer);
-};
-/// JSON has no NaN or infinity, so those are strings.
-SWEEPQ_JSON(Metrics);
-
-/// One value of a series, with the latest value of the metric that counts its steps.
-struct SeriesPoint {
-  std::optional<double> step;
-  double value = 0;
-};
 
 }  // namespace sweepq

@@ -5,6 +5,7 @@
 #include "catalog/catalog.h"
 #include "engine/trial_kind.h"
 #include "runner/resumption.h"
+#include "runner/trial_metrics.h"
 
 namespace sweepq {
 namespace {
@@ -52,14 +53,22 @@ bool needs_review(AttemptId attempt, const Outcome& outcome) {
   return attempt.number > 1 || outcome.cause == Cause::time_limit;
 }
 
-Outcome reviewed(const Ticket& ticket, Outcome outcome) {
+AttemptEnded reviewed(const Ticket& ticket, AttemptEnded end) {
+  Outcome& outcome = end.outcome;
   const Workspace& workspace = step_on_target_of(ticket).context->workspace;
   const AttemptId attempt = ticket.attempt();
   outcome.started_over = attempt.number > 1 && !resumes_earlier(workspace, attempt);
   outcome.repeated_earlier = outcome.cause == Cause::time_limit &&
                              repeats_earlier(workspace, attempt) &&
                              had_its_full_time(ticket, outcome);
-  return outcome;
+  const MetricQuery& query = step_on_target_of(ticket).query;
+  // A peak that nobody has asked for is only shown at the end, so it can wait until then.
+  const bool goes_again = outcome.cause == Cause::preemption || outcome.cause == Cause::time_limit;
+  if (attempt.number > 1 && !outcome.started_over &&
+      (!query.aggregates.empty() || (query.best && !goes_again))) {
+    end.metrics = read_trial_metrics(workspace, attempt, query, /*has_ended=*/true);
+  }
+  return end;
 }
 
 }  // namespace sweepq

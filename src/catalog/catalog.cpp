@@ -25,10 +25,21 @@
 namespace sweepq {
 namespace {
 
-std::uint64_t key_of(std::span<const MetricSpec> metrics) {
+MetricQuery query_of(const Step& step) {
+  const std::string progress = step.progress ? step.progress->metric : "";
+  // Without a `step` of its own, a pruner needs `progress` to tell when a trial is at its last.
+  MetricQuery query(step.metrics, step.prune ? step.prune->step.value_or(progress) : progress);
+  query.best = best_of_objective(step.objective);
+  return query;
+}
+
+std::uint64_t key_of(const Step& step) {
   Hasher hasher;
-  for (const MetricSpec& metric : metrics) {
+  for (const MetricSpec& metric : step.metrics) {
     hasher.add(metric.name).add(metric.pattern);
+  }
+  if (const std::optional<Aggregate> best = best_of_objective(step.objective)) {
+    hasher.add(best->name());
   }
   return hasher.digest() | 1U;
 }
@@ -87,18 +98,9 @@ void give_targets(Ticket& ticket, const StepOnTargets& on_targets, const Params&
 
 MetricReader StepOnTarget::reader_for(AttemptId attempt) const {
   const Step& step = context->step();
-  std::optional<SeriesSpec> series;
-  if (step.prune) {
-    series = {step.objective.value().metric, step.prune->step};
-    if (!series->step && step.progress) {
-      series->step = step.progress->metric;  // It tells when a trial is at its last step.
-    }
-  }
   return {AttemptFolder(context->workspace.attempt_dir(attempt)),
-          summary_file_of(context->workspace, attempt),
-          finders,
-          {},
-          series};
+          summary_file_of(context->workspace, attempt), query,
+          step.prune ? underlying_metric(step.objective.value().metric) : ""};
 }
 
 const StepOnTarget& step_on_target_of(const Ticket& ticket) {
@@ -120,14 +122,6 @@ Constraints constraints_of(const StepContext& context, const Definition& definit
       .jobs = step.jobs};
   read_grant_constraints(definition, constraints);
   return constraints;
-}
-
-std::vector<MetricFinder> finders_for(std::span<const MetricSpec> metrics) {
-  std::vector<MetricFinder> finders;
-  for (const MetricSpec& metric : metrics) {
-    finders.emplace_back(metric.name, metric.pattern);
-  }
-  return finders;
 }
 
 Job job_of(const Ticket& ticket, Placement placement) {
@@ -153,11 +147,10 @@ StepOnTargets read_on_targets(const Workspace& workspace, const DefinitionRow& r
     if (!row.snapshot.empty()) {
       context->frozen_folder = workspace.root() / row.snapshot;
     }
-    const std::vector<MetricSpec>& metrics = context->step().metrics;
     StepOnTarget step_on_target{constraints_of(*context, part),
                                 context,
-                                finders_for(metrics),
-                                key_of(metrics),
+                                query_of(context->step()),
+                                key_of(context->step()),
                                 row.code,
                                 spec_files_of(part, workspace),
                                 part.pipeline.empty() ? "" : part.step};

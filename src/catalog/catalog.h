@@ -23,7 +23,7 @@ class InputHashes;
 /// every ticket that the controller makes carries the whole.
 struct StepOnTarget : Constraints {
   std::shared_ptr<const StepContext> context;
-  std::vector<MetricFinder> finders;
+  MetricQuery query;
   /// A hash of what the logs are searched for. Never zero.
   std::uint64_t metrics_key = 0;
   /// The code as it was submitted, and the files that do not count as code.
@@ -54,7 +54,6 @@ const StepOnTarget& step_on_target_of(const Ticket& ticket);
 void give_targets(Ticket& ticket, const StepOnTargets& on_targets, const Params& params);
 
 Constraints constraints_of(const StepContext& context, const Definition& definition);
-std::vector<MetricFinder> finders_for(std::span<const MetricSpec> metrics);
 Job job_of(const Ticket& ticket, Placement placement = {});
 
 /// Turns the store's rows into `StepOnTarget`s and tickets. It belongs to the store's thread.

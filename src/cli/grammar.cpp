@@ -193,6 +193,11 @@ Exit status: 0 done, 1 some trial did not succeed, 2 bad input or set-up, 130 in
         ->excludes(follow);
     add_count(logs, "--attempt", logs_.attempt, "Just this attempt (default: all, in order)");
 
+    add_verb("metrics", "List every metric that can be read from a trial", "  sweepq metrics 3fa2",
+             [this] { return metrics_verb(common_, logs_.trial); })
+        .add_option("trial", logs_.trial, "The start of its id")
+        ->required();
+
     add_verb("why", "Explain why a trial waits, failed or was reused", "  sweepq why 3fa2",
              [this] { return why_verb(common_, logs_.trial); })
         .add_option("trial", logs_.trial, "The start of its id")

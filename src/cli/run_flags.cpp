@@ -71,8 +71,10 @@ void add_experiment_flags(CLI::App& verb, RunOptions& run) {
            "Where to run, in order of preference (default: local)");
   add_text(verb, "--priority", "WEIGHT", spec.priority, "Against other experiments (default: 1)");
   add_repeated(verb, "--metric", "NAME[=REGEX]", spec.metrics, "A number to read from the output");
-  add_text(verb, "--maximize", "METRIC", spec.maximize, "Rank by this, highest first");
-  add_text(verb, "--minimize", "METRIC", spec.minimize, "Rank by this, lowest first");
+  add_text(verb, "--maximize", "METRIC", spec.maximize,
+           "Rank by this, highest first; max(NAME) is its best");
+  add_text(verb, "--minimize", "METRIC", spec.minimize,
+           "Rank by this, lowest first; min(NAME) is its best");
   add_text(verb, "--retries", "N", spec.retries, "Failed attempts to repeat");
   add_text(verb, "--timeout", "TIME", spec.timeout, "Fail an attempt after this long, such as 20m");
   add_text(verb, "--max-failures", "N", spec.max_failures, "Stop launching after N failed trials");

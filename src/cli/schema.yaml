@@ -111,8 +111,8 @@ definitions:
           - {type: [array, "null"], items: *stand_in}
       version: {<<: *text, description: "Change it after a bug fix, and all trials are new"}
       metrics: {type: [array, object, string], description: "Names to find in the output, or name: pattern"}
-      maximize: {<<: *text, description: The metric to rank by}
-      minimize: {<<: *text, description: The metric to rank by}
+      maximize: {<<: *text, description: "The metric to rank by: NAME for its last value, max(NAME), or mean(NAME, K)"}
+      minimize: {<<: *text, description: "The metric to rank by: NAME for its last value, min(NAME), or mean(NAME, K)"}
       progress:
         description: The metric that says how far a trial has come
         type: [string, object]

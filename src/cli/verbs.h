@@ -94,6 +94,7 @@ ExitStatus for_each_verb(const CommonOptions& common, const RunOptions& options,
 ExitStatus status_verb(const CommonOptions& common, const SelectOptions& options);
 ExitStatus wait_verb(const CommonOptions& common, const SelectOptions& options);
 ExitStatus logs_verb(const CommonOptions& common, const LogsOptions& options);
+ExitStatus metrics_verb(const CommonOptions& common, const std::string& trial);
 ExitStatus why_verb(const CommonOptions& common, const std::string& trial);
 ExitStatus results_verb(const CommonOptions& common, ResultsOptions options);
 ExitStatus stop_verb(const CommonOptions& common, const SelectOptions& options);

@@ -7,8 +7,7 @@
 #include "catalog/attempt_review.h"
 #include "model/best.h"
 #include "runner/live_commands.h"
-#include "runner/metric_reader.h"
-#include "runner/resumption.h"
+#include "runner/trial_metrics.h"
 #include "spec/links.h"
 #include "spec/prune_rule.h"
 #include "store/desired_trials.h"
@@ -51,10 +50,8 @@ bool refresh_metrics(StoreSession& session, TrialRow& row) {
       row.metrics.erase(metric.name);
     }
   }
-  for (int number = first_counted_attempt(session.workspace, {row.trial, row.attempts});
-       number <= row.attempts; ++number) {
-    row.metrics.update(read_metrics({row.trial, number}, *step_on_target));
-  }
+  row.metrics.update(read_trial_metrics(session.workspace, {row.trial, row.attempts},
+                                        step_on_target->query, /*has_ended=*/true));
   return true;
 }
 
@@ -281,9 +278,11 @@ void collect_ended_attempts(StoreSession& session) {
       if (sighting.state != Sighting::State::ended) {
         continue;
       }
-      record.outcome = reviewed(*ticket, sighting.outcome);
-      record.verdict = judge(*ticket, *record.outcome);
-      record.metrics = read_metrics(attempt, step_on_target);
+      const AttemptEnded end =
+          reviewed(*ticket, {attempt, sighting.outcome, read_metrics(attempt, step_on_target)});
+      record.outcome = end.outcome;
+      record.verdict = judge(*ticket, end.outcome);
+      record.metrics = end.metrics;
     }
     record_verdict(db, record, step_on_target.metrics_key, unheard);
   }

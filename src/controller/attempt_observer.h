@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "engine/messages.h"
 #include "engine/trial_kind.h"
@@ -10,8 +9,8 @@ namespace sweepq {
 
 /// What an attempt has reported since it was last heard.
 struct AttemptReports {
-  /// Every value of the objective, if its step prunes.
-  std::span<const SeriesPoint> objective;
+  /// The reports of the objective, if its step prunes.
+  SeriesUpdate objective;
   /// If that has changed.
   std::optional<TrialProgress> progress;
 };

@@ -42,11 +42,10 @@ void LiveAttempts::finish(const SharedTicket& ticket, std::function<void(const M
   if (entry.is_being_read) {
     return;
   }
-  if (entry.reader->unread_bytes() > few_bytes) {
+  if (!entry.reader->read(/*has_ended=*/true, few_bytes)) {
     read_in_background(entry);
     return;
   }
-  entry.reader->read(/*has_ended=*/true);
   take_reports(entry, entry.reader->latest(), /*are_last=*/true);
 }
 
@@ -67,7 +66,7 @@ void LiveAttempts::lay_over(TrialId trial, Metrics& earlier) const {
     if (!found->second.is_told_to_resume) {
       earlier.clear();
     }
-    earlier.update(found->second.latest);
+    earlier.continue_with(found->second.latest);
   }
 }
 
@@ -125,8 +124,7 @@ void LiveAttempts::read_in_background(Entry& entry) {
 }
 
 void LiveAttempts::take_reports(Entry& entry, Metrics metrics, bool are_last) {
-  const std::vector<SeriesPoint> series = entry.reader->take_series();
-  AttemptReports reports{.objective = series};
+  AttemptReports reports{.objective = entry.reader->take_series()};
   if (!are_last) {
     const Step& step = step_on_target_of(*entry.ticket).context->step();
     const std::optional<TrialProgress> progress = progress_in(metrics, step);

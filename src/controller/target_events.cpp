@@ -31,16 +31,15 @@ void TargetEvents::ended(AttemptId attempt, const Outcome& outcome) {
   const SharedTicket ticket = live->ticket;
   parts_.survey.note_end(ticket->constraints->target, live->booking.host, outcome);
   parts_.attempts.finish(ticket, [this, ticket, outcome](const Metrics& metrics) {
-    const auto report = [this, ticket, metrics](const Outcome& whole) {
+    const auto report = [this, ticket](const AttemptEnded& end) {
       // It may have read its inputs at any time since its launch.
-      parts_.inputs.check(ticket, [this, end = AttemptEnded{ticket->attempt(), whole, metrics}] {
-        parts_.events.post(end);
-      });
+      parts_.inputs.check(ticket, [this, end] { parts_.events.post(end); });
     };
+    const AttemptEnded end{ticket->attempt(), outcome, metrics};
     if (needs_review(ticket->attempt(), outcome)) {
-      parts_.loop.in_background([ticket, outcome] { return reviewed(*ticket, outcome); }, report);
+      parts_.loop.in_background([ticket, end] { return reviewed(*ticket, end); }, report);
     } else {
-      report(outcome);
+      report(end);
     }
   });
 }

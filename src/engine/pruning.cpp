@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "engine/trial_kind.h"
 #include "engine/upstream.h"
 #include "search/trials.h"
@@ -10,6 +12,8 @@
 
 namespace sweepq {
 namespace {
+
+constexpr std::size_t all_reports = SIZE_MAX;
 
 RunKey run_key_of(const Step& step, const Params& params) {
   const std::vector<Value>& seeds = step.space.seeds;
@@ -31,13 +35,22 @@ std::optional<double> stated_length(const Step& step, const Params& params) {
 
 Pruning::Pruning(const Step& step) : step_(&step), pruner_(*step.prune, step.objective.value()) {}
 
-void Pruning::recall(const Params& params, std::span<const SeriesPoint> reports,
+void Pruning::recall(const Params& params, std::span<const SeriesUpdate> attempts,
                      std::optional<Duration> success) {
   const RunKey key = run_key_of(*step_, params);
   pruner_.start(key);
-  for (const SeriesPoint& report : reports) {
-    pruner_.recall(key, report.step, report.value);
-    note_report(key);
+  for (const SeriesUpdate& update : attempts) {
+    learn_from(update);
+    has_ended_with_one_bar_ =
+        has_ended_with_one_bar_ || (success && update.basis == SeriesUpdate::Basis::redraws);
+    if (count_to_hold_back(update.basis, update.fit) == all_reports) {
+      continue;
+    }
+    for (const SeriesPoint& point : update.points) {
+      pruner_.recall(key, point.step, point.value);
+      note_report(key);
+    }
+    pruner_.finish(key);
   }
   finish(key, success);
 }
@@ -48,25 +61,98 @@ void Pruning::add(TrialId trial, Params params, Params origin, Duration now) {
 }
 
 void Pruning::start_afresh(TrialId trial) {
-  pruner_.start(runs_.at(trial).key);
+  Run& run = runs_.at(trial);
+  run.is_afresh = true;
+  pruner_.start(run.key);
 }
 
-void Pruning::hear(TrialId trial, std::span<const SeriesPoint> reports, Duration now) {
+void Pruning::hear(TrialId trial, const SeriesUpdate& update, Duration now) {
   Run& run = runs_.at(trial);
-  for (const SeriesPoint& report : reports) {
-    const auto decision = pruner_.report(run.key, report.step, report.value);
-    note_report(run.key);
-    run.progress = report.step;
-    if (run.stop) {
-      run.stop->last_report = now;
-    } else if (decision) {
-      run.stop = {decision->reason, pruner_.furthest(run.key), now};
+  if (update.replaces_earlier) {
+    take_back(run);
+  }
+  run.basis = update.basis;
+  run.fit = update.fit;
+  learn_from(update);
+  std::vector<SeriesPoint>& points = run.held_back;
+  points.insert(points.end(), update.points.begin(), update.points.end());
+  const std::size_t held = std::min(points.size(), count_to_hold_back(run.basis, run.fit));
+  const auto end = points.end() - static_cast<std::ptrdiff_t>(held);
+  std::for_each(points.begin(), end,
+                [&](const SeriesPoint& point) { report(run, point, update.counter, now); });
+  points.erase(points.begin(), end);
+}
+
+void Pruning::learn_from(const SeriesUpdate& update) {
+  using enum SeriesUpdate::Basis;
+  records_objective_ = records_objective_ || (update.basis == recorded && !update.points.empty());
+  has_had_second_bar_ = has_had_second_bar_ || (update.basis == printed && update.replaces_earlier);
+  if (update.fit <= closest_fit_ && (prints_other_values_ || !update.differs_from_printed)) {
+    return;
+  }
+  closest_fit_ = std::max(closest_fit_, update.fit);
+  prints_other_values_ = prints_other_values_ || update.differs_from_printed;
+  for (auto& [trial, run] : runs_) {
+    if (run.heard > 0 && count_to_hold_back(run.basis, run.fit) == all_reports) {
+      take_back(run);
     }
   }
 }
 
+std::size_t Pruning::count_to_hold_back(SeriesUpdate::Basis basis, int fit) const {
+  using enum SeriesUpdate::Basis;
+  if (basis == recorded) {
+    return 0;
+  }
+  const bool bar_spans_training = has_ended_with_one_bar_ && !has_had_second_bar_;
+  if (prints_other_values_ || fit < closest_fit_ || (basis == redraws && !bar_spans_training)) {
+    return all_reports;
+  }
+  // A logger that is more than one report behind may write only at the end.
+  return records_objective_ ? 1 : 0;
+}
+
+/// The pruner can forget a run only as a whole, so what a resumed one has told it stands.
+void Pruning::take_back(Run& run) {
+  run.held_back.clear();
+  if (run.is_afresh) {
+    pruner_.start(run.key);
+    run.stop.reset();
+    run.heard = 0;
+  }
+  run.to_skip = run.heard;
+}
+
+void Pruning::report(Run& run, const SeriesPoint& point, const std::string& counter, Duration now) {
+  if (run.to_skip > 0) {
+    --run.to_skip;
+    return;
+  }
+  ++run.heard;
+  std::optional<PruneDecision> decision = pruner_.report(run.key, point.step, point.value);
+  note_report(run.key);
+  run.progress = step_->progress ? point.step : std::nullopt;
+  if (run.stop) {
+    run.stop->last_report = now;
+  } else if (decision) {
+    if (!step_->prune->step && point.step) {
+      decision->reason += fmt::format("; that was at {} {:.15g}", counter, *point.step);
+    }
+    run.stop = {decision->reason, pruner_.furthest(run.key), now};
+  }
+}
+
 void Pruning::remove(TrialId trial, std::optional<Duration> success) {
-  finish(runs_.at(trial).key, success);
+  const Run& run = runs_.at(trial);
+  has_ended_with_one_bar_ =
+      has_ended_with_one_bar_ || (success && run.basis == SeriesUpdate::Basis::redraws);
+  if (count_to_hold_back(run.basis, run.fit) != all_reports) {
+    for (const SeriesPoint& point : run.held_back) {
+      pruner_.recall(run.key, point.step, point.value);
+      note_report(run.key);
+    }
+  }
+  finish(run.key, success);
   runs_.erase(trial);
 }
 

@@ -17,6 +17,10 @@ namespace sweepq {
 ///
 /// A trial at its last step is not stopped. Where it is open whether a step is the last, the
 /// decision waits until this trial or another shows that there is one more.
+///
+/// A script may print a value before its logger records it, or a training loss before the test loss
+/// that is meant. Once a trial has shown that, such reports of all trials are held back, so that
+/// like is compared with like.
 class Pruning {
  public:
   /// The seeds of one point, running or not.
@@ -29,7 +33,7 @@ class Pruning {
   explicit Pruning(const Step& step);
 
   /// A trial of an earlier run or controller. `success` is how long it took, if it succeeded.
-  void recall(const Params& params, std::span<const SeriesPoint> reports,
+  void recall(const Params& params, std::span<const SeriesUpdate> attempts,
               std::optional<Duration> success);
 
   void add(TrialId trial, Params params, Params origin, Duration now);
@@ -37,7 +41,7 @@ class Pruning {
   /// What its earlier attempts reported is forgotten.
   void start_afresh(TrialId trial);
 
-  void hear(TrialId trial, std::span<const SeriesPoint> reports, Duration now);
+  void hear(TrialId trial, const SeriesUpdate& update, Duration now);
 
   /// What it still reports comes too late to stop it.
   void note_exit(TrialId trial) { runs_.at(trial).may_be_stopped = false; }
@@ -68,8 +72,21 @@ class Pruning {
     std::optional<double> progress;
     std::optional<PendingStop> stop;
     bool may_be_stopped = true;
+
+    /// No earlier attempt counts.
+    bool is_afresh = false;
+    SeriesUpdate::Basis basis = SeriesUpdate::Basis::recorded;
+    int fit = 0;
+    std::vector<SeriesPoint> held_back;
+    /// How many of this attempt's reports the pruner has had, and how many are about to come again.
+    std::size_t heard = 0;
+    std::size_t to_skip = 0;
   };
 
+  void learn_from(const SeriesUpdate& update);
+  std::size_t count_to_hold_back(SeriesUpdate::Basis basis, int fit) const;
+  void take_back(Run& run);
+  void report(Run& run, const SeriesPoint& point, const std::string& counter, Duration now);
   void note_report(RunKey key);
   void finish(RunKey key, std::optional<Duration> success);
   bool is_at_stated_end(const Run& run) const;
@@ -82,6 +99,13 @@ class Pruning {
   Duration longest_success_{};
   std::map<TrialId, Run> runs_;
   bool is_waiting_ = false;
+
+  // What the trials have shown of their script.
+  int closest_fit_ = 0;
+  bool records_objective_ = false;
+  bool prints_other_values_ = false;
+  bool has_ended_with_one_bar_ = false;
+  bool has_had_second_bar_ = false;
 };
 
 }  // namespace sweepq

@@ -69,6 +69,17 @@ bool has_reached_target(const Step& step, const std::vector<Observation>& histor
          });
 }
 
+/// Whether a trial has run to its end, and yet no trial has the objective. One that is left from an
+/// earlier `run` does not count, so running again tries one more point.
+bool is_blind(const DesiredTrialsDraft& draft) {
+  const std::vector<Member>& members = draft.view.members;
+  return std::ranges::none_of(members,
+                              [](const Member& one) { return one.objective.has_value(); }) &&
+         std::ranges::any_of(members, [](const Member& one) {
+           return one.state == TrialState::succeeded && !one.is_provisional;
+         });
+}
+
 /// Trials that never started were not needed, so they count as neither stopped nor failed.
 void end_early(DesiredTrialsDraft& draft, std::string remark) {
   draft.desired.remark = std::move(remark);
@@ -154,6 +165,12 @@ void steer(DesiredTrialsDraft& draft) {
     draft.desired.cancels = true;
   } else if (has_reached_target(draft.step, history)) {
     end_early(draft, fmt::format("the search reached its target of {}", search.target.value()));
+  } else if (!is_complete && is_blind(draft)) {
+    draft.may_grow = count_pending(draft) > 0;  // One of those may yet report it.
+    if (!draft.may_grow) {
+      draft.desired.remark = fmt::format("the search ended early, since no trial has reported '{}'",
+                                         draft.step.objective.value().metric);
+    }
   } else {
     if (!is_complete && !draft.view.is_cut_short) {
       choose_more(draft, history);

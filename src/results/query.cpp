@@ -4,6 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
+#include "results/aggregates.h"
+#include "results/missing_metrics.h"
 #include "results/same_results.h"
 #include "results/selection.h"
 #include "results/trial_filter.h"
@@ -73,7 +76,8 @@ std::vector<std::string> check_names(const std::vector<ResultSet>& sets,
 
 }  // namespace
 
-QueryAnswer run_query(std::vector<ResultSet> sets, const ResultsQuery& query) {
+QueryAnswer run_query(std::vector<ResultSet> sets, const ResultsQuery& query,
+                      const Workspace& workspace) {
   QueryAnswer answer;
   if (query.step) {
     keep_step(sets, *query.step);
@@ -82,6 +86,12 @@ QueryAnswer run_query(std::vector<ResultSet> sets, const ResultsQuery& query) {
     if (const std::optional<std::string> warning = warn_of_same_results(set)) {
       answer.warnings.push_back(*warning);
     }
+    if (lacks_objective(set)) {
+      std::ranges::move(warn_of_missing_metrics(set, workspace),
+                        std::back_inserter(answer.warnings));
+    }
+    const std::string asked = join(query.where, " ") + ' ' + query.sort.value_or("");
+    add_aggregates(set, missing_aggregates(set, asked), workspace);
     rank(set);
   }
   filter(sets, query.where, check_names(sets, query));

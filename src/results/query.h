@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/workspace.h"
 #include "results/ranking.h"
 
 namespace sweepq {
@@ -22,13 +23,14 @@ struct QueryAnswer {
   std::vector<ResultSet> sets;
   /// Only if the query groups.
   std::vector<GroupSet> groups;
-  /// Of parameters that seem to have no effect.
+  /// Of parameters that seem to have no effect, and of an objective that no trial has.
   std::vector<std::string> warnings;
   /// The filter left no trial.
   bool has_no_match = false;
 };
 
 /// Ranks, filters, and then groups or sorts. Throws for a name that none of the sets has.
-QueryAnswer run_query(std::vector<ResultSet> sets, const ResultsQuery& query);
+QueryAnswer run_query(std::vector<ResultSet> sets, const ResultsQuery& query,
+                      const Workspace& workspace);
 
 }  // namespace sweepq

@@ -131,11 +131,17 @@ std::weak_ordering compare_values(const Value& one, const Value& other) {
 
 SortKey parse_sort_key(const std::string& text, const Layout& layout) {
   const std::optional<Objective>& objective = layout.objective;
-  SortKey key{text, objective && objective->metric == text && objective->maximize};
+  SortKey key{text};
   if (text.ends_with(":asc") || text.ends_with(":desc")) {
     key = {text.substr(0, text.rfind(':')), text.ends_with(":desc")};
   } else if (text.starts_with('-')) {
     key = {text.substr(1), true};
+  } else {
+    key.descending = objective && objective->maximize &&
+                     underlying_metric(objective->metric) == underlying_metric(text);
+  }
+  if (const std::optional<Aggregate> aggregate = parse_aggregate(key.name)) {
+    key.name = aggregate->name();
   }
   key.is_best_first =
       objective && objective->metric == key.name && objective->maximize == key.descending;

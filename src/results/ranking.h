@@ -67,7 +67,8 @@ struct SortKey {
 /// Numbers by value, so that `1e-3` is `0.001`; then text.
 std::weak_ordering compare_values(const Value& one, const Value& other);
 
-/// `NAME`, `NAME:asc` or `NAME:desc`. The objective's own direction is its default.
+/// `NAME`, `NAME:asc` or `NAME:desc`. The objective's own direction is the default for it and
+/// for its aggregates.
 SortKey parse_sort_key(const std::string& text, const Layout& layout);
 
 /// Every name that can be sorted or filtered by.

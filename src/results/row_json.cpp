@@ -30,6 +30,11 @@ Json rare_members(const TrialRow& row, const Layout& layout) {
       members["non_finite"][name] = std::isnan(value) ? "nan" : fmt::to_string(value);
     }
   }
+  for (const auto& [name, peak] : row.metrics.peaks) {
+    if (row.metrics.contains(name)) {
+      members["reached_at"][name] = {{peak.counter, peak.step}};
+    }
+  }
   if (const std::string code = code_label(layout, row); !code.empty()) {
     members["code"] = code;
   }

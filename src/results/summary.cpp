@@ -1,10 +1,14 @@
 #include "results/summary.h"
 
+#include <algorithm>
 #include <functional>
+#include <iterator>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "results/aggregates.h"
+#include "results/missing_metrics.h"
 #include "results/same_results.h"
 #include "results/wording.h"
 
@@ -30,17 +34,12 @@ Matches find_trials(const ResultSet& set, const std::function<bool(const TrialRo
   return found;
 }
 
-void remark_on_objective(const ResultSet& set, Summary& summary) {
-  const std::optional<Objective>& objective = set.layout.objective;
-  const auto lacks_it = [&](const TrialRow& row) {
-    return objective && row.state == TrialState::succeeded &&
-           !row.metrics.contains(objective->metric);
-  };
-  if (const Matches lacking = find_trials(set, lacks_it)) {
-    summary.warnings.push_back(
-        fmt::format("the metric '{0}' is missing from {1}; print it as `{0}: 0.5`, or give its "
-                    "pattern (see `sweepq logs {2}`)",
-                    objective->metric, count_of(lacking.count, "trial"), lacking.example()));
+void remark_on_best(const ResultSet& set, Summary& summary) {
+  if (const std::string best = best_that_ranks_differently(set); !best.empty()) {
+    summary.lines.push_back(fmt::format(
+        "the ranking is by the last value, and by the best it would differ; for that, "
+        "give --{} {}",
+        set.layout.objective.value().maximize ? "maximize" : "minimize", shell_quote(best)));
   }
 }
 
@@ -85,13 +84,17 @@ void remark_on_endings(const ResultSet& set, Summary& summary) {
 
 }  // namespace
 
-void Summary::add(const ResultSet& set) {
+void Summary::add(const ResultSet& set, const Workspace& workspace) {
   Counts counts;
   for (const TrialResult& result : set.results) {
     ++counts[result.row.state];
   }
   all_succeeded = all_succeeded && counts.successes() == counts.total() && !set.layout.is_stopped;
-  remark_on_objective(set, *this);
+  if (!set.layout.remark.empty() && lacks_objective(set)) {
+    all_succeeded = false;  // The search has ended with nothing to show.
+  }
+  std::ranges::move(warn_of_missing_metrics(set, workspace), std::back_inserter(warnings));
+  remark_on_best(set, *this);
   if (const std::optional<std::string> warning = warn_of_same_results(set)) {
     warnings.push_back(*warning);
   }

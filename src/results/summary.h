@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/workspace.h"
 #include "results/ranking.h"
 
 namespace sweepq {
@@ -13,7 +14,7 @@ struct Summary {
   std::vector<std::string> lines;
   bool all_succeeded = true;
 
-  void add(const ResultSet& set);
+  void add(const ResultSet& set, const Workspace& workspace);
 };
 
 }  // namespace sweepq

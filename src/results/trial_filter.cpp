@@ -10,6 +10,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
+#include "results/aggregates.h"
 #include "results/comparison.h"
 #include "spec/expression.h"
 
@@ -129,7 +130,7 @@ class ConditionReader {
 TrialTest parse_condition(const std::string& condition, std::span<const ResultSet> sets,
                           const std::vector<std::string>& known_names, const char* flag) {
   const FilterScope scope{sets, known_names, flag};
-  return ConditionReader(scope).read(condition, 0);
+  return ConditionReader(scope).read(quote_aggregates(condition, known_names), 0);
 }
 
 void filter(std::span<ResultSet> sets, std::span<const std::string> conditions,

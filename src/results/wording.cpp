@@ -28,9 +28,17 @@ std::string describe_params(const std::string& encoded) {
 std::string describe_metrics(const Metrics& metrics) {
   std::vector<std::string> words;
   for (const auto& [name, value] : metrics) {
-    words.push_back(name + '=' + format_metric(value));
+    const std::string step = describe_peak_step(metrics, name);
+    words.push_back(name + '=' + format_metric(value) + (step.empty() ? "" : " (" + step + ')'));
   }
   return join(words, " ");
+}
+
+std::string describe_peak_step(const Metrics& metrics, std::string_view name) {
+  const auto peak = metrics.peaks.find(name);
+  return peak == metrics.peaks.end()
+             ? ""
+             : peak->second.counter + ' ' + format_metric(peak->second.step);
 }
 
 std::string describe_place(const Placement& placement) {

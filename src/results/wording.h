@@ -21,6 +21,9 @@ std::string format_metric(double value);
 std::string describe_params(const std::string& encoded);
 std::string describe_metrics(const Metrics& metrics);
 
+/// `epoch 7`, if the metric is a `max` or a `min`. Otherwise empty.
+std::string describe_peak_step(const Metrics& metrics, std::string_view name);
+
 /// `GPU 0,1` or `CPU` here, `lab/box1 GPU 0` elsewhere, or `job 123_4` in a queue.
 std::string describe_place(const Placement& placement);
 

@@ -54,11 +54,14 @@ std::size_t length_to_cut(std::string_view text) {
 
 }  // namespace
 
-void LogReader::read(bool is_complete, const Sink& sink) {
+bool LogReader::read(bool is_complete, const Sink& sink, std::int64_t most_bytes) {
   const std::int64_t size = fresh_size_of_file(path_);
   if (size < offset_) {  // The job has started its file again.
     offset_ = 0;
     pending_.clear();
+  }
+  if (size - offset_ > most_bytes) {
+    return false;
   }
   const Fd file = size > offset_ ? open_if_exists(path_) : Fd();
   if (file) {
@@ -85,6 +88,7 @@ void LogReader::read(bool is_complete, const Sink& sink) {
   if (is_complete && !pending_.empty()) {
     pass_on(pending_.size(), sink);
   }
+  return true;
 }
 
 void LogReader::pass_on(std::size_t length, const Sink& sink) {

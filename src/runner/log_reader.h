@@ -22,7 +22,8 @@ class LogReader {
   std::int64_t unread_bytes() const { return size_of_file(path_) - offset_; }
 
   /// Reads what has been added. A last line without an end waits for more, unless `is_complete`.
-  void read(bool is_complete, const Sink& sink);
+  /// Returns false, and reads nothing, if that is over `most_bytes`.
+  bool read(bool is_complete, const Sink& sink, std::int64_t most_bytes = INT64_MAX);
 
  private:
   void pass_on(std::size_t length, const Sink& sink);

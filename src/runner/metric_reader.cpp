@@ -1,19 +1,30 @@
 #include "runner/metric_reader.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/text.h"
+#include "runner/metric_choice.h"
 
 namespace sweepq {
 namespace {
 
-// A script that makes up a name for each step must not fill the controller's memory.
-constexpr std::size_t most_names = 1000;
-constexpr std::size_t longest_name = 200;
 constexpr std::size_t largest_summary = 1U << 20U;
 constexpr const char* summary_name = "metrics.json";
+
+bool is_printed(const Candidate& candidate) {
+  return candidate.source == MetricSource::printed;
+}
+
+SeriesUpdate::Basis basis_of(const Candidate& candidate) {
+  using enum SeriesUpdate::Basis;
+  if (!is_printed(candidate)) {
+    return recorded;
+  }
+  return candidate.is_of_redraws ? redraws : printed;
+}
 
 }  // namespace
 
@@ -31,111 +42,150 @@ std::uint64_t SummaryFile::stamp() const {
   return hash_bytes(read(), static_cast<std::uint64_t>(written.count()));
 }
 
-MetricReader::MetricReader(AttemptFolder folder, SummaryFile summary,
-                           std::vector<MetricFinder> finders, MetricSink on_report,
-                           std::optional<SeriesSpec> series)
-    : folder_(std::move(folder)),
-      summary_(std::move(summary)),
-      finders_(std::move(finders)),
-      on_report_(std::move(on_report)),
-      series_(std::move(series)),
-      log_(folder_.log()),
-      json_lines_(folder_.metrics_file()) {}
+MetricReader::MetricReader(const AttemptFolder& folder, SummaryFile summary, MetricQuery query,
+                           std::string followed)
+    : query_(std::move(query)),
+      followed_(std::move(followed)),
+      summary_file_(std::move(summary)),
+      log_(folder.log()),
+      logged_file_(folder.logged_file()),
+      metrics_file_(folder.metrics_file()),
+      printed_(query_, query_.find(followed_)),
+      logged_(MetricSource::logged, query_.find(followed_)),
+      reported_(MetricSource::reported, query_.find(followed_)),
+      summary_(MetricSource::summary, std::nullopt) {}
 
 std::int64_t MetricReader::unread_bytes() const {
-  return (finders_.empty() ? 0 : log_.unread_bytes()) + json_lines_.unread_bytes();
+  return (reads_log() ? log_.unread_bytes() : 0) + logged_file_.unread_bytes() +
+         metrics_file_.unread_bytes();
 }
 
-void MetricReader::read(bool has_ended) {
+bool MetricReader::read(bool has_ended, std::int64_t most_bytes) {
+  const auto read_into = [&](RecordedStream& stream, LogReader& file) {
+    return file.read(
+        has_ended, [&](std::string_view lines) { stream.scan(lines, query_, count_); }, most_bytes);
+  };
+  const auto scan_printed = [this](std::string_view lines) { printed_.scan(lines, count_); };
   try {
-    if (!finders_.empty()) {
-      log_.read(has_ended, [this](std::string_view lines) { scan_printed(lines); });
+    if ((reads_log() && !log_.read(has_ended, scan_printed, most_bytes)) ||
+        !read_into(logged_, logged_file_) || !read_into(reported_, metrics_file_)) {
+      return false;
     }
-    json_lines_.read(has_ended, [this](std::string_view lines) {
-      for (const std::string_view line : split(lines, '\n')) {
-        scan_line(reported_, [line](const MetricSink& sink) { scan_json_metrics(line, sink); });
-      }
-    });
-    if (has_ended) {
+    if (has_ended && !std::exchange(has_ended_, true)) {
+      printed_.note_end();
       read_summary();
     }
   } catch (const SystemError&) {
-    return;
+    return true;
   }
-}
-
-Metrics MetricReader::latest() const {
-  Metrics metrics = printed_.latest;
-  metrics.update(reported_.latest);
-  return metrics;
+  return true;
 }
 
 void MetricReader::read_summary() {
-  if (summary_.old_stamp == 0 || summary_.stamp() != summary_.old_stamp) {
-    scan_json_metrics(summary_.read(), sink_into(reported_.latest));
+  if (summary_file_.old_stamp == 0 || summary_file_.stamp() != summary_file_.old_stamp) {
+    summary_.scan(summary_file_.read(), query_, count_);
   }
 }
 
-std::vector<SeriesPoint> MetricReader::take_series() {
-  Stream& stream = reported_.count > 0 ? reported_ : printed_;
-  std::vector<SeriesPoint> reports = std::move(stream.reports);
-  const std::size_t unheard = stream.count - std::min(stream.count, reports_taken_);
-  reports.erase(reports.begin(),
-                reports.end() - static_cast<std::ptrdiff_t>(std::min(unheard, reports.size())));
-  reports_taken_ += reports.size();
-  printed_.reports.clear();
-  reported_.reports.clear();
-  return reports;
-}
-
-void MetricReader::scan_printed(std::string_view lines) {
-  const auto scanner_of = [this](std::string_view text) {
-    return [this, text](const MetricSink& sink) {
-      for (const MetricFinder& finder : finders_) {
-        finder.scan(text, sink);
-      }
-    };
-  };
-  if (!series_) {
-    scanner_of(lines)(sink_into(printed_.latest));
-    return;
+std::vector<Candidate> MetricReader::candidates(std::string_view name) {
+  std::vector<Candidate> found;
+  const std::optional<std::size_t> finder = query_.find(name);
+  if (finder || (name.empty() && query_.wants_all_printed)) {
+    printed_.add_candidates(finder.value_or(0), found);
   }
-  for (const std::string_view line : split(lines, '\n')) {
-    scan_line(printed_, scanner_of(line));
-  }
-}
-
-/// A step counts for the value on its line, whichever comes first.
-void MetricReader::scan_line(Stream& stream, const std::function<void(const MetricSink&)>& scan) {
-  std::optional<double> value;
-  scan([&, keep = sink_into(stream.latest)](std::string_view name, double number) {
-    keep(name, number);
-    value = series_ && name == series_->metric ? number : value;
-  });
-  if (value) {
-    SeriesPoint& report = stream.reports.emplace_back(SeriesPoint{.value = *value});
-    // The step may be printed although the value is written, or the other way round.
-    for (const Metrics* source : {&printed_.latest, &reported_.latest, &stream.latest}) {
-      if (const auto step = source->find(series_.value().step.value_or(""));
-          step != source->end()) {
-        report.step = step->second;
-      }
+  // A logger may write seldom, and how far a trial has come must be known now.
+  const bool skips_loggers = finder && name == query_.counter && !found.empty();
+  for (RecordedStream* stream : {&logged_, &reported_, &summary_}) {
+    if (!finder) {
+      stream->add_candidates(name, found);
+    } else if (stream != &logged_ || !skips_loggers) {
+      stream->add_candidates(*finder, found);
     }
-    ++stream.count;
   }
+  return found;
 }
 
-MetricSink MetricReader::sink_into(Metrics& metrics) const {
-  return [this, &metrics](std::string_view name, double value) {
-    if (const auto known = metrics.find(name); known != metrics.end()) {
-      known->second = value;
-    } else if (metrics.size() < most_names && name.size() <= longest_name) {
-      metrics.emplace(name, value);
+Series MetricReader::series(std::string_view name) {
+  return MetricChoice(name, candidates(name)).merged();
+}
+
+Metrics MetricReader::latest() {
+  // Of two loggers, the one that has got further.
+  std::vector<Candidate> recorded = candidates("");
+  std::ranges::stable_sort(
+      recorded, {}, [](const Candidate& one) { return std::pair(one.source, one.series->size()); });
+  Metrics metrics;
+  for (const Candidate& one : recorded) {
+    metrics[std::string(one.name)] = one.series->back().value;
+  }
+  for (const MetricFinder& finder : query_.finders) {
+    metrics.erase(finder.name());
+    if (const Series found = series(finder.name()); !found.empty()) {
+      metrics[finder.name()] = found.back().value;
+      add_aggregates_of(finder.name(), found, query_, metrics);
     }
-    if (on_report_) {
-      on_report_(name, value);
+  }
+  if (const std::optional<double> count = logged_.count()) {
+    metrics.emplace(query_.counter, *count);
+  }
+  return metrics;
+}
+
+SeriesUpdate MetricReader::take_series() {
+  if (followed_.empty()) {
+    return {};
+  }
+  const std::vector<Candidate> all = candidates(followed_);
+  std::vector<Candidate> usable = all;
+  // A pruner has more use for the right steps than for all the digits.
+  if (std::ranges::any_of(all, [](const Candidate& one) {
+        return is_printed(one) && one.fit >= Fit::respelled && one.series->back().step;
+      })) {
+    std::erase_if(usable, [](const Candidate& one) {
+      return one.source == MetricSource::logged && one.lacks_counter;
+    });
+  }
+  const MetricChoice choice(followed_, std::move(usable));
+  SeriesUpdate update;
+  const Candidate* main = choice.main();
+  const Series* source = main == nullptr ? nullptr : main->series;
+  if (std::exchange(taken_from_, source) != source) {
+    update.replaces_earlier = std::exchange(taken_, 0) > 0;
+  }
+  if (main != nullptr) {
+    update.points = choice.settled_from(taken_, has_ended_);
+    update.basis = basis_of(*main);
+    update.differs_from_printed = choice.differs_from_printed();
+    update.fit = is_printed(*main) ? static_cast<int>(main->fit) : 0;
+    update.counter = main->series->counter;
+    taken_ = std::max(taken_, main->series->first_held()) + update.points.size();
+  }
+  for (const Candidate& one : all) {
+    one.series->shorten(Series::usual_length);
+  }
+  return update;
+}
+
+void add_aggregates_of(std::string_view name, const Series& series, const MetricQuery& query,
+                       Metrics& metrics) {
+  for (const Aggregate& aggregate : query.aggregates) {
+    if (aggregate.metric != name) {
+      continue;
     }
-  };
+    if (aggregate.kind == Aggregate::Kind::mean) {
+      metrics[aggregate.name()] = series.mean_of_last(aggregate.window);
+    } else if (const std::optional<Peak> peak = series.peak(aggregate)) {
+      metrics[aggregate.name()] = peak->value;
+      metrics.peaks[aggregate.name()] = *peak;
+    } else {
+      metrics[aggregate.name()] = NAN;
+    }
+  }
+  if (query.best && query.best->metric == name && series.size() > 1) {
+    if (const std::optional<Peak> peak = series.peak(*query.best)) {
+      metrics.peaks[query.best->name()] = *peak;
+    }
+  }
 }
 
 }  // namespace sweepq

@@ -1,23 +1,19 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "base/outcome.h"
+#include "base/metrics.h"
 #include "runner/folder.h"
 #include "runner/log_reader.h"
-#include "runner/metric_text.h"
+#include "runner/metric_stream.h"
+#include "runner/printed_stream.h"
+#include "runner/recorded_stream.h"
 
 namespace sweepq {
-
-/// The metric whose every value is wanted.
-struct SeriesSpec {
-  std::string metric;
-  std::optional<std::string> step;
-};
 
 /// The `metrics.json` in a trial's folder, which all of its attempts share.
 struct SummaryFile {
@@ -31,49 +27,57 @@ struct SummaryFile {
   std::uint64_t stamp() const;
 };
 
-/// Reads one attempt's metrics as they appear: from its log, from $SWEEPQ_METRICS, and at the end
-/// from metrics.json in the trial's folder. Where they disagree, the later of these wins.
+/// Reads one attempt's metrics as they appear: from its log, from what its loggers record, from
+/// $SWEEPQ_METRICS, and at the end from metrics.json in the trial's folder. Where they disagree,
+/// the later of these wins; runner/metric_choice.h has the details.
 ///
-/// It keeps only the last values, and one series until that is taken. All values stay in those
-/// files, and `on_report` sees them go by.
+/// Its memory is bounded, but for the reports of the metric `followed` that are yet to be taken.
 class MetricReader {
  public:
-  MetricReader(AttemptFolder folder, SummaryFile summary, std::vector<MetricFinder> finders,
-               MetricSink on_report = {}, std::optional<SeriesSpec> series = std::nullopt);
+  MetricReader(const AttemptFolder& folder, SummaryFile summary, MetricQuery query,
+               std::string followed = {});
 
   std::int64_t unread_bytes() const;
 
-  /// A file that cannot be read just reports nothing.
-  void read(bool has_ended);
+  /// Returns false, with the rest unread, at a file that has over `most_bytes` to read. A file that
+  /// cannot be read just reports nothing.
+  bool read(bool has_ended, std::int64_t most_bytes = INT64_MAX);
 
-  Metrics latest() const;
+  /// With the aggregates of this attempt alone.
+  Metrics latest();
+  /// Empty if the name means no series, or several.
+  Series series(std::string_view name);
 
-  /// The reports since the last call. One that is both printed and written counts once.
-  std::vector<SeriesPoint> take_series();
+  /// The reports of `followed` since the last call.
+  SeriesUpdate take_series();
+
+  /// Every series that the name fits, or that has been read at all if it is empty.
+  std::vector<Candidate> candidates(std::string_view name);
 
  private:
-  /// The reports from one source.
-  struct Stream {
-    Metrics latest;
-    std::vector<SeriesPoint> reports;
-    std::size_t count = 0;
-  };
-
-  void scan_printed(std::string_view lines);
-  void scan_line(Stream& stream, const std::function<void(const MetricSink&)>& scan);
+  bool reads_log() const { return !query_.finders.empty() || query_.wants_all_printed; }
   void read_summary();
-  MetricSink sink_into(Metrics& metrics) const;
 
-  AttemptFolder folder_;
-  SummaryFile summary_;
-  std::vector<MetricFinder> finders_;
-  MetricSink on_report_;
-  std::optional<SeriesSpec> series_;
+  MetricQuery query_;
+  std::string followed_;
+  SummaryFile summary_file_;
   LogReader log_;
-  LogReader json_lines_;
-  Stream printed_;
-  Stream reported_;
-  std::size_t reports_taken_ = 0;
+  LogReader logged_file_;
+  LogReader metrics_file_;
+  PrintedStream printed_;
+  RecordedStream logged_;
+  RecordedStream reported_;
+  RecordedStream summary_;
+  /// The counter's last value in any stream, for those that lack it.
+  std::optional<double> count_;
+  bool has_ended_ = false;
+  /// Only to be compared with.
+  const Series* taken_from_ = nullptr;
+  std::size_t taken_ = 0;
 };
+
+/// Puts in the values and peaks of the query's aggregates that are of this metric.
+void add_aggregates_of(std::string_view name, const Series& series, const MetricQuery& query,
+                       Metrics& metrics);
 
 }  // namespace sweepq

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 #include <map>
+#include <numeric>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -20,8 +21,55 @@ using Method = PruneRule::Method;
 /// Sums of losses this large cannot overflow.
 constexpr double largest_loss = 1e290;
 
+/// The value of an aggregate after each of a run's reports.
+class RunningAggregate {
+ public:
+  double add(const Aggregate& aggregate, double value) {
+    if (aggregate.kind != Aggregate::Kind::mean) {
+      peak_ = aggregate.prefers(value, peak_) ? value : peak_;
+      return peak_;
+    }
+    if (window_.size() == aggregate.window) {
+      window_.erase(window_.begin());
+    }
+    window_.push_back(value);
+    return std::reduce(window_.begin(), window_.end()) / static_cast<double>(window_.size());
+  }
+
+ private:
+  double peak_ = NAN;
+  std::vector<double> window_;
+};
+
+/// Where reports are counted, this finds those that a run repeats after going back to a checkpoint.
+class RepeatFinder {
+ public:
+  void note_end_of_attempt() { is_new_attempt_ = true; }
+
+  bool is_repeat(double step) {
+    // An attempt that starts where the first did counts its steps anew.
+    const bool is_behind = std::exchange(is_new_attempt_, false)
+                               ? step > first_
+                               : is_catching_up_ && step >= previous_;
+    is_catching_up_ = is_behind && step <= furthest_;
+    furthest_ = is_catching_up_ ? furthest_ : step;
+    first_ = std::min(first_, step);
+    previous_ = step;
+    return is_catching_up_;
+  }
+
+ private:
+  double first_ = HUGE_VAL;
+  double previous_ = 0;
+  double furthest_ = 0;
+  bool is_new_attempt_ = false;
+  bool is_catching_up_ = false;
+};
+
 /// All that a run has reported, in short.
 struct Tally {
+  RunningAggregate aggregate;
+  RepeatFinder repeats;
   /// Its step, or the number of reports.
   std::optional<double> furthest;
   double latest = worst_loss;
@@ -108,14 +156,22 @@ std::vector<Bracket> brackets_of(const PruneRule& rule) {
 class Pruner::State {
  public:
   State(PruneRule rule, Objective objective)
-      : rule_(std::move(rule)), objective_(std::move(objective)), brackets_(brackets_of(rule_)) {}
+      : rule_(std::move(rule)),
+        objective_(std::move(objective)),
+        aggregate_(parse_aggregate(objective_.metric)),
+        brackets_(brackets_of(rule_)) {}
 
   void start(RunKey run) {
     tallies_[run.point].erase(run.seed);
     bracket_of(run.point).board.restart(run.point, run.seed);
   }
 
-  void finish(RunKey run) { bracket_of(run.point).board.finish(run.point, run.seed); }
+  void finish(RunKey run) {
+    bracket_of(run.point).board.finish(run.point, run.seed);
+    if (furthest(run)) {
+      tallies_[run.point][run.seed].repeats.note_end_of_attempt();
+    }
+  }
 
   std::optional<double> furthest(RunKey run) const {
     const auto point = tallies_.find(run.point);
@@ -126,6 +182,9 @@ class Pruner::State {
   /// Returns whether the point is now to be judged.
   bool record(RunKey run, std::optional<double> reported_step, double value) {
     Tally& tally = tallies_[run.point][run.seed];
+    if (!rule_.step && reported_step && tally.repeats.is_repeat(*reported_step)) {
+      return false;
+    }
     const std::optional<double> step = rule_.step ? reported_step : tally.furthest.value_or(0) + 1;
     if (!step || !std::isfinite(*step) || step <= tally.furthest) {
       return false;
@@ -134,6 +193,7 @@ class Pruner::State {
     const double checkpoint_before = last_checkpoint(bracket, tally.furthest.value_or(0));
     const double checkpoint = last_checkpoint(bracket, *step);
     tally.furthest = step;
+    value = aggregate_ ? tally.aggregate.add(*aggregate_, value) : value;
     tally.add(objective_.maximize ? -value : value);
     if (checkpoint == checkpoint_before) {
       return rule_.recheck && checkpoint > 0;
@@ -195,6 +255,7 @@ class Pruner::State {
 
   PruneRule rule_;
   Objective objective_;
+  std::optional<Aggregate> aggregate_;
   std::vector<Bracket> brackets_;
   std::unordered_map<std::uint64_t, std::map<int, Tally>> tallies_;
 };

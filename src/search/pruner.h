@@ -25,7 +25,8 @@ struct PruneDecision {
   std::string reason;
 };
 
-/// Hears every report of the objective, and says which points to stop.
+/// Hears every report of the objective, and says which points to stop. If the objective is an
+/// aggregate, it hears the underlying metric, and judges what the aggregate is by then.
 ///
 /// A point's value at a step is the mean over its seeds that have come so far. It is judged there
 /// once all of its running seeds have. Seeds that have not started are not waited for.
@@ -44,6 +45,7 @@ class Pruner {
   ///
   /// `step` is the latest value of the rule's `step` metric, if the rule names one. A report is
   /// then ignored if it has no step, or none beyond the run's furthest, as after a resume.
+  /// Otherwise reports are counted, and `step` only tells which ones a resumed run repeats.
   std::optional<PruneDecision> report(RunKey run, std::optional<double> step, double value);
 
   /// The same without judging, to refill from stored reports. Runs may come in any order.

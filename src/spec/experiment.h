@@ -12,6 +12,7 @@
 #include "base/enum_names.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/metrics.h"
 #include "spec/definition.h"
 #include "spec/recipe.h"
 #include "spec/resource_spec.h"
@@ -26,17 +27,14 @@ namespace sweepq {
 struct Links;
 struct PruneRule;
 
-struct MetricSpec {
-  std::string name;
-  std::string pattern;  // An RE2 pattern with one group. Empty to find the metric by its name.
-
-  bool operator==(const MetricSpec&) const = default;
-};
-
 struct Objective {
   std::string metric;
   bool maximize = true;
 };
+
+/// `max(NAME)` for a metric that is maximized by its last value, and `min(NAME)` for one that is
+/// minimized. Nothing if the objective is an aggregate itself.
+std::optional<Aggregate> best_of_objective(const std::optional<Objective>& objective);
 
 struct SnapshotSpec {
   std::vector<std::string> ignore;
@@ -72,7 +70,7 @@ struct Step {
   /// `target` is one of several, so it need not suit every trial.
   bool has_other_targets = false;
   TargetTraits traits;
-  /// Includes the objective's metric.
+  /// Includes the objective's metric, and the one that each aggregate is worked out from.
   std::vector<MetricSpec> metrics;
   std::optional<Objective> objective;
   std::optional<Progress> progress;

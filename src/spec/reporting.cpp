@@ -1,6 +1,9 @@
 #include "spec/reporting.h"
 
 #include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -18,11 +21,36 @@ std::string metric_name(const std::string& name, const SourcePosition& where) {
     throw Error(where, in_quotes(name) + " cannot be a metric's name",
                 "give the name that the script prints");
   }
-  return std::string(trim(name));
+  const std::string_view text = trim(name);
+  if (const std::optional<Aggregate> aggregate = parse_aggregate(text)) {
+    return aggregate->name();
+  }
+  if (text.starts_with("mean(")) {
+    throw Error(where, in_quotes(text) + " does not say which values to take the mean of",
+                fmt::format("write mean(NAME, K) for the last K, where K is from 1 to {}",
+                            Aggregate::longest_window));
+  }
+  if (text.starts_with("max(") || text.starts_with("min(")) {
+    throw Error(where, in_quotes(text) + " does not name one metric",
+                fmt::format("write {}NAME)", text.substr(0, 4)));
+  }
+  return std::string(text);
+}
+
+std::string counter_name(const std::string& name, const SourcePosition& where) {
+  std::string counter = metric_name(name, where);
+  if (parse_aggregate(counter)) {
+    throw Error(where, in_quotes(name) + " cannot count steps",
+                "write " + in_quotes(underlying_metric(counter)));
+  }
+  return counter;
 }
 
 /// A later pattern replaces an earlier one, which is how a flag overrides the file.
 void add_metric(std::vector<MetricSpec>& metrics, MetricSpec metric) {
+  if (const std::optional<Aggregate> aggregate = parse_aggregate(metric.name)) {
+    add_metric(metrics, {aggregate->metric, std::exchange(metric.pattern, {})});
+  }
   const auto known = std::ranges::find(metrics, metric.name, &MetricSpec::name);
   if (known == metrics.end()) {
     metrics.push_back(std::move(metric));
@@ -33,9 +61,17 @@ void add_metric(std::vector<MetricSpec>& metrics, MetricSpec metric) {
 
 std::vector<MetricSpec> read_metrics(const Node& node) {
   std::vector<MetricSpec> metrics;
-  for (const Node& item : items_of(node)) {
+  const auto items = items_of(node);
+  for (std::size_t place = 0; place < items.size(); ++place) {
+    const Node& item = items[place];
     if (!item.is_map()) {
-      add_metric(metrics, {metric_name(text_of(item), item.where)});
+      std::string name = text_of(item);
+      // YAML splits `[mean(loss, 3)]` at its comma, and so does --metric.
+      if (place + 1 < items.size() && !parse_aggregate(name) &&
+          parse_aggregate(name + ',' + items[place + 1].text)) {
+        name += ',' + items[++place].text;
+      }
+      add_metric(metrics, {metric_name(name, item.where)});
       continue;
     }
     for (const Node& member : item.children) {
@@ -65,11 +101,11 @@ std::optional<Objective> read_objective(const Node& step) {
 
 Progress read_progress(const Node& node) {
   if (!node.is_map()) {
-    return {metric_name(text_of(node), node.where)};
+    return {counter_name(text_of(node), node.where)};
   }
   check_keys(node, {"metric", "total"});
   const Node& metric = required_setting(node, "metric", "name the one that counts up");
-  Progress progress{metric_name(text_of(metric), metric.where)};
+  Progress progress{counter_name(text_of(metric), metric.where)};
   if (const Node* total = setting(node, "total")) {
     progress.total = template_of(*total);
     if (!progress.total->is_lone_placeholder() && !parse_number(progress.total->source)) {
@@ -88,6 +124,14 @@ std::optional<Progress> implied_progress(const Step& step) {
 
 }  // namespace
 
+std::optional<Aggregate> best_of_objective(const std::optional<Objective>& objective) {
+  if (!objective || parse_aggregate(objective->metric)) {
+    return std::nullopt;
+  }
+  return Aggregate{objective->maximize ? Aggregate::Kind::max : Aggregate::Kind::min,
+                   objective->metric};
+}
+
 void read_reporting(const Node& document, Step& step) {
   read_into(step.metrics, document, "metrics", read_metrics);
   step.objective = read_objective(document);
@@ -101,7 +145,7 @@ void read_reporting(const Node& document, Step& step) {
                   "name a metric to maximize or minimize");
     }
     if (const std::optional<std::string>& counter = step.prune->step) {
-      add_metric(step.metrics, {metric_name(*counter, prune->where)});
+      add_metric(step.metrics, {counter_name(*counter, prune->where)});
     }
   }
   const Node* progress = setting(document, "progress");

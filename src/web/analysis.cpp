@@ -42,7 +42,8 @@ bool is_maximized(const std::string& metric, const Layout& layout, const Query& 
     }
     return goal == "maximize";
   }
-  if (layout.objective && layout.objective->metric == metric) {
+  if (layout.objective &&
+      underlying_metric(layout.objective->metric) == underlying_metric(metric)) {
     return layout.objective->maximize;
   }
   const std::string name = to_lower(metric);

@@ -5,7 +5,6 @@
 #include <iterator>
 
 #include "base/json.h"
-#include "catalog/catalog.h"
 #include "runner/resumption.h"
 #include "web/trial_table.h"
 
@@ -132,7 +131,8 @@ Json usual_range(std::span<const std::vector<CurvePoint>> curves, const std::str
   const double low = std::min(quantile_of(values, 0.25), start);
   const double high = std::max(quantile_of(values, 0.75), start);
   const double reach = far * (high - low);
-  const bool is_objective = layout.objective && layout.objective->metric == metric;
+  const bool is_objective =
+      layout.objective && underlying_metric(layout.objective->metric) == metric;
   const double least = is_objective && !layout.objective->maximize ? -HUGE_VAL : low - reach;
   const double most = is_objective && layout.objective->maximize ? HUGE_VAL : high + reach;
   if (reach == 0 ||
@@ -145,7 +145,8 @@ Json usual_range(std::span<const std::vector<CurvePoint>> curves, const std::str
 }  // namespace
 
 Json Curves::draw(std::span<const TrialResult* const> trials, const Layout& layout,
-                  const std::string& metric, const Query& query) {
+                  const std::string& name, const Query& query) {
+  const std::string metric = underlying_metric(name);
   const std::size_t most_points = query.count("points", 4, 100'000).value_or(1000);
   std::optional<std::string> counter = query.text("x");
   if (!counter && !layout.counter.empty() && layout.counter != metric) {
@@ -194,10 +195,8 @@ Json Curves::draw(std::span<const TrialResult* const> trials, const Layout& layo
 
 Curves::Reports Curves::read(const TrialRow& trial, const Axes& axes) {
   std::vector<MetricSpec> specs{axes.metric};
-  SeriesSpec series{axes.metric.name};
   if (axes.counter) {
     specs.push_back(*axes.counter);
-    series.step = axes.counter->name;
   }
   std::string key;
   for (const MetricSpec& spec : specs) {
@@ -214,14 +213,15 @@ Curves::Reports Curves::read(const TrialRow& trial, const Axes& axes) {
     if (found == readings_.end() || found->second.claimed != claimed ||
         found->second.reader.unread_bytes() < 0) {
       // metrics.json has no series.
-      MetricReader reader(folder, SummaryFile{}, finders_for(specs), {}, series);
+      MetricQuery query(specs, axes.counter ? axes.counter->name : "");
+      query.length_of_asked = SIZE_MAX;
+      MetricReader reader(folder, SummaryFile{}, std::move(query));
       found = readings_.insert_or_assign({attempt, key}, Reading{std::move(reader), claimed}).first;
     }
     Reading& reading = found->second;
     reading.reader.read(/*has_ended=*/number < trial.attempts || !is_pending(trial.state));
-    const std::vector<SeriesPoint> added = reading.reader.take_series();
-    reading.points.insert(reading.points.end(), added.begin(), added.end());
-    reports.emplace_back(reading.points);
+    reading.series = reading.reader.series(axes.metric.name);
+    reports.push_back(reading.series.held());
   }
   return reports;
 }
@@ -249,6 +249,8 @@ std::optional<std::string> Curves::guess_counter(const TrialRow& trial,
   constexpr std::size_t sample_bytes = 65536;
   const AttemptFolder folder(workspace_.attempt_dir({trial.trial, 1}));
   const std::string sample = read_if_exists(folder.metrics_file(), sample_bytes).value_or("") +
+                             '\n' +
+                             read_if_exists(folder.logged_file(), sample_bytes).value_or("") +
                              '\n' + read_if_exists(folder.log(), sample_bytes).value_or("");
   for (const char* name : {"global_step", "step", "iteration", "iter", "epoch"}) {
     bool is_found = false;
@@ -265,7 +267,7 @@ void Curves::forget_if_large() {
   constexpr std::size_t cost_of_a_reader = 1000;
   std::size_t points = 0;
   for (const auto& [key, reading] : readings_) {
-    points += reading.points.size() + cost_of_a_reader;
+    points += reading.series.size() + cost_of_a_reader;
   }
   if (points > most_points) {
     readings_.clear();

@@ -24,8 +24,9 @@ class Curves {
   explicit Curves(Workspace workspace) : workspace_(std::move(workspace)) {}
 
   /// The metric of each trial against the query's `x`, from `from` to `to`, thinned to `points`.
+  /// For an aggregate, that is the metric which it is worked out from.
   Json draw(std::span<const TrialResult* const> trials, const Layout& layout,
-            const std::string& metric, const Query& query);
+            const std::string& name, const Query& query);
 
  private:
   /// A metric, and the one that counts its steps.
@@ -37,7 +38,7 @@ class Curves {
     MetricReader reader;
     /// `--force` gives an attempt's name to a new folder.
     fs::file_time_type claimed;
-    std::vector<SeriesPoint> points;
+    Series series;
   };
   using Reports = std::vector<std::span<const SeriesPoint>>;
 

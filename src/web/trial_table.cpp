@@ -7,10 +7,12 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
+#include "results/aggregates.h"
 #include "results/code_labels.h"
 #include "results/same_results.h"
 #include "results/selection.h"
 #include "results/trial_filter.h"
+#include "results/wording.h"
 #include "spec/job_list.h"
 
 namespace sweepq::web {
@@ -26,6 +28,7 @@ TrialTable::TrialTable(ResultSet set, bool is_whole) : set_(std::move(set)), is_
   for (TrialResult& result : set_.results) {
     result.params = without_script_keys(std::move(result.params));
   }
+  show_best_if_it_ranks_differently(set_);
   find_columns();
   if (is_whole) {
     warning_ = warn_of_same_results(set_);
@@ -131,7 +134,11 @@ Json TrialTable::row_of(const TrialResult& result) const {
   }
   const TrialRow& row = result.row;
   Json metrics = Json::array();
+  Json reached_at = Json::object();
   for (const std::string& name : metrics_) {
+    if (const std::string step = describe_peak_step(row.metrics, name); !step.empty()) {
+      reached_at[name] = step;
+    }
     const auto metric = row.metrics.find(name);
     metrics.push_back(metric == row.metrics.end() ? Json() : metric_as_json(metric->second));
   }
@@ -141,6 +148,7 @@ Json TrialTable::row_of(const TrialResult& result) const {
           {"state", row.state},
           {"params", std::move(params)},
           {"metrics", std::move(metrics)},
+          {"reached_at", std::move(reached_at)},
           {"code", code_label(set_.layout, row)},
           {"attempts", row.attempts},
           {"exit_code", row.exit_code},

@@ -21,6 +21,8 @@ class TrialTable {
   /// Unless `is_whole`, these are only the first trials of the step.
   TrialTable(ResultSet set, bool is_whole);
 
+  const ResultSet& set() const { return set_; }
+  bool is_whole() const { return is_whole_; }
   const Layout& layout() const { return set_.layout; }
   /// The parameters that differ between trials.
   const std::vector<std::string>& varying_params() const { return varying_params_; }

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/json.h"
+#include "results/aggregates.h"
 #include "results/row_json.h"
 #include "results/selection.h"
 #include "targets/nvidia_smi.h"
@@ -105,7 +106,15 @@ class WorkspaceDashboard : public Dashboard {
     std::vector<std::string> names;
     std::ranges::transform(*layouts, std::back_inserter(names), &Layout::step);
     const std::string step = query.text("step").value_or(names[main_step(*layouts)]);
-    return mirror_.table(experiment, place_of_name("step", step, names));
+    auto table = mirror_.table(experiment, place_of_name("step", step, names));
+    const std::vector<Aggregate> missing = missing_aggregates(
+        table->set(), query.text("where").value_or("") + ' ' + query.text("sort").value_or(""));
+    if (missing.empty()) {
+      return table;
+    }
+    ResultSet set = table->set();
+    add_aggregates(set, missing, mirror_.workspace());
+    return std::make_shared<const TrialTable>(std::move(set), table->is_whole());
   }
 
   /// Empty for a trial that was removed from its experiment.

@@ -110,7 +110,7 @@ MIXED = """
 name: mixed
 command: "echo val/acc: {acc} loss: {loss}; : {args}; [ {n} != 4 ]"
 rows: rows.csv
-metrics: [loss]
+metrics: [loss, max(val/acc), mean(loss, 2)]
 maximize: val/acc
 """
 ROWS = """n,opt,lr,use_bn,batch-size,note,momentum,acc,loss
@@ -121,6 +121,8 @@ ROWS = """n,opt,lr,use_bn,batch-size,note,momentum,acc,loss
 """
 # Each with the `n` of the trials that it keeps, or None if it must be refused.
 FILTERS = {
+    "max(val/acc) > 0.75": "12",
+    "max(val/acc) * 2 > max(n, 1.7) or mean(loss,2) = 2": "14",
     "opt='adam'": "12",
     'opt = "adam"': "12",
     "opt == adam": "12",

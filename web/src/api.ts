@@ -106,6 +106,8 @@ export interface Row {
   state: State;
   params: (string | null)[];
   metrics: (MetricValue | null)[];
+  /** Such as "epoch 7", for each `max` and `min`. */
+  reached_at: Record<string, string | undefined>;
   /** Which version of the code it ran with, if the table mixes them. */
   code: string;
   attempts: number;

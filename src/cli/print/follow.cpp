@@ -10,8 +10,8 @@
 #include "cli/print/progress_display.h"
 #include "cli/print/result_views.h"
 #include "cli/print/terminal_mode.h"
+#include "client/early_warnings.h"
 #include "client/fetch.h"
-#include "client/same_results_watch.h"
 #include "results/summary.h"
 
 namespace sweepq {
@@ -57,7 +57,7 @@ Follower::Ending Follower::watch(const Followed& followed) {
   const auto is_about_others = [&](const News& news) {
     return news.outcome && !ours.empty() && !ours.contains(news.attempt.trial);
   };
-  SameResultsWatch same_results(client_);
+  EarlyWarnings early_warnings(client_, project_.workspace);
   bool is_stopping = false;
   while (true) {
     std::optional<ProgressReply> progress = client_.ask(request, interrupts_.descriptor());
@@ -78,7 +78,7 @@ Follower::Ending Follower::watch(const Followed& followed) {
       if (progress->is_finished) {
         return is_stopping ? Ending::stopped : Ending::finished;
       }
-      std::ranges::for_each(same_results.hear(progress->news),
+      std::ranges::for_each(early_warnings.hear(progress->news),
                             std::bind_front(&ProgressDisplay::warn_above, &display));
       if (!progress->is_awake && !is_stopping) {
         client_.ask(ResumeRequest{project_.caller()});  // The controller that we knew has died.
@@ -133,7 +133,7 @@ ExitStatus summarize(std::vector<ResultSet> sets, const CommonOptions& common,
   constexpr std::size_t most_rows = 30;
   Summary summary;
   for (ResultSet& set : sets) {
-    summary.add(set);
+    summary.add(set, workspace);
     if (!set.layout.snapshot.empty()) {
       summary.lines.push_back("anything that the trials wrote beside their code is in " +
                               shown_path(set.layout.snapshot));
@@ -144,7 +144,7 @@ ExitStatus summarize(std::vector<ResultSet> sets, const CommonOptions& common,
                                           most_rows, shell_quote(set.layout.experiment)));
     }
   }
-  print_results(sets, common.json ? Format::json : Format::table, workspace);
+  print_results(std::move(sets), common.json ? Format::json : Format::table, workspace);
   std::ranges::for_each(summary.warnings, warn);
   std::ranges::for_each(summary.lines, say);
   return summary.all_succeeded ? ExitStatus::ok : ExitStatus::unsuccessful;

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "cli/print/terminal.h"
+#include "results/aggregates.h"
 #include "results/code_labels.h"
 #include "results/row_json.h"
 #include "results/wording.h"
@@ -39,6 +40,8 @@ class Names {
 struct Columns {
   Names params;
   Names metrics;
+  /// The metrics that are followed by the step at which they were reached.
+  Names peaks;
   bool has_code = false;
 
   void add(const Layout& layout) {
@@ -98,6 +101,24 @@ Names varying_params(const Names& all, const std::vector<TrialResult>& results) 
   return shown;
 }
 
+/// A logger may record hundreds of metrics, which would bury those that were asked for.
+Names metrics_to_show(const Names& all, const Layout& layout) {
+  constexpr std::ptrdiff_t few = 6;
+  if (layout.metrics.empty() || all.end() - all.begin() - std::ssize(layout.metrics) <= few) {
+    return all;
+  }
+  Columns named;
+  named.add(layout);
+  return named.metrics;
+}
+
+Cell peak_step_cell(const Metrics& metrics, const std::string& name, Format format) {
+  const auto peak = metrics.peaks.find(name);
+  return format == Format::csv && peak != metrics.peaks.end()
+             ? Cell{fmt::to_string(peak->second.step)}
+             : Cell{describe_peak_step(metrics, name), Style::dim};
+}
+
 std::vector<Cell> result_cells(const TrialResult& result, const Layout& layout,
                                const Columns& columns, Format format, const Workspace& workspace) {
   const TrialRow& row = result.row;
@@ -112,6 +133,9 @@ std::vector<Cell> result_cells(const TrialResult& result, const Layout& layout,
   for (const std::string& name : columns.metrics) {
     const auto metric = row.metrics.find(name);
     cells.push_back({metric == row.metrics.end() ? "" : metric_text(metric->second, format)});
+    if (columns.peaks.has(name)) {
+      cells.push_back(peak_step_cell(row.metrics, name, format));
+    }
   }
   if (format == Format::csv) {
     cells.insert(cells.end(), {{std::to_string(row.attempts)},
@@ -136,18 +160,25 @@ Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Worksp
     for (const TrialResult& result : set.results) {
       columns.add(format == Format::csv ? result.params : without_script_keys(result.params),
                   result.row.metrics);
+      for (const auto& [name, peak] : result.row.metrics.peaks) {
+        columns.peaks.add(name);
+      }
     }
   }
   Sheet sheet{{"trial", "experiment", "step", "state"}};
   if (format != Format::csv) {
     sheet.header = {"trial", "state"};
     columns.params = varying_params(columns.params, sets.front().results);
+    columns.metrics = metrics_to_show(columns.metrics, sets.front().layout);
   }
   for (const std::string& name : columns.params) {
     add_heading(sheet, name, "params.");
   }
   for (const std::string& name : columns.metrics) {
     add_heading(sheet, name, "metrics.");
+    if (columns.peaks.has(name)) {
+      sheet.header.push_back(format == Format::csv ? name + "_step" : "at");
+    }
   }
   if (format == Format::csv) {
     sheet.header.insert(sheet.header.end(), {"attempts", "exit_code", "seconds", "dir"});
@@ -245,12 +276,15 @@ void warn_of_mixed_code(std::span<const Set> sets) {
 
 }  // namespace
 
-void print_results(std::span<const ResultSet> sets, Format format, const Workspace& workspace) {
+void print_results(std::vector<ResultSet> sets, Format format, const Workspace& workspace) {
+  if (format == Format::table || format == Format::markdown) {
+    std::ranges::for_each(sets, show_best_if_it_ranks_differently);
+  }
   if (format != Format::json) {
-    print_sheets(sets, format, [&](std::span<const ResultSet> some) {
+    print_sheets<ResultSet>(sets, format, [&](std::span<const ResultSet> some) {
       return results_sheet(some, format, workspace);
     });
-    warn_of_mixed_code(sets);
+    warn_of_mixed_code<ResultSet>(sets);
     return;
   }
   JsonArrayPrinter array;

@@ -10,7 +10,7 @@
 namespace sweepq {
 
 /// JSON and CSV put all experiments in one document. The others give each its own table.
-void print_results(std::span<const ResultSet> sets, Format format, const Workspace& workspace);
+void print_results(std::vector<ResultSet> sets, Format format, const Workspace& workspace);
 void print_groups(std::span<const GroupSet> sets, Format format);
 
 /// The log's last lines, set off from ours.

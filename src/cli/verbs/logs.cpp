@@ -96,6 +96,8 @@ void print_series(const Workspace& workspace, const TrialReply& trial, const Log
   JsonArrayPrinter array;
   print(as_json ? "" : "attempt,metric,report,value\n");
   std::map<std::string, std::int64_t, std::less<>> reports;
+  MetricQuery query(trial.metrics, "");
+  query.length_of_asked = query.length_of_others = SIZE_MAX;
   const int first = first_counted_attempt(workspace, {trial.row.trial, trial.row.attempts});
   for (const int attempt : chosen_attempts(trial, options)) {
     if (attempt < first && !options.attempt) {
@@ -115,9 +117,14 @@ void print_series(const Workspace& workspace, const TrialReply& trial, const Log
     const SummaryFile summary = attempt == trial.row.attempts
                                     ? summary_file_of(workspace, {trial.row.trial, attempt})
                                     : SummaryFile{};
-    MetricReader(folder_of(workspace, trial, attempt), summary, finders_for(trial.metrics),
-                 print_report)
-        .read(has_ended(trial, attempt));
+    MetricReader reader(folder_of(workspace, trial, attempt), summary, query);
+    reader.read(has_ended(trial, attempt));
+    for (const auto& [name, last] : reader.latest()) {
+      const Series series = reader.series(name);
+      for (const SeriesPoint& point : series.held()) {
+        print_report(name, point.value);
+      }
+    }
   }
   if (as_json) {
     array.finish();

@@ -44,13 +44,13 @@ ExitStatus results_verb(const CommonOptions& common, ResultsOptions options) {
   }
   keep_named(status, options.names);
 
-  const QueryAnswer answer = run_query(fetch_results(reader, names_of(status)), options);
+  QueryAnswer answer = run_query(fetch_results(reader, names_of(status)), options, workspace);
   if (status.experiments.empty() && format == Format::table) {
     say(no_experiments);
   } else if (options.group) {
     print_groups(answer.groups, format);
   } else {
-    print_results(answer.sets, format, workspace);
+    print_results(std::move(answer.sets), format, workspace);
   }
   if (answer.has_no_match) {
     say("no trial matches the filter");

@@ -24,11 +24,11 @@ Pruning recall_trials(const StepOnTarget& step_on_target, const std::vector<Memb
       continue;
     }
     const AttemptId last{row.trial, row.attempts};
-    std::vector<SeriesPoint> reports;
+    std::vector<SeriesUpdate> reports;
     for (int number = first_counted_attempt(workspace, last); number <= last.number; ++number) {
       MetricReader reader = step_on_target.reader_for({row.trial, number});
       reader.read(/*has_ended=*/true);
-      std::ranges::copy(reader.take_series(), std::back_inserter(reports));
+      reports.push_back(reader.take_series());
     }
     std::optional<Duration> success;
     if (row.outcome == TrialState::succeeded) {
@@ -61,13 +61,12 @@ void PruneWatch::started(const RecordLaunch& launch) {
 }
 
 void PruneWatch::reported(AttemptId attempt, const AttemptReports& reports) {
-  if (reports.objective.empty()) {
+  if (reports.objective.points.empty() && !reports.objective.replaces_earlier) {
     return;
   }
   Watched& watched = watched_.at(attempt.trial);
   begin(watched);
-  watched.step->apply([attempt, now = clock_.elapsed(),
-                       kept = std::vector(reports.objective.begin(), reports.objective.end())](
+  watched.step->apply([attempt, now = clock_.elapsed(), kept = reports.objective](
                           Pruning& pruning) { pruning.hear(attempt.trial, kept, now); });
   carry_out(*watched.step);
 }

@@ -13,15 +13,18 @@ using testing::UnorderedElementsAre;
 constexpr double good = 0.9;
 constexpr double poor = 0.1;
 
+using Basis = SeriesUpdate::Basis;
+
 /// A step whose point `x=1` has reported good values at three steps, and succeeded in a minute.
 class PrunedStep {
  public:
-  explicit PrunedStep(const std::string& more_keys = "")
+  explicit PrunedStep(const std::string& more_keys = "", Basis basis = Basis::recorded)
       : step_(step_of("command: t {args}\nparams: {x: [1, 2]}\nmaximize: acc\n"
                       "prune: median\n" +
                       more_keys)),
         pruning_(step_) {
-    pruning_.recall(params_of({"x=1"}), std::vector<SeriesPoint>(3, {.value = good}), 1min);
+    const SeriesUpdate earlier{std::vector<SeriesPoint>(3, {.value = good}), basis};
+    pruning_.recall(params_of({"x=1"}), {&earlier, 1}, 1min);
   }
 
   /// A seed of the point `x=2`.
@@ -32,9 +35,9 @@ class PrunedStep {
     return trial.id;
   }
 
-  void report(TrialId trial, const std::vector<double>& values) {
+  void report(TrialId trial, const std::vector<double>& values, Basis basis = Basis::recorded) {
     for (const double value : values) {
-      pruning_.hear(trial, std::vector<SeriesPoint>{{.value = value}}, now_);
+      pruning_.hear(trial, {{{.value = value}}, basis}, now_);
     }
   }
 
@@ -61,6 +64,49 @@ TEST(Pruning, StopsAPoorTrialOnceWhereOthersHaveGoneOn) {
   step.report(trial, {poor});
   EXPECT_THAT(step.stopped_after(0s), ElementsAre(trial));
   EXPECT_THAT(step.stopped_after(1s), IsEmpty());
+}
+
+TEST(Pruning, WaitsForTheLoggerOfAScriptThatPrintsFirst) {
+  PrunedStep step;
+  const TrialId trial = step.start();
+  step.report(trial, {poor}, Basis::printed);
+  EXPECT_THAT(step.stopped_after(0s), IsEmpty());
+  step.pruning().hear(trial, {.points = {{.value = good}}, .replaces_earlier = true}, 0s);
+  EXPECT_THAT(step.stopped_after(0s), IsEmpty());
+}
+
+TEST(Pruning, GoesByPrintedReportsIfTheLoggerFallsFurtherBehind) {
+  PrunedStep step;
+  const TrialId trial = step.start();
+  step.report(trial, {poor, poor}, Basis::printed);
+  EXPECT_THAT(step.stopped_after(0s), ElementsAre(trial));
+}
+
+TEST(Pruning, IgnoresPrintedReportsThatAreUnlikeTheLoggedOnes) {
+  PrunedStep step;
+  const SeriesUpdate other{.points = {{.value = good}}, .differs_from_printed = true};
+  step.pruning().recall(params_of({"x=3"}), {&other, 1}, std::nullopt);
+  const TrialId trial = step.start();
+  step.report(trial, {poor, poor, poor, poor}, Basis::printed);
+  EXPECT_THAT(step.stopped_after(1h), IsEmpty());
+  step.pruning().hear(trial, {.points = {{.value = poor}}, .replaces_earlier = true}, 1h);
+  EXPECT_THAT(step.stopped_after(0s), ElementsAre(trial));
+}
+
+TEST(Pruning, WaitsForTheSeriesThatTheNameFitsBest) {
+  PrunedStep step("", Basis::printed);
+  const SeriesUpdate other{.points = {{.value = good}}, .basis = Basis::printed, .fit = 1};
+  step.pruning().recall(params_of({"x=3"}), {&other, 1}, std::nullopt);
+  step.report(step.start(), {poor, poor}, Basis::printed);
+  EXPECT_THAT(step.stopped_after(1h), IsEmpty());
+}
+
+TEST(Pruning, CountsRedrawsOnlyOnceOneBarHasSpannedAWholeTrial) {
+  for (const Basis earlier : {Basis::printed, Basis::redraws}) {
+    PrunedStep step("", earlier);
+    step.report(step.start(), {poor}, Basis::redraws);
+    EXPECT_EQ(step.stopped_after(0s).size(), earlier == Basis::redraws ? 1U : 0U);
+  }
 }
 
 TEST(Pruning, SparesATrialThatHasExited) {

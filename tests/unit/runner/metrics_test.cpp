@@ -9,14 +9,19 @@
 namespace sweepq {
 namespace {
 
-using Series = std::vector<double>;
+using Losses = std::vector<double>;
+
+MetricQuery query_for(const MetricSpec& metric) {
+  MetricQuery query({&metric, 1}, "");
+  query.length_of_asked = SIZE_MAX;
+  return query;
+}
 
 /// A job's files, and a reader that looks for `loss` in them.
 class Job {
  public:
   explicit Job(const std::string& pattern = "")
-      : reader_(attempt_, {folder_.path()}, {MetricFinder("loss", pattern)},
-                [this](std::string_view /*name*/, double value) { series_.push_back(value); }) {
+      : reader_(attempt_, {folder_.path()}, query_for({"loss", pattern})) {
     folder_.write("claim", "");
   }
 
@@ -31,16 +36,22 @@ class Job {
     reader_.read(/*has_ended=*/true);
     return reader_.latest();
   }
-  const Series& series() const { return series_; }
+  Losses series() {
+    const Series found = reader_.series("loss");
+    Losses losses;
+    for (const SeriesPoint& point : found.held()) {
+      losses.push_back(point.value);
+    }
+    return losses;
+  }
 
  private:
   ScratchFolder folder_;
   AttemptFolder attempt_{folder_.path()};
-  Series series_;
   MetricReader reader_;
 };
 
-Series losses_in(std::string_view output, const std::string& pattern = "") {
+Losses losses_in(std::string_view output, const std::string& pattern = "") {
   Job job(pattern);
   job.print(output);
   job.end();
@@ -77,36 +88,36 @@ constexpr std::array other_lines{
 
 TEST(PrintedMetric, IsFoundInEveryUsualForm) {
   for (const char* line : reports) {
-    EXPECT_EQ(losses_in(line), Series{0.5}) << line;
+    EXPECT_EQ(losses_in(line), Losses{0.5}) << line;
   }
 }
 
 TEST(PrintedMetric, NeedsItsWholeNameAndANumber) {
   for (const char* line : other_lines) {
-    EXPECT_EQ(losses_in(line), Series{}) << line;
+    EXPECT_EQ(losses_in(line), Losses{}) << line;
   }
 }
 
 TEST(PrintedMetric, MayHaveASignAUnitOrThousands) {
   EXPECT_EQ(losses_in("loss=-2\rloss: 93.5%\r\nloss: 1,234.5, loss=3,step=4"),
-            (Series{-2, 93.5, 1234.5, 3}));
+            (Losses{-2, 93.5, 1234.5, 3}));
 }
 
 TEST(PrintedMetric, MayBeNotFinite) {
   EXPECT_TRUE(std::isnan(losses_in("loss: 1\nloss: NaN").at(1)));
-  EXPECT_EQ(losses_in("loss=-inf"), Series{-HUGE_VAL});
+  EXPECT_EQ(losses_in("loss=-inf"), Losses{-HUGE_VAL});
 }
 
 TEST(PrintedMetric, IsFoundByAPatternWithinAnyOneLine) {
-  EXPECT_EQ(losses_in("L 1\rL 2\nL\n3\nxL 4\n", R"(^L\s+(\S+)$)"), (Series{1, 2}));
+  EXPECT_EQ(losses_in("L 1\rL 2\nL\n3\nxL 4\n", R"(^L\s+(\S+)$)"), (Losses{1, 2}));
 }
 
 TEST(PrintedMetric, WaitsForTheEndOfItsLine) {
   Job job;
   job.print("loss: 0.1");
-  EXPECT_EQ(job.series(), Series{});
+  EXPECT_EQ(job.series(), Losses{});
   job.print("25\n");
-  EXPECT_EQ(job.series(), Series{0.125});
+  EXPECT_EQ(job.series(), Losses{0.125});
 }
 
 TEST(PrintedMetric, IsNotCutInAnEndlessLine) {
@@ -116,7 +127,7 @@ TEST(PrintedMetric, IsNotCutInAnEndlessLine) {
     for (std::size_t left = count; left > 0; --left) {
       line += item;
     }
-    EXPECT_TRUE(losses_in(line) == Series(count, 0.125)) << item;
+    EXPECT_TRUE(losses_in(line) == Losses(count, 0.125)) << item;
   }
 }
 
@@ -124,11 +135,9 @@ TEST(PrintedMetric, IsTheSameHoweverTheOutputIsSplit) {
   for (std::uint64_t seed = 1; seed <= 100; ++seed) {
     Random random(seed);
     std::string output;
-    Series expected;
     for (int lines = 0; lines < 20; ++lines) {
       if (random.below(2) == 0) {
         output += reports.at(random.below(reports.size()));
-        expected.push_back(0.5);
       } else {
         output += other_lines.at(random.below(other_lines.size()));
       }
@@ -140,7 +149,8 @@ TEST(PrintedMetric, IsTheSameHoweverTheOutputIsSplit) {
       job.print(piece);
       rest.remove_prefix(piece.size());
     }
-    ASSERT_EQ(job.series(), expected) << "seed " << seed;
+    job.end();
+    ASSERT_EQ(job.series(), losses_in(output)) << "seed " << seed;
   }
 }
 

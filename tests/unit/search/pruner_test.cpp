@@ -65,6 +65,39 @@ TEST(Bandit, DividesTheBestScoreByOnePlusTheFactor) {
             "slack_factor is 0.2");
 }
 
+/// Whether a trial with these values is stopped, beside one that had 0.8 throughout.
+bool is_stopped(const std::string& objective, const std::vector<double>& values) {
+  Pruner pruner(rule_of("{method: truncation, percentage: 50, delay: 3}"), {objective});
+  bool is_judged_poor = false;
+  for (const double value : values) {
+    pruner.recall({1}, std::nullopt, 0.8);
+    is_judged_poor = pruner.report({2}, std::nullopt, value).has_value();
+  }
+  return is_judged_poor;
+}
+
+TEST(AggregateObjective, IsJudgedByWhatItIsSoFar) {
+  EXPECT_TRUE(is_stopped("acc", {0.9, 0.1, 0.1}));
+  EXPECT_FALSE(is_stopped("max(acc)", {0.9, not_a_number, 0.1}));
+  EXPECT_TRUE(is_stopped("min(acc)", {0.7, 0.9, 0.9}));
+  EXPECT_FALSE(is_stopped("mean(acc, 2)", {0.1, 0.95, 0.7}));
+  EXPECT_TRUE(is_stopped("mean(acc, 2)", {0.95, 0.6, 0.9}));
+}
+
+TEST(CountedReports, LeaveOutWhatAResumedRunRepeats) {
+  const auto count = [](const std::vector<std::vector<double>>& attempts) {
+    Pruner pruner(rule_of("median"), {"acc"});
+    for (const std::vector<double>& steps : attempts) {
+      std::ranges::for_each(steps, [&](double step) { pruner.recall({1}, step, 0.5); });
+      pruner.finish({1});
+    }
+    return pruner.furthest({1});
+  };
+  EXPECT_EQ(count({{10, 20, 30, 40}, {30, 40, 50}}), 5);
+  EXPECT_EQ(count({{10, 20, 30}, {10, 20}}), 5);  // It counts anew.
+  EXPECT_EQ(count({{1, 10, 20, 10, 20}}), 5);     // It counts within each epoch.
+}
+
 TEST(Bandit, SubtractsAnAmountAndKeepsATie) {
   Sweep sweep("{method: bandit, slack_amount: 0.2}");
   sweep.recall({0.8}, 2);

@@ -23,8 +23,18 @@ function readParts(text: string, outline: string, joiner: string, columns: Colum
   return tests;
 }
 
+/** In backquotes, a column such as `max(accuracy)` is a name and not a call. */
+function quoteAggregates(text: string, columns: Columns): string {
+  const quotedOrCall = /`[^`]*`|'[^']*'|"[^"]*"|\b(max|min|mean)\(((?:[^()]|\([^()]*\))*)\)/g;
+  return text.replace(quotedOrCall, (whole, kind?: string, inside?: string) => {
+    const parts = inside?.split(",").map((part) => part.trim()) ?? [];
+    const name = `${kind ?? ""}(${parts.join(", ")})`;
+    return kind && columns.knows(name) ? `\`${name}\`` : whole;
+  });
+}
+
 export function readFilter(condition: string, columns: Columns): Test {
-  const text = condition.trim();
+  const text = quoteAggregates(condition.trim(), columns);
   const comparison = readComparison(text, columns);
   if (comparison) {
     return comparison;

@@ -38,7 +38,10 @@ function columnsOf(table: Table): Column[] {
     heading: name,
     name,
     kind: "metric",
-    text: (row) => format.metric(row.metrics[place] ?? ""),
+    text: (row) => {
+      const [value, step] = [format.metric(row.metrics[place] ?? ""), row.reached_at[name]];
+      return typeof step === "string" ? `${value} (${step})` : value;
+    },
   }));
   const code: Column = { heading: "code", name: "", kind: "own", text: (row) => row.code };
   // The first metric is the objective, which many parameters must not push out of sight.

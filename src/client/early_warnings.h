@@ -11,13 +11,14 @@
 
 namespace sweepq {
 
-/// Looks at the first trials that end while a command follows them, to say early if a parameter
-/// has no effect. The table at the end looks at all.
-class SameResultsWatch {
+/// Looks at the first trials that end while a command follows them, to say early if a metric is
+/// misnamed or a parameter has no effect. The table at the end looks at all.
+class EarlyWarnings {
  public:
-  explicit SameResultsWatch(Client& client) : client_(client) {}
+  EarlyWarnings(Client& client, Workspace workspace)
+      : client_(client), workspace_(std::move(workspace)) {}
 
-  /// Returns the warnings that are new. Each step gets at most one.
+  /// Returns the warnings that are new. A step gets none of them twice.
   std::vector<std::string> hear(std::span<const News> news);
 
  private:
@@ -28,6 +29,7 @@ class SameResultsWatch {
   };
 
   Client& client_;
+  Workspace workspace_;
   /// By experiment and step.
   std::map<std::pair<std::string, std::string>, Heard> steps_;
 };

@@ -1,0 +1,115 @@
+#include "base/metrics.h"
+
+#include <charconv>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace sweepq {
+
+SWEEPQ_JSON_FIELDS(Peak, value, counter, step)
+
+namespace {
+
+/// No metric has this name.
+constexpr const char* key_of_peaks = "";
+
+std::optional<Aggregate> parse_mean(std::string_view arguments) {
+  const std::size_t comma = arguments.rfind(',');
+  if (comma == std::string_view::npos) {
+    return std::nullopt;
+  }
+  Aggregate mean{Aggregate::Kind::mean, std::string(trim(arguments.substr(0, comma)))};
+  const std::string_view count = trim(arguments.substr(comma + 1));
+  const bool is_number =
+      std::from_chars(count.begin(), count.end(), mean.window).ptr == count.end();
+  const bool is_in_range = mean.window >= 1 && mean.window <= Aggregate::longest_window;
+  return is_number && is_in_range ? std::optional(mean) : std::nullopt;
+}
+
+}  // namespace
+
+std::string Aggregate::name() const {
+  return kind == Kind::mean ? fmt::format("mean({}, {})", metric, window)
+                            : fmt::format("{}({})", kind == Kind::max ? "max" : "min", metric);
+}
+
+bool Aggregate::prefers(double value, double other) const {
+  return std::isfinite(value) &&
+         (!std::isfinite(other) || (kind == Kind::max ? value > other : value < other));
+}
+
+std::optional<Aggregate> parse_aggregate(std::string_view name) {
+  const std::size_t open = name.find('(');
+  if (open == std::string_view::npos || !name.ends_with(')')) {
+    return std::nullopt;
+  }
+  const std::string_view function = name.substr(0, open);
+  const std::string_view arguments = trim(name.substr(open + 1, name.size() - open - 2));
+  std::optional<Aggregate> found;
+  if (function == "mean") {
+    found = parse_mean(arguments);
+  } else if (function == "max" || function == "min") {
+    found = {function == "max" ? Aggregate::Kind::max : Aggregate::Kind::min,
+             std::string(arguments)};
+  }
+  const auto names_one_metric = [](const std::string& metric) {
+    return !metric.empty() && metric.find(',') == std::string::npos &&
+           metric.find('(') <= metric.find(')') && !metric.starts_with("max(") &&
+           !metric.starts_with("min(");
+  };
+  return found && names_one_metric(found->metric) ? found : std::nullopt;
+}
+
+std::string underlying_metric(std::string_view name) {
+  const std::optional<Aggregate> aggregate = parse_aggregate(name);
+  return aggregate ? aggregate->metric : std::string(name);
+}
+
+void Metrics::update(const Metrics& newer) {
+  for (const auto& [name, value] : newer) {
+    insert_or_assign(name, value);
+  }
+  peaks = newer.peaks;
+}
+
+void Metrics::continue_with(const Metrics& later) {
+  for (const auto& [name, value] : later) {
+    const auto ours = peaks.find(name);
+    if (ours != peaks.end() && !parse_aggregate(name).value().prefers(value, ours->second.value)) {
+      continue;
+    }
+    insert_or_assign(name, value);
+    if (const auto theirs = later.peaks.find(name); theirs != later.peaks.end()) {
+      peaks.insert_or_assign(name, theirs->second);
+    }
+  }
+}
+
+void to_json(Json& json, const Metrics& value) {
+  json = Json::object();
+  for (const auto& [name, number] : value) {
+    json[name] = std::isfinite(number) ? Json(number) : Json(fmt::to_string(number));
+  }
+  for (const auto& [name, peak] : value.peaks) {
+    json[key_of_peaks][name] = peak;
+  }
+}
+
+void from_json(const Json& json, Metrics& value) {
+  for (const auto& [name, member] : json.items()) {
+    if (!member.is_object()) {
+      value[name] =
+          member.is_string() ? std::stod(member.get<std::string>()) : member.get<double>();
+      continue;
+    }
+    for (const auto& [aggregate, peak] : member.items()) {
+      value.peaks[aggregate] = peak.get<Peak>();
+    }
+  }
+}
+
+}  // namespace sweepq

@@ -1,0 +1,166 @@
+#include "runner/printed_series.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "base/characters.h"
+
+namespace sweepq {
+namespace {
+
+double count_at_start_of(std::string_view text) {
+  std::uint64_t count = 0;
+  std::from_chars(text.begin(), text.end(), count);
+  return static_cast<double>(count);
+}
+
+std::string_view without_last_digits(std::string_view text) {
+  while (!text.empty() && is_digit(text.back())) {
+    text.remove_suffix(1);
+  }
+  return text;
+}
+
+/// From `12/40`, or else from `30%|` or `12it [`.
+BarProgress progress_of_bar(std::string_view text) {
+  const auto count_before = [text](std::size_t end) {
+    return count_at_start_of(text.substr(without_last_digits(text.substr(0, end)).size()));
+  };
+  const std::size_t percent = text.find("%|");
+  const bool has_percent = percent != std::string_view::npos;
+  for (std::size_t slash = text.find('/', has_percent ? percent : 0); slash < text.size() - 1;
+       slash = text.find('/', slash + 1)) {
+    const std::string_view before = without_last_digits(text.substr(0, slash));
+    if (before.size() < slash && is_digit(text[slash + 1]) && !before.ends_with('.') &&
+        !before.ends_with("poch ")) {
+      return {count_before(slash), count_at_start_of(text.substr(slash + 1))};
+    }
+  }
+  if (has_percent) {
+    return {count_before(percent), 100};
+  }
+  const std::size_t unit = text.find("it [");
+  return {unit == std::string_view::npos ? 0 : count_before(unit)};
+}
+
+bool is_other_value(double one, double other) {
+  return one != other && (!std::isnan(one) || !std::isnan(other));
+}
+
+}  // namespace
+
+void PrintedSeries::add(const PrintedReport& report) {
+  if (const std::optional<int> rank = report.line.rank) {
+    if (rank_ && rank > rank_) {
+      return;
+    }
+    if (rank < rank_) {
+      *this = PrintedSeries(length_);  // The lowest rank speaks for all.
+    }
+    rank_ = rank;
+  }
+  if (report.line.is_redraw) {
+    add_redraw(report);
+  } else {
+    add_line(report);
+  }
+}
+
+void PrintedSeries::add_line(const PrintedReport& report) {
+  const Position own{report.line.epoch, report.line.step};
+  Position position = own ? own : report.latest;
+  if (duplicates_.is_duplicate({report.latest.epoch, report.count ? report.count : position.step},
+                               report.value)) {
+    return;
+  }
+  if (!own && lines_.counter == std::string_view("step") && position.step == last_line_step_) {
+    position.step.reset();  // That step was of something else, or it would have moved.
+  } else {
+    last_line_step_ = position.step;
+  }
+  append(lines_, report, position);
+  is_bar_last_ = false;
+}
+
+void PrintedSeries::add_redraw(const PrintedReport& report) {
+  const BarProgress progress = progress_of_bar(report.line.text);
+  is_bar_last_ = true;
+  const bool is_new = is_on_new_bar(report, progress);
+  if (is_new) {
+    bar_ = {report.latest.epoch, report.line.epoch.has_value(), progress};
+  } else {
+    bar_->has_changed = bar_->has_changed || is_other_value(bars_.back().value, report.value);
+    bars_.pop_back();
+  }
+  append(bars_, report, {report.latest.epoch, report.line.step});
+
+  if (bars_.size() == 1 && !bar_->epoch) {
+    // A new value is drawn beside the old count. If the count moves twice, the value has stayed.
+    const bool has_advanced = progress.done > bar_->progress.done;
+    const bool has_changed = is_new || is_other_value(redraws_.back().value, report.value);
+    if (has_changed || (has_advanced && !bar_->has_changed_since_advance)) {
+      append(redraws_, report, {.step = report.line.step});
+    }
+    bar_->has_changed_since_advance =
+        has_changed || (!has_advanced && bar_->has_changed_since_advance);
+  }
+  bar_->progress = progress;
+}
+
+bool PrintedSeries::is_on_new_bar(const PrintedReport& report, const BarProgress& progress) const {
+  if (!bar_ || bar_->epoch != report.latest.epoch) {
+    return true;
+  }
+  // A small step back is another rank's bar.
+  return !report.line.epoch &&
+         (progress.total != bar_->progress.total || progress.done < bar_->progress.done / 2);
+}
+
+void PrintedSeries::append(Series& series, const PrintedReport& report,
+                           const Position& position) const {
+  if (series.empty() && !report.counter.empty()) {
+    series.counter = report.counter;
+  }
+  series.shorten(length_);
+  series.push_back(
+      {report.counter.empty() ? position.step_for(series) : report.count, report.value});
+}
+
+void PrintedSeries::note_epoch(double epoch, bool is_on_bar) {
+  if (bar_ && bar_->epoch != epoch && (is_on_bar || !bar_->names_epoch)) {
+    bar_->is_open = false;
+  }
+}
+
+void PrintedSeries::note_end_of_log() {
+  if (!bar_ || !bar_->is_open) {
+    return;
+  }
+  bar_->is_open = false;
+  // Lightning's bar shows the last epoch's result until this one's is there.
+  const std::size_t size = bars_.size();
+  if (!bar_->is_complete() && !bar_->has_changed && size > 1 && bars_.holds(size - 2) &&
+      !is_other_value(bars_.at(size - 2).value, bars_.back().value)) {
+    bars_.pop_back();
+  }
+}
+
+void PrintedSeries::describe(Candidate& candidate) {
+  if (bars_.empty() || (lines_.size() > 1 && 2 * lines_.size() >= bars_.size())) {
+    candidate.series = &lines_;
+    if (is_bar_last_ && bar_->is_complete() &&
+        !is_same_when_rounded(bars_.back().value, lines_.back().value)) {
+      candidate.closing = bars_.back();
+    }
+    return;
+  }
+  candidate.is_of_redraws = bars_.size() == 1 && redraws_.size() > 1;
+  candidate.series = candidate.is_of_redraws ? &redraws_ : &bars_;
+  candidate.is_open = !candidate.is_of_redraws && bar_->is_open;
+  if (!is_bar_last_) {
+    candidate.closing = lines_.back();
+  }
+}
+
+}  // namespace sweepq

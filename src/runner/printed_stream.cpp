@@ -1,0 +1,81 @@
+#include "runner/printed_stream.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace sweepq {
+
+PrintedStream::PrintedStream(const MetricQuery& query, std::optional<std::size_t> followed)
+    : scanner_(query.wants_all_printed ? LogScanner::of_all_series() : LogScanner(query.finders)),
+      findings_(query.wants_all_printed ? 1 : query.finders.size(), {query.length_of_asked}),
+      counter_(query.counter),
+      counter_finder_(query.find(query.counter)) {
+  if (followed) {
+    findings_.at(*followed).length = SIZE_MAX;
+  }
+}
+
+void PrintedStream::scan(std::string_view lines, std::optional<double>& count) {
+  scanner_.scan(lines, [&](const PrintedLine& line) { take(line, count); });
+}
+
+/// A step counts for the values on its line, whichever comes first.
+void PrintedStream::take(const PrintedLine& line, std::optional<double>& count) {
+  if (line.epoch && line.epoch != latest_.epoch) {
+    latest_ = {line.epoch};
+    for_each_series([&](PrintedSeries& series) { series.note_epoch(*line.epoch, line.is_redraw); });
+  }
+  if (line.step) {
+    latest_.step = line.step;
+  }
+  for (const PrintedValue& value : line.values) {
+    if (value.finder == counter_finder_ && value.fit >= counter_fit_) {
+      counter_fit_ = std::min(value.fit, Fit::respelled);  // So `best epoch` yields to `epoch`.
+      count = own_count_ = value.value;
+    }
+  }
+  for (const PrintedValue& value : line.values) {
+    if (Track* track = track_of(value, line.text)) {
+      track->fit = std::max(track->fit, value.fit);
+      track->series.add({line, value.value, latest_, counter_, own_count_ ? own_count_ : count});
+    }
+  }
+}
+
+/// Null if there are too many.
+PrintedStream::Track* PrintedStream::track_of(const PrintedValue& value, std::string_view line) {
+  constexpr std::size_t most_loose_fits = 50;
+  auto& [length, tracks] = findings_.at(value.finder);
+  if (const auto known = tracks.find(value.series); known != tracks.end()) {
+    return &known->second;
+  }
+  if (tracks.size() >= (value.fit < Fit::respelled ? most_loose_fits : most_metric_names) ||
+      value.series.size() > longest_metric_name) {
+    return nullptr;
+  }
+  Track track{PrintedSeries(length), value.fit, std::string(trim(line).substr(0, longest_example))};
+  return &tracks.emplace(value.series, std::move(track)).first->second;
+}
+
+void PrintedStream::note_end() {
+  for_each_series(&PrintedSeries::note_end_of_log);
+}
+
+void PrintedStream::for_each_series(const std::function<void(PrintedSeries&)>& visit) {
+  for (Finding& finding : findings_) {
+    for (auto& [name, track] : finding.tracks) {
+      visit(track.series);
+    }
+  }
+}
+
+void PrintedStream::add_candidates(std::size_t finder, std::vector<Candidate>& candidates) {
+  for (auto& [name, track] : findings_.at(finder).tracks) {
+    Candidate candidate{.name = name, .fit = track.fit, .example = track.example};
+    track.series.describe(candidate);
+    candidates.push_back(candidate);
+  }
+}
+
+}  // namespace sweepq

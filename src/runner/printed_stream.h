@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runner/metric_stream.h"
+#include "runner/printed_series.h"
+
+namespace sweepq {
+
+/// The series in an attempt's log that a query asks for.
+class PrintedStream {
+ public:
+  /// All reports of the finder `followed` are held, until the caller shortens its series.
+  PrintedStream(const MetricQuery& query, std::optional<std::size_t> followed);
+
+  /// `count` is the last value of the query's counter, which other streams may have set.
+  void scan(std::string_view lines, std::optional<double>& count);
+  void note_end();
+
+  void add_candidates(std::size_t finder, std::vector<Candidate>& candidates);
+
+ private:
+  struct Track {
+    PrintedSeries series;
+    Fit fit = Fit::none;
+    std::string example;
+  };
+  struct Finding {
+    std::size_t length = 0;
+    std::map<std::string, Track, std::less<>> tracks;
+  };
+
+  void take(const PrintedLine& line, std::optional<double>& count);
+  Track* track_of(const PrintedValue& value, std::string_view line);
+  void for_each_series(const std::function<void(PrintedSeries&)>& visit);
+
+  LogScanner scanner_;
+  /// One for each finder.
+  std::vector<Finding> findings_;
+  std::string counter_;
+  std::optional<std::size_t> counter_finder_;
+  Fit counter_fit_ = Fit::none;
+  std::optional<double> own_count_;
+  Position latest_;
+};
+
+}  // namespace sweepq

@@ -1,0 +1,114 @@
+#include "runner/series.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+namespace sweepq {
+namespace {
+
+/// Half a unit of the last digit that it takes to write the number.
+double rounding_error_of(double number) {
+  const std::string text = fmt::to_string(number);
+  const std::size_t end = std::min(text.find('e'), text.size());
+  const std::size_t decimals = end - std::min(text.find('.'), end - 1) - 1;
+  const int exponent = end < text.size() ? std::stoi(text.substr(end + 1)) : 0;
+  // `1.00` and `0.500` have lost their zeros, and hardly any script prints under two decimals.
+  return 0.5 * std::pow(10, std::min(exponent - static_cast<int>(decimals), number < 10 ? -2 : 0));
+}
+
+}  // namespace
+
+void Series::shorten(std::size_t length) {
+  if (held_.size() / 2 >= length) {
+    drop(held_.size() - length);
+  }
+}
+
+void Series::drop(std::size_t count) {
+  first_ = front();
+  for (std::size_t place = 0; place < count; ++place) {
+    note_extreme({dropped_ + place, held_[place]});
+  }
+  held_.erase(held_.begin(), held_.begin() + static_cast<std::ptrdiff_t>(count));
+  dropped_ += count;
+}
+
+void Series::note_extreme(const Numbered& report) {
+  if (!std::isfinite(report.point.value)) {
+    return;
+  }
+  if (!highest_ || report.point.value > highest_->point.value) {
+    highest_ = report;
+  }
+  if (!lowest_ || report.point.value < lowest_->point.value) {
+    lowest_ = report;
+  }
+}
+
+void Series::continue_with(const Series& later) {
+  if (empty()) {
+    *this = later;
+    return;
+  }
+  // One that starts where we did counts its steps anew.
+  if (const std::optional<double> start = later.front().step;
+      start && counter == later.counter && front().step && *start > *front().step) {
+    go_back_to(*start);
+  }
+  if (later.dropped_ > 0) {
+    drop(held_.size());
+    for (const std::optional<Numbered>& extreme : {later.highest_, later.lowest_}) {
+      if (extreme) {
+        note_extreme({dropped_ + extreme->index, extreme->point});
+      }
+    }
+    dropped_ += later.dropped_;
+  }
+  held_.insert(held_.end(), later.held_.begin(), later.held_.end());
+  shorten(usual_length);
+}
+
+void Series::go_back_to(double step) {
+  // Of several reports in one epoch, some may be from before the checkpoint.
+  const bool has_ties = std::ranges::adjacent_find(held_, {}, &SeriesPoint::step) != held_.end();
+  while (held_.size() > 1 && (has_ties ? back().step > step : back().step >= step)) {
+    held_.pop_back();
+  }
+}
+
+std::optional<Peak> Series::peak(const Aggregate& aggregate) const {
+  std::optional<Numbered> best = aggregate.kind == Aggregate::Kind::max ? highest_ : lowest_;
+  for (std::size_t index = dropped_; index < size(); ++index) {
+    if (aggregate.prefers(at(index).value, best ? best->point.value : NAN)) {
+      best = {index, at(index)};
+    }
+  }
+  if (!best) {
+    return std::nullopt;
+  }
+  const auto [step, value] = best->point;
+  return step && std::isfinite(*step) ? Peak{value, counter, *step}
+                                      : Peak{value, "report", static_cast<double>(best->index + 1)};
+}
+
+double Series::mean_of_last(std::size_t count) const {
+  count = std::min(count, held_.size());
+  long double sum = 0;  // So that the mean of equal values is that value.
+  for (std::size_t index = size() - count; index < size(); ++index) {
+    sum += at(index).value;
+  }
+  return static_cast<double>(sum / static_cast<long double>(count));
+}
+
+bool is_same_when_rounded(double one, double other) {
+  if (!std::isfinite(one) || !std::isfinite(other)) {
+    return std::isfinite(one) == std::isfinite(other);
+  }
+  constexpr double single_precision = 1e-6;
+  return std::abs(one - other) <= std::max(rounding_error_of(one), rounding_error_of(other)) +
+                                      (single_precision * std::abs(one));
+}
+
+}  // namespace sweepq
