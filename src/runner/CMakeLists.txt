@@ -1,4 +1,4 @@
-sweepq_layer(runner USES base LIBRARIES deps::re2)
+sweepq_layer(runner USES base LIBRARIES Boost::headers deps::re2 deps::sqlite3)
 add_subdirectory(isolation/preload)
 add_dependencies(sweepq_runner sweepq_preload)
 set(preload_library ${CMAKE_CURRENT_BINARY_DIR}/isolation/preload/libsweepq_preload.so)

@@ -1,5 +1,6 @@
 #include "runner/execution.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <tuple>
 
@@ -12,6 +13,7 @@
 #include "runner/buckets.h"
 #include "runner/container_run.h"
 #include "runner/isolation/isolation.h"
+#include "runner/loggers/logger_watch.h"
 #include "runner/mounting.h"
 #include "runner/srun_tasks.h"
 #include "runner/staging.h"
@@ -102,7 +104,8 @@ bool Execution::prepare(const Hooks& hooks) {
 }
 
 Outcome Execution::start_and_watch(int log, const Hooks& hooks) {
-  Isolation isolation(request_);
+  LoggerWatch loggers(request_);
+  Isolation isolation(request_, loggers);
   std::optional<ContainerRun> container;
   if (request_.container) {
     container.emplace(isolation.request(), claim_, interruptions_);
@@ -123,9 +126,9 @@ Outcome Execution::start_and_watch(int log, const Hooks& hooks) {
   if (container) {
     container->finish(outcome);
   }
-  for (const std::string& note : isolation.finish(outcome)) {
-    (hooks.warn ? hooks.warn : hooks.tell)(note);
-  }
+  const auto& warn = hooks.warn ? hooks.warn : hooks.tell;
+  std::ranges::for_each(loggers.finish(), warn);
+  std::ranges::for_each(isolation.finish(outcome), warn);
   for (const std::string& problem : uploader.finish()) {
     hooks.tell(problem);
     if (hooks.warn) {

@@ -53,6 +53,9 @@ void add_preload(const AttemptRequest& request, Variables& variables) {
   if (!request.preload.empty()) {
     const std::string users = variables.get("LD_PRELOAD").value_or("");
     variables.set("LD_PRELOAD", users.empty() ? request.preload : users + ":" + request.preload);
+    // W&B's file is how its metrics reach us, and by default that is written every 15 seconds.
+    constexpr const char* wandb_flush = "WANDB_X_TRANSACTION_LOG_FLUSH_INTERVAL";
+    variables.set(wandb_flush, variables.get(wandb_flush).value_or("1"));
   }
 }
 

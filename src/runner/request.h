@@ -92,7 +92,7 @@ Path attempt_dir_of(const AttemptRequest& request);
 /// Those of `environment_file` that the job is to have.
 Variables submitters_variables(const AttemptRequest& request);
 
-/// Adds `request.preload` to the variables.
+/// Adds `request.preload` to the variables, with what else a job needs whose files are watched.
 void add_preload(const AttemptRequest& request, Variables& variables);
 
 std::string encode(const AttemptRequest& request);

@@ -76,6 +76,7 @@ def frameworks(project):
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "HF_HUB_OFFLINE": "1",
         "KERAS_BACKEND": "torch",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
         "WANDB_ERROR_REPORTING": "false",
         "WANDB_MODE": "offline",
     }

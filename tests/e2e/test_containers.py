@@ -107,6 +107,21 @@ def test_a_trial_runs_in_the_image_among_its_own_folders(project, engine):
 
 
 @every_engine
+def test_a_logger_is_read_under_the_name_that_the_container_has_for_it(project, engine):
+    (project.base / "logs").mkdir()
+    write_spec(
+        project,
+        engine,
+        "printf 'epoch,acc\\n1,0.5\\n' > log.csv; printf 'epoch,f1\\n1,0.25\\n' > /logs/log.csv",
+        mounts=[{"host": str(project.base / "logs"), "to": "/logs"}],
+    )
+
+    [row] = project.json("run", "exp.yaml")
+
+    assert row["metrics"] == {"epoch": 1, "acc": 0.5, "f1": 0.25}
+
+
+@every_engine
 def test_variables_arrive_exactly_and_only_when_meant_to(project, engine):
     secret = "s3cret, a=$(touch pwned) 'q' \"d\" \\n `x` \x10\x11\n\u00e9 "
     write_spec(

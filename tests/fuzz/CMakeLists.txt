@@ -10,3 +10,4 @@ endforeach()
 
 target_link_libraries(fuzz_job_output PRIVATE sweepq_targets)
 target_link_libraries(fuzz_foreign PRIVATE sweepq_import sweepq_targets)
+target_link_libraries(fuzz_loggers PRIVATE sweepq_runner)

@@ -38,10 +38,12 @@ Outcome outcome_of(const Collision& collision) {
 
 }  // namespace
 
-Isolation::Isolation(const AttemptRequest& request)
+Isolation::Isolation(const AttemptRequest& request, FileCallListener& observer)
     : request_(request),
+      observer_(observer),
       private_names_(Workspace(request.workspace), request.sweep),
-      shared_files_(request_, private_names_) {
+      shared_files_(request_, private_names_),
+      mlflow_set_up_(Workspace(request.workspace).file_owners()) {
   if (request.isolate == false) {
     return;
   }
@@ -162,6 +164,8 @@ void Isolation::before(FileCall& call) {
   try {
     if (!collision_) {
       guard(call);
+      observer_.before(call);
+      mlflow_set_up_.before(call);
       return;
     }
   } catch (const Collision& collision) {
@@ -180,11 +184,13 @@ void Isolation::before(FileCall& call) {
 }
 
 void Isolation::after() {
+  observer_.after();  // While the file is still locked, so that no other trial has replaced it.
   try {
     shared_files_.end_call();
     for (const Path& path : std::exchange(routed_, {})) {
       work_folder_->update_link(path);
     }
+    mlflow_set_up_.after();
   } catch (const std::runtime_error& error) {
     trouble_ = error.what();
   }

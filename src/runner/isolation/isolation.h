@@ -5,6 +5,7 @@
 
 #include "base/outcome.h"
 #include "runner/isolation/file_calls.h"
+#include "runner/isolation/mlflow_set_up.h"
 #include "runner/isolation/private_names.h"
 #include "runner/isolation/shared_files.h"
 #include "runner/isolation/work_folder.h"
@@ -17,7 +18,8 @@ namespace sweepq {
 /// ends the attempt, and the sweep's later ones each get a `WorkFolder`.
 class Isolation final : private FileCallListener {
  public:
-  explicit Isolation(const AttemptRequest& request);
+  /// `observer` hears each call too, with the paths that the job will really use.
+  Isolation(const AttemptRequest& request, FileCallListener& observer);
 
   /// The request, with the folder and the variables that the job is to have.
   const AttemptRequest& request() const { return request_; }
@@ -38,11 +40,13 @@ class Isolation final : private FileCallListener {
   std::optional<SharedFile> shared_file(const Path& path, bool follows_link) const;
 
   AttemptRequest request_;
+  FileCallListener& observer_;
   Path workdir_;  // The shared one, with no link in it.
   /// What a container calls the shared one, if that is something else.
   std::optional<Path> workdir_inside_;
   PrivateNames private_names_;
   SharedFiles shared_files_;
+  MlflowSetUp mlflow_set_up_;
   std::optional<WorkFolder> work_folder_;
   /// The current call's paths in `work_folder_` that stand for shared ones.
   std::vector<Path> routed_;

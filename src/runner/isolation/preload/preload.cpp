@@ -214,7 +214,8 @@ bool is_worth_asking(std::string_view path, std::int64_t modified) {
   static std::array<std::atomic<std::uint8_t>, 251> asked{};
 
   const Settings settings;
-  if (modified + clock_skew >= settings.since) {
+  // A Trainer that resumes copies the history in that file, which is then not this attempt's.
+  if (modified + clock_skew >= settings.since || path.ends_with("trainer_state.json")) {
     return true;
   }
   if (path.starts_with(settings.folder)) {

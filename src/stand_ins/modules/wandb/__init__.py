@@ -52,8 +52,6 @@ def init(*args: Any, **options: Any) -> Run:
 
     if is_disabled:
         say_once("this wandb run is disabled, so what it logs is not recorded")
-    if chosen.get("sync_tensorboard"):
-        say_once("TensorBoard's files are not read; report the metric with wandb.log, or print it")
     started = Run(_first_config if _latest_run is None else Config(), Settings(**chosen))
     if Path("config-defaults.yaml").is_file():
         started.config.setdefaults("config-defaults.yaml")

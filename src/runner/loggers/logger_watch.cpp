@@ -1,0 +1,193 @@
+#include "runner/loggers/logger_watch.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/workspace.h"
+#include "runner/folder.h"
+
+namespace sweepq {
+namespace {
+
+/// A file is of the first kind that has it.
+constexpr std::array logger_kinds{
+    &tensorboard_events, &trainer_states, &mlflow_database, &mlflow_files, &wandb_runs, &csv_logs,
+};
+
+constexpr Duration logger_poll_period = 200ms;
+constexpr Duration folder_scan_period = 2s;
+
+/// Several nodes cannot safely append to one file, and frameworks log on the first.
+bool runs_on_first_node(const AttemptRequest& request) {
+  return !request.has_several_nodes ||
+         std::ranges::none_of(request.variables, [](const auto& variable) {
+           return variable.first == "RANK" && variable.second != "0";
+         });
+}
+
+bool names_trial_folder(const AttemptRequest& request) {
+  const std::string folder = trial_dir_of(request);
+  const auto names_it = [&](const std::string& text) {
+    return text.find(folder) != std::string::npos;
+  };
+  return std::ranges::any_of(request.argv, names_it) ||
+         std::ranges::any_of(request.variables, [&](const auto& variable) {
+           return variable.first != "SWEEPQ_TRIAL_DIR" && names_it(variable.second);
+         });
+}
+
+bool opens_or_removes(Access access) {
+  return access == Access::read || access == Access::write || access == Access::create ||
+         access == Access::update || access == Access::remove;
+}
+
+}  // namespace
+
+LoggerWatch::LoggerWatch(const AttemptRequest& request)
+    : request_(request),
+      is_on_first_node_(runs_on_first_node(request)),
+      scans_(request.isolate == false && is_on_first_node_ && names_trial_folder(request)),
+      context_{LoggedFile(AttemptFolder(attempt_dir_of(request)).logged_file()),
+               Workspace(request.workspace).file_owners()} {
+  if (scans_) {
+    const std::scoped_lock lock(mutex_);
+    warn_of_errors([this] {
+      scan_trial_folder(Access::update);
+      start_polling();
+    });
+  }
+}
+
+void LoggerWatch::before(FileCall& call) {
+  const std::scoped_lock lock(mutex_);
+  call_.reset();
+  if (!is_on_first_node_ || !opens_or_removes(call.access)) {
+    return;
+  }
+  if (LoggerSource* source = source_of(call.paths.front())) {
+    call_ = {source, call.access, path_on_host(call)};
+    warn_of_errors([this] { call_->source->before(call_->access, call_->file); });
+  }
+}
+
+void LoggerWatch::after() {
+  const std::scoped_lock lock(mutex_);
+  if (const std::optional<Call> call = std::exchange(call_, std::nullopt)) {
+    warn_of_errors([&] {
+      call->source->after(call->access, call->file);
+      if (call->access != Access::read) {
+        start_polling();
+      }
+    });
+  }
+}
+
+std::vector<std::string> LoggerWatch::finish() {
+  stop_polling();
+  const std::scoped_lock lock(mutex_);
+  poll();
+  warn_of_errors([this] { context_.logged.finish(); });
+  sources_.clear();
+  call_.reset();
+  return {context_.warnings.begin(), context_.warnings.end()};
+}
+
+LoggerSource* LoggerWatch::source_of(const Path& file) {
+  for (const LoggerKind* kind : logger_kinds) {
+    if (kind->has_file(file)) {
+      std::unique_ptr<LoggerSource>& source = sources_[kind];
+      if (!source) {
+        source = kind->make(context_);
+      }
+      return source.get();
+    }
+  }
+  return nullptr;
+}
+
+Path LoggerWatch::path_on_host(const FileCall& call) const {
+  // Not made normal where it has `..`, which may come after a link.
+  const Path& given = call.paths.front();
+  Path file = std::ranges::count(given, "..") > 0 ? given : given.lexically_normal();
+  if (!request_.container || is_inside(file, request_.workspace)) {
+    return file;
+  }
+  std::map<Path, Path> sources{{request_.container->workdir, request_.workdir}};
+  for (const Mount& mount : request_.mounts) {
+    sources[mount.to] = mount.source;
+  }
+  for (Path above = file; above.has_relative_path(); above = above.parent_path()) {
+    if (const auto found = sources.find(above); found != sources.end()) {
+      return without_trailing_slash(
+          (found->second / file.lexically_relative(above)).lexically_normal());
+    }
+  }
+  return fmt::format("/proc/{}/root{}", call.caller, file.native());
+}
+
+/// Treats each file that is new in the trial's folder as if the job had just opened it.
+void LoggerWatch::scan_trial_folder(Access access) {
+  constexpr int most_entries = 10'000;  // It may hold a data set.
+  std::error_code gone;
+  fs::recursive_directory_iterator entry(trial_dir_of(request_),
+                                         fs::directory_options::skip_permission_denied, gone);
+  for (int count = 0; !gone && entry != fs::end(entry) && count < most_entries; ++count) {
+    if (LoggerSource* source = entry->is_symlink(gone) ? nullptr : source_of(*entry)) {
+      const std::optional<FileIdentity> identity = identity_of_file(*entry);
+      if (std::exchange(scanned_[*entry], identity) != identity) {
+        source->after(access, *entry);
+      }
+    }
+    entry.increment(gone);
+  }
+  since_scan_.restart();
+}
+
+void LoggerWatch::start_polling() {
+  if (poller_.joinable() || is_stopping_) {
+    return;
+  }
+  poller_ = std::thread([this] {
+    std::unique_lock lock(mutex_);
+    while (!stop_.wait_for(lock, logger_poll_period, [this] { return is_stopping_; })) {
+      poll();
+      context_.logged.flush();
+    }
+  });
+}
+
+void LoggerWatch::stop_polling() {
+  {
+    const std::scoped_lock lock(mutex_);
+    is_stopping_ = true;
+  }
+  if (poller_.joinable()) {
+    stop_.notify_one();
+    poller_.join();
+  }
+}
+
+void LoggerWatch::poll() {
+  if (scans_ && (is_stopping_ || since_scan_.elapsed() >= folder_scan_period)) {
+    warn_of_errors([this] { scan_trial_folder(Access::write); });
+  }
+  for (const auto& entry : sources_) {
+    warn_of_errors([&] { entry.second->poll(); });
+  }
+}
+
+void LoggerWatch::warn_of_errors(const std::function<void()>& task) {
+  constexpr std::size_t most_warnings = 10;
+  try {
+    task();
+  } catch (const std::runtime_error& error) {
+    if (context_.warnings.size() < most_warnings) {
+      context_.warnings.insert(fmt::format("some of what trial {} has logged may be missing: {}",
+                                           short_name(request_.attempt.trial), error.what()));
+    }
+  }
+}
+
+}  // namespace sweepq

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "runner/isolation/file_calls.h"
+#include "runner/loggers/followed_file.h"
+#include "runner/loggers/source.h"
+#include "runner/request.h"
+
+namespace sweepq {
+
+/// Copies what a job's loggers record to its attempt's `logged.jsonl`, while the job runs. The
+/// job's file calls say which files are its own, whatever other trials write beside them. Until it
+/// opens one that may be a logger's, this makes no system call.
+///
+/// With `isolate: false` no calls are heard. It then looks in the trial's folder, if the command
+/// names that.
+class LoggerWatch final : public FileCallListener {
+ public:
+  /// It must be made before the job starts.
+  explicit LoggerWatch(const AttemptRequest& request);
+  ~LoggerWatch() override { stop_polling(); }
+
+  void before(FileCall& call) override;
+  void after() override;
+
+  /// For when all of the job has gone. Reads the rest, and returns what the user should know.
+  std::vector<std::string> finish();
+
+ private:
+  struct Call {
+    LoggerSource* source;
+    Access access;
+    Path file;
+  };
+
+  LoggerSource* source_of(const Path& file);
+  Path path_on_host(const FileCall& call) const;
+  void scan_trial_folder(Access access);
+  void start_polling();
+  void stop_polling();
+  void poll();
+  void warn_of_errors(const std::function<void()>& task);
+
+  const AttemptRequest& request_;
+  bool is_on_first_node_;
+  bool scans_;
+
+  /// Guards all that follows, between the thread that hears calls and the one that polls.
+  std::mutex mutex_;
+  SourceContext context_;
+  std::map<const LoggerKind*, std::unique_ptr<LoggerSource>> sources_;
+  std::optional<Call> call_;
+  std::map<Path, std::optional<FileIdentity>> scanned_;
+  Stopwatch since_scan_;
+  bool is_stopping_ = false;
+  std::condition_variable stop_;
+  std::thread poller_;
+};
+
+}  // namespace sweepq
