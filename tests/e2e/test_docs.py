@@ -31,7 +31,8 @@ def ec2(project, network):
         yield mock
 
 
-@for_each(page for page in PAGES if page.snippets())
+# The recipes need their frameworks, and test_recipes.py follows them.
+@for_each(page for page in PAGES if page.snippets() and page.path.name != "recipes.md")
 def test_a_reader_can_follow_the_page(request, project, page):
     reader = Reader(project, request.getfixturevalue)
     set_up_for(page)(reader)

@@ -1,0 +1,4 @@
+optimizer:
+  lr: 0.01
+epochs: 40
+resume: null
