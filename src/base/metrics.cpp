@@ -77,14 +77,17 @@ void Metrics::update(const Metrics& newer) {
 }
 
 void Metrics::continue_with(const Metrics& later) {
-  for (const auto& [name, value] : later) {
-    const auto ours = peaks.find(name);
-    if (ours != peaks.end() && !parse_aggregate(name).value().prefers(value, ours->second.value)) {
-      continue;
-    }
-    insert_or_assign(name, value);
-    if (const auto theirs = later.peaks.find(name); theirs != later.peaks.end()) {
-      peaks.insert_or_assign(name, theirs->second);
+  const auto earlier_peaks = peaks;
+  update(later);
+  for (const auto& [name, earlier] : earlier_peaks) {
+    const auto peak = peaks.find(name);
+    const std::optional<Aggregate> aggregate = parse_aggregate(name);
+    if (peak == peaks.end() ||
+        (aggregate && !aggregate->prefers(peak->second.value, earlier.value))) {
+      peaks[name] = earlier;
+      if (const auto shown = find(name); shown != end()) {
+        shown->second = earlier.value;
+      }
     }
   }
 }

@@ -64,7 +64,7 @@ bool LiveAttempts::is_running(TrialId trial) const {
 void LiveAttempts::lay_over(TrialId trial, Metrics& earlier) const {
   if (const auto found = entries_.find(trial); found != entries_.end()) {
     if (!found->second.is_told_to_resume) {
-      earlier.clear();
+      earlier = Metrics();
     }
     earlier.continue_with(found->second.latest);
   }

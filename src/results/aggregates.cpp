@@ -127,7 +127,7 @@ void show_best_if_it_ranks_differently(ResultSet& set) {
     return;
   }
   names.insert(names.begin(), name);
-  const Aggregate best = parse_aggregate(name).value();
+  const Aggregate best = best_of_objective(set.layout.objective).value();
   for (TrialResult& result : set.results) {
     if (const auto values = last_and_best(result.row.metrics, best)) {
       result.row.metrics.emplace(name, values->second);

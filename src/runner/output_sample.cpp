@@ -51,6 +51,13 @@ OutputSample::OutputSample(const AttemptFolder& folder, const std::string& count
   for (double value = 0; RE2::FindAndConsume(&rest, usual_counter, &name, &value);) {
     steps_[to_lower(name)].insert(value);
   }
+  // These stand apart, since a logger need not count as the output does.
+  static const RE2 logged_step(R"re((?m)^\{"source":"([^"]*)","step":([\d.e+]+))re");
+  const std::string logged = first_lines_of(folder.logged_file());
+  rest = logged;
+  for (double value = 0; RE2::FindAndConsume(&rest, logged_step, &name, &value);) {
+    steps_["step of " + name].insert(value);
+  }
 }
 
 std::set<std::string> OutputSample::lines() const {

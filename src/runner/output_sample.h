@@ -14,7 +14,8 @@ class OutputSample {
   /// `counter` is the metric of `progress`, or empty.
   OutputSample(const AttemptFolder& folder, const std::string& counter, const std::string& pattern);
 
-  /// The values that each counter took: that metric, and words such as `Epoch 3` or `step=30`.
+  /// The values that each counter took: that metric, words such as `Epoch 3` or `step=30`, and
+  /// each logger's step.
   using Steps = std::map<std::string, std::set<double>>;
   const Steps& steps() const { return steps_; }
 

@@ -15,7 +15,8 @@ double rounding_error_of(double number) {
   const std::size_t decimals = end - std::min(text.find('.'), end - 1) - 1;
   const int exponent = end < text.size() ? std::stoi(text.substr(end + 1)) : 0;
   // `1.00` and `0.500` have lost their zeros, and hardly any script prints under two decimals.
-  return 0.5 * std::pow(10, std::min(exponent - static_cast<int>(decimals), number < 10 ? -2 : 0));
+  const int coarsest = std::abs(number) < 10 ? -2 : 0;
+  return 0.5 * std::pow(10, std::min(exponent - static_cast<int>(decimals), coarsest));
 }
 
 }  // namespace

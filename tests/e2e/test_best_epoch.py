@@ -115,6 +115,18 @@ def test_a_resumed_trial_keeps_its_peak_but_not_what_it_does_again(project, gate
     assert row["reached_at"] == {"max(acc)": {"epoch": 2}}
 
 
+@pytest.mark.parametrize(("keys", "peak"), [({"resume_args": "--resume"}, 0.8), ({}, 0.5)])
+def test_a_running_attempt_shows_the_peak_of_one_that_it_resumes(project, gates, keys, peak):
+    project.write("train", "echo acc: $1; [ $SWEEPQ_ATTEMPT = 2 ] && gate end")
+    command = "sh train 0.$((11 - 3 * {attempt}))"
+    spec = write_spec(project, command=command, maximize="max(acc)", retries=1, **keys)
+    project.sweepq("run", "--detach", spec)
+
+    wait_until(lambda: project.json("results")[0]["metrics"].get("acc") == 0.5, "the second")
+
+    assert project.json("results")[0]["metrics"]["max(acc)"] == peak
+
+
 @pytest.mark.parametrize(
     ("name", "advice"), [("mean(acc)", "mean(NAME, K)"), ("max(a, b)", "max(NAME)")]
 )
@@ -142,6 +154,8 @@ def test_a_search_ends_at_its_first_blind_trial_and_goes_on_with_the_right_name(
     assert len(project.lines("ran")) == 1
     assert "'val_acc'" in run.stderr
     assert "no trial has reported 'accuracy'" in run.stderr
+    project.sweepq("run", *search, "--maximize", "accuracy", *command, status=1)
+    assert len(project.lines("ran")) == 2  # The first point may have been the only one at fault.
     assert len(project.json("run", *search, "--maximize", "val_acc", *command)) == 4
     assert len(project.lines("ran")) == 4
 

@@ -1,5 +1,6 @@
 #include "fuzz.h"
 #include "runner/log_reader.h"
+#include "runner/metric_reader.h"
 #include "runner/metric_text.h"
 #include "targets/nvidia_smi.h"
 
@@ -45,6 +46,22 @@ void check_log(std::string_view output) {
   check_metrics(text);
 }
 
+/// The same bytes as the output, as what loggers have recorded, and as $SWEEPQ_METRICS.
+void check_series(std::string_view output) {
+  static const TemporaryFolder folder;
+  static const MetricQuery query(std::vector<MetricSpec>{{"min(loss)"}, {"mean(loss, 2)"}}, "");
+  const AttemptFolder attempt(folder.path());
+  for (const Path& file : {attempt.log(), attempt.logged_file(), attempt.metrics_file()}) {
+    replace_file(file, output);
+  }
+  MetricReader reader(attempt, {}, query, "loss");
+  reader.read(/*has_ended=*/true);
+  const Metrics metrics = reader.latest();
+  invariant(reader.take_series().points.empty() || metrics.contains("min(loss)"),
+            "a series has a lowest value");
+  invariant(reader.take_series().points.empty(), "no report is given twice");
+}
+
 void check_gpus(std::string_view output) {
   for (const Gpu& gpu : parse_gpus(output, output)) {
     invariant(!gpu.index.empty() && !gpu.uuid.empty(), "a GPU can be named");
@@ -56,6 +73,7 @@ void check_gpus(std::string_view output) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string output = bytes_of(data, size);
   check_log(output);
+  check_series(output);
   check_gpus(output);
   return 0;
 }

@@ -6,6 +6,8 @@
 #include <gmock/gmock.h>
 
 #include "runner/metric_reader.h"
+#include "runner/resumption.h"
+#include "runner/trial_metrics.h"
 #include "support/scratch_folder.h"
 
 namespace sweepq {
@@ -284,6 +286,27 @@ TEST(Logger, MayHaveDamagedLinesAndValuesThatAreNotFinite) {
 {"source":"csv","step":[],"values":{"acc":"-inf","text":"none","list":[1]}}
 {"source":"csv","values":{"acc":2)");
   EXPECT_THAT(attempt.values(), ElementsAre(-HUGE_VAL));
+}
+
+TEST(Logger, ShowsThatASilentScriptHasResumed) {
+  const ScratchFolder root;
+  const Workspace workspace(root.path());
+  const auto run_attempt = [&](int number, int step, double value) {
+    const AttemptId attempt{TrialId{1}, number};
+    const AttemptFolder folder(workspace.attempt_dir(attempt));
+    make_folders(folder.path());
+    if (number > 1) {
+      write_handover(workspace, attempt, {.is_told_to_resume = false});
+    }
+    try_append(
+        folder.logged_file(),
+        fmt::format(R"({{"source":"csv","step":{},"values":{{"acc":{}}}}})", step, value) + '\n');
+    const MetricQuery query(std::vector<MetricSpec>{{"max(acc)"}}, "");
+    return read_trial_metrics(workspace, attempt, query, /*has_ended=*/true).at("max(acc)");
+  };
+  EXPECT_EQ(run_attempt(1, 10, 0.9), 0.9);
+  EXPECT_EQ(run_attempt(2, 20, 0.5), 0.9);
+  EXPECT_EQ(run_attempt(3, 10, 0.4), 0.4);
 }
 
 TEST(Name, ThatFitsSeveralSeriesMeansNone) {
