@@ -127,7 +127,7 @@ Outcome Execution::start_and_watch(int log, const Hooks& hooks) {
     container->finish(outcome);
   }
   const auto& warn = hooks.warn ? hooks.warn : hooks.tell;
-  std::ranges::for_each(loggers.finish(), warn);
+  std::ranges::for_each(loggers.finish(outcome), warn);
   std::ranges::for_each(isolation.finish(outcome), warn);
   for (const std::string& problem : uploader.finish()) {
     hooks.tell(problem);

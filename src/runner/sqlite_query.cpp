@@ -1,16 +1,16 @@
 #include "runner/sqlite_query.h"
 
-#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include "base/characters.h"
+#include "base/text.h"
 
 namespace sweepq {
 
 SqliteQuery::SqliteQuery(const Path& database, const std::string& sql) {
   std::string uri = "file://";
   for (const char c : database.native()) {
-    uri += is_one_of(c, "%?#") ? fmt::format("%{:02x}", int{c}) : std::string(1, c);
+    uri += is_one_of(c, "%?#") ? '%' + bytes_to_hex({&c, 1}) : std::string(1, c);
   }
   uri += "?immutable=1";
   if (::sqlite3_open_v2(uri.c_str(), &connection_, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI,

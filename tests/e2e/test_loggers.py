@@ -299,6 +299,14 @@ def test_trials_that_append_to_one_log_at_once_get_no_values_and_a_warning(proje
     assert live_values(project, "acc") == {1: None, 2: None}
 
 
+def test_a_last_row_without_its_line_end_counts_only_after_a_success(project):
+    command = "printf 'epoch,acc\\n1,0.5\\n2,0.7' > log.csv; exit {n}"
+
+    project.sweepq("run", "-p", "n=0,1", "--", command, status=1)
+
+    assert live_values(project, "acc") == {0: 0.7, 1: 0.5}
+
+
 def test_a_trial_that_opens_no_log_gets_no_file(project):
     project.sweepq("run", "--", "echo a,b > table.csv; echo hello > train.log")
 

@@ -57,7 +57,8 @@ class CsvLogParser final : public LogParser {
            std::ranges::none_of(columns_, counts_within_epoch);
   }
 
-  /// Returns false if it has text, such as `train` in a column `split`, on which its meaning hangs.
+  /// Returns false if the first has text, such as `train` in a column `split`, since rows then
+  /// differ in meaning.
   bool read_row(std::string_view line, const RecordSink& sink) {
     const std::vector<std::string> cells = cells_of(line);
     if (!cells.empty() && cells.front() == columns_.front()) {
@@ -72,10 +73,11 @@ class CsvLogParser final : public LogParser {
         record.step = parse_integer(cells[i]);
       } else if (const std::optional<double> value = parse_logged_number(cells[i])) {
         record.values[columns_[i]] = *value;
-      } else if (!is_missing_or_list(cells[i])) {
+      } else if (!has_rows_ && !is_missing_or_list(cells[i])) {
         return false;
       }
     }
+    has_rows_ = true;
     record.values.erase("");
     sink(std::move(record));
     return true;
@@ -87,6 +89,7 @@ class CsvLogParser final : public LogParser {
   }
 
   bool may_be_lightnings_;
+  bool has_rows_ = false;
   char delimiter_ = ',';
   std::vector<std::string> columns_;
 };

@@ -52,6 +52,12 @@ void FileSource::poll() {
   logs_.remove_if([](const Log& log) { return log.file.is_finished(); });
 }
 
+void FileSource::note_success() {
+  for (Log& log : logs_) {
+    log.file.note_complete();
+  }
+}
+
 std::optional<FollowedFile> FileSource::open(const Path& file) {
   Fd descriptor = identity_of_file(file) ? open_if_exists(file) : Fd();
   if (!descriptor) {

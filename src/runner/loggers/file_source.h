@@ -21,9 +21,9 @@ class FileSource : public LoggerSource {
   void before(Access access, const Path& file) override;
   void after(Access access, const Path& file) override;
   void poll() override;
+  void note_success() override;
 
  protected:
-  virtual std::unique_ptr<LogParser> parser_for(const Path& file) = 0;
   virtual void report(LoggedRecord record) { context_.logged.add(name_, std::move(record)); }
 
   void warn(std::string message) { context_.warnings.insert(std::move(message)); }
@@ -41,6 +41,8 @@ class FileSource : public LoggerSource {
     FollowedFile file;
     WriterLock lock;
   };
+
+  virtual std::unique_ptr<LogParser> parser_for(const Path& file) = 0;
 
   std::list<Log>::iterator find(const std::optional<FileIdentity>& identity);
   bool has_room();

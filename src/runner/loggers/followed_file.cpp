@@ -39,8 +39,13 @@ bool FollowedFile::read_more() {
   constexpr std::size_t piece_bytes = 65536;
   constexpr std::size_t head_bytes = 16384;
   struct stat status{};
-  if (is_finished_ || ::fstat(file_.get(), &status) != 0 || status.st_size == offset_) {
+  if (is_finished_ || ::fstat(file_.get(), &status) != 0) {
     return false;
+  }
+  if (status.st_size == offset_) {
+    const bool lacks_line_end = std::exchange(is_complete_, false) && !unparsed_.empty();
+    unparsed_ += lacks_line_end ? "\n" : "";
+    return lacks_line_end;
   }
   std::string piece = read_at(offset_, piece_bytes);
   // Checked after the read, so that no piece of a new file is taken for more of the old one.

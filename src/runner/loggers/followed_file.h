@@ -58,6 +58,9 @@ class FollowedFile {
   /// Passes over all that is there now, a half-written record too.
   void skip_to_end();
 
+  /// Nothing more will be written, so a last line counts even without its ending.
+  void note_complete() { is_complete_ = true; }
+
   bool is_finished() const { return is_finished_; }
 
  private:
@@ -70,6 +73,7 @@ class FollowedFile {
   /// The file's first bytes, which change when it is written anew.
   std::string head_;
   std::string unparsed_;
+  bool is_complete_ = false;
   bool is_finished_ = false;
 };
 

@@ -17,10 +17,8 @@ class HistorySource : public FileSource {
 
   void before(Access access, const Path& file) override;
 
- protected:
-  virtual std::unique_ptr<LogParser> history_parser_for(const Path& file) = 0;
-
  private:
+  virtual std::unique_ptr<LogParser> history_parser_for(const Path& file) = 0;
   std::unique_ptr<LogParser> parser_for(const Path& file) final;
 
   /// They are not looked at until the job writes such a file, since most are its data.

@@ -84,9 +84,17 @@ void LoggerWatch::after() {
   }
 }
 
-std::vector<std::string> LoggerWatch::finish() {
+std::vector<std::string> LoggerWatch::finish(const Outcome& outcome) {
   stop_polling();
   const std::scoped_lock lock(mutex_);
+  if (scans_) {
+    warn_of_errors([this] { scan_trial_folder(Access::write); });
+  }
+  if (outcome.cause == Cause::exit && outcome.exit_code == 0) {
+    for (const auto& entry : sources_) {
+      entry.second->note_success();
+    }
+  }
   poll();
   warn_of_errors([this] { context_.logged.finish(); });
   sources_.clear();
@@ -170,7 +178,7 @@ void LoggerWatch::stop_polling() {
 }
 
 void LoggerWatch::poll() {
-  if (scans_ && (is_stopping_ || since_scan_.elapsed() >= folder_scan_period)) {
+  if (scans_ && since_scan_.elapsed() >= folder_scan_period) {
     warn_of_errors([this] { scan_trial_folder(Access::write); });
   }
   for (const auto& entry : sources_) {

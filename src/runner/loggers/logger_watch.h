@@ -33,7 +33,7 @@ class LoggerWatch final : public FileCallListener {
   void after() override;
 
   /// For when all of the job has gone. Reads the rest, and returns what the user should know.
-  std::vector<std::string> finish();
+  std::vector<std::string> finish(const Outcome& outcome);
 
  private:
   struct Call {

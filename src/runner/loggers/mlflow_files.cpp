@@ -66,12 +66,13 @@ class MlflowFileSource final : public FileSource {
     }
   }
 
+ protected:
+  void report(LoggedRecord record) override { records_.push_back(std::move(record)); }
+
  private:
   std::unique_ptr<LogParser> parser_for(const Path& file) override {
     return std::make_unique<MlflowMetricParser>(mlflow_metric_of(file.native()));
   }
-
-  void report(LoggedRecord record) override { records_.push_back(std::move(record)); }
 
   /// They are read a metric at a time, and wait here to be put in the order of their logging.
   std::vector<LoggedRecord> records_;

@@ -31,6 +31,9 @@ class LoggerSource {
 
   /// Called a few times a second, and once when all of the job has gone.
   virtual void poll() {}
+
+  /// The job has exited with 0, so nothing is half-written. One more `poll` follows.
+  virtual void note_success() {}
 };
 
 struct LoggerKind {

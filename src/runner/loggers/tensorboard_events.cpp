@@ -94,7 +94,7 @@ class EventFileParser final : public LogParser {
     constexpr std::size_t header = 12;
     constexpr std::size_t footer = 4;
     constexpr std::size_t largest_event = 16U << 20U;  // A larger one is a graph or a video.
-    while (skip(bytes), bytes.size() >= header) {
+    for (skip(bytes); bytes.size() >= header; skip(bytes)) {
       const std::uint64_t length = little_endian(bytes.substr(0, 8));
       if (!has_masked_checksum(bytes.substr(0, 8), bytes.substr(8, 4))) {
         to_skip_ = 1;  // The next whole record may begin anywhere.

@@ -99,7 +99,7 @@ class WandbLogParser final : public LogParser {
  public:
   bool parse(std::string_view& bytes, const RecordSink& sink) override {
     constexpr std::size_t block = 32768;
-    while (skip(bytes), bytes.size() >= header) {
+    for (skip(bytes); bytes.size() >= header; skip(bytes)) {
       const std::size_t left_in_block = block - (position_ % block);
       const std::size_t size = header + little_endian(bytes.substr(4, 2));
       if (left_in_block < header) {

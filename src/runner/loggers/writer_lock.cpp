@@ -7,11 +7,19 @@
 #include "base/file_lock.h"
 
 namespace sweepq {
+namespace {
 
-WriterLock::WriterLock(Path path) : path_(std::move(path)) {
-  make_one_folder(path_.parent_path());
-  file_ = open_file(path_, O_RDWR | O_CREAT, private_file);
-  size_at_start_ = fresh_size_of_file(path_);
+Fd open_writer_lock(const Path& path) {
+  make_one_folder(path.parent_path());
+  return open_file(path, O_RDWR | O_CREAT, private_file);
+}
+
+}  // namespace
+
+WriterLock::WriterLock(Path path)
+    : path_(std::move(path)),
+      file_(open_writer_lock(path_)),
+      size_at_start_(fresh_size_of_file(path_)) {
   try {
     if (!try_lock(file_, LockKind::exclusive)) {
       try_append(path_, "+");

@@ -23,7 +23,7 @@ class WriterLock {
  private:
   Path path_;
   Fd file_;
-  std::int64_t size_at_start_ = 0;
+  std::int64_t size_at_start_;
 };
 
 }  // namespace sweepq

@@ -202,9 +202,9 @@ TEST_F(CsvLogs, LeaveOutWhatAnEarlierRunWrote) {
 }
 
 TEST_F(CsvLogs, SkipDamagedRows) {
-  job.write("log.csv", "epoch,loss\n0,1,5\n1\n\n2,\"3\n3,0.5\n");
+  job.write("log.csv", "epoch,loss\n0,1,5\n1\n\n2,\"3\n3,0.5\n4,oops\n5,0.25\n");
 
-  EXPECT_THAT(job.lines(), ElementsAre("epoch:3.0,loss:0.5"));
+  EXPECT_THAT(job.lines(), ElementsAre("epoch:3.0,loss:0.5", "epoch:4.0", "epoch:5.0,loss:0.25"));
 }
 
 TEST_F(CsvLogs, AreNotConfusedWithOtherTables) {
