@@ -22,6 +22,7 @@ dependencies:
   - libuv
   - rapidjson
   - re2
+  - tomlplusplus
   - xxhash
   - yaml
   - zlib

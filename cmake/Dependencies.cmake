@@ -9,6 +9,8 @@ find_package(nlohmann_json 3.11 QUIET)
 sweepq_need("nlohmann/json 3.11" nlohmann_json_FOUND)
 find_path(RAPIDJSON_FOLDER rapidjson/reader.h)  # Its releases differ in their CMake files.
 sweepq_need(RapidJSON RAPIDJSON_FOLDER)
+find_path(TOML_FOLDER toml++/toml.h)  # Headers only, since Debian has no archive of it.
+sweepq_need(toml++ TOML_FOLDER)
 find_package(CLI11 QUIET)
 sweepq_need(CLI11 CLI11_FOUND)
 find_package(Boost 1.74 CONFIG QUIET)  # Headers only.
@@ -71,6 +73,10 @@ sweepq_stop_if_any_is_missing()
 
 add_library(deps::rapidjson INTERFACE IMPORTED)
 target_include_directories(deps::rapidjson INTERFACE ${RAPIDJSON_FOLDER})
+
+add_library(deps::toml INTERFACE IMPORTED)
+target_include_directories(deps::toml INTERFACE ${TOML_FOLDER})
+target_compile_definitions(deps::toml INTERFACE TOML_ENABLE_FORMATTERS=0)  # We only parse.
 
 # Only its headers. src/base/fmt_library.cpp compiles the rest.
 add_library(deps::fmt INTERFACE IMPORTED)

@@ -10,7 +10,8 @@ frameworks=$PWD/build/frameworks
 declare -A packages=(
   [apt:build]="g++ cmake ninja-build pkgconf ccache libcli11-dev libfmt-dev nlohmann-json3-dev
                rapidjson-dev libsqlite3-dev libutf8proc-dev libuv1-dev libre2-dev libxxhash-dev
-               libyaml-dev libboost-dev libeigen3-dev coinor-libclp-dev zlib1g-dev gfortran npm"
+               libyaml-dev libboost-dev libeigen3-dev coinor-libclp-dev zlib1g-dev gfortran npm
+               libtomlplusplus-dev"
   [apt:digits]="python3 python3-sklearn"
   [apt:unit]="libgtest-dev libgmock-dev"
   [apt:e2e]="python3-venv curl git iproute2 procps util-linux fish zsh"

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sweepq import _parcel, _worker
 from sweepq._binary import StrPath
 from sweepq._dispatcher import Call, Dispatcher
-from sweepq._submission import Submission, gather_resources
+from sweepq._submission import Submission, gather_resources, set_flags
 from sweepq._values import to_spec
 
 if TYPE_CHECKING:
@@ -40,8 +40,8 @@ class Executor(concurrent.futures.Executor):
     initializer: called with `initargs` before each call, in that call's process.
     python: the command that starts Python there. It must have this one's minor version.
     stream: print the calls' output while they run.
-    folder, environ, workspace, flags: as the current folder, further variables, `--workspace` and
-        further flags would be for `sweepq run`.
+    folder, environ, workspace, set, flags: as the current folder, further variables, `--workspace`,
+        `--set` and further flags would be for `sweepq run`.
     """
 
     def __init__(
@@ -55,6 +55,7 @@ class Executor(concurrent.futures.Executor):
         folder: StrPath | None = None,
         environ: Mapping[str, str] | None = None,
         workspace: StrPath | None = None,
+        set: Mapping[str, Any] | None = None,
         flags: Sequence[str] = (),
         **keys: Any,
     ) -> None:
@@ -74,7 +75,11 @@ class Executor(concurrent.futures.Executor):
             workspace,
             folder,
             environ=dict(environ or {}),
-            flags=[*flags, *([f"--jobs={max_workers}"] if max_workers else [])],
+            flags=[
+                *flags,
+                *set_flags(set or {}),
+                *([f"--jobs={max_workers}"] if max_workers else []),
+            ],
             keys=to_spec({**ours, **gather_resources(keys)}),
         )
         with _parcel.for_calls(submission, python):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import signal
 import subprocess
@@ -13,11 +14,12 @@ from typing import Any
 from sweepq import _values
 from sweepq._binary import StrPath
 from sweepq._results import Results, read_trials
-from sweepq._submission import Submission, gather_resources
+from sweepq._submission import Submission, gather_resources, set_flags
 
 # Readers of pipelines and of other tools' files know what to make of these, as flags.
 _FLAGS = (
     *("name", "target", "gpus", "maximize", "minimize", "search", "rows", "seeds"),
+    *("cpus", "memory", "time", "prune"),
     *("retries", "timeout", "priority", "max_failures"),
 )
 
@@ -34,6 +36,7 @@ def run(
     quiet: bool = False,
     python: str | Sequence[str] | None = None,
     workspace: StrPath | None = None,
+    set: Mapping[str, Any] | None = None,
     flags: Sequence[str] = (),
     **keys: Any,
 ) -> Results:
@@ -44,11 +47,12 @@ def run(
     among them. Bad input raises Error. A failed trial raises nothing: see `Results.ok`.
 
     trials, jobs, force, on_change, detach, workspace: as the flags of `sweepq run`.
+    set: keys by their dotted paths, as for `--set`, such as {"target.partition": "gpu"}.
     flags: any others.
     quiet: print warnings only.
     python: for a function, the command that starts Python on the target.
     """
-    submission = Submission("sweepq.run()", workspace, flags=list(flags))
+    submission = Submission("sweepq.run()", workspace, flags=[*flags, *set_flags(set or {})])
     given = {"--trials": trials, "--jobs": jobs, "--on-change": on_change}
     submission.flags += [f"{flag}={value}" for flag, value in given.items() if value is not None]
     submission.flags += ["--force"] * force + ["--detach"] * detach
@@ -84,7 +88,10 @@ def _take_flags(keys: dict[str, Any]) -> list[str]:
     texts = {key: text for key, text in texts.items() if isinstance(text, str)}
     for key in texts:
         del keys[key]
-    return [f"--{key.replace('_', '-')}={text}" for key, text in texts.items()]
+    flags = [f"--{key.replace('_', '-')}={text}" for key, text in texts.items()]
+    if isinstance(keys.get("prune"), Mapping):
+        flags.append(f"--prune={json.dumps(_values.to_spec(keys.pop('prune')))}")
+    return flags + set_flags({"config": keys.pop("config")} if "config" in keys else {})
 
 
 def _read_keys(keys: Mapping[str, Any], values: _values.Values) -> dict[str, Any]:

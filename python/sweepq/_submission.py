@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any
 
 from sweepq._binary import StrPath
 from sweepq._client import Client, workspace_flags
+from sweepq._values import member_to_spec
 
 _RESOURCES = ("gpus", "gpu_memory", "gpu_types", "cpus", "memory", "nodes", "time", "pools")
 
@@ -19,6 +21,15 @@ def gather_resources(keys: Mapping[str, Any]) -> dict[str, Any]:
     if resources := {key: gathered.pop(key) for key in _RESOURCES if key in gathered}:
         gathered["resources"] = {**gathered.get("resources", {}), **resources}
     return gathered
+
+
+def set_flags(settings: Mapping[str, Any]) -> list[str]:
+    """`--set` reads YAML, of which JSON is a part."""
+    texts = {
+        key: json.dumps(member_to_spec(key, value), ensure_ascii=False)
+        for key, value in settings.items()
+    }
+    return [f"--set={key}={text}" for key, text in texts.items()]
 
 
 @dataclass

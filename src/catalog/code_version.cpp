@@ -40,7 +40,9 @@ std::vector<Path> spec_files_of(const Definition& definition, const Workspace& w
     files.push_back((workspace.project() / definition.file).lexically_normal());
   }
   for (const auto& [name, text] : definition.attachments) {
-    files.push_back((workspace.project() / definition.folder / name).lexically_normal());
+    if (!definition.config_hashes.contains(name)) {
+      files.push_back((workspace.project() / definition.folder / name).lexically_normal());
+    }
   }
   return files;
 }

@@ -66,6 +66,9 @@ void add_experiment_flags(CLI::App& verb, RunOptions& run) {
   add_reading_flags(verb, run);
   add_text(verb, "--name", "NAME", spec.name, "The experiment's name");
   add_text(verb, "--gpus", "N", spec.gpus, "For each trial; 0.5 shares one");
+  add_text(verb, "--cpus", "N", spec.cpus, "Cores for each trial");
+  add_text(verb, "--memory", "SIZE", spec.memory, "For each trial, such as 8GB");
+  add_text(verb, "--time", "TIME", spec.time, "The length of one allocation, such as 4h");
   add_text(verb, "-j,--jobs,--max-jobs", "N", spec.jobs, "Run N at once, whatever the core count");
   add_text(verb, "--target", "NAME,...", spec.target,
            "Where to run, in order of preference (default: local)");
@@ -75,9 +78,12 @@ void add_experiment_flags(CLI::App& verb, RunOptions& run) {
            "Rank by this, highest first; max(NAME) is its best");
   add_text(verb, "--minimize", "METRIC", spec.minimize,
            "Rank by this, lowest first; min(NAME) is its best");
+  add_text(verb, "--prune", "METHOD", spec.prune, "Stop poor trials early, as by median or asha");
   add_text(verb, "--retries", "N", spec.retries, "Failed attempts to repeat");
   add_text(verb, "--timeout", "TIME", spec.timeout, "Fail an attempt after this long, such as 20m");
   add_text(verb, "--max-failures", "N", spec.max_failures, "Stop launching after N failed trials");
+  add_repeated(verb, "--set", "KEY=VALUE", spec.settings,
+               "Any other key, such as grace=2m or target.partition=gpu");
   add_format_flags(verb, run.foreign, /*shape_jobs=*/false);
   verb.add_flag("--force", run.force, "Run finished trials again, from empty folders");
   add_text(verb, "--on-change", "rerun|keep", run.on_change,

@@ -90,6 +90,7 @@ definitions:
       name: {<<: *text, description: The experiment's name}
       command: {type: [string, array], description: "A string, run by bash, or a list, run directly"}
       template: {<<: *text, description: "An sbatch script, in place of a command"}
+      config: {<<: *text, description: "A YAML, JSON or TOML file. {config} is a copy with the trial's values in it"}
       params: {$ref: "#/definitions/params"}
       rows:
         description: A CSV file with a point in each row

@@ -8,6 +8,8 @@
 #include "base/child.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "spec/base_config/base_config.h"
+#include "spec/notebook.h"
 #include "spec/parcel.h"
 #include "spec/renderer.h"
 #include "stand_ins/stand_ins.h"
@@ -103,6 +105,10 @@ class CodeFinder::Search {
       found_.hashes.erase(name_of(output));
       found_.stamps.erase(output);
     }
+    // Trials get the base config as it was at the `run`, whatever has become of the file since.
+    if (const auto& config = finder_.step_->recipe.config) {
+      found_.hashes[name_of(tidied(finder_.bindings_.folder / config->file()))] = config->hash();
+    }
     return std::move(found_);
   }
 
@@ -131,7 +137,9 @@ class CodeFinder::Search {
     for (const std::string& lines : prelude.setup) {
       read_shell(lines, variables_, command_);
     }
-    read_words(renderer.command(recipe.command), variables_, command_);
+    const Words words = renderer.command(recipe.command);
+    read_words(words, variables_, command_);
+    read_what_gets_the_values(recipe, words);
     if (prelude.venv) {
       put_first_in_path(*prelude.venv / "bin");
     }
@@ -164,6 +172,17 @@ class CodeFinder::Search {
                             .variables = variables_});
     for (const Path& folder : finder_.editable_installs(python.value_or("/"))) {
       import_folders_.insert(folder);
+    }
+  }
+
+  /// A base config names classes and files. A notebook is code even if it is named like an output.
+  void read_what_gets_the_values(const Recipe& recipe, const Words& words) {
+    if (recipe.config) {
+      read_config(recipe.config->text(), command_);
+    }
+    const auto notebook = std::ranges::find_if(words, is_notebook_name);
+    if (recipe.arguments.styles.contains("papermill") && notebook != words.end()) {
+      command_.scripts.insert(*notebook);
     }
   }
 
@@ -534,6 +553,11 @@ const CodeFinder::File& CodeFinder::read(const Path& path, const Variables& vari
   if (path.extension() == ".py" || RE2::PartialMatch(text, python_line)) {
     file.language = Language::python;
     read_python(text, file.mentions);
+  } else if (is_notebook_name(path.native())) {
+    file.language = Language::python;
+    for (const CodeCell& cell : read_notebook(path).value_or(Notebook{}).cells) {
+      read_python(cell.source, file.mentions);
+    }
   } else if (is_config_name(path.native())) {
     file.language = Language::config;
     read_config(text, file.mentions);

@@ -5,14 +5,13 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/file_hash.h"
 #include "base/files.h"
 #include "base/variables.h"
 #include "model/rows.h"
 
 namespace sweepq {
 
-/// Empty if there is no such file, or it cannot be read.
-std::string hash_of_file(const Path& file);
 std::string hash_of_variable(const Variables& variables, const std::string& name);
 
 /// Tells whether a file may have changed, without reading it. All zero if there is none.

@@ -7,6 +7,7 @@
 #include "import/autoexperiment/config.h"
 #include "import/azure/pipeline.h"
 #include "import/jaynes/modes.h"
+#include "import/notebook/papermill.h"
 #include "import/translation.h"
 #include "import/wandb/sweep.h"
 
@@ -14,7 +15,8 @@ namespace sweepq {
 namespace {
 
 constexpr std::array all_formats{&wandb::file_format, &autoexperiment::file_format,
-                                 &azure::file_format, &jaynes::file_format};
+                                 &azure::file_format, &papermill::file_format,
+                                 &jaynes::file_format};
 
 template <class Test>
 const FileFormat* first_format(const Test& test) {

@@ -95,6 +95,12 @@ Outcome Execution::run_once(int log, const Hooks& hooks) {
 }
 
 bool Execution::prepare(const Hooks& hooks) {
+  for (const auto& [path, text] : request_.files) {
+    if (read_if_exists(path) != text) {
+      make_folder_and_parent(Path(path).parent_path());
+      replace_file(path, text);
+    }
+  }
   const StagingHooks staging{.pause = [this](Duration time) { return !interruptions_.wait(time); },
                              .tell = hooks.tell,
                              .warn = hooks.warn};

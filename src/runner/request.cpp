@@ -24,8 +24,8 @@ SWEEPQ_JSON_FIELDS(Mount, source, to, read_only, archive, upload)
 SWEEPQ_SPARSE_JSON_FIELDS(AttemptRequest, workspace, attempt, placement, requeues, claims_gpus,
                           command, argv, workdir, environment_file, variables, isolate, sweep,
                           parents, follows_other_steps, is_remote, has_several_nodes,
-                          is_read_elsewhere, hides_slurm_tasks, may_call_srun, stage, container,
-                          mounts, done_when, timeout, stall, time_limit, signal, grace,
+                          is_read_elsewhere, hides_slurm_tasks, may_call_srun, files, stage,
+                          container, mounts, done_when, timeout, stall, time_limit, signal, grace,
                           ends_with_its_input, umask, checkpoint_glob)
 SWEEPQ_JSON_NAMES(Report::Kind, report_kinds)
 SWEEPQ_SPARSE_JSON_FIELDS(Report, kind, outcome, message, error)

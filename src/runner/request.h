@@ -62,6 +62,8 @@ struct AttemptRequest {
   /// It runs in a Slurm job of ours, and its command or a script of the project has an `srun`.
   bool may_call_srun = false;
 
+  /// Written before the command starts: each path, with its text.
+  std::vector<std::pair<std::string, std::string>> files;
   std::vector<CopyRequest> stage;
   std::optional<Container> container;
   std::vector<Mount> mounts;

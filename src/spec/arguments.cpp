@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "spec/literal.h"
 #include "spec/messages.h"
 
 namespace sweepq {
@@ -89,6 +90,10 @@ bool is_ordinary(const Value& value) {
 
 }  // namespace
 
+bool is_args_style(std::string_view format) {
+  return format == "equals" || format == "hydra" || format == "papermill";
+}
+
 Words verbatim_words(const Param& param, std::string_view style) {
   const Value& value = param.value;
   if (!style.empty()) {
@@ -121,6 +126,9 @@ std::string without_exponent_if_negative(const std::string& word) {
 
 Words Arguments::words_for(const Param& param, std::string_view style) const {
   const auto& [name, value] = param;
+  if (style == "papermill") {
+    return {"-y", name + ": " + to_literal(value, Syntax::yaml, {}, quoted_texts).value()};
+  }
   if (parser.is_hydra && style.empty() && !is_listed(name, "config-name config-path config-dir")) {
     style = "hydra";
   }
@@ -143,6 +151,9 @@ Words Arguments::words_for(const Param& param, std::string_view style) const {
   if (style == "equals") {
     const bool is_list = value.kind == Value::Kind::list;
     return {"--" + name + "=" + (is_list ? in_brackets(value, as_yaml_item) : value.text)};
+  }
+  if (parser.takes_lists_whole && value.kind == Value::Kind::list) {
+    return {"--" + name, in_brackets(value, as_yaml_item)};
   }
   Words words = verbatim_words(param, style);
   for (std::size_t i = 0; i < value.items.size(); ++i) {

@@ -18,13 +18,13 @@ struct Arguments {
   /// As in the `Definition`.
   bool is_verbatim = false;
   ScriptParser parser;
-  /// Those of the command's `{args}`: empty for the plain one, `equals` or `hydra`.
+  /// Those of the command's `{args}`: empty for the plain one, `equals`, `hydra` or `papermill`.
   Names styles;
   /// The parameters that it leaves out.
   Names left_out;
   /// Those that it passes although the command has them in longer words or other options.
   Names also_named;
-  /// Values such as "[a]" that were put in quotes to say that they are text.
+  /// Values such as "[a]" and "10" that were put in quotes to say that they are text.
   Names quoted_texts;
   SourcePosition where;
 
@@ -37,6 +37,9 @@ struct Arguments {
  private:
   Words unlike_options(Words words, const std::string& name) const;
 };
+
+/// Whether `{args}` can have this after its colon.
+bool is_args_style(std::string_view format);
 
 /// The words of a verbatim command, which take no account of how the program reads them.
 Words verbatim_words(const Param& param, std::string_view style);

@@ -3,13 +3,16 @@
 #include <system_error>
 
 #include "base/decode.h"
+#include "base/file_hash.h"
 #include "base/text.h"
+#include "spec/base_config/base_config.h"
 #include "spec/fields.h"
 #include "spec/flags.h"
 #include "spec/input_limits.h"
 #include "spec/messages.h"
 #include "spec/pipeline.h"
 #include "spec/read_space.h"
+#include "spec/set_flag.h"
 #include "spec/yaml.h"
 
 namespace sweepq {
@@ -88,6 +91,7 @@ void complete_definition(Definition& definition, const SpecFlags& flags, const P
   definition.only = flags.only;
   definition.ignores_cpu_count = flags.jobs.has_value();
   definition.implies_args = !flags.command.empty();
+  definition.target_overrides = target_overrides_in(flags.settings);
   apply_flags(definition.document, flags);
 
   const Node& document = definition.document;
@@ -98,6 +102,11 @@ void complete_definition(Definition& definition, const SpecFlags& flags, const P
     }
     if (const Node* script = setting(step, "template")) {
       attach(definition, *script, folder, most_script_bytes);
+    }
+    if (const Node* config = setting(step, "config")) {
+      syntax_of_config(*config);
+      definition.config_hashes[config->text] = hash_of_file(folder / config->text);
+      attach(definition, *config, folder, most_config_bytes);
     }
   }
 }

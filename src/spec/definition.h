@@ -20,12 +20,13 @@ class JobList;
 /// The flags of `run` and `plan` that describe work, as typed.
 struct SpecFlags {
   std::optional<Path> file;
-  std::vector<std::string> command;  // The words after `--`.
-  std::vector<std::string> params;   // Each `-p name=...`.
-  std::vector<std::string> metrics;  // Each `--metric name` or `--metric name=regex`.
-  std::vector<std::string> only;     // Each `--only name=a,b`.
-  std::optional<std::string> rows, name, gpus, jobs, target, maximize, minimize, search, trials,
-      retries, timeout, priority, seeds, max_failures;
+  std::vector<std::string> command;   // The words after `--`.
+  std::vector<std::string> params;    // Each `-p name=...`.
+  std::vector<std::string> metrics;   // Each `--metric name` or `--metric name=regex`.
+  std::vector<std::string> only;      // Each `--only name=a,b`.
+  std::vector<std::string> settings;  // Each `--set key=value`.
+  std::optional<std::string> rows, name, gpus, cpus, memory, time, jobs, target, maximize, minimize,
+      search, trials, prune, retries, timeout, priority, seeds, max_failures;
 };
 
 /// An experiment as it was asked for: the file with the flags laid over it, and the other files
@@ -33,8 +34,10 @@ struct SpecFlags {
 /// only format that has to stay readable. Reading it again needs no file.
 struct Definition {
   Node document;
-  /// The text of the CSV and template files, by the name that the document gives them.
+  /// The text of the CSV, template and config files, by the name that the document gives them.
   std::map<std::string, std::string> attachments;
+  /// The config files among those count as code, so their hashes are kept too.
+  std::map<std::string, std::string> config_hashes;
   /// The spec file's path from the project folder. Empty for a run given by flags alone.
   std::string file;
   /// Where relative paths start, from the project folder: the file's folder, else the current one.
@@ -50,6 +53,8 @@ struct Definition {
   ScriptParser parser;
   /// The target's settings, but for the local one's limits. Trial ids do not cover these.
   Node target_defaults;
+  /// What `--set` gives under `target` and `targets`. It goes into those settings on submission.
+  Node target_overrides;
   /// The document's `deadline`, as the submitter's clock and time zone had it.
   std::optional<TimePoint> deadline;
   /// If `target` is a list: the settings of those after the first, by name.

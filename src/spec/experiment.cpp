@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "spec/base_config/base_config.h"
 #include "spec/experiment_name.h"
 #include "spec/fields.h"
 #include "spec/identity.h"
@@ -47,7 +48,8 @@ void check_step_keys(const Node& document) {
               "prune",        "progress",    "steps",        "needs",          "inputs",
               "reuse",        "for_each",    "pip_packages", "conda_packages", "python_version",
               "stand_ins",    "preemptible", "deadline",     "team",           "speed_depends_on",
-              "container",    "mounts",      "notify",       "isolate",        "on_change"});
+              "container",    "mounts",      "notify",       "isolate",        "on_change",
+              "config"});
 }
 
 int signal_of(const Node& node) {
@@ -199,7 +201,9 @@ Step read_step(const Node& document, const Definition& definition, const TargetT
   if (!step.space.seeds.empty()) {
     step.seeds = static_cast<int>(step.space.seeds.size());
   }
-  if (definition.implies_args) {
+  if (setting(document, "config") != nullptr) {
+    step.recipe.config = std::make_shared<const BaseConfig>(definition, step.space, warnings);
+  } else if (definition.implies_args) {
     add_implied_args(step, document);
   }
   step.links = read_links(step, definition);

@@ -11,6 +11,7 @@
 #include "spec/fields.h"
 #include "spec/messages.h"
 #include "spec/pipeline.h"
+#include "spec/set_flag.h"
 #include "spec/target_list.h"
 
 namespace sweepq {
@@ -216,6 +217,34 @@ void apply_search(Node& step, const SpecFlags& flags) {
   set_from_flag(search, "trials", flags.trials, "--trials");
 }
 
+void apply_resources(Node& step, const SpecFlags& flags) {
+  const auto apply = [&step](const std::string& key, const std::optional<std::string>& text) {
+    if (text) {
+      set_from_flag(section(step, "resources", {"--" + key}), key, text, "--" + key);
+    }
+  };
+  apply("gpus", flags.gpus);
+  apply("cpus", flags.cpus);
+  apply("memory", flags.memory);
+  apply("time", flags.time);
+}
+
+/// The file's other keys belong to its own method, but any method can use its `step`.
+void apply_prune(Node& step, Node rule) {
+  const Node* old = setting(step, "prune");
+  if (old != nullptr && old->is_map() && rule.is_scalar()) {
+    if (const Node* method = setting(*old, "method");
+        method != nullptr && method->text == rule.text) {
+      return;
+    }
+    rule = map_node("method", rule);
+    if (const Node* counter = setting(*old, "step")) {
+      rule.set("step", *counter);
+    }
+  }
+  step.set("prune", std::move(rule));
+}
+
 }  // namespace
 
 void check_flag_text(std::string_view text, const std::string& flag) {
@@ -261,8 +290,9 @@ void apply_flags_to_step(Node& step, const SpecFlags& flags) {
     step.erase("maximize");
     step.erase("minimize");
   }
-  if (flags.gpus) {
-    set_from_flag(section(step, "resources", {"--gpus"}), "gpus", flags.gpus, "--gpus");
+  apply_resources(step, flags);
+  if (flags.prune) {
+    apply_prune(step, parse_flag_value(*flags.prune, {"--prune"}));
   }
   if (flags.search || flags.trials) {
     apply_search(step, flags);
@@ -285,6 +315,11 @@ void apply_flags_to_step(Node& step, const SpecFlags& flags) {
   set_from_flag(step, "priority", flags.priority, "--priority");
   set_from_flag(step, "seeds", flags.seeds, "--seeds");
   set_from_flag(step, "max_failures", flags.max_failures, "--max-failures");
+  for (const std::string& flag : flags.settings) {
+    if (!is_target_setting(flag)) {
+      apply_setting(step, flag);
+    }
+  }
 }
 
 }  // namespace sweepq

@@ -159,6 +159,9 @@ void identify(Step& step, const Node& document, const Path& folder) {
     std::ranges::transform(items_of(*omit_args), std::back_inserter(names), &Node::text);
     facts.add_in_any_order("omit_args", std::move(names));
   }
+  if (const Node* config = setting(document, "config")) {
+    facts.add("config", {from_project(folder, config->text)});
+  }
   if (const Node* version = setting(document, "version")) {
     facts.add("version", {text_of(*version)});
   }

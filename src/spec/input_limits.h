@@ -10,6 +10,7 @@ namespace sweepq {
 inline constexpr std::size_t most_yaml_bytes = 8 << 20;
 inline constexpr std::size_t most_csv_bytes = 64 << 20;
 inline constexpr std::size_t most_script_bytes = 4 << 20;
+inline constexpr std::size_t most_config_bytes = 1 << 20;
 
 /// Of YAML collections, of substitutions in a shell command, and of expressions that wait for one
 /// another.

@@ -1,5 +1,6 @@
 #include "spec/invocation.h"
 
+#include "spec/base_config/base_config.h"
 #include "spec/envvar.h"
 #include "spec/job_list.h"
 #include "spec/messages.h"
@@ -151,6 +152,9 @@ void check_trial(const Step& step, const Params& params) {
     if (find_value(params, name) == nullptr) {
       throw MissingValue(where, name);
     }
+  }
+  if (step.recipe.config) {
+    step.recipe.config->fill(params, step.recipe.arguments.quoted_texts);
   }
   if (step.is_choosy) {
     dry_run(step, params);

@@ -8,6 +8,7 @@
 #include "spec/flags.h"
 #include "spec/links.h"
 #include "spec/messages.h"
+#include "spec/set_flag.h"
 
 namespace sweepq {
 namespace {
@@ -108,10 +109,37 @@ void route_settings(const SpecFlags& flags, const Node& steps, std::vector<SpecF
   };
   route(&SpecFlags::maximize, "--maximize", {"maximize", "minimize"});
   route(&SpecFlags::minimize, "--minimize", {"minimize", "maximize"});
+  route(&SpecFlags::prune, "--prune", {"maximize", "minimize"});
   route(&SpecFlags::search, "--search", {"search"});
   route(&SpecFlags::trials, "--trials", {"search"});
   route(&SpecFlags::seeds, "--seeds", {"seeds"});
   route(&SpecFlags::rows, "--rows", {"rows"});
+}
+
+/// `--set steps.train.retries=2` is for that step, and `--set retries=2` for all.
+void route_set_flag(std::string_view flag, const Node& steps, std::vector<SpecFlags>& routed,
+                    SpecFlags& of_whole) {
+  constexpr std::string_view prefix = "steps.";
+  if (!flag.starts_with(prefix)) {
+    const bool is_for_whole = belongs_to_whole(top_key_of_setting(flag));
+    for (SpecFlags& flags : is_for_whole ? std::span(&of_whole, 1) : std::span(routed)) {
+      flags.settings.emplace_back(flag);
+    }
+    return;
+  }
+  flag.remove_prefix(prefix.size());
+  std::vector<std::string_view> names;
+  for (const Node& step : steps.children) {
+    names.push_back(step.key);
+  }
+  const Node name = Node::scalar(std::string(top_key_of_setting(flag)), {"--set"});
+  const std::size_t place = place_of(name, names, "step");
+  flag.remove_prefix(name.text.size());
+  if (!flag.starts_with('.') || is_target_setting(flag.substr(1))) {
+    throw Error(name.where, "this names no key of the step " + in_quotes(name.text),
+                "write steps." + name.text + ".KEY=VALUE, or for a target, targets.NAME.KEY=VALUE");
+  }
+  routed[place].settings.emplace_back(flag.substr(1));
 }
 
 /// The step that a step's `for_each` names, or empty.
@@ -226,6 +254,9 @@ void apply_flags_to_steps(Node& pipeline, const SpecFlags& flags) {
   Node& steps = *pipeline.find("steps");
   std::vector<SpecFlags> routed(steps.children.size(), {.metrics = flags.metrics,
                                                         .gpus = flags.gpus,
+                                                        .cpus = flags.cpus,
+                                                        .memory = flags.memory,
+                                                        .time = flags.time,
                                                         .jobs = flags.jobs,
                                                         .target = flags.target,
                                                         .retries = flags.retries,
@@ -235,10 +266,14 @@ void apply_flags_to_steps(Node& pipeline, const SpecFlags& flags) {
     route_param(flag, steps, routed);
   }
   route_settings(flags, steps, routed);
+  SpecFlags of_whole{.name = flags.name, .priority = flags.priority};
+  for (const std::string& flag : flags.settings) {
+    route_set_flag(flag, steps, routed, of_whole);
+  }
   for (std::size_t place = 0; place < routed.size(); ++place) {
     apply_flags_to_step(steps.children[place], routed[place]);
   }
-  apply_flags_to_step(pipeline, {.name = flags.name, .priority = flags.priority});
+  apply_flags_to_step(pipeline, of_whole);
 }
 
 std::vector<Definition> split_into_steps(Definition definition) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -17,6 +18,8 @@
 #include "spec/template.h"
 
 namespace sweepq {
+
+class BaseConfig;
 
 struct StageTemplate {
   Template from;
@@ -45,6 +48,8 @@ struct Recipe {
   std::optional<ContainerSpec> container;
   /// The target's, the container's and then the step's.
   std::vector<MountSpec> mounts;
+  /// Null without `config`.
+  std::shared_ptr<const BaseConfig> config;
   std::optional<Template> workdir;
   std::optional<Template> checkpoint;
   std::vector<StageTemplate> stage;

@@ -21,6 +21,8 @@ struct ScriptParser {
   bool is_hand_written = false;
   /// It takes `name=value`, and no `--name`.
   bool is_hydra = false;
+  /// It takes a list as one word, `[a,b]`, as jsonargparse does.
+  bool takes_lists_whole = false;
 
   bool operator==(const ScriptParser&) const = default;
 };

@@ -57,7 +57,7 @@ void read_template(const Definition& definition, Step& step, std::vector<std::st
   require_plain_slurm(step, file.where);
   for (const std::string_view key :
        {"setup", "venv", "conda", "stage", "pip_packages", "conda_packages", "python_version",
-        "stand_ins", "container", "mounts", "isolate"}) {
+        "stand_ins", "container", "mounts", "isolate", "config"}) {
     if (const Node* node = setting(document, key)) {
       throw Error(node->where, in_quotes(key) + " cannot be honoured with a template",
                   "do it in the template's own lines, or use a `command`");

@@ -75,9 +75,13 @@ Node read_node(const Json& json, const std::string& outer_source) {
 }
 
 Json write_parser(const ScriptParser& parser) {
-  return {{"booleans", parser.booleans},     {"not_taken", parser.not_taken},
-          {"also_taken", parser.also_taken}, {"is_argparse", parser.is_argparse},
-          {"is_hydra", parser.is_hydra},     {"is_hand_written", parser.is_hand_written}};
+  return {{"booleans", parser.booleans},
+          {"not_taken", parser.not_taken},
+          {"also_taken", parser.also_taken},
+          {"is_argparse", parser.is_argparse},
+          {"is_hydra", parser.is_hydra},
+          {"is_hand_written", parser.is_hand_written},
+          {"takes_lists_whole", parser.takes_lists_whole}};
 }
 
 ScriptParser read_parser(const Json& json) {
@@ -88,6 +92,7 @@ ScriptParser read_parser(const Json& json) {
   read_field(json, "is_hydra", parser.is_hydra);
   read_field(json, "is_argparse", parser.is_argparse);
   read_field(json, "is_hand_written", parser.is_hand_written);
+  read_field(json, "takes_lists_whole", parser.takes_lists_whole);
   return parser;
 }
 
@@ -113,6 +118,7 @@ Definition read_definition(const Json& header, std::string_view attached) {
     definition.parser = read_parser(header.at("parser"));
   }
   read_field(header, "deadline", definition.deadline);
+  read_field(header, "config_hashes", definition.config_hashes);
   read_field(header, "reruns", definition.reruns);
   for (const auto& attachment : header.at("attachment_sizes").items()) {
     const auto size = attachment.value().get<std::size_t>();
@@ -168,6 +174,9 @@ std::string encode_definition(const Definition& definition) {
   header["document"] = write_node(definition.document, "");
   if (definition.has_other_targets) {
     header["further_targets"] = write_node(definition.further_targets, "");
+  }
+  if (!definition.config_hashes.empty()) {
+    header["config_hashes"] = definition.config_hashes;
   }
   if (!definition.reruns.empty()) {
     header["reruns"] = definition.reruns;

@@ -7,6 +7,7 @@
 
 #include "base/characters.h"
 #include "base/text.h"
+#include "spec/arguments.h"
 #include "spec/messages.h"
 #include "spec/notation.h"
 #include "spec/value_format.h"
@@ -24,8 +25,7 @@ bool continues_name(char c) {
 }
 
 bool is_format(std::string_view format) {
-  return format == "raw" || format == "equals" || format == "hydra" || is_notation(format) ||
-         is_value_format(format);
+  return format == "raw" || is_args_style(format) || is_notation(format) || is_value_format(format);
 }
 
 /// What the braces at the start of `text` hold, if it has the shape of a placeholder.

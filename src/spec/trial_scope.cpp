@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "spec/base_config/base_config.h"
 #include "spec/links.h"
 #include "spec/messages.h"
 #include "spec/parcel.h"
@@ -131,6 +132,8 @@ std::string TrialScope::text_of(BuiltIn built_in) const {
     case BuiltIn::parcels:
       return bindings_.frozen_folder ? parcels_in_snapshot(*bindings_.frozen_folder)
                                      : parcels_in_workspace(bindings_.workspace);
+    case BuiltIn::config:
+      return step_.recipe.config->copy_in(bindings_.trial_dir);
     case BuiltIn::args:
       break;
   }

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include <fmt/format.h>
+
 #include "base/text.h"
+#include "spec/base_config/base_config.h"
 #include "spec/built_ins.h"
 #include "spec/fields.h"
 #include "spec/links.h"
@@ -47,10 +50,10 @@ Error unknown_placeholder(const Placeholder& placeholder, const Space& space,
 }
 
 void check_format(const Placeholder& placeholder, const SourcePosition& where) {
-  const bool is_style = placeholder.format == "equals" || placeholder.format == "hydra";
+  const bool is_style = is_args_style(placeholder.format);
   if (placeholder.name == "args" && !is_style && !placeholder.format.empty()) {
     throw Error(where, "unknown style in " + to_string(placeholder),
-                "use {args}, {args:equals} or {args:hydra}");
+                "use {args}, {args:equals}, {args:hydra} or {args:papermill}");
   }
   if (placeholder.name != "args" && is_style) {
     throw Error(where, "only {args} has the style " + in_quotes(placeholder.format),
@@ -63,6 +66,10 @@ void require_source(const std::string& name, const Step& step, const SourcePosit
   if (name == "checkpoint" && !step.recipe.checkpoint) {
     throw Error(where, "{checkpoint} has nothing to match",
                 "add a pattern, such as `checkpoint: \"*.pt\"`");
+  }
+  if (name == "config" && !step.recipe.config) {
+    throw Error(where, "{config} has no file to be a copy of",
+                "add one, such as `config: base.yaml` or --set config=base.yaml");
   }
   if (name == "progress" && !step.progress) {
     throw Error(where, "{progress} has no metric to go by", "add one, such as `progress: epoch`");
@@ -121,7 +128,8 @@ Uses uses_for(const Command& command, const Arguments& arguments) {
 }
 
 void add_quoted_texts(const Node& node, Names& texts) {
-  if (node.quoted && node.text.find_first_of("[{'\"") == 0) {
+  // What comes from Python has no line, and has quotes around its numbers too.
+  if (node.quoted && (node.where.line > 0 || node.text.find_first_of("[{'\"") == 0)) {
     texts.insert(node.text);
   }
   for (const Node& child : node.children) {
@@ -132,7 +140,8 @@ void add_quoted_texts(const Node& node, Names& texts) {
 /// Those that `{args}` leaves out, whatever the command does with them.
 Names names_kept_from_args(const Step& step, const Node& document) {
   const std::vector<std::string>& not_taken = step.recipe.arguments.parser.not_taken;
-  Names names(not_taken.begin(), not_taken.end());
+  Names names = step.recipe.config ? step.recipe.config->written() : Names{};
+  names.insert(not_taken.begin(), not_taken.end());
   for (const Parameter* parameter : all_parameters(step.space.params)) {
     if (std::holds_alternative<Cases>(parameter->domain)) {
       names.insert(step.space.names[parameter->slot]);
@@ -247,10 +256,46 @@ void check_axes_are_used(const Step& step, const Names& used) {
   }
 }
 
+void require_config_to_be_passed(const Step& step) {
+  const SourcePosition& where = step.recipe.config->where();
+  if (step.space.slot_of("config")) {
+    throw Error(where, "a parameter called 'config' would hide {config}", "rename the parameter");
+  }
+  if (std::ranges::none_of(step.recipe.templates(), [](const Template* text) {
+        return std::ranges::count(text->placeholders, "config", &Placeholder::name) > 0;
+      })) {
+    throw Error(where, "nothing tells the script of the trial's copy of this file",
+                "put {config} where the script takes it, as in " +
+                    line_with(step.recipe.command, "--config {config}"));
+  }
+}
+
+/// A parameter that is no key of the config must have another use. `{args}` counts as one, unless
+/// the name looks like a mistyped key.
+void check_keys_of_config(const Step& step, const Node& document, const Names& used) {
+  const BaseConfig& config = *step.recipe.config;
+  Names named = names_kept_from_args(step, document);
+  std::ranges::copy(mentioned_names(step, document), std::inserter(named, named.end()));
+  for (const std::string& name : step.space.names) {
+    const bool is_dotted = name.find('.') != std::string::npos;
+    if (named.contains(name) || (used.contains(name) && !(is_dotted && used.contains("args")))) {
+      continue;
+    }
+    const std::optional<std::string> similar = config.nearest_key(name);
+    if (similar || !used.contains(name)) {
+      throw Error(config.where(), fmt::format("{} has no key {}", config.file(), in_quotes(name)),
+                  fmt::format("{} add it to that file, or put {{{}}} in the command",
+                              similar ? "did you mean " + in_quotes(*similar) + "? If not,"
+                                      : "correct the parameter's name,",
+                              name));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> mentioned_names(const Step& step, const Node& document) {
-  Names names;
+  Names names = step.recipe.config ? step.recipe.config->written() : Names{};
   for (const Template* text : templates_of(step)) {
     for (const Placeholder& placeholder : text->placeholders) {
       names.insert(placeholder.name);
@@ -325,6 +370,10 @@ void bind_names(Step& step, const Node& document, std::vector<std::string>& warn
   complete_arguments(step, document);
 
   const Names used = used_names(step, document);
+  if (step.recipe.config) {
+    require_config_to_be_passed(step);
+    check_keys_of_config(step, document, used);
+  }
   check_axes_are_used(step, used);
   if (step.space.seeds.size() > 1 && !used.contains("seed")) {
     warnings.push_back(warning(document.find("seeds")->where, "nothing passes the seed on",

@@ -10,7 +10,8 @@
 
 namespace sweepq {
 
-/// Every name in the step's placeholders, resources and `omit_args`.
+/// Every name in the step's placeholders, resources and `omit_args`, and those that go into its
+/// config.
 std::vector<std::string> mentioned_names(const Step& step, const Node& document);
 
 /// Those of them that stand nowhere but in words of the command such as `runs/{lr}`.

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <new>
 #include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
-#include <yaml.h>
 
 #include "base/decode.h"
 #include "base/text.h"
@@ -16,131 +14,15 @@
 #include "spec/fields.h"
 #include "spec/input_limits.h"
 #include "spec/messages.h"
+#include "spec/yaml_events.h"
 
 namespace sweepq {
 namespace {
 
-constexpr std::string_view no_break_space = "\u00A0";
-
-/// What we need of a libyaml event.
-struct Event {
-  yaml_event_type_t type = YAML_NO_EVENT;
-  int line = 0;
-  /// Counted in characters from the start of the text.
-  std::size_t start = 0;
-  std::size_t end = 0;
-  std::string anchor;
-  std::string tag;
-  std::string text;
-  bool quoted = false;
-};
-
-std::string to_text(const yaml_char_t* text) {
-  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
-}
-
-// NOLINTBEGIN(*-union-access): libyaml's events are tagged unions.
-Event copy_event(const yaml_event_t& raw) {
-  Event event{.type = raw.type,
-              .line = static_cast<int>(raw.start_mark.line) + 1,
-              .start = raw.start_mark.index,
-              .end = raw.end_mark.index};
-  if (raw.type == YAML_ALIAS_EVENT) {
-    event.anchor = to_text(raw.data.alias.anchor);
-  } else if (raw.type == YAML_SCALAR_EVENT) {
-    event.anchor = to_text(raw.data.scalar.anchor);
-    event.tag = to_text(raw.data.scalar.tag);
-    event.text.assign(raw.data.scalar.value, raw.data.scalar.value + raw.data.scalar.length);
-    event.quoted = raw.data.scalar.style != YAML_PLAIN_SCALAR_STYLE || event.tag == YAML_STR_TAG;
-  } else if (raw.type == YAML_SEQUENCE_START_EVENT) {
-    event.anchor = to_text(raw.data.sequence_start.anchor);
-    event.tag = to_text(raw.data.sequence_start.tag);
-  } else if (raw.type == YAML_MAPPING_START_EVENT) {
-    event.anchor = to_text(raw.data.mapping_start.anchor);
-    event.tag = to_text(raw.data.mapping_start.tag);
-  }
-  return event;
-}
-// NOLINTEND(*-union-access)
-
-std::string_view line_of(std::string_view text, std::size_t index) {
-  for (; index > 0 && !text.empty(); --index) {
-    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
-  }
-  return text.substr(0, text.find('\n'));
-}
-
-std::string_view advice_for(std::string_view problem, std::string_view text, std::size_t index) {
-  const std::string_view line = line_of(text, index);
-  const auto mentions = [problem](std::string_view part) {
-    return problem.find(part) != std::string_view::npos;
-  };
-  const std::string_view indent = line.substr(0, line.find_first_not_of(" \t"));
-  if (indent.find('\t') != std::string_view::npos) {
-    return "indent with spaces, not tabs";
-  }
-  if (text.find(no_break_space) != std::string_view::npos) {
-    return "if the file's no-break spaces are not in text, replace them with ordinary ones";
-  }
-  if (mentions("escape") || mentions("hexdecimal")) {
-    return "use single quotes around text that holds backslashes";
-  }
-  if (mentions("end of stream")) {
-    return "close the quotes";
-  }
-  return "check the indentation and brackets, and put quotes around text that holds braces or `: `";
-}
-
-class EventReader {
- public:
-  EventReader(std::string_view text, std::string source) : text_(text), source_(std::move(source)) {
-    if (yaml_parser_initialize(&parser_) == 0) {
-      throw std::bad_alloc();
-    }
-    const char* bytes = text.empty() ? "" : text.data();
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(bytes),
-                                 text.size());
-  }
-  EventReader(const EventReader&) = delete;
-  EventReader& operator=(const EventReader&) = delete;
-  ~EventReader() { yaml_parser_delete(&parser_); }
-
-  Event next() {
-    yaml_event_t raw{};
-    if (yaml_parser_parse(&parser_, &raw) == 0) {
-      throw syntax_error();
-    }
-    Event event = copy_event(raw);
-    yaml_event_delete(&raw);
-    return event;
-  }
-
-  SourcePosition where(const Event& event) const { return {source_, event.line}; }
-
- private:
-  Error syntax_error() const {
-    std::string problem = parser_.problem == nullptr ? "out of memory" : parser_.problem;
-    if (parser_.error == YAML_READER_ERROR) {
-      const auto line = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n') + 1;
-      return {{source_, static_cast<int>(line)}, "bad YAML: " + problem, "remove that character"};
-    }
-    const std::size_t line = parser_.problem_mark.line;
-    const std::string_view advice = advice_for(problem, text_, line);
-    if (parser_.context != nullptr && parser_.context_mark.line != line) {
-      problem += fmt::format(" {} from line {}", parser_.context, parser_.context_mark.line + 1);
-    }
-    return {{source_, static_cast<int>(line) + 1}, "bad YAML: " + problem, advice};
-  }
-
-  std::string_view text_;
-  std::string source_;
-  yaml_parser_t parser_{};
-};
-
 /// Notices `[0,1, 0,01]`, which YAML reads as four whole numbers.
 class DecimalCommaWatch {
  public:
-  void see(const Event& item, const SourcePosition& where) {
+  void see(const YamlEvent& item, const SourcePosition& where) {
     const bool is_digits = !item.quoted && !item.text.empty() &&
                            item.text.find_first_not_of("0123456789") == std::string::npos;
     const bool is_tight = item.start == previous_end_ + 1;
@@ -167,7 +49,7 @@ class DecimalCommaWatch {
 /// Notices `[1,000, 10,000]` and `[1,500, 2,500]`, which YAML reads as four numbers.
 class ThousandsWatch {
  public:
-  void see(const Event& item) {
+  void see(const YamlEvent& item) {
     const bool is_digits = !item.quoted && !item.text.empty() &&
                            item.text.find_first_not_of("0123456789") == std::string::npos;
     const bool is_tight = !numbers_.empty() && item.start == previous_end_ + 1;
@@ -223,7 +105,7 @@ class TreeBuilder {
   }
 
  private:
-  Node read_node(const Event& event, int depth) {
+  Node read_node(const YamlEvent& event, int depth) {
     const SourcePosition where = events_.where(event);
     if (event.type == YAML_ALIAS_EVENT) {
       const auto anchored = anchors_.find(event.anchor);
@@ -261,7 +143,8 @@ class TreeBuilder {
     list.kind = Node::Kind::list;
     DecimalCommaWatch watch;
     ThousandsWatch thousands;
-    for (Event item = events_.next(); item.type != YAML_SEQUENCE_END_EVENT; item = events_.next()) {
+    for (YamlEvent item = events_.next(); item.type != YAML_SEQUENCE_END_EVENT;
+         item = events_.next()) {
       if (habits_ == YamlHabits::ours) {
         watch.see(item, events_.where(item));
         thousands.see(item);
@@ -276,7 +159,8 @@ class TreeBuilder {
     std::map<std::string, int> lines;
     std::vector<bool> is_merged;
     std::vector<std::string> merged_keys;
-    for (Event next = events_.next(); next.type != YAML_MAPPING_END_EVENT; next = events_.next()) {
+    for (YamlEvent next = events_.next(); next.type != YAML_MAPPING_END_EVENT;
+         next = events_.next()) {
       const Node key = read_node(next, depth);
       check_key(key);
       Node member = read_node(events_.next(), depth);
@@ -359,7 +243,7 @@ class TreeBuilder {
     }
   }
 
-  bool has_own_tag(const Event& event) const {
+  bool has_own_tag(const YamlEvent& event) const {
     constexpr std::array<std::string_view, 8> understood{
         "",           YAML_STR_TAG, YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG, YAML_NULL_TAG,
         YAML_SEQ_TAG, YAML_MAP_TAG};
@@ -391,7 +275,7 @@ class TreeBuilder {
     }
   }
 
-  EventReader events_;
+  YamlEventReader events_;
   YamlHabits habits_;
   std::vector<std::string>* repeats_;
   std::map<std::string, Node> anchors_;

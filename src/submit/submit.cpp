@@ -10,6 +10,7 @@
 #include "forecast/policy_checks.h"
 #include "spec/pipeline.h"
 #include "submit/chosen_targets.h"
+#include "submit/script/hydra_lookup.h"
 #include "submit/script/script_check.h"
 #include "submit/snapshot.h"
 #include "targets/config_files.h"
@@ -104,6 +105,10 @@ std::vector<StepSubmission> propose(Reading reading, const Config& config,
   for (Definition& part : parts) {
     apply_target_defaults(part, whole);
     part.parser = {};
+    part.target_overrides = {};
+    Remarks of_command;
+    take_sweeps_from_hydra(part, workspace, of_command);
+    pass_on(of_command, listener);
     const StepSubmission& submission = submissions.emplace_back(
         fitted_to_script(std::move(part), whole, workspace, obstacle, listener));
     const Experiment& experiment = submission.context()->experiment;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "runner/fallback.h"
 #include "runner/folder.h"
+#include "spec/base_config/base_config.h"
 #include "spec/links.h"
 #include "spec/secrets.h"
 #include "stand_ins/stand_ins.h"
@@ -207,6 +208,10 @@ AttemptRequest make_request(const Job& job, const Bindings& bindings) {
   }
   request.variables.insert(request.variables.end(), invocation.env.begin(), invocation.env.end());
   std::ranges::copy(thread_limits(job, request), std::back_inserter(request.variables));
+  if (const auto& config = step.recipe.config) {
+    request.files.emplace_back(config->copy_in(bindings.trial_dir),
+                               config->fill(job.params, step.recipe.arguments.quoted_texts));
+  }
   for (const StagedInput& input : invocation.stage) {
     request.stage.push_back({input.from, without_trailing_slash(input.to), input.cleanup});
   }

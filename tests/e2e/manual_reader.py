@@ -142,6 +142,13 @@ def clouds(reader):
     reader.project.write("sweep.yaml", "command: echo {lr}\nparams: {lr: [0.1, 0.01]}\n")
 
 
+def configs(reader):
+    cell = {"cell_type": "code", "metadata": {"tags": ["parameters"]}, "source": "lr = 1"}
+    reader.project.write("train.ipynb", json.dumps({"cells": [cell], "metadata": {}}))
+    reader.project.write("base.yaml", "optim: {lr: 0.1}\nmodel: {layers: [8]}\n")
+    reader.project.write("app.py", "import hydra\n@hydra.main()\ndef main(config): pass\nmain()")
+
+
 def containers(reader):
     (reader.project.base / "lib").mkdir()
 

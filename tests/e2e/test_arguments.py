@@ -507,6 +507,42 @@ def test_lightning_gets_both_booleans(project):
     assert_table_is_true(rows, 2)
 
 
+LIGHTNING_CLI = """
+    import lightning
+    from lightning.pytorch.cli import LightningCLI
+    class Model(lightning.LightningModule):
+        def __init__(self, sizes: list[int], rates: list[float], tags: list[str], lr: float):
+            super().__init__()
+            report({f"model.{name}": value for name, value in locals().items() if name in NAMES})
+    NAMES = "sizes", "rates", "tags", "lr"
+    LightningCLI(Model, run=False)
+"""
+
+
+@pytest.mark.usefixtures("frameworks")
+def test_lightning_gets_lists_over_its_config_file(project):
+    write_script(project, LIGHTNING_CLI)
+    project.write("base.yaml", "model: {lr: 9, sizes: [9]}")
+    params = {
+        "model.sizes": [[64, 32], []],
+        "model.rates": [[-1e-5]],
+        "model.tags": [["a,b", "c"]],
+        "model.lr": 1e-5,
+    }
+    spec = write_spec(project, command="python train.py --config base.yaml {args}", params=params)
+
+    assert_table_is_true(project.json("run", spec, timeout=500), 2)
+
+
+def test_lightnings_config_file_must_not_come_after_the_parameters(project):
+    write_script(project, LIGHTNING_CLI)
+    flags = ["-p", "model.lr=1,2", "--", "python3", "train.py"]
+
+    assert "put {args} after it" in refusal(project, *flags, "{args}", "--config", "base.yaml")
+    late = refusal(project, *flags[:2], "-p", "config=a.yaml,b.yaml", *flags[2:])
+    assert "make `config` the first parameter" in late
+
+
 @pytest.mark.usefixtures("frameworks")
 def test_tyro_stops_with_a_line_that_works(project):
     script = """

@@ -86,7 +86,7 @@ answer = {f"model.{name}": saved[name] for name in ("lr", "use_bn")}
 
 
 def test_hydra_trials_that_start_in_the_same_second(project):
-    command = ["python", "hydra_app.py", "{args:hydra}"]
+    command = ["python", "hydra_app.py"]
 
     rows = sweep(project, "-p", "n=1..8", "--minimize", "score", "--", *command)
 

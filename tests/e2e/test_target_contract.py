@@ -110,6 +110,17 @@ def test_results_come_back_and_failures_are_retried(project, target):
     assert project.sweepq("logs", rows[0]["trial"]).stdout == "score: 1\n"
 
 
+def test_each_trial_gets_its_copy_of_the_config(project, target):
+    project.write("base.yaml", "n: 0  # Swept.\n")
+    target.sweep.spec("cat {config}", "[1, 2]", "config: base.yaml\nminimize: n")
+
+    rows = project.json("run", "exp.yaml")
+
+    copies = [f"n: {n}  # Swept.\n" for n in (1, 2)]
+    assert [project.sweepq("logs", row["trial"]).stdout for row in rows] == copies
+    assert [Path(row["dir"], "config/base.yaml").read_text() for row in rows] == copies
+
+
 def test_stop_ends_a_trial_and_keeps_what_it_saved(project, target):
     target.sweep.spec("trap 'echo saved > {trial_dir}/state; exit' TERM\n" + target.gated)
     project.sweepq("run", "exp.yaml", "--detach")

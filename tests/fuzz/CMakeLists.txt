@@ -9,5 +9,6 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_link_libraries(fuzz_job_output PRIVATE sweepq_targets)
+target_link_libraries(fuzz_hydra PRIVATE sweepq_import)
 target_link_libraries(fuzz_foreign PRIVATE sweepq_import sweepq_targets)
 target_link_libraries(fuzz_loggers PRIVATE sweepq_runner)

@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "cli/print/result_views.h"
 #include "cli/print/terminal.h"
+#include "results/parser_errors.h"
 #include "results/wording.h"
 #include "runner/folder.h"
 #include "store/backups.h"
@@ -118,12 +119,17 @@ void ProgressDisplay::tell_failure(const News& news, const std::string& prefix) 
     return;
   }
   // When one bug fails every trial, its last line is enough to recognise it by.
-  const std::size_t lines = ++failures_told_ <= 5 ? 10 : 1;
+  constexpr int most_told_in_full = 5;
+  const std::size_t lines = ++failures_told_ <= most_told_in_full ? 10 : 1;
   // If it was to replace a result, that one is back in its folder by now.
   const Path moved =
       workspace_.attempt_dir({failed_replacement_of(news.attempt.trial), news.attempt.number});
   const AttemptFolder folder(path_exists(moved) ? moved : workspace_.attempt_dir(news.attempt));
   emit(quote_log(folder.log(), lines, stderr));
+  if (failures_told_ <= most_told_in_full) {
+    const std::string advice = advice_on_parser_error(folder.log(), news.params);
+    emit(advice.empty() ? "" : "    " + advice + "\n");
+  }
 }
 
 void ProgressDisplay::tell_obstacles(const ProgressReply& progress) {

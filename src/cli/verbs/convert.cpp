@@ -12,6 +12,7 @@
 #include "spec/flags.h"
 #include "spec/messages.h"
 #include "spec/secrets.h"
+#include "spec/set_flag.h"
 #include "spec/yaml.h"
 #include "spec/yaml_writer.h"
 #include "submit/submit.h"
@@ -35,6 +36,7 @@ const FileFormat& convertible_format(const CommonOptions& common, const RunOptio
   refuse(common.json, "--json");
   refuse(!options.spec.only.empty(), "--only");
   refuse(options.spec.rows.has_value(), "--rows");
+  refuse(std::ranges::any_of(options.spec.settings, is_target_setting), "--set target.KEY");
   refuse(options.force, "--force");
   refuse(options.on_change.has_value(), "--on-change");
   refuse(options.detach, "--detach");

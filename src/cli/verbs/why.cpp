@@ -9,6 +9,7 @@
 #include "cli/verbs.h"
 #include "client/client.h"
 #include "engine/desired_trials.h"
+#include "results/parser_errors.h"
 #include "results/reasons.h"
 #include "results/row_json.h"
 #include "results/wording.h"
@@ -94,6 +95,7 @@ void print_explanation(const TrialReply& trial, const std::string& reason,
   print_fact("log", shown_path(folder.log()));
   if (!is_success(row.state)) {
     print(quote_log(folder.log(), 15, stdout));
+    print_fact("to fix it", advice_on_parser_error(folder.log(), row.params));
   }
 }
 

@@ -92,7 +92,12 @@ void refuse_our_own_flags(const SpecFlags& flags) {
   refuse(flags.search.has_value(), "--search", "pick jobs with filters such as key=a,b");
   refuse(flags.trials.has_value(), "--trials", "pick jobs with filters such as key=a,b");
   refuse(flags.gpus.has_value(), "--gpus", "ask for them in the template");
+  refuse(flags.cpus.has_value(), "--cpus", "ask for them in the template");
+  refuse(flags.memory.has_value(), "--memory", "ask for it in the template");
+  refuse(flags.time.has_value(), "--time", "set --time in the template");
   refuse(flags.timeout.has_value(), "--timeout", "set --time in the template");
+  refuse(flags.prune.has_value(), "--prune", "its jobs end by its own conditions");
+  refuse(!flags.settings.empty(), "--set", "set a key with --fix key=value");
 }
 
 /// The keys of our own that go with a list of jobs.

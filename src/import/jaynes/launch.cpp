@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "import/jaynes/parts.h"
-#include "import/jaynes/shell_words.h"
+#include "import/shell_words.h"
 #include "import/translation.h"
 #include "spec/host_rules.h"
 #include "spec/messages.h"

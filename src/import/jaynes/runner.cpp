@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "import/jaynes/parts.h"
-#include "import/jaynes/shell_words.h"
+#include "import/shell_words.h"
 #include "import/translation.h"
 #include "import/typed_value.h"
 #include "spec/messages.h"

@@ -22,7 +22,9 @@ SWEEPQ_JSON_FIELDS(BooleanQuestion, option, value, written, is_explicit, text)
 SWEEPQ_JSON_FIELDS(ParserQuestion, words, names, booleans, passed, given_to)
 SWEEPQ_JSON_NAMES(ParserAnswer::Parser, parser_names)
 SWEEPQ_JSON_FIELDS(BooleanAnswer, words, is_settled, is_found)
-SWEEPQ_JSON_FIELDS(ParserAnswer, parser, takes, booleans, is_given, overruling)
+SWEEPQ_JSON_FIELDS(HydraAnswer, folders, config_name, stored, has_no_others)
+SWEEPQ_JSON_FIELDS(ParserAnswer, parser, takes, booleans, is_given, overruling, is_jsonargparse,
+                   takes_lists_whole, hydra)
 
 ParserAnswer ask_parser(const ParserQuestion& question, const std::vector<std::string>& pythons,
                         const Path& folder, const Variables& variables) {

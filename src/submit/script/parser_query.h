@@ -43,6 +43,14 @@ struct BooleanAnswer {
   bool is_found = false;
 };
 
+/// As in `hydra::App`.
+struct HydraAnswer {
+  std::vector<std::string> folders;
+  std::string config_name;
+  std::map<std::string, std::vector<std::string>> stored;
+  bool has_no_others = false;
+};
+
 struct ParserAnswer {
   enum class Parser : std::uint8_t { unknown, missing, hand_written, argparse, hydra, other };
 
@@ -55,6 +63,10 @@ struct ParserAnswer {
   std::map<std::string, bool> is_given;
   /// For those of `passed`: the words of the command or a wrapper that overrule `{args}`.
   std::map<std::string, std::vector<std::string>> overruling;
+  /// It is jsonargparse, which LightningCLI uses.
+  bool is_jsonargparse = false;
+  bool takes_lists_whole = false;
+  HydraAnswer hydra;
 };
 
 /// Uses the first of the Pythons that gives an answer, with that folder and those variables.

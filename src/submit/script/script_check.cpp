@@ -4,11 +4,14 @@
 #include <array>
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "base/text.h"
+#include "import/notebook/papermill.h"
 #include "spec/links.h"
 #include "spec/mentions.h"
 #include "spec/messages.h"
+#include "spec/notebook.h"
 #include "spec/shell_commands.h"
 #include "spec/usage.h"
 #include "submit/script/boolean_words.h"
@@ -40,6 +43,23 @@ bool has_options_after_args(const Call& call) {
   return false;
 }
 
+bool has_config_after_others(const Words& passed) {
+  return std::ranges::count(passed, "config") > 0 && passed.front() != "config";
+}
+
+/// jsonargparse reads a `--config` file where it stands, over the options before it.
+void refuse_late_config(const Words& passed, const Call& call, const SourcePosition& where) {
+  static const RE2 late(R"( \{args\S* (.* )?(--config|-c)[ =])");
+  Words words;
+  std::ranges::transform(call.words, std::back_inserter(words), &Template::source);
+  const bool is_in_command = RE2::PartialMatch(join(words, " "), late);
+  if (!passed.empty() && (is_in_command || has_config_after_others(passed))) {
+    throw Error(where,
+                "the script's --config file would overrule the parameters that come before it",
+                is_in_command ? "put {args} after it" : "make `config` the first parameter");
+  }
+}
+
 class ScriptChecker {
  public:
   explicit ScriptChecker(const ScriptAsker& asker)
@@ -51,7 +71,9 @@ class ScriptChecker {
 
   ScriptCheck check() {
     for (const PlacedCall& placed : asker_.calls()) {
-      if (!is_shell_tool(placed.call.argv())) {
+      if (style_of_args(placed.call) == "papermill") {
+        consult_notebook_of(placed);
+      } else if (!is_shell_tool(placed.call.argv())) {
         consult_scripts_of(placed);
       } else if (placed.call.program() == "set" && style_of_args(placed.call)) {
         result_.parser.is_hand_written = true;
@@ -136,9 +158,11 @@ class ScriptChecker {
   std::vector<ParserAnswer> answers_to(const ParserQuestion& question,
                                        const PlacedCall& placed) const {
     const bool is_only_a_shell = placed.call.shell_text() != nullptr && !style_of_args(placed.call);
-    const bool is_needed = !question.names.empty() || !question.booleans.empty() ||
-                           (!question.passed.empty() && (has_options_after_args(placed.call) ||
-                                                         asker_.may_run_wrapper_or_hydra(placed)));
+    const bool is_needed =
+        !question.names.empty() || !question.booleans.empty() ||
+        (!question.passed.empty() &&
+         (has_options_after_args(placed.call) || survey_.has_lists ||
+          has_config_after_others(question.passed) || asker_.may_run_wrapper_or_hydra(placed)));
     return is_needed && !is_only_a_shell ? asker_.ask(question, placed)
                                          : std::vector<ParserAnswer>{};
   }
@@ -152,6 +176,10 @@ class ScriptChecker {
       const bool gets_overrides = has_plain_args && answer.parser == Parser::hydra;
       result_.parser.is_hydra |= gets_overrides;
       has_args_for_other_parser_ |= has_plain_args && !gets_overrides;
+      result_.parser.takes_lists_whole |= has_plain_args && answer.takes_lists_whole;
+      if (answer.is_jsonargparse) {
+        refuse_late_config(question.passed, placed.call, step_.recipe.command.where());
+      }
       refuse_overruled_values(answer);
       if (!question.names.empty() || !survey_.booleans.empty()) {
         take_note_of(answer, placed.call);
@@ -162,6 +190,18 @@ class ScriptChecker {
                            answer.booleans.at(i), answer.parser);
         }
       }
+    }
+  }
+
+  void consult_notebook_of(const PlacedCall& placed) const {
+    Words passed = asker_.names();
+    std::erase_if(passed, [this](const std::string& name) { return !is_in_args(name); });
+    const PlannedTrial& trial = survey_.trials.front();
+    const auto word = std::ranges::find_if(placed.call.words, is_notebook_name, &Template::source);
+    const std::string name = word == placed.call.words.end() ? "" : asker_.filled(*word, trial);
+    if (const Path file = asker_.folder_of(placed, trial) / name;
+        !name.empty() && path_exists(file)) {
+      papermill::require_parameters(file, name, passed);
     }
   }
 

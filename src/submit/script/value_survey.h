@@ -20,6 +20,7 @@ struct ValueSurvey {
   std::map<std::string, std::set<std::string>> noes;
   /// The parameters with a value that begins with `-`.
   std::set<std::string> dashed;
+  bool has_lists = false;
 };
 
 /// Looks at every value that is listed, and at some of those that are drawn or computed.

@@ -79,6 +79,11 @@ std::string standalone_script(const Job& job) {
   }
   script += fmt::format("mkdir -p {} {}\ncd {}\n", shell_quote(bindings.trial_dir.native()),
                         shell_quote(folder_of(job).path().native()), shell_quote(request.workdir));
+  for (const auto& [path, text] : request.files) {
+    script += fmt::format("mkdir -p {}\nprintf %s {} > {}\n",
+                          shell_quote(Path(path).parent_path().native()), shell_quote(text),
+                          shell_quote(path));
+  }
   if (job.resources.nodes == 1) {
     return script + fmt::format("exec {}\n", shell_join(request.argv));
   }

@@ -15,7 +15,6 @@ from neighbours import (
     action_of,
     is_related_setting,
     split_at_args,
-    with_values,
     words_that_name,
     words_that_set,
 )
@@ -68,6 +67,7 @@ class Inquiry:
         self._found: set[int] = set()
         self._is_given: dict[str, bool] = {}
         self._has_passed_option = False
+        self._library: libraries.LibraryParser | None = None
         self._take_words(question["words"])
 
     def _take_words(self, words: list[str]) -> None:
@@ -87,9 +87,7 @@ class Inquiry:
             self._finish()
         if script is not None:
             self._take_words(script.argv)
-            is_asked = any(self._question[part] for part in ("names", "booleans", "given_to"))
-            if is_asked or with_values(self._after) or "hydra" in script.source:
-                self._follow(script)
+            self._follow(script)
         self._finish()
 
     def _follow(self, script: Script) -> None:
@@ -130,6 +128,7 @@ class Inquiry:
 
     def _learn_from(self, outermost: argparse.ArgumentParser) -> None:
         library = outermost if isinstance(outermost, libraries.LibraryParser) else None
+        self._library = library
         is_argparse = library is None or isinstance(library, libraries.ValueParser)
         self._parser = "argparse" if is_argparse else "other"
         if isinstance(library, libraries.Hydra) and not self._has_passed_option:
@@ -232,6 +231,7 @@ class Inquiry:
             "booleans": booleans,
             "is_given": self._is_given,
             "overruling": {name: words for name, words in self._overruling.items() if words},
+            **(self._library.describe() if self._library else {}),
         }
         print(json.dumps(answer))
         sys.stdout.flush()

@@ -14,10 +14,10 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, ClassVar
 
-from sandbox import Sandbox, Unknown
-from spelling import SPELLINGS
+from sandbox import Sandbox, Unknown, UnknownError
+from spelling import SPELLINGS, parse_known_args
 
 # Those of Hugging Face's that sweeps vary most.
 TRAINING_ARGUMENTS = {
@@ -52,6 +52,10 @@ class LibraryParser(argparse.ArgumentParser):
         """For an option that it has not been told of."""
         return None
 
+    def describe(self) -> dict[str, Any]:
+        """The fields of the answer that only this library has."""
+        return {}
+
 
 class ValueParser(LibraryParser):
     """Its options come from the signatures of classes, and each takes a value."""
@@ -82,7 +86,13 @@ class HfArgumentParser(ValueParser):
 
 
 class JsonArgumentParser(ValueParser):
+    _has_nargs = False
+
+    def describe(self) -> dict[str, Any]:
+        return {"is_jsonargparse": True, "takes_lists_whole": not self._has_nargs}
+
     def add_argument(self, *names: str, **settings: Any) -> Any:
+        self._has_nargs = self._has_nargs or settings.get("nargs", "?") != "?"
         if settings.get("action") in ("store_true", "store_false"):
             super().add_argument(*names, **settings)
 
@@ -114,8 +124,56 @@ class Fire(LibraryParser):
         return written if is_right else [f"--{name}={value}"]
 
 
+class ConfigStore:
+    names: ClassVar[dict[str, list[str]]] = {}
+
+    @classmethod
+    def instance(cls) -> ConfigStore:
+        return cls()
+
+    def store(self, name: str, node: Any = None, group: str | None = None, **_: Any) -> None:
+        if isinstance(group, Unknown) or isinstance(name, Unknown):
+            raise UnknownError
+        self.names.setdefault(group or "", []).append(name)
+
+
 class Hydra(LibraryParser):
-    pass
+    """It stands for `hydra.main`, and so is a decorator."""
+
+    def __init__(self, config_path: Any = ".", config_name: Any = None, **_: Any) -> None:
+        super().__init__()
+        self._config_path = config_path
+        self._config_name = config_name
+        self._script = sys.argv[0]
+
+    def __call__(self, function: Any) -> Callable[[], Any]:
+        if inspect.isfunction(function):
+            self._script = function.__code__.co_filename
+
+        def app() -> Any:
+            return self.parse_args()
+
+        return app
+
+    def describe(self) -> dict[str, Any]:
+        flags = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+        flags.add_argument("--config-path", "-cp", nargs="?")
+        flags.add_argument("--config-name", "-cn", nargs="?")
+        flags.add_argument("--config-dir", "-cd", nargs="?")
+        given = parse_known_args(flags, sys.argv[1:])[0]
+        path = given.config_path or self._config_path
+        name = given.config_name or self._config_name
+        folders = [Path(given.config_dir).resolve()] if given.config_dir else []
+        if isinstance(path, (str, PurePosixPath)):
+            folders.insert(0, Path(self._script).resolve().parent / path)
+        is_known = not isinstance(path, Unknown) and all(map(Path.is_dir, folders))
+        app = {
+            "folders": [str(folder) for folder in folders],
+            "config_name": name if isinstance(name, str) else "",
+            "stored": ConfigStore.names,
+            "has_no_others": is_known and "store" not in Sandbox.missed,
+        }
+        return {"hydra": app}
 
 
 class Absl(LibraryParser):
@@ -222,7 +280,8 @@ def install(sandbox: Sandbox, argv: list[str]) -> None:
             "auto_cli": LightningCLI,
         },
         "fire": {"Fire": lambda *arguments, **_: Fire(*arguments).parse_args()},
-        "hydra": {"main": lambda *_, **__: lambda _: lambda: Hydra().parse_args()},
+        "hydra": {"main": Hydra, "ConfigStore": ConfigStore},
+        "nemo": {"hydra_runner": Hydra},
         "absl": {
             **{
                 f"DEFINE_{kind}": absl.define_other

@@ -91,7 +91,9 @@ def stored_names(node: ast.AST) -> Iterator[str]:
 
 def parser_words(statement: ast.stmt) -> set[str]:
     names = (getattr(node, "attr", getattr(node, "id", "")) for node in ast.walk(statement))
-    return {name for name in names if re.search("parser|^add_argument$|^set_defaults$", name)}
+    return {
+        name for name in names if re.search("parser|^add_argument$|^set_defaults$|^store$", name)
+    }
 
 
 def skippable(statement: ast.stmt, depth: int) -> ast.stmt:

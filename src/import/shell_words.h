@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 
-// jaynes pastes several of its settings into a shell line, so they are lists of words.
+// Shell text that other tools take as a list of words.
 
-namespace sweepq::jaynes {
+namespace sweepq {
 
 /// Each word as it was written, with its quotes and substitutions.
 std::vector<std::string> split_words(std::string_view line, const SourcePosition& where);
@@ -16,4 +16,4 @@ std::vector<std::string> split_words(std::string_view line, const SourcePosition
 /// The word without its quotes and backslashes.
 std::string unquote(std::string_view word);
 
-}  // namespace sweepq::jaynes
+}  // namespace sweepq

@@ -1,8 +1,8 @@
-#include "import/jaynes/shell_words.h"
+#include "import/shell_words.h"
 
 #include <cctype>
 
-namespace sweepq::jaynes {
+namespace sweepq {
 namespace {
 
 /// Follows one character that is not escaped. `awaited` has the ends of all that is open.
@@ -68,4 +68,4 @@ std::string unquote(std::string_view word) {
   return text;
 }
 
-}  // namespace sweepq::jaynes
+}  // namespace sweepq
