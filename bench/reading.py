@@ -40,17 +40,22 @@ def row(step: int) -> str:
 # Each gives the text of one step.
 LOGS: dict[str, Callable[[int], str]] = {
     "other output": lambda step: f"12:00:01 INFO read shard {step} of /data/{word()}.tar\n",
-    "four values a line": lambda step: (
+    "three values and a step": lambda step: (
         f"step {step} | loss {number()} | val_acc {number()} | lr {number()}\n"
     ),
     "Hugging Face's dicts": lambda step: (
         f"{{'loss': {number()}, 'grad_norm': {RANDOM.random()}, "
         f"'learning_rate': {RANDOM.random() / 1e4}, 'epoch': {step / 100}}}\n"
     ),
+    "with the time before them": lambda step: (
+        f"2027-01-02 12:00:{step % 60:02},{step % 1000:03} - INFO - Epoch [1/9], "
+        f"Step [{step}/99999], Loss: {number()}, Val Acc: {number()}\n"
+    ),
     "redraws of a bar": bar,
     "rows of a table": row,
     "only `loss=0.1234`": lambda _: f"loss={number()}\n",
     "one endless line of those": lambda _: f"loss={number()} ",
+    "a new word on every line": lambda step: f"step={step} file={word()}.png loss={number()}\n",
     "base64": lambda _: base64.b64encode(RANDOM.randbytes(57)).decode() + "\n",
     "the name, endlessly": lambda _: "loss",
     "open brackets": lambda _: "loss=([{",

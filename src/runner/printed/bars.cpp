@@ -8,6 +8,13 @@
 namespace sweepq {
 namespace {
 
+constexpr std::array<int, 256> depth_changes = [] {
+  std::array<int, 256> changes{};
+  changes['('] = changes['['] = changes['{'] = 1;
+  changes[')'] = changes[']'] = changes['}'] = -1;
+  return changes;
+}();
+
 /// A block, or one of the horizontal lines that Rich draws.
 bool starts_bar_glyph(std::string_view text) {
   return text.starts_with("\xE2\x96") || text.starts_with("━") || text.starts_with("╸") ||
@@ -58,14 +65,36 @@ bool starts_bar_timer(std::string_view line, std::size_t at) {
     end = after_digits(line, end + 1);
   }
   return colons > 0 && (byte_at(line, end) == '<' ||
-                        (byte_at(line, end) == ',' && byte_at(line, end + 1) == ' '));
+                        (byte_at(line, end) == ',' && byte_at(line, end + 1) == ' ' &&
+                         !is_ascii_letter(byte_at(line, end + 2))));
+}
+
+std::optional<std::size_t> timer_of_tqdm_bar(std::string_view line, std::size_t at) {
+  const std::size_t end =
+      byte_at(line, at) == '|' ? line.find('|', at + 1) : std::string_view::npos;
+  if (end == std::string_view::npos || !starts_count_and_timer(line, end + 2)) {
+    return std::nullopt;
+  }
+  return line.find('[', end);
+}
+
+std::size_t after_times_and_rate(std::string_view line, std::size_t timer) {
+  const auto end_of_field = [line](std::size_t at) {
+    while (at < line.size() && line[at] != ',' && line[at] != ']') {
+      ++at;
+    }
+    return at;
+  };
+  const std::size_t end = end_of_field(timer);
+  const bool has_rate =
+      byte_at(line, end) == ',' && is_digit(byte_at(line, after_blanks(line, end + 1)));
+  return has_rate ? end_of_field(end + 1) : end;
 }
 
 std::optional<std::size_t> after_closing_bracket(std::string_view line, std::size_t at, int depth) {
   for (; at < line.size(); ++at) {
-    const char c = line[at];
-    depth += c == '(' || c == '[' || c == '{' ? 1 : 0;
-    if ((c == ')' || c == ']' || c == '}') && --depth == 0) {
+    depth += depth_changes[static_cast<unsigned char>(line[at])];
+    if (depth == 0) {
       return at + 1;
     }
   }

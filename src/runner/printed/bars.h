@@ -16,6 +16,10 @@ bool is_before_bar(std::string_view line, const Figure& figure);
 /// Whether tqdm's `[00:01<00:02, 3.1it/s]` starts at `at`.
 bool starts_bar_timer(std::string_view line, std::size_t at);
 
+/// Where the timer starts, if `|███| 3/10 ` leads to it from `at`.
+std::optional<std::size_t> timer_of_tqdm_bar(std::string_view line, std::size_t at);
+std::size_t after_times_and_rate(std::string_view line, std::size_t timer);
+
 /// Just past the bracket that closes the `depth` open ones before `at`. Nothing if the line ends
 /// first.
 std::optional<std::size_t> after_closing_bracket(std::string_view line, std::size_t at, int depth);

@@ -34,6 +34,11 @@ bool ends_with_whole_name(std::string_view body, std::string_view name) {
   return body.ends_with(name) && !is_word_character(before) && !is_one_of(before, "/-@");
 }
 
+bool is_counter_word(std::string_view word) {
+  const WordKind kind = kind_of_word(word);
+  return kind == WordKind::epoch || kind == WordKind::step;
+}
+
 /// With `acc` and `val acc` both asked for, the first means a plain `acc` if there is one.
 void leave_to_fuller_names(std::vector<KnownLabel::Match>& matches) {
   const auto is_whole = [](const KnownLabel::Match& match) {
@@ -89,6 +94,7 @@ KnownLabel& LabelCache::learn(std::string_view text, Heading heading, bool is_ru
   known.text = text;
   known.heading_before = heading;
   known.is_running = is_running;
+  known.next = nullptr;
   known.label = parse_label(known.text);
   const Label& label = known.label;
   known.heading_after = label.heading ? this->heading(*label.heading) : heading;
@@ -134,21 +140,23 @@ void LabelCache::match_finder(KnownLabel& known, std::size_t finder) {
     known.matches.push_back({finder, Fit::exact, asked, true});
     return;
   }
-  const NameMatch found = label.name.empty() ? NameMatch{} : match_name(asked, known.full_name);
+  NameMatch found = label.name.empty() ? NameMatch{} : match_name(asked, known.full_name);
   if (found.fit != Fit::none) {
+    const bool is_best = found.qualifiers == "best" && !is_counter_word(asked);
     known.matches.push_back(
         {.finder = finder,
          .fit = found.fit,
-         .series = found.fit == Fit::exact ? asked : first_spelling(finder, found, known.full_name),
+         .series = found.fit == Fit::exact
+                       ? asked
+                       : first_spelling(finder, std::move(found), known.full_name),
          .is_bare = label.name.size() <= asked.size(),
-         .is_best = found.qualifiers == "best" && kind_of_word(asked) == WordKind::plain});
+         .is_best = is_best});
   }
 }
 
-std::string_view LabelCache::first_spelling(std::size_t finder, const NameMatch& match,
+std::string_view LabelCache::first_spelling(std::size_t finder, NameMatch match,
                                             std::string_view name) {
-  std::string key = std::to_string(finder) + ' ' + std::to_string(static_cast<int>(match.fit)) +
-                    ' ' + match.qualifiers;
+  std::tuple key(finder, match.fit, std::move(match.qualifiers));
   if (const auto known = spellings_.find(key); known != spellings_.end()) {
     return known->second;
   }

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "runner/metric_text.h"
@@ -39,6 +40,8 @@ struct KnownLabel {
   Heading heading_after = nullptr;
   std::string full_name;
   std::vector<Match> matches;
+  /// The label that came after it last time, which will probably come again.
+  mutable const KnownLabel* next = nullptr;
 };
 
 /// Remembers what each label means. What it gives is valid until `clear`.
@@ -61,8 +64,7 @@ class LabelCache {
   KnownLabel& learn(std::string_view text, Heading heading, bool is_running);
   void match(KnownLabel& known);
   void match_finder(KnownLabel& known, std::size_t finder);
-  std::string_view first_spelling(std::size_t finder, const NameMatch& match,
-                                  std::string_view name);
+  std::string_view first_spelling(std::size_t finder, NameMatch match, std::string_view name);
 
   std::vector<MetricFinder> finders_;
   bool wants_all_;
@@ -71,7 +73,8 @@ class LabelCache {
   std::deque<KnownLabel> labels_;
   std::size_t count_ = 0;
   std::set<std::string, std::less<>> headings_;
-  std::map<std::string, std::string> spellings_;
+  /// The first name of each series, by finder, fit and qualifiers.
+  std::map<std::tuple<std::size_t, Fit, std::string>, std::string> spellings_;
 };
 
 }  // namespace sweepq

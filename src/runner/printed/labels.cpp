@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <initializer_list>
 
 #include "runner/printed/words.h"
 
@@ -19,14 +18,17 @@ bool drop_blanks(std::string_view& text) {
   return text.size() < size;
 }
 
-bool drop_ending(std::string_view& text, std::initializer_list<std::string_view> endings) {
-  for (const std::string_view ending : endings) {
-    if (!text.empty() && text.back() == ending.back() && text.ends_with(ending)) {
-      text.remove_suffix(ending.size());
-      return true;
-    }
-  }
-  return false;
+/// The endings are known to the compiler, which makes this a few comparisons of bytes.
+template <std::size_t... Sizes>
+inline bool drop_ending(std::string_view& text,
+                        const char (&... endings)[Sizes]) {  // NOLINT(*-c-arrays)
+  const char last = byte_at(text, text.size() - 1);
+  const auto drop = [&text](std::string_view ending) {
+    const bool is_there = text.ends_with(ending);
+    text.remove_suffix(is_there ? ending.size() : 0);
+    return is_there;
+  };
+  return ((last == endings[Sizes - 2] && drop({endings, Sizes - 1})) || ...);
 }
 
 std::string_view last_word_of(std::string_view text) {
@@ -60,14 +62,14 @@ bool drop_wrapper(std::string_view& text) {
 
 /// Removes what stands between the link and the number. Says whether a blank is among it.
 bool drop_openers(std::string_view& text, Label& label) {
-  if (drop_ending(text, {"numpy="})) {  // `<tf.Tensor: shape=(), dtype=float32, numpy=0.5>`
+  if (drop_ending(text, "numpy=")) {  // `<tf.Tensor: shape=(), dtype=float32, numpy=0.5>`
     text = text.substr(0, text.rfind("<tf."));
   }
   bool has_blank = false;
   while (true) {
     has_blank = drop_blanks(text) || has_blank;
-    if (!drop_wrapper(text) && !drop_ending(text, {"'", "\"", "$", "#", "**", "~"})) {
-      if (!drop_ending(text, {"[", "("})) {
+    if (!drop_wrapper(text) && !drop_ending(text, "'", "\"", "$", "#", "**", "~")) {
+      if (!drop_ending(text, "[", "(")) {
         return has_blank;
       }
       label.opens_list = true;
@@ -76,13 +78,13 @@ bool drop_openers(std::string_view& text, Label& label) {
 }
 
 bool drop_borders(std::string_view& text) {
-  const auto drop_border = [&text] { return drop_ending(text, {"|", "│", "┃", "║"}); };
+  const auto drop_border = [&text] { return drop_ending(text, "|", "│", "┃", "║"); };
   if (!drop_border()) {
     return false;
   }
   drop_blanks(text);
-  if (drop_ending(text,
-                  {"↑", "↓"})) {  // It says which way is better, perhaps in a cell of its own.
+  // An arrow says which way is better, perhaps in a cell of its own.
+  if (drop_ending(text, "↑", "↓")) {
     drop_blanks(text);
     drop_border();
   }
@@ -91,19 +93,23 @@ bool drop_borders(std::string_view& text) {
 
 /// Removes the link from the end of `text`.
 Label::Link take_link(std::string_view& text, bool has_blank) {
-  if (drop_ending(text, {"=>", "->", "→", ":=", ":", "："})) {
-    while (drop_ending(text, {"-", "=", ":"})) {
+  if (drop_ending(text, "=>", "->", "→", ":=", ":", "：")) {
+    while (drop_ending(text, "-", "=", ":")) {
     }
     return Label::Link::colon;
   }
-  if (drop_ending(text, {"="})) {
+  if (drop_ending(text, "=")) {
     return Label::Link::equals;
   }
   if (drop_borders(text)) {
     return Label::Link::border;
   }
-  drop_ending(text, {" -"});
-  return has_blank ? Label::Link::blank : Label::Link::none;
+  if (has_blank) {
+    drop_ending(text, " -");
+    return Label::Link::blank;
+  }
+  drop_ending(text, "-", "_");
+  return Label::Link::none;
 }
 
 /// Takes `is` and `of` for the link, and leaves the text before it.
@@ -175,7 +181,10 @@ class LabelWalk {
     const WordKind kind = kind_of_word(word);
     note_heading(word, kind);
     label_.looks_back = label_.looks_back || equals_ignoring_case(word, "best");
-    label_.starts_settings = label_.starts_settings || kind == WordKind::launcher;
+    if (follows_launcher_ && (word.ends_with(".py") || byte_at(body_, at - 1) == '-')) {
+      label_.is_of_settings = true;
+    }
+    follows_launcher_ = kind == WordKind::launcher;
     if (end < body_.size() && body_[end] != ' ') {
       note_settings(word, end);
       label_.rank = label_.rank ? label_.rank : rank_in_word(word);
@@ -193,6 +202,8 @@ class LabelWalk {
     }
     if (c == '{' || c == '}') {
       note_dictionary(at);
+    } else if (c == '|' || c == '>') {
+      label_.is_of_settings = false;
     }
     const bool is_within_name = c == ' ' ? byte_at(body_, at + 1) != ' ' : is_one_of(c, "%&+^");
     if (!is_within_name && at < remark_) {
@@ -208,9 +219,17 @@ class LabelWalk {
       label_.heading = is_of_training_ && is_status ? "" : word;
     } else if (kind == WordKind::ending && is_of_training_) {
       label_.heading = "";
+    } else if (last_kind_ == WordKind::index && is_digit(word[0]) && ends_phrase(word)) {
+      label_.heading = {body_.begin() + last_word_, word.end()};  // `Class 3: `
     } else if (label_.heading && word == "set" && label_.heading->end() + 1 == word.begin()) {
       label_.heading = {label_.heading->begin(), word.end()};
     }
+  }
+
+  bool ends_phrase(std::string_view word) const {
+    const std::size_t next =
+        after_blanks(body_, static_cast<std::size_t>(word.end() - body_.begin()));
+    return next < body_.size() && !is_word_byte(body_[next]);
   }
 
   /// The key of an inner dictionary is a heading for what is in it.
@@ -218,7 +237,7 @@ class LabelWalk {
     std::string_view before = body_.substr(0, brace);
     if (body_[brace] == '}') {
       label_.heading = "";
-    } else if (drop_ending(before, {"': ", "\": ", "':", "\":"})) {
+    } else if (drop_ending(before, "': ", "\": ", "':", "\":")) {
       const std::string_view key = before.substr(before.find_last_of("'\"") + 1);
       label_.heading = label_.outer_name = key.size() <= longest_printed_name ? key : "";
     }
@@ -233,14 +252,18 @@ class LabelWalk {
       label_.settings_depth = 1;
       opener_ = next;
     } else if (body_[end] == ':' && !word.starts_with("param")) {  // `params: lr=1 acc=0.9`
-      label_.starts_settings = true;
+      label_.is_of_settings = true;
     }
   }
 
   void extend_name(std::size_t at, std::size_t end, WordKind kind) {
     const bool is_flag =
         is_one_of(byte_at(body_, at - 1), "-/@") && !body_.substr(0, at).ends_with("---");
-    if (is_flag || kind == WordKind::conjunction || end - at > longest_printed_name) {
+    // As `adam` is in `opt=adam loss=`, or `a.png` in `a.png loss=`.
+    const bool is_value =
+        end < remark_ && (byte_at(body_, at - 1) == '=' ||
+                          body_.substr(at, end - at).find('.') != std::string_view::npos);
+    if (is_flag || is_value || kind == WordKind::conjunction || end - at > longest_printed_name) {
       start_ = no_name;
       return;
     }
@@ -299,9 +322,9 @@ class LabelWalk {
   std::size_t preposition_ = no_name;
   std::size_t last_word_ = 0;
   WordKind last_kind_ = WordKind::plain;
-
   bool is_bounded_ = false;
   bool is_of_training_ = false;
+  bool follows_launcher_ = false;
 };
 
 /// Looks at each run of letters, so that it sees into `val_acc1`.
@@ -310,11 +333,9 @@ void classify_name_parts(Label& label) {
   for (std::size_t at = 0; at < name.size();) {
     const auto* end = std::find_if_not(name.begin() + at, name.end(), is_ascii_letter);
     const std::string_view part(name.begin() + at, end);
-    label.names_split = label.names_split || is_data_split(kind_of_word(part));
-    for (const std::string_view share :
-         {"acc", "accuracy", "err", "error", "rate", "precision", "recall", "top"}) {
-      label.is_share = label.is_share || equals_ignoring_case(part, share);
-    }
+    const WordKind kind = kind_of_word(part);
+    label.names_split = label.names_split || is_data_split(kind);
+    label.is_share = label.is_share || kind == WordKind::share || equals_ignoring_case(part, "top");
     at += part.size() + 1;
   }
 }
@@ -327,7 +348,7 @@ Label parse_label(std::string_view text) {
   const bool has_blank = drop_openers(text, label);
   label.link = take_link(text, has_blank);
   drop_blanks(text);
-  drop_ending(text, {"'", "\"", "**", "`"});
+  drop_ending(text, "'", "\"", "**", "`");
   take_linking_word(text, label);
   if (text.ends_with('.') && !text.ends_with("..") && label.link != Label::Link::blank) {
     text.remove_suffix(1);  // `Acc.: 0.9`
@@ -348,7 +369,8 @@ Label parse_label(std::string_view text) {
       text.find('[') == std::string_view::npos) {
     label.counter = Label::Counter::none;  // `rank=8` may as well be that of a matrix.
   }
-  if (is_loose && label.opens_list) {  // `Epoch[3]` has a value, and `acc[3]` has an index.
+  // `Epoch[3]` and `Epoch3` have a value, and `acc[3]` has an index.
+  if (is_loose && (label.opens_list || label.link == Label::Link::none)) {
     label.link = label.counter == Label::Counter::none ? Label::Link::none : Label::Link::blank;
   }
   return label;

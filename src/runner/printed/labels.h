@@ -38,8 +38,9 @@ struct Label {
   std::optional<int> rank;
   /// How many brackets are open since `Namespace(` or `config: {`.
   int settings_depth = 0;
-  /// It has `args:` or `python`, so each `name=value` after it is a setting.
-  bool starts_settings = false;
+  /// Whether each `name=value` from here on is a setting: yes after `args:` or `python train.py`,
+  /// and no after `|` or `->`.
+  std::optional<bool> is_of_settings;
   /// It has a word such as `best`, so an epoch after it is an earlier one.
   bool looks_back = false;
   /// The number is the first of a list.

@@ -15,9 +15,9 @@ namespace {
 constexpr std::size_t most_values_at_once = 256;
 constexpr int most_integers_in_label = 2;
 
-/// The counters, a section such as `| rollout/  |`, and the columns that change a table's meaning.
-constexpr std::array always_sought{"epoch", "step",    "iter", "itr",   "episode",
-                                   "round", "updates", "/ ",   "value", "train"};
+/// The counters, and what may start a section or change a table's meaning.
+constexpr std::array always_sought{"epoch",   "step", "iter", "itr",  "episode", "round",
+                                   "updates", "/ ",   "val",  "test", "train"};
 
 bool has_number_for_word(std::string_view name) {
   return find_figure(name, 0) < name.size();
@@ -34,6 +34,9 @@ bool is_whole(double number) {
 /// Takes the `(val)` of `0.81 (val)`.
 std::string_view take_split_after(std::string_view line, Figure& figure) {
   const std::size_t start = figure.end + 2;
+  if (byte_at(line, start - 1) != '(' || line[figure.end] != ' ') {
+    return {};
+  }
   const std::size_t end = after_word(line, start);
   const std::string_view word = line.substr(start, end - start);
   if (byte_at(line, end) != ')' || !is_data_split(kind_of_word(word))) {
@@ -52,6 +55,11 @@ bool is_part_of_name(const Label& label, std::string_view line, std::size_t at,
   return label.takes_integer ||
          (label.link == Label::Link::blank && label.counter == Label::Counter::none &&
           byte_at(line, figure.end) == ':');
+}
+
+/// A digit after it could not be a part of its last word, and would have no sign.
+bool ends_before_any_number(std::string_view label) {
+  return label.empty() || is_one_of(label.back(), " =:\t|,'\"[(<");
 }
 
 bool has_further_item(std::string_view line, std::size_t end) {
@@ -87,15 +95,18 @@ void LineParser::scan(std::string_view lines, const LogScanner::Sink& sink) {
   sink_ = &sink;
   patterns_.start(lines);
   for (std::size_t start = 0; start < lines.size();) {
-    const std::size_t found =
-        tables_.expects_row() ? start : keywords_.find(lines.substr(0, patterns_.next()), start);
+    const std::size_t found = tables_.expects_row() || section_.is_open()
+                                  ? start
+                                  : keywords_.find(lines.substr(0, patterns_.next()), start);
     if (found >= lines.size()) {
       return;
     }
-    if (const void* before = ::memrchr(lines.data() + start, '\n', found - start)) {
-      start = static_cast<std::size_t>(static_cast<const char*>(before) - lines.data()) + 1;
+    std::size_t end = lines.find('\n', start);
+    if (end < found) {
+      start = lines.rfind('\n', found - 1) + 1;
+      end = lines.find('\n', found);
     }
-    const std::size_t end = std::min(lines.find('\n', found), lines.size());
+    end = std::min(end, lines.size());
     read_line(lines.substr(start, end - start));
     start = end + 1;
   }
@@ -104,70 +115,122 @@ void LineParser::scan(std::string_view lines, const LogScanner::Sink& sink) {
 void LineParser::read_line(std::string_view line) {
   // A script that prints while a bar is drawn puts its line right after the bar's.
   do {
-    if (labels_.is_full()) {
-      labels_.clear();
+    start_line(line);
+    const std::span<const TableCell> cells = tables_.take_row_of_numbers(line);
+    if (cells.empty()) {
+      read_figures();
+      read_table();
+    } else {
+      add_cells(cells);
     }
-    line_ = {.rank = take_rank_prefix(line)};
-    line_.text = line;
-    line_.step = leading_round(line);
-    cursor_ = {.heading = labels_.heading(tables_.section_of(line))};
-    for (std::size_t at = 0; (at = find_figure(line_.text, at)) < line_.text.size();) {
-      at = read_figure_at(at);
-      if (values_.size() >= most_values_at_once || labels_.is_full()) {
-        const std::string heading = cursor_.heading != nullptr ? *cursor_.heading : "";
-        report(at);
-        if (labels_.is_full()) {
-          labels_.clear();
-          cursor_.heading = labels_.heading(heading);
-          cursor_.subject = {};
-        }
-      }
-    }
-    read_table();
     line.remove_prefix(line_.text.size());
     report(line_.text.size() + (line.empty() ? 1 : 0));
   } while (!line.empty());
 }
 
+void LineParser::start_line(std::string_view& line) {
+  cursor_ = {};
+  line_ = {};
+  if (labels_.is_full()) {
+    forget_labels();
+  }
+  if (line.starts_with('[') || is_digit(byte_at(line, 0))) {
+    line_.rank = take_rank_prefix(line);
+    line_.step = leading_round(line);
+  }
+  if (section_.is_open()) {
+    cursor_.heading = labels_.heading(section_.heading_of(line));
+  }
+  line_.text = line;
+}
+
+void LineParser::read_figures() {
+  for (std::size_t at = 0;
+       at < line_.text.size() && (at = find_next_figure(at)) < line_.text.size();) {
+    at = read_figure_at(at);
+    if (labels_.is_full()) {
+      report(at);
+      forget_labels();
+    } else if (values_.size() >= most_values_at_once) {
+      report(at);
+    }
+  }
+}
+
+/// Most lines have the labels of an earlier one, and then need no search.
+inline std::size_t LineParser::find_next_figure(std::size_t from) {
+  expected_ = previous_ != nullptr && from == cursor_.label_start ? previous_->next : nullptr;
+  if (expected_ != nullptr) {
+    const std::size_t end = from + expected_->text.size();
+    if (is_digit(byte_at(line_.text, end)) && expected_->heading_before == cursor_.heading &&
+        std::equal(expected_->text.begin(), expected_->text.end(), line_.text.begin() + from)) {
+      return end;
+    }
+    expected_ = nullptr;
+  }
+  return find_figure(line_.text, from);
+}
+
+void LineParser::forget_labels() {
+  const std::string heading = cursor_.heading != nullptr ? *cursor_.heading : "";
+  labels_.clear();
+  cursor_.heading = labels_.heading(heading);
+  cursor_.subject = {};
+  previous_ = nullptr;
+}
+
 /// Returns where to look for the next number.
-std::size_t LineParser::read_figure_at(std::size_t at) {
-  if (const std::size_t end = end_of_asked_name(at); end > at) {
+inline std::size_t LineParser::read_figure_at(std::size_t at) {
+  if (const std::size_t end = names_with_numbers_.empty() ? at : end_of_asked_name(at); end > at) {
     return end;
   }
   Figure figure = read_figure(line_.text, at);
   if (figure.kind == Figure::Kind::word) {
     return figure.end;
   }
-  const bool is_of_bar = note_bar(at, figure);
+  const bool is_plain =
+      figure.kind == Figure::Kind::decimal || figure.kind == Figure::Kind::integer;
+  const bool is_of_bar = !is_plain && note_bar(at, figure);
   const KnownLabel& known = label_before(at, figure);
   const Label& label = known.label;
   if (is_part_of_name(label, line_.text, at, figure) &&
       ++cursor_.integers_in_label <= most_integers_in_label) {
     return figure.end;
   }
-
-  cursor_.heading = known.heading_after;
-  cursor_.subject = label.subject;
-  cursor_.integers_in_label = 0;
-  cursor_.figures += line_.is_redraw ? 0 : 1;
-  cursor_.is_in_settings |= label.starts_settings;
-  cursor_.looks_back |= label.looks_back;
-  cursor_.is_in_loop |=
-      figure.kind == Figure::Kind::fraction && label.counter != Label::Counter::epoch;
-  if (label.rank && !line_.rank) {
-    line_.rank = label.rank;
-  }
+  move_past(known, figure);
   if (label.settings_depth > 0) {
     figure.end =
         after_closing_bracket(line_.text, at, label.settings_depth).value_or(line_.text.size());
   } else if (!is_of_bar && is_value(known, figure)) {
-    cursor_.has_pairs |= !label.name.empty() && !line_.is_redraw &&
-                         (label.link == Label::Link::colon || label.link == Label::Link::equals);
-    note_counter(label, figure);
-    add_values(known, figure);
+    if (label.counter != Label::Counter::none) {
+      note_counter(label, figure);
+    }
+    if (!known.matches.empty()) {
+      add_values(known, figure);
+    }
   }
   cursor_.label_start = figure.end;
   return figure.end;
+}
+
+inline void LineParser::move_past(const KnownLabel& known, const Figure& figure) {
+  const Label& label = known.label;
+  cursor_.heading = known.heading_after;
+  cursor_.subject = label.subject;
+  cursor_.integers_in_label = 0;
+  cursor_.is_in_settings = label.is_of_settings.value_or(cursor_.is_in_settings);
+  cursor_.looks_back |= label.looks_back;
+  if (!line_.is_redraw) {
+    cursor_.has_figures = true;
+    cursor_.has_pairs |= !label.name.empty() &&
+                         (label.link == Label::Link::colon || label.link == Label::Link::equals);
+  }
+  if (figure.kind == Figure::Kind::fraction && label.counter != Label::Counter::epoch) {
+    cursor_.is_in_loop = true;
+  }
+  if (label.rank && !line_.rank) {
+    line_.rank = label.rank;
+  }
 }
 
 /// If the number at `at` is a part of an asked name. Otherwise `at`.
@@ -182,40 +245,63 @@ std::size_t LineParser::end_of_asked_name(std::size_t at) const {
   return at;
 }
 
-/// Says whether the figure is the bar's own, and so no value of the name before it.
-bool LineParser::note_bar(std::size_t at, const Figure& figure) {
+/// Says whether the figure is the bar's own, and so no value of the name before it. It may make the
+/// figure take in the bar's other numbers.
+bool LineParser::note_bar(std::size_t at, Figure& figure) {
   const std::string_view line = line_.text;
-  if (cursor_.bar_end == 0 && byte_at(line, at - 1) == '[' && starts_bar_timer(line, at - 1)) {
-    line_.is_redraw = true;
-    cursor_.bar_end = after_closing_bracket(line, at, 1).value_or(std::string_view::npos);
-    if (cursor_.bar_end < line.size() && !is_one_of(line[cursor_.bar_end], " ,")) {
-      line_.text = line.substr(0, cursor_.bar_end);
-    }
+  if (byte_at(line, at - 1) == '[' && starts_bar_timer(line, at - 1)) {
+    note_timer(at - 1);
+    return true;
   }
-  const bool may_count = figure.kind == Figure::Kind::percentage ||
-                         figure.kind == Figure::Kind::fraction ||
-                         figure.kind == Figure::Kind::with_unit;
-  if (!may_count || !is_before_bar(line, figure)) {
+  if (figure.kind == Figure::Kind::other || !is_before_bar(line, figure)) {
     return false;
   }
   line_.is_redraw = true;
   cursor_.bar_start = std::min(cursor_.bar_start, at);
+  if (const std::optional<std::size_t> timer = timer_of_tqdm_bar(line, figure.end)) {
+    note_timer(*timer);
+    figure.end = after_times_and_rate(line_.text, *timer);
+    return true;
+  }
   return figure.kind != Figure::Kind::fraction && is_whole(figure.value);
 }
 
-/// It may take a running mean or a heading from the brackets after the figure.
-const KnownLabel& LineParser::label_before(std::size_t at, Figure& figure) {
-  const std::string_view line = line_.text;
-  const std::string_view text = line.substr(cursor_.label_start, at - cursor_.label_start);
-  Heading heading = cursor_.heading;
-  bool is_running = false;
-  if (byte_at(line, figure.end) == '(' || byte_at(line, figure.end + 1) == '(') {
-    is_running = take_running_mean(line, cursor_.is_in_loop, figure) && cursor_.is_in_loop;
-    if (line.substr(figure.end).starts_with(" (")) {
-      const std::string_view split = take_split_after(line, figure);
-      heading = split.empty() ? heading : labels_.heading(split);
-    }
+void LineParser::note_timer(std::size_t bracket) {
+  if (cursor_.bar_end != 0) {
+    return;
   }
+  const std::string_view line = line_.text;
+  line_.is_redraw = true;
+  cursor_.bar_end = after_closing_bracket(line, bracket + 1, 1).value_or(std::string_view::npos);
+  if (cursor_.bar_end < line.size() && !is_one_of(line[cursor_.bar_end], " ,")) {
+    line_.text = line.substr(0, cursor_.bar_end);
+  }
+}
+
+inline const KnownLabel& LineParser::label_before(std::size_t at, Figure& figure) {
+  const std::string_view text(line_.text.data() + cursor_.label_start, at - cursor_.label_start);
+  const bool has_context = !cursor_.subject.empty() || byte_at(line_.text, figure.end) == '(' ||
+                           byte_at(line_.text, figure.end + 1) == '(';
+  const KnownLabel* known = expected_;
+  if (has_context) {
+    known = &label_in_context(text, figure);
+  } else if (known == nullptr || known->is_running) {
+    known = &labels_.find(text, cursor_.heading, false);
+  }
+  if (previous_ != nullptr && known != expected_ && cursor_.integers_in_label == 0) {
+    previous_->next =
+        known->text.size() == text.size() && ends_before_any_number(text) ? known : nullptr;
+  }
+  previous_ = known;
+  return *known;
+}
+
+/// It may take a running mean or a heading from the brackets after the figure.
+const KnownLabel& LineParser::label_in_context(std::string_view text, Figure& figure) {
+  const std::string_view line = line_.text;
+  const bool is_running = take_running_mean(line, cursor_.is_in_loop, figure) && cursor_.is_in_loop;
+  const std::string_view split = take_split_after(line, figure);
+  const Heading heading = split.empty() ? cursor_.heading : labels_.heading(split);
   const KnownLabel& known = labels_.find(text, heading, is_running);
   if (cursor_.subject.empty() || !known.label.body.empty()) {
     return known;
@@ -223,7 +309,7 @@ const KnownLabel& LineParser::label_before(std::size_t at, Figure& figure) {
   return labels_.find(std::string(cursor_.subject).append(text), heading, is_running);
 }
 
-bool LineParser::is_value(const KnownLabel& known, const Figure& figure) const {
+inline bool LineParser::is_value(const KnownLabel& known, const Figure& figure) const {
   const Label& label = known.label;
   const std::string_view line = line_.text;
   if (label.link == Label::Link::none || figure.kind == Figure::Kind::other ||
@@ -292,13 +378,16 @@ bool LineParser::closes_series(Ending& ending, double best) const {
 }
 
 void LineParser::read_table() {
-  if (cursor_.has_pairs) {
+  if (cursor_.has_pairs || (cursor_.has_figures && !tables_.expects_row())) {
     tables_.take_other_line();
     return;
   }
   std::string_view text = line_.text.substr(0, cursor_.bar_start);
-  text = text.substr(0, text.find_last_not_of(": ") + 1);
-  if (cursor_.figures == 0) {
+  while (text.ends_with(' ') || text.ends_with(':')) {
+    text.remove_suffix(1);
+  }
+  if (!cursor_.has_figures) {
+    section_.open_if_title(line_.text);
     tables_.take_line_without_numbers(text);
     return;
   }
@@ -307,6 +396,10 @@ void LineParser::read_table() {
     values_.clear();  // The cells have them again, under fuller names.
     loose_values_.clear();
   }
+  add_cells(cells);
+}
+
+void LineParser::add_cells(std::span<const TableCell> cells) {
   for (const TableCell& cell : cells) {
     const KnownLabel& known = labels_.find(cell.label, labels_.heading(cell.heading), false);
     note_counter(known.label, cell.figure);

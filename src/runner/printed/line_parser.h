@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "runner/printed/label_cache.h"
 #include "runner/printed/numbers.h"
 #include "runner/printed/pattern_search.h"
+#include "runner/printed/section.h"
 #include "runner/printed/tables.h"
 
 namespace sweepq {
@@ -31,11 +33,12 @@ class LineParser {
     std::string_view subject;
     /// How many integers the label has taken in.
     int integers_in_label = 0;
-    /// The numbers and the size of the text before any bar, which is what a table may have.
-    int figures = 0;
+    /// What comes before it may be a line of a table.
     std::size_t bar_start = std::string_view::npos;
     /// Just past the bracket that closes a bar's timer, or 0 before the timer.
     std::size_t bar_end = 0;
+    /// Before any bar.
+    bool has_figures = false;
     bool has_pairs = false;
     bool is_in_loop = false;
     bool is_in_settings = false;
@@ -55,15 +58,23 @@ class LineParser {
   };
 
   void read_line(std::string_view line);
+  void start_line(std::string_view& line);
+  void read_figures();
+  std::size_t find_next_figure(std::size_t from);
+  void forget_labels();
   std::size_t read_figure_at(std::size_t at);
   std::size_t end_of_asked_name(std::size_t at) const;
-  bool note_bar(std::size_t at, const Figure& figure);
+  bool note_bar(std::size_t at, Figure& figure);
+  void note_timer(std::size_t bracket);
   const KnownLabel& label_before(std::size_t at, Figure& figure);
+  const KnownLabel& label_in_context(std::string_view text, Figure& figure);
+  void move_past(const KnownLabel& known, const Figure& figure);
   bool is_value(const KnownLabel& known, const Figure& figure) const;
   void note_counter(const Label& label, const Figure& figure);
   void add_values(const KnownLabel& known, const Figure& figure);
   bool closes_series(Ending& ending, double best) const;
   void read_table();
+  void add_cells(std::span<const TableCell> cells);
   void report(std::size_t end);
   void prefer_bare_names();
 
@@ -71,6 +82,7 @@ class LineParser {
   PatternSearch patterns_;
   LabelCache labels_;
   TableReader tables_;
+  Section section_;
   std::vector<Ending> endings_;
   /// Asked names with a number for a word, such as `layer 2 loss`.
   std::vector<std::string> names_with_numbers_;
@@ -78,6 +90,9 @@ class LineParser {
   const LogScanner::Sink* sink_ = nullptr;
   PrintedLine line_;
   Cursor cursor_;
+  const KnownLabel* previous_ = nullptr;
+  /// The label after `previous_`, if the text bears it out.
+  const KnownLabel* expected_ = nullptr;
   std::vector<PrintedValue> values_;
   std::vector<LooseValue> loose_values_;
   /// A bit for each finder whose very name is a label of this line.

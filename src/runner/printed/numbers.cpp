@@ -23,7 +23,7 @@ bool starts_digits(std::string_view text, std::size_t at) {
 }
 
 /// Whether a comma and exactly three digits stand at `at`.
-bool starts_thousands(std::string_view text, std::size_t at) {
+inline bool starts_thousands(std::string_view text, std::size_t at) {
   return byte_at(text, at) == ',' && after_digits(text, at + 1) == at + 4;
 }
 
@@ -40,7 +40,14 @@ Figure read_long_number(std::string_view text, std::size_t at) {
   return figure;
 }
 
-Figure read_unsigned(std::string_view text, std::size_t start) {
+/// One with commas between thousands, and too many digits to add up.
+Figure read_long_number_with_commas(std::string_view text, std::size_t start, std::size_t end) {
+  std::string joined(text.substr(start, end - start));
+  std::erase(joined, ',');
+  return {Figure::Kind::decimal, read_long_number(joined, 0).value, 0, end};
+}
+
+inline Figure read_unsigned(std::string_view text, std::size_t start) {
   // Up to 15 digits and these powers are exact, so their quotient is rounded correctly.
   static constexpr std::array powers_of_ten{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                             1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
@@ -54,30 +61,25 @@ Figure read_unsigned(std::string_view text, std::size_t start) {
     return at - from;
   };
   std::size_t count = take_digits();
-  if (count <= 3 && digits != 0) {
-    while (count <= 12 && starts_thousands(text, at)) {
-      ++at;
-      count += take_digits();
-    }
+  const bool has_commas = starts_thousands(text, at) && count <= 3 && digits != 0;
+  while (has_commas && starts_thousands(text, at)) {
+    ++at;
+    count += take_digits();
   }
   const bool has_point = byte_at(text, at) == '.';
   at += has_point ? 1 : 0;
   const std::size_t decimals = has_point ? take_digits() : 0;
   count += decimals;
   if (count == 0 || count >= powers_of_ten.size() || lower_byte(byte_at(text, at)) == 'e') {
-    if (!starts_thousands(text, after_digits(text, start)) || digits == 0) {
-      return read_long_number(text, start);
-    }
-    std::string joined(text.substr(start, at - start));
-    std::erase(joined, ',');
-    return {Figure::Kind::decimal, read_long_number(joined, 0).value, 0, at};
+    return has_commas ? read_long_number_with_commas(text, start, at)
+                      : read_long_number(text, start);
   }
   const auto whole = static_cast<double>(static_cast<std::int64_t>(digits));
   return has_point ? Figure{Figure::Kind::decimal, whole / powers_of_ten.at(decimals), 0, at}
                    : Figure{Figure::Kind::integer, whole, 0, at};
 }
 
-std::size_t length_of_sign(std::string_view text, std::size_t at) {
+inline std::size_t length_of_sign(std::string_view text, std::size_t at) {
   const char first = byte_at(text, at);
   if (first == '-' || first == '+') {
     return 1;
@@ -212,6 +214,18 @@ void take_decimal_comma(std::string_view line, Figure& figure) {
   }
 }
 
+/// In a word such as `Epoch-3` or `epoch3`. Otherwise `end`.
+std::size_t start_of_epoch_number(std::string_view line, std::size_t start, std::size_t end) {
+  constexpr std::string_view epoch = "epoch";
+  const std::size_t joint = start + epoch.size();
+  const std::size_t number =
+      byte_at(line, joint) == '-' || byte_at(line, joint) == '_' ? joint + 1 : joint;
+  const bool is_one = number < end &&
+                      equals_ignoring_case(line.substr(start, epoch.size()), epoch) &&
+                      after_digits(line, number) == end;
+  return is_one ? number : end;
+}
+
 std::size_t after_path(std::string_view line, std::size_t at) {
   while (at < line.size() && !is_one_of(line[at], " \t'\"")) {
     ++at;
@@ -247,6 +261,11 @@ std::size_t find_figure(std::string_view line, std::size_t from) {
       if (is_non_finite_word(line.substr(at, end - at))) {
         return byte_at(line, at - 1) == '-' && at > from ? at - 1 : at;
       }
+      if (const std::size_t number =
+              is_digit(line[end - 1]) ? start_of_epoch_number(line, at, end) : end;
+          number < end) {
+        return number;
+      }
       at = end;
     } else if (starts_digits(line, at + length_of_sign(line, at)) && byte_at(line, at - 1) != '.') {
       return at;
@@ -258,14 +277,14 @@ std::size_t find_figure(std::string_view line, std::size_t from) {
 }
 
 Figure read_figure(std::string_view line, std::size_t at) {
-  Figure figure = read_signed(line, at);
+  Figure figure = is_digit(line[at]) ? read_unsigned(line, at) : read_signed(line, at);
   if (figure.kind == Figure::Kind::other) {
     figure.end = std::max(figure.end, at + 1);
     return figure;
   }
   const char next = byte_at(line, figure.end);
   const char second = byte_at(line, figure.end + 1);
-  if (next == ' ' && second != '/') {
+  if ((next == ' ' && second != '/') || next == '\0') {
     return figure;
   }
   if (next == '%') {

@@ -53,11 +53,6 @@ std::string_view without_colon(const std::string& column) {
 void TableReader::take_line_without_numbers(std::string_view line) {
   if (line.size() > widest_table) {
     take_other_line();
-  } else if (const std::size_t slash =
-                 line.starts_with("| ") ? line.find("/ ") : std::string_view::npos;
-             slash != std::string_view::npos &&
-             line.find_first_not_of("/ |", slash) == std::string_view::npos) {
-    section_ = trim(line.substr(1, slash - 1));
   } else if (std::ranges::any_of(line, is_ascii_letter)) {  // A rule or an empty line ends nothing.
     take_other_line();
     candidate_ = line;
@@ -129,6 +124,38 @@ TableReader::Header TableReader::header_of(Delimiter delimiter) {
   return header;
 }
 
+bool TableReader::read_numbers(std::string_view row) {
+  if (!header_.has_counter || row.size() > widest_table) {
+    return false;  // A number may then be the name of its row.
+  }
+  const char delimiter = header_.delimiter == Delimiter::comma ? ',' : '|';
+  const auto after_delimiter = [&](std::size_t at) {
+    at = after_blanks(row, at);
+    return byte_at(row, at) == delimiter ? after_blanks(row, at + 1) : at;
+  };
+  cells_.clear();
+  std::size_t at = after_delimiter(0);
+  for (const std::string& column : header_.columns) {
+    if (column == ":") {
+      continue;  // It is before the first border.
+    }
+    if (!is_digit(byte_at(row, at))) {
+      return false;
+    }
+    const Figure figure =
+        read_figure(delimiter == ',' ? row.substr(0, row.find(',', at)) : row, at);
+    at = after_delimiter(figure.end);
+    if (figure.kind == Figure::Kind::word || (at == figure.end && at < row.size())) {
+      return false;
+    }
+    if (figure.kind != Figure::Kind::other) {
+      cells_.push_back({"", column, figure});
+    }
+  }
+  lines_since_row_ = at == row.size() ? 0 : lines_since_row_;
+  return at == row.size();
+}
+
 bool TableReader::adopt_candidate(std::string_view row) {
   if (candidate_.empty()) {
     return false;
@@ -138,7 +165,7 @@ bool TableReader::adopt_candidate(std::string_view row) {
     if (!read_row(row, header)) {
       return false;
     }
-    header_ = std::move(header);  // The cells' headings stay where they are.
+    header_ = std::move(header);  // The cells' texts stay where they are.
     return true;
   };
   if (has_border(candidate_)) {
@@ -172,6 +199,7 @@ bool TableReader::read_row(std::string_view row, const Header& header) {
     return false;
   }
   cells_.clear();
+  row_labels_.clear();
   for (std::size_t column = 0; column < texts_.size(); ++column) {
     add_cell(header, column);
   }
@@ -237,12 +265,13 @@ void TableReader::add_cell(const Header& header, std::size_t column) {
     cells_.push_back({"", header.columns[column], figure});
   } else if (is_data_split(
                  kind_of_word(name))) {  // `| acc | 0.9 | 0.8 |` under `| | train | val |`
-    cells_.push_back({name, row_name_ + ':', figure});
+    cells_.push_back({name, row_labels_.emplace_back(row_name_ + ':'), figure});
   } else if (equals_ignoring_case(name, "value")) {  // `| task | acc | 0.9 |`
     const auto before = std::span(texts_).first(column);
     const auto metric = std::find_if(before.rbegin(), before.rend(), is_text_cell);
     const std::string label(metric == before.rend() ? row_name_ : *metric);
-    cells_.push_back({label == row_name_ ? std::string_view() : row_name_, label + ':', figure});
+    cells_.push_back({label == row_name_ ? std::string_view() : row_name_,
+                      row_labels_.emplace_back(label + ':'), figure});
   } else {
     cells_.push_back({row_name_, header.columns[column], figure});
   }

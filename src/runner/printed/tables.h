@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,7 +16,7 @@ struct TableCell {
   /// What sets its row apart, such as a class. It may be empty.
   std::string_view heading;
   /// Its name and a colon, as if they stood before it.
-  std::string label;
+  std::string_view label;
   Figure figure;
 };
 
@@ -26,6 +27,11 @@ class TableReader {
   /// Whether the next line may be a row. If not, only a possible header need be shown.
   bool expects_row() const { return !candidate_.empty() || !header_.columns.empty(); }
 
+  /// The usual row has nothing but numbers and blanks, and needs no other reading.
+  std::span<const TableCell> take_row_of_numbers(std::string_view line) {
+    const bool may_be_one = candidate_.empty() && !header_.columns.empty() && read_numbers(line);
+    return may_be_one ? cells_ : std::span<const TableCell>();
+  }
   void take_line_without_numbers(std::string_view line);
   /// Nothing if it is no row. The cells last until the next call.
   std::span<const TableCell> take_line_with_numbers(std::string_view line);
@@ -33,11 +39,6 @@ class TableReader {
 
   /// Whether the last row had the name in one cell, and the number under `Value`.
   bool has_value_column() const { return header_.has_value_column; }
-
-  /// The group that an indented row is in, under Stable Baselines' `| rollout/ | |`.
-  std::string_view section_of(std::string_view line) const {
-    return line.starts_with("|  ") ? section_ : std::string_view();
-  }
 
  private:
   enum class Delimiter : std::uint8_t { border, comma, wide_gap, blank };
@@ -53,6 +54,7 @@ class TableReader {
   static void split_cells(std::string_view line, Delimiter delimiter,
                           std::vector<std::string_view>& cells);
   Header header_of(Delimiter delimiter);
+  bool read_numbers(std::string_view row);
   bool adopt_candidate(std::string_view row);
   bool read_row(std::string_view row, const Header& header);
   bool align_by_blanks(const Header& header);
@@ -62,8 +64,10 @@ class TableReader {
   std::string candidate_;
   Header header_;
   int lines_since_row_ = 0;
-  std::string section_;
+
   std::string row_name_;
+  /// The labels that are not those of columns.
+  std::deque<std::string> row_labels_;
   std::vector<std::string_view> texts_;
   std::vector<TableCell> cells_;
 };

@@ -9,15 +9,15 @@
 namespace sweepq {
 namespace {
 
-constexpr std::array<std::pair<WordKind, std::string_view>, 16> known_words{{
-    {WordKind::training, "train training"},
+constexpr std::array<std::pair<WordKind, std::string_view>, 17> known_words{{
+    {WordKind::training, "train training 训练 训练集"},
     {WordKind::evaluation,
      "val valid validate validating validation eval evaluate evaluating evaluation test testing "
-     "dev holdout held-out"},
+     "dev holdout held-out 验证 验证集 测试 测试集"},
     {WordKind::filler,
      "final average averaged avg mean current overall total all the a an model set data dataset "
      "subset split phase result results metrics stats info debug "
-     "warning root __main__ s ms sec secs seconds it/s mb gb %"},
+     "warning root __main__ s ms sec secs seconds it/s mb gb db % 最终 平均"},
     {WordKind::count, "epochs steps iterations batches episodes"},
     {WordKind::running, "running"},
     {WordKind::preposition, "on of at for after in over from to by"},
@@ -25,6 +25,7 @@ constexpr std::array<std::pair<WordKind, std::string_view>, 16> known_words{{
     {WordKind::verb, "is was"},
     {WordKind::index, "top class fold"},
     {WordKind::bound, "best max maximum min num number per every last warmup resuming resumed"},
+    {WordKind::share, "acc accuracy err error rate precision recall"},
     {WordKind::ending, "done finished complete completed ended stopped"},
     {WordKind::epoch, "epoch"},
     {WordKind::step,
@@ -74,10 +75,6 @@ bool is_within_iou_range(std::string_view text, std::size_t at) {
   const std::size_t point = at + (byte_at(text, at + 1) == '0' ? 2 : 1);
   return (before.ends_with("@.5") || before.ends_with("0.5")) &&
          text.substr(point).starts_with(".95") && !is_digit(byte_at(text, point + 3));
-}
-
-bool equals_ignoring_case(std::string_view one, std::string_view other) {
-  return std::ranges::equal(one, other, {}, lower_byte, lower_byte);
 }
 
 WordKind kind_of_word(std::string_view word) {

@@ -2,6 +2,7 @@
 
 // The words of a log, and the few of them that mean something to its reader.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -91,7 +92,11 @@ inline std::size_t after_word(std::string_view text, std::size_t at) {
   }
 }
 
-bool equals_ignoring_case(std::string_view one, std::string_view other);
+inline bool equals_ignoring_case(std::string_view one, std::string_view other) {
+  return one.size() == other.size() &&
+         std::equal(one.begin(), one.end(), other.begin(),
+                    [](char a, char b) { return lower_byte(a) == lower_byte(b); });
+}
 
 enum class WordKind : std::uint8_t {
   plain,
@@ -105,6 +110,7 @@ enum class WordKind : std::uint8_t {
   verb,         // It stands for a colon: `loss is 0.5`.
   index,        // The number after it belongs to the name: `top 5 accuracy`.
   bound,        // The epoch or step after it is not the present one: `best`, `max`.
+  share,        // `accuracy`, `error`
   ending,       // `Training done` is no heading.
   epoch,
   step,

@@ -204,6 +204,7 @@ TEST(LogScanner, TakesNoSettingOrFileNameForAValue) {
                  "+ python train.py lr=0.1 epoch=5", "train.py --epoch 5", "Saved /runs/a,epoch=5",
                  "Saved epoch=5-step=80.ckpt", "Saved epoch=5.pt"});
   expect_read({{"acc", 0.9, "params: {'lr': 0.1} acc: 0.9"},
+               {"acc", 0.9, "config: lr=0.1 -> acc=0.9"},
                {"loss", 0.5, "Result(loss=0.5, acc=0.9)"},
                {"params", 1200, "params: 1,200"}});
 }
@@ -218,6 +219,8 @@ TEST(LogScanner, PrefersEvaluationToTraining) {
       {"acc", 0.8, "val acc: 0.8 train acc: 0.9"},
       {"acc", 0.8, "Val loss: 0.6 Acc: 0.8\nTrain loss: 0.3 Acc: 0.9"},
       {"acc", 0.8, "acc: 0.9 - val_acc: 0.7\nTest acc: 0.8"},
+      {"acc", 0.8, "Validation results:\n  acc: 0.8\nTraining results:\n  acc: 0.9"},
+      {"acc", 0.8, "{\n \"test\": {\n  \"acc\": 0.8\n },\n \"acc\": 0.9\n}"},
       {"train_acc", 0.9, "[train] loss 0.3 acc 0.9\n[valid] loss 0.6 acc 0.8"},
   });
 }
@@ -247,6 +250,8 @@ TEST(LogScanner, NamesAnInnerValueByItsOuterKeyToo) {
 }
 
 TEST(LogScanner, GivesOneNameToTheSpellingsOfASeries) {
+  EXPECT_EQ(best_fits("opt=sgd acc=0.6\na.png acc=0.7\nopt=adam acc=0.8", {"acc"}),
+            (LastValues{{"acc", 0.8}}));
   EXPECT_EQ(best_fits("epoch 1 acc: 0.7\nTraining done. Final acc: 0.8", {"acc"}),
             (LastValues{{"acc", 0.8}}));
   EXPECT_EQ(best_fits("epoch 1 test acc: 0.7\nFinal Test acc: 0.8", {"acc"}),
@@ -257,7 +262,8 @@ TEST(LogScanner, NamesEachOfSeveralSeriesSoThatItCanBeAskedFor) {
   for (const char* log :
        {"Top-1 acc: 1\nTop-5 acc: 2", "top 1 acc 1.0 top 5 acc 2.0",
         "Val set: loss 0.3, acc 1\nTest set: loss 0.4, acc 2",
-        "[7]\tvalid_0's acc: 1\tvalid_1's acc: 2", "acc on cats: 1\nacc on dogs: 2"}) {
+        "[7]\tvalid_0's acc: 1\tvalid_1's acc: 2", "Class 0: f1 0.5, acc 1\nClass 1: f1 0.5, acc 2",
+        "acc on cats: 1\nacc on dogs: 2"}) {
     const LastValues rivals = best_fits(log, {"acc"});
     EXPECT_EQ(rivals.size(), 2U) << log;
     for (const auto& [name, value] : rivals) {
@@ -284,6 +290,7 @@ TEST(LogScanner, FindsTheEpochAndTheStepOfALine) {
   EXPECT_EQ(position_in("Epoch 3/10"), std::pair(3.0, -1.0));
   EXPECT_EQ(position_in("Epoch(val) [3][7/9]"), std::pair(3.0, -1.0));
   EXPECT_EQ(position_in("{'loss': 1, 'epoch': 0.5, 'global_step': 40}"), std::pair(0.5, 40.0));
+  EXPECT_EQ(position_in("Epoch-3 loss 1.0"), std::pair(3.0, -1.0));
   EXPECT_EQ(position_in("iter 7: loss 1.0"), std::pair(-1.0, 7.0));
   EXPECT_EQ(position_in("[7]\ttrain loss:1"), std::pair(-1.0, 7.0));
   EXPECT_EQ(position_in("step  loss\n7  0.5"), std::pair(-1.0, 7.0));
