@@ -20,7 +20,7 @@ bool is_told_its_progress(const Recipe& recipe) {
 
 bool is_told_to_resume(const Ticket& ticket) {
   const Step& step = step_on_target_of(ticket).context->step();
-  if (step.recipe.checkpoint) {
+  if (step.recipe.checkpoint || step.recipe.finds_checkpoints()) {
     const Job job = job_of(ticket);
     return with_checkpoint(job, bindings_of(job)).checkpoint.has_value();
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <tuple>
 
 #include <re2/re2.h>
 
@@ -57,6 +58,19 @@ std::vector<Path> matches_of_pattern(const AttemptRequest& request) {
 
 TimePoint modified_at(const Path& path) {
   return TimePoint(std::chrono::floor<Duration>(std::chrono::nanoseconds(modified_time_of(path))));
+}
+
+/// Folders are made anew when a trial's files move, so only the times of files tell.
+TimePoint last_write_in(const Path& path) {
+  if (!is_a_folder(path)) {
+    return modified_at(path);
+  }
+  TimePoint last;
+  for (const fs::directory_entry& entry : first_entries(path)) {
+    std::error_code gone;
+    last = std::max(last, entry.is_symlink(gone) ? last : last_write_in(entry));
+  }
+  return last;
 }
 
 std::string name_without_numbers(const Path& path) {
@@ -161,6 +175,21 @@ std::vector<Path> find_checkpoints(const Path& folder) {
     }
   }
   return found;
+}
+
+std::optional<Path> checkpoint_to_resume(const Path& folder) {
+  const auto is_called_so = [](const Path& one) {
+    static const RE2 name("(?i)checkpoint|ckpt|last|latest");
+    return is_numbered_folder_name(one) || RE2::PartialMatch(one.filename().native(), name);
+  };
+  std::vector<Path> all = find_checkpoints(folder);
+  std::erase_if(all, [&](const Path& one) {
+    return !is_called_so(one) && one.extension() != ".pt" && one.extension() != ".pth";
+  });
+  const auto newest = std::ranges::max_element(all, {}, [&](const Path& one) {
+    return std::tuple(is_called_so(one), last_write_in(one), one.native().size(), one);
+  });
+  return newest == all.end() ? std::nullopt : std::optional(*newest);
 }
 
 std::vector<Path> own_checkpoints(const AttemptRequest& request) {

@@ -69,7 +69,7 @@ void dry_run(const Step& step, const Params& params) {
 const Command& command_for(const Recipe& recipe, const Bindings& bindings) {
   const bool resumes = recipe.resuming_command && !bindings.has_lost_checkpoints &&
                        (bindings.attempt.number > 1 || bindings.is_requeued) &&
-                       (!recipe.checkpoint || bindings.checkpoint);
+                       (bindings.checkpoint || (!recipe.checkpoint && !recipe.finds_checkpoints()));
   return resumes ? *recipe.resuming_command : recipe.command;
 }
 

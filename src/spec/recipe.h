@@ -62,6 +62,13 @@ struct Recipe {
 
   std::vector<const Template*> templates() const;
 
+  /// `resume_args` name {checkpoint} and there is no pattern, so checkpoints are told by their
+  /// names.
+  bool finds_checkpoints() const {
+    return !checkpoint && resuming_command && resuming_command->names("checkpoint") &&
+           !command.names("checkpoint");
+  }
+
   /// Whether some values could be refused, so that each trial is worth a dry run.
   bool is_choosy() const;
 };

@@ -63,9 +63,9 @@ void check_format(const Placeholder& placeholder, const SourcePosition& where) {
 
 /// Some built-in placeholders need a key.
 void require_source(const std::string& name, const Step& step, const SourcePosition& where) {
-  if (name == "checkpoint" && !step.recipe.checkpoint) {
+  if (name == "checkpoint" && !step.recipe.checkpoint && !step.recipe.finds_checkpoints()) {
     throw Error(where, "{checkpoint} has nothing to match",
-                "add a pattern, such as `checkpoint: \"*.pt\"`");
+                "use it only in `resume_args`, or add a pattern, such as `checkpoint: \"*.pt\"`");
   }
   if (name == "config" && !step.recipe.config) {
     throw Error(where, "{config} has no file to be a copy of",

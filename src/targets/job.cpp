@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "runner/checkpoints.h"
 #include "runner/fallback.h"
 #include "runner/folder.h"
 #include "spec/base_config/base_config.h"
@@ -56,6 +57,18 @@ std::string sweep_of(const StepContext& context) {
                     .add(step.name)
                     .add(to_hex(step.identity))
                     .digest());
+}
+
+/// A working folder of its own brings a trial's checkpoints to where {checkpoint} looks for them.
+std::optional<bool> isolation_of(const Step& step, const Bindings& bindings,
+                                 const Invocation& invocation) {
+  const bool can_isolate =
+      bindings.nodes <= 1 &&
+      (!invocation.container || invocation.container->workdir == invocation.workdir);
+  if (!step.isolate && can_isolate && step.recipe.finds_checkpoints()) {
+    return true;
+  }
+  return step.isolate;
 }
 
 /// See `AttemptRequest::parents`.
@@ -152,6 +165,8 @@ Bindings bindings_of(const Job& job) {
 Bindings with_checkpoint(const Job& job, Bindings bindings) {
   if (const auto pattern = checkpoint_glob(job.context->step(), job.params, bindings)) {
     bindings.checkpoint = newest_match(bindings.trial_dir, *pattern);
+  } else if (job.context->step().recipe.finds_checkpoints()) {
+    bindings.checkpoint = checkpoint_to_resume(bindings.trial_dir);
   } else if (job.attempt.number > 1 || bindings.is_requeued) {
     bindings.has_lost_checkpoints = has_lost_checkpoints(bindings.trial_dir);
   }
@@ -164,6 +179,7 @@ AttemptRequest make_request(const Job& job, const Bindings& bindings) {
   Bindings at_launch = with_checkpoint(job, bindings);
   at_launch.reads_wrappers = true;
   Invocation invocation = render_invocation(step, job.params, at_launch);
+  const std::optional<bool> isolate = isolation_of(step, bindings, invocation);
   AttemptRequest request{
       .workspace = job.context->workspace.root(),
       .attempt = job.attempt,
@@ -173,7 +189,7 @@ AttemptRequest make_request(const Job& job, const Bindings& bindings) {
       .workdir = invocation.workdir,
       .environment_file = job.context->environment_file,
       .variables = variables_of(job, bindings),
-      .isolate = step.isolate,
+      .isolate = isolate,
       .sweep = sweep_of(*job.context),
       .parents = parents_of(job),
       .follows_other_steps = step.links && (!step.links->needs.empty() || step.links->for_each),
