@@ -42,14 +42,15 @@ std::uint64_t SummaryFile::stamp() const {
   return hash_bytes(read(), static_cast<std::uint64_t>(written.count()));
 }
 
-MetricReader::MetricReader(const AttemptFolder& folder, SummaryFile summary, MetricQuery query,
+MetricReader::MetricReader(AttemptFolder folder, SummaryFile summary, MetricQuery query,
                            std::string followed)
-    : query_(std::move(query)),
+    : folder_(std::move(folder)),
+      query_(std::move(query)),
       followed_(std::move(followed)),
       summary_file_(std::move(summary)),
-      log_(folder.log()),
-      logged_file_(folder.logged_file()),
-      metrics_file_(folder.metrics_file()),
+      log_(folder_.log()),
+      logged_file_(folder_.logged_file()),
+      metrics_file_(folder_.metrics_file()),
       printed_(query_, query_.find(followed_)),
       logged_(MetricSource::logged, query_.find(followed_)),
       reported_(MetricSource::reported, query_.find(followed_)),
@@ -72,13 +73,18 @@ bool MetricReader::read(bool has_ended, std::int64_t most_bytes) {
       return false;
     }
     if (has_ended && !std::exchange(has_ended_, true)) {
-      printed_.note_end();
+      printed_.note_end([this] { return was_cut_short(); });
       read_summary();
     }
   } catch (const SystemError&) {
     return true;
   }
   return true;
+}
+
+bool MetricReader::was_cut_short() const {
+  const std::optional<Outcome> exit = folder_.latest_run().read_exit();
+  return exit && (exit->cause != Cause::exit || exit->exit_code != 0);
 }
 
 void MetricReader::read_summary() {

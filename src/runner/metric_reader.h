@@ -34,7 +34,7 @@ struct SummaryFile {
 /// Its memory is bounded, but for the reports of the metric `followed` that are yet to be taken.
 class MetricReader {
  public:
-  MetricReader(const AttemptFolder& folder, SummaryFile summary, MetricQuery query,
+  MetricReader(AttemptFolder folder, SummaryFile summary, MetricQuery query,
                std::string followed = {});
 
   std::int64_t unread_bytes() const;
@@ -56,8 +56,10 @@ class MetricReader {
 
  private:
   bool reads_log() const { return !query_.finders.empty() || query_.wants_all_printed; }
+  bool was_cut_short() const;
   void read_summary();
 
+  AttemptFolder folder_;
   MetricQuery query_;
   std::string followed_;
   SummaryFile summary_file_;

@@ -88,6 +88,7 @@ void PrintedSeries::add_redraw(const PrintedReport& report) {
   is_bar_last_ = true;
   const bool is_new = is_on_new_bar(report, progress);
   if (is_new) {
+    has_second_bar_ = bar_.has_value();
     bar_ = {report.latest.epoch, report.line.epoch.has_value(), progress};
   } else {
     bar_->has_changed = bar_->has_changed || is_other_value(bars_.back().value, report.value);
@@ -95,7 +96,7 @@ void PrintedSeries::add_redraw(const PrintedReport& report) {
   }
   append(bars_, report, {report.latest.epoch, report.line.step});
 
-  if (bars_.size() == 1 && !bar_->epoch) {
+  if (!has_second_bar_ && !bar_->epoch) {
     // A new value is drawn beside the old count. If the count moves twice, the value has stayed.
     const bool has_advanced = progress.done > bar_->progress.done;
     const bool has_changed = is_new || is_other_value(redraws_.back().value, report.value);
@@ -133,16 +134,18 @@ void PrintedSeries::note_epoch(double epoch, bool is_on_bar) {
   }
 }
 
-void PrintedSeries::note_end_of_log() {
-  if (!bar_ || !bar_->is_open) {
-    return;
+void PrintedSeries::note_end_of_log(bool was_cut_short) {
+  if (const std::size_t size = bars_.size();
+      has_unfinished_bar() && size > 1 && bars_.holds(size - 2)) {
+    // Lightning's bar shows the last epoch's result until this one's is there.
+    const bool is_stale =
+        !bar_->has_changed && !is_other_value(bars_.at(size - 2).value, bars_.back().value);
+    if (is_stale || was_cut_short) {
+      bars_.pop_back();
+    }
   }
-  bar_->is_open = false;
-  // Lightning's bar shows the last epoch's result until this one's is there.
-  const std::size_t size = bars_.size();
-  if (!bar_->is_complete() && !bar_->has_changed && size > 1 && bars_.holds(size - 2) &&
-      !is_other_value(bars_.at(size - 2).value, bars_.back().value)) {
-    bars_.pop_back();
+  if (bar_) {
+    bar_->is_open = false;
   }
 }
 
@@ -155,7 +158,7 @@ void PrintedSeries::describe(Candidate& candidate) {
     }
     return;
   }
-  candidate.is_of_redraws = bars_.size() == 1 && redraws_.size() > 1;
+  candidate.is_of_redraws = !has_second_bar_ && redraws_.size() > 1;
   candidate.series = candidate.is_of_redraws ? &redraws_ : &bars_;
   candidate.is_open = !candidate.is_of_redraws && bar_->is_open;
   if (!is_bar_last_) {

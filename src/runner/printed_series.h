@@ -36,7 +36,9 @@ class PrintedSeries {
   void add(const PrintedReport& report);
   /// A line of another epoch shows that a bar is over.
   void note_epoch(double epoch, bool is_on_bar);
-  void note_end_of_log();
+  /// Whether the last report is on a bar that is not full.
+  bool has_unfinished_bar() const { return bar_ && bar_->is_open && !bar_->is_complete(); }
+  void note_end_of_log(bool was_cut_short);
 
   /// Sets `series`, and the members that describe it.
   void describe(Candidate& candidate);
@@ -67,6 +69,7 @@ class PrintedSeries {
   /// Each new value on the first bar. If there is no second, that bar spans the whole training.
   Series redraws_;
   std::optional<Bar> bar_;
+  bool has_second_bar_ = false;
   bool is_bar_last_ = false;
   std::optional<double> last_line_step_;
   std::optional<int> rank_;

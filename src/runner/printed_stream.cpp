@@ -23,8 +23,7 @@ void PrintedStream::scan(std::string_view lines, std::optional<double>& count) {
 /// A step counts for the values on its line, whichever comes first.
 void PrintedStream::take(const PrintedLine& line, std::optional<double>& count) {
   if (line.epoch && line.epoch != latest_.epoch) {
-    latest_ = {line.epoch};
-    for_each_series([&](PrintedSeries& series) { series.note_epoch(*line.epoch, line.is_redraw); });
+    note_epoch(*line.epoch, line.is_redraw);
   }
   if (line.step) {
     latest_.step = line.step;
@@ -58,14 +57,21 @@ PrintedStream::Track* PrintedStream::track_of(const PrintedValue& value, std::st
   return &tracks.emplace(value.series, std::move(track)).first->second;
 }
 
-void PrintedStream::note_end() {
-  for_each_series(&PrintedSeries::note_end_of_log);
-}
-
-void PrintedStream::for_each_series(const std::function<void(PrintedSeries&)>& visit) {
+void PrintedStream::note_epoch(double epoch, bool is_on_bar) {
+  latest_ = {epoch};
   for (Finding& finding : findings_) {
     for (auto& [name, track] : finding.tracks) {
-      visit(track.series);
+      track.series.note_epoch(epoch, is_on_bar);
+    }
+  }
+}
+
+void PrintedStream::note_end(const std::function<bool()>& was_cut_short) {
+  for (std::size_t finder = 0; finder < findings_.size(); ++finder) {
+    for (auto& [name, track] : findings_[finder].tracks) {
+      PrintedSeries& series = track.series;
+      series.note_end_of_log(finder != counter_finder_ && series.has_unfinished_bar() &&
+                             was_cut_short());
     }
   }
 }

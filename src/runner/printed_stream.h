@@ -21,7 +21,9 @@ class PrintedStream {
 
   /// `count` is the last value of the query's counter, which other streams may have set.
   void scan(std::string_view lines, std::optional<double>& count);
-  void note_end();
+  /// A running value in the middle of a bar is no result if the attempt was cut short. Asking that
+  /// reads a file, so it is put off until it matters.
+  void note_end(const std::function<bool()>& was_cut_short);
 
   void add_candidates(std::size_t finder, std::vector<Candidate>& candidates);
 
@@ -38,7 +40,7 @@ class PrintedStream {
 
   void take(const PrintedLine& line, std::optional<double>& count);
   Track* track_of(const PrintedValue& value, std::string_view line);
-  void for_each_series(const std::function<void(PrintedSeries&)>& visit);
+  void note_epoch(double epoch, bool is_on_bar);
 
   LogScanner scanner_;
   /// One for each finder.

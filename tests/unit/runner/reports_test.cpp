@@ -45,6 +45,8 @@ class Attempt {
                       done, value));
   }
 
+  void exit_for(Cause cause) const { files_.write_exit({.cause = cause, .exit_code = 0}); }
+
   SeriesUpdate update() {
     print("\n");
     reader_.read(/*has_ended=*/false);
@@ -174,6 +176,18 @@ TEST(Redraws, StartANewReportWhenTheBarStartsAgain) {
     attempt.draw("", 10, last);
   }
   EXPECT_THAT(attempt.values(), ElementsAre(0.5, 0.75, 0.75));
+}
+
+TEST(Redraws, AreNoReportIfTheAttemptWasStoppedWithinTheBar) {
+  for (const auto& [cause, values] :
+       {std::pair(Cause::stop, Values{0.5}), std::pair(Cause::exit, Values{0.5, 0.99})}) {
+    Attempt attempt;
+    attempt.draw("", 1, 0.25);
+    attempt.draw("", 10, 0.5);
+    attempt.draw("", 2, 0.99);
+    attempt.exit_for(cause);
+    EXPECT_EQ(attempt.values(), values);
+  }
 }
 
 TEST(Redraws, OfTheOnlyBarAreTheSeries) {
