@@ -1,6 +1,5 @@
 #include "base/outcome.h"
 
-#include <cmath>
 #include <csignal>
 
 #include <fmt/format.h>
@@ -48,7 +47,7 @@ std::string describe_cause(const Outcome& outcome) {
 }  // namespace
 
 SWEEPQ_JSON_NAMES(Cause, cause_names)
-SWEEPQ_JSON_FIELDS(OutputSizes, log, metrics, summary_hash)
+SWEEPQ_JSON_FIELDS(OutputSizes, log, metrics, logged, summary_hash)
 SWEEPQ_SPARSE_JSON_FIELDS(Outcome, faulty_gpu, output, cause, exit_code, started, ended, done,
                           ran_out_of_gpu_memory, ran_out_of_processes, met_broken_checkpoint,
                           requeues, detail, started_over, repeated_earlier)
@@ -59,25 +58,6 @@ std::string describe(const Outcome& outcome) {
     text += ", out of GPU memory";
   }
   return outcome.detail.empty() ? text : text + ": " + outcome.detail;
-}
-
-void Metrics::update(const Metrics& newer) {
-  for (const auto& [name, value] : newer) {
-    insert_or_assign(name, value);
-  }
-}
-
-void to_json(Json& json, const Metrics& value) {
-  json = Json::object();
-  for (const auto& [name, number] : value) {
-    json[name] = std::isfinite(number) ? Json(number) : Json(fmt::to_string(number));
-  }
-}
-
-void from_json(const Json& json, Metrics& value) {
-  for (const auto& [name, number] : json.items()) {
-    value[name] = number.is_string() ? std::stod(number.get<std::string>()) : number.get<double>();
-  }
 }
 
 }  // namespace sweepq

@@ -90,6 +90,7 @@ definitions:
       name: {<<: *text, description: The experiment's name}
       command: {type: [string, array], description: "A string, run by bash, or a list, run directly"}
       template: {<<: *text, description: "An sbatch script, in place of a command"}
+      config: {<<: *text, description: "A YAML, JSON or TOML file. {config} is a copy with the trial's values in it"}
       params: {$ref: "#/definitions/params"}
       rows:
         description: A CSV file with a point in each row
@@ -111,8 +112,8 @@ definitions:
           - {type: [array, "null"], items: *stand_in}
       version: {<<: *text, description: "Change it after a bug fix, and all trials are new"}
       metrics: {type: [array, object, string], description: "Names to find in the output, or name: pattern"}
-      maximize: {<<: *text, description: The metric to rank by}
-      minimize: {<<: *text, description: The metric to rank by}
+      maximize: {<<: *text, description: "The metric to rank by: NAME for its last value, max(NAME), or mean(NAME, K)"}
+      minimize: {<<: *text, description: "The metric to rank by: NAME for its last value, min(NAME), or mean(NAME, K)"}
       progress:
         description: The metric that says how far a trial has come
         type: [string, object]

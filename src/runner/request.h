@@ -62,6 +62,8 @@ struct AttemptRequest {
   /// It runs in a Slurm job of ours, and its command or a script of the project has an `srun`.
   bool may_call_srun = false;
 
+  /// Written before the command starts: each path, with its text.
+  std::vector<std::pair<std::string, std::string>> files;
   std::vector<CopyRequest> stage;
   std::optional<Container> container;
   std::vector<Mount> mounts;
@@ -92,7 +94,7 @@ Path attempt_dir_of(const AttemptRequest& request);
 /// Those of `environment_file` that the job is to have.
 Variables submitters_variables(const AttemptRequest& request);
 
-/// Adds `request.preload` to the variables.
+/// Adds `request.preload` to the variables, with what else a job needs whose files are watched.
 void add_preload(const AttemptRequest& request, Variables& variables);
 
 std::string encode(const AttemptRequest& request);

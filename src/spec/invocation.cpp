@@ -1,5 +1,6 @@
 #include "spec/invocation.h"
 
+#include "spec/base_config/base_config.h"
 #include "spec/envvar.h"
 #include "spec/job_list.h"
 #include "spec/messages.h"
@@ -68,7 +69,7 @@ void dry_run(const Step& step, const Params& params) {
 const Command& command_for(const Recipe& recipe, const Bindings& bindings) {
   const bool resumes = recipe.resuming_command && !bindings.has_lost_checkpoints &&
                        (bindings.attempt.number > 1 || bindings.is_requeued) &&
-                       (!recipe.checkpoint || bindings.checkpoint);
+                       (bindings.checkpoint || (!recipe.checkpoint && !recipe.finds_checkpoints()));
   return resumes ? *recipe.resuming_command : recipe.command;
 }
 
@@ -151,6 +152,9 @@ void check_trial(const Step& step, const Params& params) {
     if (find_value(params, name) == nullptr) {
       throw MissingValue(where, name);
     }
+  }
+  if (step.recipe.config) {
+    step.recipe.config->fill(params, step.recipe.arguments.quoted_texts);
   }
   if (step.is_choosy) {
     dry_run(step, params);
