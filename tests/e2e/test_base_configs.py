@@ -201,6 +201,7 @@ def test_a_key_that_the_file_lacks_is_refused(project, syntax, param, advice):
         ("c.yaml", "a: 1\n b: 2", [], "c.yaml:2: bad YAML"),
         ("c.json", '{"a": 1,\n}', [], "bad JSON: parse error at line 2"),
         ("c.toml", "a = 1\nb =", [], "c.toml:2: bad TOML"),
+        ("c.toml", "[}]", [], "c.toml:1: bad TOML"),
         ("c.ini", "a = 1", [], "a YAML, JSON or TOML file"),
         ("c.yaml", "a: 1\n---\nb: 1", [], "a second YAML document"),
         ("c.toml", "a = 1", ["a=null"], "TOML has no null"),

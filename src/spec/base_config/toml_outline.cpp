@@ -1,3 +1,6 @@
+// toml++ 3.3 asserts that a key follows each `[`, just before it reports the error if none does.
+#define TOML_ASSERT(claim) static_assert(true)
+
 #include <algorithm>
 
 #include <fmt/format.h>
