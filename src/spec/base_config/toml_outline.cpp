@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "spec/base_config/outline.h"
 
 namespace sweepq {
@@ -88,7 +88,7 @@ ConfigOutline outline_toml(const std::string& text, const std::string& source) {
     return TomlOutliner(text).outline(toml::parse(text));
   } catch (const toml::parse_error& error) {
     throw Error({source, static_cast<int>(error.source().begin.line)},
-                fmt::format("bad TOML: {}", error.description()), "correct that line");
+                "bad TOML: " + printable(error.description()), "correct that line");
   }
 }
 

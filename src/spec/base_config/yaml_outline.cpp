@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "spec/base_config/outline.h"
 #include "spec/input_limits.h"
 #include "spec/yaml_events.h"
@@ -259,7 +260,7 @@ void require_pythons_json(std::string text, const std::string& source) {
     require_json(text);
   } catch (const Json::exception& error) {
     const std::string_view problem = error.what();
-    throw Error({source}, fmt::format("bad JSON: {}", problem.substr(problem.find(' ') + 1)),
+    throw Error({source}, "bad JSON: " + printable(problem.substr(problem.find(' ') + 1)),
                 "JSON has no comments, and no comma before a closing bracket");
   }
 }
