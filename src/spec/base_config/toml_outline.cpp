@@ -1,9 +1,12 @@
+// toml++ 3.3 asserts that a key follows each `[`, just before it reports the error if none does.
+#define TOML_ASSERT(claim) static_assert(true)
+
 #include <algorithm>
 
-#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "spec/base_config/outline.h"
 
 namespace sweepq {
@@ -85,7 +88,7 @@ ConfigOutline outline_toml(const std::string& text, const std::string& source) {
     return TomlOutliner(text).outline(toml::parse(text));
   } catch (const toml::parse_error& error) {
     throw Error({source, static_cast<int>(error.source().begin.line)},
-                fmt::format("bad TOML: {}", error.description()), "correct that line");
+                "bad TOML: " + printable(error.description()), "correct that line");
   }
 }
 
