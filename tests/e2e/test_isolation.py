@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import wait_until
+
 # All four have saved before any loads.
 SAVES_AND_LOADS = """\
 import argparse, os, subprocess
@@ -416,3 +418,22 @@ def test_it_holds_on_slurm(project, target):
     project.write("s.yaml", COLLIDES)
 
     assert_each_has_its_own(project.json("run", "s.yaml", "--target", target))
+
+
+def test_a_log_that_has_moved_with_a_siblings_run_folder_is_not_written_to(project, gates):
+    like_hydra = (
+        "mkdir -p run; exec 3>> run/app.log; gate {n}{attempt};"
+        "mkdir -p run/.hydra; echo > run/.hydra/config.yaml; echo {n} >&3"
+    )
+    project.sweepq("run", "--detach", "-j", 3, "-p", "n=a,b,c", "--", like_hydra)
+    for name in ("a1", "b1", "c1"):
+        gates.wait_for(name)
+    gates.open("a1")
+    wait_until(lambda: project.counts().get("succeeded"), "the first to end")
+    gates.open("b1")
+    gates.wait_for("b2")  # Its collision has sent the first one's files home.
+
+    gates.open_all()
+
+    logs = [Path(row["dir"], "run/app.log").read_text() for row in project.json("wait")]
+    assert logs == ["a\n", "b\n", "c\n"]

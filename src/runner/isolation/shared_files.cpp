@@ -136,14 +136,19 @@ std::optional<Path> SharedFiles::before_remove(const SharedFile& file) {
 
 void SharedFiles::before_make_folder(const SharedFile& folder) {
   const std::optional<Path> numbered = numbered_folder_of(folder.name / "");
-  if (numbered != folder.name && folder.name.filename() != ".hydra") {
+  const bool is_hydras = folder.name.filename() == ".hydra";
+  if (numbered != folder.name && !is_hydras) {
     return;
   }
   OwnerRecord& record = made_record_of(folder.real);
-  if (!path_exists(folder.real)) {
-    record.set_owner(as_owner_of(folder));
-  } else if (const std::optional<FileOwner> owner = other_owner_of(folder); is_sibling(owner)) {
+  const bool is_there = path_exists(folder.real);
+  // Hydra has opened its log by now, and that may have moved to the sibling with the rest.
+  if (const std::optional<FileOwner> owner = other_owner_of(folder);
+      is_sibling(owner) && (is_there || is_hydras)) {
     collide(folder, numbered.value_or(folder.name), *owner, "use");
+  }
+  if (!is_there) {
+    record.set_owner(as_owner_of(folder));
   }
 }
 
