@@ -299,6 +299,59 @@ def test_trials_that_append_to_one_log_at_once_get_no_values_and_a_warning(proje
     assert live_values(project, "acc") == {1: None, 2: None}
 
 
+def test_a_table_that_is_renamed_into_place(project, gates):
+    script = """
+import os
+table = "epoch,acc\\n"
+for epoch in range(3):
+    table += f"{epoch},{10 * n + epoch}\\n"
+    with open("log.csv.tmp", "w") as draft:
+        draft.write(table)
+    os.replace("log.csv.tmp", "log.csv")
+    if epoch == 1:
+        meet()
+"""
+    rows = sweep(project, gates, script, "acc", live={1: 11, 2: 21})
+
+    for n, row in enumerate(rows, 1):
+        assert logged(project, row, "acc") == [[None, 10 * n + epoch] for epoch in range(3)]
+
+
+def test_an_earlier_runs_table_that_is_put_aside_is_not_read(project):
+    project.write("log.csv", "epoch,acc\n1,0.5\n")
+    project.write("train.py", "import os\nos.rename('log.csv', 'old.csv')")
+
+    project.sweepq("run", "--", "python", "train.py")
+
+    assert project.json("results")[0]["metrics"] == {}
+
+
+def test_a_trial_is_pruned_on_what_it_logs(project, gates):
+    script = """
+with open("log.csv", "w", buffering=1) as log:
+    print("epoch,acc", file=log)
+    for epoch in range(1, 6):
+        print(f"{epoch},{n + epoch / 10}", file=log)
+        if epoch == 2 and n == 1:
+            meet()
+"""
+    project.write("train.py", PRELUDE + script)
+    project.write(
+        "exp.yaml",
+        "command: python train.py {n}\nparams: {n: [3, 1, 4]}\nmaximize: acc\n"
+        "prune: {method: bandit, slack_amount: 1, step: epoch, delay: 2}",
+    )
+
+    project.sweepq("run", "-j", 1, "exp.yaml")
+
+    rows = project.json("results")
+    assert {row["params"]["n"]: (row["state"], row["metrics"]["acc"]) for row in rows} == {
+        3: ("succeeded", 3.5),
+        1: ("pruned", 1.2),
+        4: ("succeeded", 4.5),
+    }
+
+
 def test_a_last_row_without_its_line_end_counts_only_after_a_success(project):
     command = "printf 'epoch,acc\\n1,0.5\\n2,0.7' > log.csv; exit {n}"
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "base/characters.h"
 #include "base/csv.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "runner/loggers/csv_names.h"
 #include "runner/loggers/history_source.h"
 
 namespace sweepq {
@@ -53,7 +55,10 @@ class CsvLogParser final : public LogParser {
     if (may_be_lightnings_ && std::ranges::count(columns_, "step") > 0) {
       return true;
     }
-    return !columns_.empty() && to_lower(columns_.front()) == "epoch" &&
+    // pandas puts its index first, with no name.
+    const auto named =
+        std::ranges::find_if_not(columns_, [](const std::string& name) { return name.empty(); });
+    return named != columns_.end() && to_lower(*named) == "epoch" &&
            std::ranges::none_of(columns_, counts_within_epoch);
   }
 
@@ -73,7 +78,7 @@ class CsvLogParser final : public LogParser {
         record.step = parse_integer(cells[i]);
       } else if (const std::optional<double> value = parse_logged_number(cells[i])) {
         record.values[columns_[i]] = *value;
-      } else if (!has_rows_ && !is_missing_or_list(cells[i])) {
+      } else if (!has_rows_ && !is_missing_or_list(cells[i]) && !is_time(cells[i])) {
         return false;
       }
     }
@@ -88,6 +93,12 @@ class CsvLogParser final : public LogParser {
            cell.ends_with("]\"");
   }
 
+  /// Such as `0:01:12` or `2025-03-01 12:00:00`.
+  static bool is_time(const std::string& cell) {
+    const std::size_t colon = cell.find(':', 1);
+    return colon != std::string::npos && is_digit(cell[colon - 1]) && is_digit(cell[colon + 1]);
+  }
+
   bool may_be_lightnings_;
   bool has_rows_ = false;
   char delimiter_ = ',';
@@ -98,10 +109,27 @@ class CsvLogSource final : public HistorySource {
  public:
   explicit CsvLogSource(SourceContext& context) : HistorySource("csv", context) {}
 
+  void after(Access access, const Path& file) override {
+    if (access != Access::read && access != Access::remove) {
+      names_.add_file(file);
+    }
+    HistorySource::after(access, file);
+  }
+
+ protected:
+  void report_new(LoggedRecord record) override {
+    for (const auto& [column, value] : std::exchange(record.values, {})) {
+      record.values[names_.name_of(*record.origin, column)] = value;
+    }
+    HistorySource::report_new(std::move(record));
+  }
+
  private:
   std::unique_ptr<LogParser> history_parser_for(const Path& file) override {
     return std::make_unique<CsvLogParser>(file.filename() == "metrics.csv");
   }
+
+  CsvNames names_{[this](std::string message) { warn(std::move(message)); }};
 };
 
 /// Keras's manual calls it `training.log`.

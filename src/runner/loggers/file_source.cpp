@@ -90,10 +90,10 @@ void FileSource::read(Log& log) {
       continue;
     }
     log.file.parse([&](const LoggedRecord&) {
-      warn(
-          fmt::format("several trials write into one {} at once, so no metrics are read from it; "
-                      "have the script log under {{trial_dir}}",
-                      shell_quote(log.name.native())));
+      warn(fmt::format(
+          "several trials write into one {} at once, so no more metrics are read from it; "
+          "have the script log under {{trial_dir}}",
+          shell_quote(log.name.native())));
     });
   }
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "runner/loggers/file_source.h"
@@ -10,12 +11,16 @@ namespace sweepq {
 
 /// For a logger that writes its whole history again: Lightning when a column is added, and Hugging
 /// Face in each checkpoint. A record is reported once, and not at all if the job has only copied it
-/// from a file that it read, as it does when it resumes.
+/// from a file that it read, as it does when it resumes, or adds its row to a table of all trials.
 class HistorySource : public FileSource {
  public:
   using FileSource::FileSource;
 
   void before(Access access, const Path& file) override;
+
+ protected:
+  void report(LoggedRecord record) final;
+  virtual void report_new(LoggedRecord record) { FileSource::report(std::move(record)); }
 
  private:
   virtual std::unique_ptr<LogParser> history_parser_for(const Path& file) = 0;
@@ -23,8 +28,12 @@ class HistorySource : public FileSource {
 
   /// They are not looked at until the job writes such a file, since most are its data.
   std::set<Path> files_read_;
-  /// For each known record, a hash of its file up to there.
-  std::unordered_set<std::uint64_t> known_;
+  /// A hash of each record of those, since the job may write them back in another order.
+  std::unordered_set<std::uint64_t> records_read_;
+  /// The files that records point to.
+  std::set<Path> origins_;
+  /// For each known record, a hash of its file up to there, and its origin.
+  std::unordered_map<std::uint64_t, const Path*> known_;
 };
 
 }  // namespace sweepq

@@ -18,6 +18,8 @@ struct LoggedRecord {
   Metrics values;
   /// Milliseconds since 1970, for a logger whose records must be put in order.
   std::int64_t time = 0;
+  /// For a logger that writes its history again, the file in which that history began.
+  const Path* origin = nullptr;
 };
 
 /// TensorBoard and MLflow record step 0 when the script gives none. A name that comes at step 0

@@ -62,12 +62,8 @@ LoggerWatch::LoggerWatch(const AttemptRequest& request)
 
 void LoggerWatch::before(FileCall& call) {
   const std::scoped_lock lock(mutex_);
-  call_.reset();
-  if (!is_on_first_node_ || !opens_or_removes(call.access)) {
-    return;
-  }
-  if (LoggerSource* source = source_of(call.paths.front())) {
-    call_ = {source, call.access, path_on_host(call)};
+  call_ = is_on_first_node_ ? logger_call_of(call) : std::nullopt;
+  if (call_) {
     warn_of_errors([this] { call_->source->before(call_->access, call_->file); });
   }
 }
@@ -76,6 +72,9 @@ void LoggerWatch::after() {
   const std::scoped_lock lock(mutex_);
   if (const std::optional<Call> call = std::exchange(call_, std::nullopt)) {
     warn_of_errors([&] {
+      if (call->draft && identity_of_file(*call->draft)) {
+        return;  // The rename has failed, so what is there may be another trial's.
+      }
       call->source->after(call->access, call->file);
       if (call->access != Access::read) {
         start_polling();
@@ -115,9 +114,31 @@ LoggerSource* LoggerWatch::source_of(const Path& file) {
   return nullptr;
 }
 
-Path LoggerWatch::path_on_host(const FileCall& call) const {
+/// To rename a file of the job's own is to write it under the new name. Any other file may be an
+/// earlier run's log, which the job is putting aside.
+std::optional<LoggerWatch::Call> LoggerWatch::logger_call_of(const FileCall& call) {
+  const Path& file = call.paths.back();
+  const bool renames_draft =
+      call.access == Access::rename && drafts_.erase(call.paths.front().filename()) > 0;
+  const Access access = renames_draft ? Access::write : call.access;
+  if (access == Access::write || access == Access::create) {
+    drafts_.insert(file.filename());
+  } else if (access == Access::remove) {
+    drafts_.erase(file.filename());
+  }
+  LoggerSource* source = opens_or_removes(access) ? source_of(file) : nullptr;
+  if (source == nullptr) {
+    return std::nullopt;
+  }
+  Call heard{source, access, path_on_host(file, call.caller), std::nullopt};
+  if (renames_draft) {
+    heard.draft = path_on_host(call.paths.front(), call.caller);
+  }
+  return heard;
+}
+
+Path LoggerWatch::path_on_host(const Path& given, pid_t caller) const {
   // Not made normal where it has `..`, which may come after a link.
-  const Path& given = call.paths.front();
   Path file = std::ranges::count(given, "..") > 0 ? given : given.lexically_normal();
   if (!request_.container || is_inside(file, request_.workspace)) {
     return file;
@@ -132,7 +153,7 @@ Path LoggerWatch::path_on_host(const FileCall& call) const {
           (found->second / file.lexically_relative(above)).lexically_normal());
     }
   }
-  return fmt::format("/proc/{}/root{}", call.caller, file.native());
+  return fmt::format("/proc/{}/root{}", caller, file.native());
 }
 
 /// Treats each file that is new in the trial's folder as if the job had just opened it.

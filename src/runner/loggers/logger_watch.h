@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -40,10 +41,13 @@ class LoggerWatch final : public FileCallListener {
     LoggerSource* source;
     Access access;
     Path file;
+    /// For a rename, the file that takes its place.
+    std::optional<Path> draft;
   };
 
   LoggerSource* source_of(const Path& file);
-  Path path_on_host(const FileCall& call) const;
+  std::optional<Call> logger_call_of(const FileCall& call);
+  Path path_on_host(const Path& given, pid_t caller) const;
   void scan_trial_folder(Access access);
   void start_polling();
   void stop_polling();
@@ -59,6 +63,9 @@ class LoggerWatch final : public FileCallListener {
   SourceContext context_;
   std::map<const LoggerKind*, std::unique_ptr<LoggerSource>> sources_;
   std::optional<Call> call_;
+  /// The files that the job has started anew, any of which it may rename to a log. They are without
+  /// their folders, since one may be moved out of another trial's way.
+  std::set<Path> drafts_;
   std::map<Path, std::optional<FileIdentity>> scanned_;
   Stopwatch since_scan_;
   bool is_stopping_ = false;

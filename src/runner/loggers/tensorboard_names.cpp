@@ -1,29 +1,16 @@
 #include "runner/loggers/tensorboard_names.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/format.h>
 
 #include "base/characters.h"
 #include "base/text.h"
 #include "runner/isolation/file_names.h"
+#include "runner/loggers/split_names.h"
 
 namespace sweepq {
 namespace {
-
-/// The last word such as `train` or `val`, or nothing.
-std::string split_named_in(std::string_view text) {
-  std::string words = to_lower(text);
-  std::ranges::replace_if(words, [](unsigned char c) { return std::isalpha(c) == 0; }, ' ');
-  std::string found;
-  for (const std::string_view word : split(words, ' ')) {
-    if (is_listed(word, "train training val valid validation dev eval evaluation test testing")) {
-      found = word;
-    }
-  }
-  return found;
-}
 
 /// Both `runs/lr0.1/val` and `runs/val/lr0.1` are usual.
 std::string split_of_folder(const Path& folder) {
@@ -32,7 +19,7 @@ std::string split_of_folder(const Path& folder) {
 
 /// It ends a file's name with `.v2` under TensorFlow, and otherwise with the time in nanoseconds.
 bool may_be_from_keras(const Path& file) {
-  constexpr std::size_t nanosecond_digits = 19;
+  constexpr std::ptrdiff_t nanosecond_digits = 19;
   const std::string ending = file.extension();
   return is_listed(file.parent_path().filename().native(), "train validation") &&
          (ending == ".v2" || std::ranges::count_if(ending, is_digit) == nanosecond_digits);
@@ -51,15 +38,23 @@ std::string TensorBoardNames::name_of(const Path& file, const std::string& tag) 
   const Path folder = file.parent_path();
   std::string name = usual_name_of(file, tag);
   const Path pattern = without_numbers(folder);
-  if (holders_.try_emplace(name, pattern).first->second == pattern) {
-    return name;
+  if (holders_.try_emplace(name, pattern).first->second != pattern) {
+    std::string longer = folder.filename() / name;
+    warn_of_second(name, longer);
+    return longer;
   }
-  std::string longer = folder.filename() / name;
+  // The first split got the bare tag, if it was read before the second had a writer.
+  if (name == split_of_folder(folder) + '/' + tag && holders_.contains(tag)) {
+    warn_of_second(tag, name);
+  }
+  return name;
+}
+
+void TensorBoardNames::warn_of_second(const std::string& first, const std::string& second) const {
   warn_(
       fmt::format("TensorBoard has {} in several folders. That name is the first one's, and "
                   "another is {}",
-                  in_quotes(name), in_quotes(longer)));
-  return longer;
+                  in_quotes(first), in_quotes(second)));
 }
 
 std::string TensorBoardNames::usual_name_of(const Path& file, const std::string& tag) const {

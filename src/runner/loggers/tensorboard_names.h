@@ -22,6 +22,7 @@ class TensorBoardNames {
   std::string name_of(const Path& file, const std::string& tag);
 
  private:
+  void warn_of_second(const std::string& first, const std::string& second) const;
   std::string usual_name_of(const Path& file, const std::string& tag) const;
   bool has_other_split(const Path& folder, const std::string& split) const;
 

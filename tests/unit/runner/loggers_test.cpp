@@ -201,6 +201,53 @@ TEST_F(CsvLogs, LeaveOutWhatAnEarlierRunWrote) {
               ElementsAre("epoch:0.0,loss:1.0", "acc:2.0,epoch:0.0", "epoch:0.0,f1:7.0"));
 }
 
+TEST_F(CsvLogs, LeaveOutOtherTrialsRowsThatAreWrittenBackInAnotherOrder) {
+  folder.write("summary.csv", "epoch,acc\n9,0.75\n9,0.25\n");
+  folder.write("baseline.csv", "epoch,acc\n8,0.125\n9,0.5\n");
+
+  job.read("baseline.csv");
+  job.read("summary.csv");
+  job.write("summary.csv", "epoch,acc\n9,0.75\n9,0.5\n9,0.25\n");
+
+  EXPECT_THAT(job.lines(), ElementsAre("acc:0.5,epoch:9.0"));
+}
+
+TEST_F(CsvLogs, MayHaveTheIndexOfPandasAndTimes) {
+  job.write("log.csv", ",epoch,acc,took,at\n0,1,0.5,0:00:12,2025-03-01 12:00:00\n");
+
+  EXPECT_THAT(job.lines(), ElementsAre("acc:0.5,epoch:1.0"));
+}
+
+TEST_F(CsvLogs, AreNamedAfterTheirSplitsEvenIfOneIsStillEmpty) {
+  job.write("val.log", "");
+  job.write("train.log", "epoch\tacc\n1\t0.75\n");
+  ASSERT_THAT(job.lines(), ElementsAre("epoch:1.0,train/acc:0.75"));
+  job.write_more("val.log", "epoch\tacc\tval_f1\n1\t0.5\t0.25\n");
+
+  EXPECT_EQ(job.lines().back(), "epoch:1.0,val/acc:0.5,val_f1:0.25");
+  EXPECT_THAT(job.warnings(), IsEmpty());
+}
+
+TEST_F(CsvLogs, KeepAColumnApartFromTheFirstOfItsName) {
+  job.write("train/log.csv", "epoch,acc\n1,0.75\n");
+  job.write("ema.csv", "epoch,acc\n1,0.25\n");
+  ASSERT_THAT(job.lines(), ElementsAre("acc:0.75,epoch:1.0", "ema/acc:0.25,epoch:1.0"));
+  job.write("test/log.csv", "epoch,acc\n1,0.5\n");
+
+  EXPECT_EQ(job.lines().back(), "epoch:1.0,test/acc:0.5");
+  EXPECT_THAT(job.warnings(), ElementsAre(HasSubstr("'ema/acc'"), HasSubstr("'test/acc'")));
+}
+
+TEST_F(CsvLogs, GoOnInALongerCopyAndInTheNextFold) {
+  job.write("fold1.csv", "epoch,acc\n1,1\n");
+  job.write("tmpxyz.csv", "epoch,acc\n1,1\n2,2\n");
+  job.write("moved/fold2.csv", "epoch,acc\n1,3\n");
+
+  EXPECT_THAT(job.lines(),
+              ElementsAre("acc:1.0,epoch:1.0", "acc:2.0,epoch:2.0", "acc:3.0,epoch:1.0"));
+  EXPECT_THAT(job.warnings(), IsEmpty());
+}
+
 TEST_F(CsvLogs, SkipDamagedRows) {
   job.write("log.csv", "epoch,loss\n0,1,5\n1\n\n2,\"3\n3,0.5\n4,oops\n5,0.25\n");
 
@@ -359,6 +406,15 @@ TEST_F(TensorBoard, LeavesOutCopiesAndOldFilesThatAreUnpacked) {
   job.write(Path("artifacts") / events, scalar_event("acc", 1, 1));
 
   EXPECT_THAT(job.lines(), ElementsAre("step:1,acc:1.0"));
+}
+
+TEST_F(TensorBoard, WarnsIfATagWasNamedBeforeTheSecondSplitHadAWriter) {
+  job.write(Path("train") / events, scalar_event("loss", 1, 1));
+  ASSERT_THAT(job.lines(), ElementsAre("step:1,loss:1.0"));
+  job.write(Path("val") / events, scalar_event("loss", 2, 1));
+
+  EXPECT_EQ(job.lines().back(), "step:1,val/loss:2.0");
+  EXPECT_THAT(job.warnings(), ElementsAre(HasSubstr("another is 'val/loss'")));
 }
 
 /// The names that one tag gets in each of these folders.
