@@ -83,7 +83,8 @@ def cpu_seconds_of_children() -> float:
 def measure(driver: Path, log: Path, names: list[str]) -> tuple[float, float]:
     """Megabytes for a second of CPU time, and the peak memory in MiB."""
     before = cpu_seconds_of_children()
-    _, peak_kib = subprocess.check_output([driver, log, *names], text=True).split()
+    status = subprocess.check_output([driver, log.parent, *names], text=True)
+    peak_kib = status.partition("VmHWM:")[2].split()[0]
     return log.stat().st_size / 1e6 / (cpu_seconds_of_children() - before), int(peak_kib) / 1024
 
 

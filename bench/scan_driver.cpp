@@ -1,35 +1,28 @@
-// Reads a log as the controller does, for reading.py.
+// Reads the `log` in a folder as the controller does, for reading.py.
 //
-// usage: scan_driver LOG [NAME...]
+// usage: scan_driver FOLDER [NAME...]
 //
-// With no name it reads every series. It prints the number of values, and its peak memory in KiB.
+// With no name it reads every series. It prints its status, for the peak memory there.
 
-#include <sys/resource.h>
-
+#include <fstream>
 #include <iostream>
 #include <span>
 
-#include "runner/log_reader.h"
-#include "runner/metric_text.h"
+#include "runner/metric_reader.h"
 
 int main(int argc, char** argv) {
   const std::span words(argv, static_cast<std::size_t>(argc));
   if (words.size() < 2) {
-    std::cerr << "usage: scan_driver LOG [NAME...]\n";
+    std::cerr << "usage: scan_driver FOLDER [NAME...]\n";
     return 2;
   }
-  std::vector<sweepq::MetricFinder> finders;
+  sweepq::MetricQuery query;
   for (const char* name : words.subspan(2)) {
-    finders.emplace_back(name, "");
+    query.finders.emplace_back(name, "");
   }
-  sweepq::LogScanner scanner =
-      finders.empty() ? sweepq::LogScanner::of_all_series() : sweepq::LogScanner(finders);
+  query.wants_all_printed = query.finders.empty();
 
-  std::size_t values = 0;
-  sweepq::LogReader(words[1]).read(/*is_complete=*/true, [&](std::string_view lines) {
-    scanner.scan(lines, [&](const sweepq::PrintedLine& line) { values += line.values.size(); });
-  });
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
-  std::cout << values << ' ' << usage.ru_maxrss << '\n';
+  sweepq::MetricReader reader(sweepq::AttemptFolder(words[1]), {}, query);
+  reader.read(/*has_ended=*/true);
+  std::cout << std::ifstream("/proc/self/status").rdbuf();
 }

@@ -221,6 +221,10 @@ class LabelWalk {
       label_.heading = "";
     } else if (last_kind_ == WordKind::index && is_digit(word[0]) && ends_phrase(word)) {
       label_.heading = {body_.begin() + last_word_, word.end()};  // `Class 3: `
+    } else if (const std::size_t dash = word.find('-');
+               dash != std::string_view::npos && ends_phrase(word) &&
+               is_data_split(kind_of_word(word.substr(0, dash)))) {
+      label_.heading = word;  // `test-clean | `
     } else if (label_.heading && word == "set" && label_.heading->end() + 1 == word.begin()) {
       label_.heading = {label_.heading->begin(), word.end()};
     }

@@ -263,7 +263,7 @@ TEST(LogScanner, NamesEachOfSeveralSeriesSoThatItCanBeAskedFor) {
        {"Top-1 acc: 1\nTop-5 acc: 2", "top 1 acc 1.0 top 5 acc 2.0",
         "Val set: loss 0.3, acc 1\nTest set: loss 0.4, acc 2",
         "[7]\tvalid_0's acc: 1\tvalid_1's acc: 2", "Class 0: f1 0.5, acc 1\nClass 1: f1 0.5, acc 2",
-        "acc on cats: 1\nacc on dogs: 2"}) {
+        "test-clean | acc: 1\ntest-other | acc: 2", "acc on cats: 1\nacc on dogs: 2"}) {
     const LastValues rivals = best_fits(log, {"acc"});
     EXPECT_EQ(rivals.size(), 2U) << log;
     for (const auto& [name, value] : rivals) {
