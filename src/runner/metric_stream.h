@@ -33,6 +33,8 @@ struct MetricQuery {
   /// How many reports are held of each series that a finder asks for, and of each other one.
   std::size_t length_of_asked = Series::usual_length;
   std::size_t length_of_others = 1;
+  /// Where the earlier reports go, if they are wanted. It must outlive the reader.
+  ReportArchive* archive = nullptr;
   /// Every printed series is read, in place of those of `finders`.
   bool wants_all_printed = false;
 };

@@ -56,7 +56,7 @@ void PrintedSeries::add(const PrintedReport& report) {
       return;
     }
     if (rank < rank_) {
-      *this = PrintedSeries(length_);  // The lowest rank speaks for all.
+      *this = PrintedSeries(length_, archive_);  // The lowest rank speaks for all.
     }
     rank_ = rank;
   }
@@ -123,7 +123,7 @@ void PrintedSeries::append(Series& series, const PrintedReport& report,
   if (series.empty() && !report.counter.empty()) {
     series.counter = report.counter;
   }
-  series.shorten(length_);
+  series.shorten(length_, archive_);
   series.push_back(
       {report.counter.empty() ? position.step_for(series) : report.count, report.value});
 }

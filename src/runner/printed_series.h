@@ -30,8 +30,8 @@ struct BarProgress {
 /// value of its last redraw, and so is a line that several ranks print.
 class PrintedSeries {
  public:
-  /// It holds `length` reports.
-  explicit PrintedSeries(std::size_t length) : length_(length) {}
+  /// It holds `length` reports. The archive may be null.
+  PrintedSeries(std::size_t length, ReportArchive* archive) : length_(length), archive_(archive) {}
 
   void add(const PrintedReport& report);
   /// A line of another epoch shows that a bar is over.
@@ -63,6 +63,7 @@ class PrintedSeries {
   void append(Series& series, const PrintedReport& report, const Position& position) const;
 
   std::size_t length_;
+  ReportArchive* archive_;
   /// Scripts often show a running value on a bar and then print the epoch's, so these stay apart.
   Series lines_;
   Series bars_;

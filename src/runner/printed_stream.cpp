@@ -9,6 +9,7 @@ namespace sweepq {
 PrintedStream::PrintedStream(const MetricQuery& query, std::optional<std::size_t> followed)
     : scanner_(query.wants_all_printed ? LogScanner::of_all_series() : LogScanner(query.finders)),
       findings_(query.wants_all_printed ? 1 : query.finders.size(), {query.length_of_asked}),
+      archive_(query.archive),
       counter_(query.counter),
       counter_finder_(query.find(query.counter)) {
   if (followed) {
@@ -53,7 +54,8 @@ PrintedStream::Track* PrintedStream::track_of(const PrintedValue& value, std::st
       value.series.size() > longest_metric_name) {
     return nullptr;
   }
-  Track track{PrintedSeries(length), value.fit, std::string(trim(line).substr(0, longest_example))};
+  Track track{PrintedSeries(length, archive_), value.fit,
+              std::string(trim(line).substr(0, longest_example))};
   return &tracks.emplace(value.series, std::move(track)).first->second;
 }
 

@@ -45,6 +45,7 @@ class PrintedStream {
   LogScanner scanner_;
   /// One for each finder.
   std::vector<Finding> findings_;
+  ReportArchive* archive_;
   std::string counter_;
   std::optional<std::size_t> counter_finder_;
   Fit counter_fit_ = Fit::none;

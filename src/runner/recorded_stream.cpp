@@ -96,7 +96,7 @@ void RecordedStream::take(const Record& record, const MetricQuery& query,
     if (step && !query.counter.empty() && !track->lacks_counter) {
       own_count_ = step;
     }
-    series.shorten(track->length);
+    series.shorten(track->length, query.archive);
     series.push_back({step, value});
   }
   count = logger.count ? logger.count : count;

@@ -21,10 +21,15 @@ double rounding_error_of(double number) {
 
 }  // namespace
 
-void Series::shorten(std::size_t length) {
-  if (held_.size() / 2 >= length) {
-    drop(held_.size() - length);
+void Series::shorten(std::size_t length, ReportArchive* archive) {
+  if (held_.size() / 2 < length) {
+    return;
   }
+  const std::size_t count = held_.size() - length;
+  if (archive != nullptr) {
+    archived_.push_back(archive->store(held().first(count)));
+  }
+  drop(count);
 }
 
 void Series::drop(std::size_t count) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/metrics.h"
+#include "runner/report_archive.h"
 
 namespace sweepq {
 
@@ -35,8 +36,10 @@ class Series {
   void push_back(const SeriesPoint& point) { held_.push_back(point); }
   void pop_back() { held_.pop_back(); }
 
-  /// Holds on to at least the last `length` reports. Its cost is constant on average.
-  void shorten(std::size_t length);
+  /// Holds on to at least the last `length` reports. Its cost is constant on average. The
+  /// others go to the archive, if there is one.
+  void shorten(std::size_t length, ReportArchive* archive = nullptr);
+  std::span<const ReportArchive::Block> archived() const { return archived_; }
 
   /// Adds the reports of an attempt that resumes from ours. If it goes back to a checkpoint, they
   /// replace those that came after that.
@@ -58,6 +61,7 @@ class Series {
   void go_back_to(double step);
 
   std::vector<SeriesPoint> held_;
+  std::vector<ReportArchive::Block> archived_;
   std::size_t dropped_ = 0;
   // These three are of the dropped reports.
   SeriesPoint first_;

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from faults import GATED_JOB, gate, parent_of, start_gated
+from faults import GATED_JOB, gate, parent_of, start_gated, write_spec
 from harness import wait_until
 
 FLOODS = {
@@ -45,3 +45,23 @@ def test_a_flood_of_output_is_read_in_constant_memory(project, flood):
     project.write("end", "")
     [row] = project.json("wait", status=1)
     assert len(project.sweepq("why", row["trial"]).stdout) < 10_000
+
+
+@pytest.mark.parametrize("stream", ["printed", "reported"])
+def test_a_long_series_is_listed_whole_in_constant_memory(project, stream):
+    def peak_for(count):
+        lines = {
+            "printed": f"seq {count} | sed 's/^/loss: /'",
+            "reported": f"""seq {count} | sed 's/.*/{{"loss": &}}/' >> $SWEEPQ_METRICS""",
+        }
+        spec = write_spec(project, command=lines[stream], metrics=["loss"])
+        [row] = project.json("run", "--name", f"of-{count}", spec)
+        client = project.start("logs", "--series", row["trial"])
+        client.stdout.readline()
+        first = client.stdout.readline()
+        peak = peak_memory_mib(client.pid)  # It has read everything, and waits for the pipe.
+        reports = [first.strip(), *client.stdout.read().splitlines()]
+        assert reports == [f"1,loss,{at},{at}" for at in range(1, count + 1)]
+        return peak
+
+    assert peak_for(300_000) - peak_for(30_000) < 4

@@ -97,7 +97,9 @@ void print_series(const Workspace& workspace, const TrialReply& trial, const Log
   print(as_json ? "" : "attempt,metric,report,value\n");
   std::map<std::string, std::int64_t, std::less<>> reports;
   MetricQuery query(trial.metrics, "");
-  query.length_of_asked = query.length_of_others = SIZE_MAX;
+  ReportArchive archive;
+  query.archive = &archive;
+  query.length_of_others = query.length_of_asked;
   const int first = first_counted_attempt(workspace, {trial.row.trial, trial.row.attempts});
   for (const int attempt : chosen_attempts(trial, options)) {
     if (attempt < first && !options.attempt) {
@@ -121,6 +123,11 @@ void print_series(const Workspace& workspace, const TrialReply& trial, const Log
     reader.read(has_ended(trial, attempt));
     for (const auto& [name, last] : reader.latest()) {
       const Series series = reader.series(name);
+      for (const ReportArchive::Block& block : series.archived()) {
+        for (const double value : archive.load(block)) {
+          print_report(name, value);
+        }
+      }
       for (const SeriesPoint& point : series.held()) {
         print_report(name, point.value);
       }
