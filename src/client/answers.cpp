@@ -98,7 +98,8 @@ Layout layout_of(const StepContext& context) {
       .objective = step.objective,
       .seed_names = seed_names_of(step),
       .snapshot = context.step().traits.is_remote ? "" : context.frozen_folder.value_or(""),
-      .metric_specs = step.metrics};
+      .metric_specs = step.metrics,
+      .prunes = step.prune != nullptr};
   for (const MetricSpec& metric : step.metrics) {
     layout.metrics.push_back(metric.name);
   }

@@ -104,6 +104,7 @@ struct Layout {
   /// How each of `metrics` is found, and the one that says how far a trial has come, if any.
   std::vector<MetricSpec> metric_specs;
   std::string counter;
+  bool prunes = false;
   /// Only with the last page.
   CodeVersions code;
 };

@@ -54,6 +54,38 @@ std::string offer_names(std::span<const FoundSeries> all) {
   return join(names, ", ") + (all.size() > names.size() ? " and more" : "");
 }
 
+/// Nothing if the objective's name is clear in the first trial that succeeded.
+std::optional<std::string> warn_of_doubtful_objective(const ResultSet& set,
+                                                      const Workspace& workspace) {
+  const Layout& layout = set.layout;
+  const auto example = std::ranges::find_if(
+      set.results, [](const TrialResult& one) { return one.row.state == TrialState::succeeded; });
+  if (!layout.objective || example == set.results.end()) {
+    return std::nullopt;
+  }
+  const std::string name = underlying_metric(layout.objective->metric);
+  const AttemptId last{example->row.trial, example->row.attempts};
+  const std::optional<DoubtfulName> doubt = find_doubt(workspace, last, layout.metric_specs, name);
+  if (!doubt || !(doubt->is_other_plain || layout.prunes)) {
+    return std::nullopt;
+  }
+  const auto& [taken, other, is_other_plain] = *doubt;
+  const FoundSeries& judged = is_other_plain && taken.reports == 1 ? other : taken;
+  const std::string pruning = is_other_plain
+                                  ? ", and trials are pruned by " + in_quotes(judged.name)
+                                  : ", whose one report is too few to prune by";
+  const std::string way_to_other =
+      is_other_plain ? fmt::format("add '{}' to the metrics so that '{}' means only the other",
+                                   taken.name, name)
+                     : in_quotes(other.name) + " for the other";
+  return fmt::format(
+      "the name '{0}' fits both '{1}' ({2}) and '{3}' ({4}). The result is that of '{1}'{5}. Use "
+      "'{1}' for that series alone, or {6} (see `sweepq metrics {7}`)",
+      name, taken.name, count_of(static_cast<std::int64_t>(taken.reports), "report"), other.name,
+      count_of(static_cast<std::int64_t>(other.reports), "report"), layout.prunes ? pruning : "",
+      way_to_other, short_name(last.trial));
+}
+
 }  // namespace
 
 bool lacks_objective(const ResultSet& set) {
@@ -101,6 +133,9 @@ std::vector<std::string> warn_of_missing_metrics(const ResultSet& set, const Wor
                             "repeats no trial (see `sweepq metrics {}`)",
                             problem, offer_names(nearest), trial));
     }
+  }
+  if (std::optional<std::string> warning = warn_of_doubtful_objective(set, workspace)) {
+    warnings.push_back(std::move(*warning));
   }
   return warnings;
 }

@@ -39,11 +39,49 @@ void add_final_result(Series& series, const SeriesPoint& result) {
   }
 }
 
+/// One that comes before the second epoch is more likely the first of many.
+bool ends_with_evaluation(const ClosestPrinted& closest) {
+  const std::optional<double> start = closest.second.series->front().step;
+  const std::optional<double> end = closest.first.series->back().step;
+  return closest.has_single_evaluation() && closest.second.series->size() > 1 &&
+         (!start || (end && end != start));
+}
+
 }  // namespace
+
+bool ClosestPrinted::are_evaluation_and_plain() const {
+  return (first.fit == Fit::evaluation || first.fit == Fit::respelled_evaluation) &&
+         (second.fit == Fit::exact || second.fit == Fit::respelled);
+}
+
+bool ClosestPrinted::has_single_evaluation() const {
+  return are_evaluation_and_plain() && first.series->size() == 1;
+}
+
+std::optional<ClosestPrinted> find_closest_printed(std::vector<Candidate> candidates) {
+  std::erase_if(candidates,
+                [](const Candidate& one) { return one.source != MetricSource::printed; });
+  std::ranges::sort(candidates, std::greater(), &Candidate::fit);
+  if (candidates.size() < 2 || (candidates.size() > 2 && candidates[1].fit == candidates[2].fit)) {
+    return std::nullopt;
+  }
+  return ClosestPrinted{candidates[0], candidates[1]};
+}
+
+void close_with_evaluation(const ClosestPrinted& closest, std::vector<Candidate>& candidates) {
+  std::erase_if(candidates,
+                [&](const Candidate& one) { return one.series == closest.first.series; });
+  std::ranges::find(candidates, closest.second.series, &Candidate::series)->closing =
+      closest.first.closing.value_or(closest.first.series->back());
+}
 
 MetricChoice::MetricChoice(std::string_view name, std::vector<Candidate> candidates) {
   if (candidates.empty()) {
     return;
+  }
+  if (const auto closest = find_closest_printed(candidates);
+      closest && ends_with_evaluation(*closest)) {
+    close_with_evaluation(*closest, candidates);
   }
   // However strong its source, a loose fit yields to a closer one.
   const Fit least = std::min(std::ranges::max(candidates, {}, &Candidate::fit).fit, Fit::respelled);

@@ -151,6 +151,11 @@ SeriesUpdate MetricReader::take_series() {
       return one.source == MetricSource::logged && one.lacks_counter;
     });
   }
+  // A pruner that turned to a final test would have nothing to judge the later trials by.
+  if (const auto closest = find_closest_printed(usable);
+      closest && closest->has_single_evaluation()) {
+    close_with_evaluation(*closest, usable);
+  }
   const MetricChoice choice(followed_, std::move(usable));
   SeriesUpdate update;
   const Candidate* main = choice.main();

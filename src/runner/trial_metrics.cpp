@@ -51,12 +51,15 @@ std::string name_of_source(const Candidate& candidate) {
   return "metrics.json";
 }
 
+FoundSeries found_series_of(const Candidate& candidate) {
+  return {std::string(candidate.name), name_of_source(candidate),
+          candidate.series->size(),    candidate.closing.value_or(candidate.series->back()),
+          candidate.series->counter,   std::string(candidate.example)};
+}
+
 /// A series that is there already is one of an earlier attempt.
 void add_found_series(std::vector<FoundSeries>& all, const Candidate& candidate) {
-  FoundSeries found{
-      std::string(candidate.name), name_of_source(candidate),
-      candidate.series->size(),    candidate.closing.value_or(candidate.series->back()),
-      candidate.series->counter,   std::string(candidate.example)};
+  FoundSeries found = found_series_of(candidate);
   const auto known = std::ranges::find_if(all, [&](const FoundSeries& one) {
     return one.name == found.name && one.source == found.source;
   });
@@ -131,6 +134,23 @@ std::vector<FoundSeries> list_rivals(const Workspace& workspace, AttemptId last,
     }
   });
   return rivals;
+}
+
+std::optional<DoubtfulName> find_doubt(const Workspace& workspace, AttemptId attempt,
+                                       std::span<const MetricSpec> metrics, std::string_view name) {
+  MetricReader reader(AttemptFolder(workspace.attempt_dir(attempt)), {}, {metrics, ""});
+  reader.read(/*has_ended=*/true);
+  const std::vector<Candidate> candidates = reader.candidates(name);
+  const std::optional<ClosestPrinted> closest = find_closest_printed(candidates);
+  const MetricChoice choice(name, candidates);
+  if (!closest || choice.main() == nullptr || choice.main()->source != MetricSource::printed) {
+    return std::nullopt;
+  }
+  const bool is_plain = closest->are_evaluation_and_plain();
+  if (!is_plain && (closest->first.series->size() > 1 || closest->second.series->size() == 1)) {
+    return std::nullopt;
+  }
+  return DoubtfulName{found_series_of(closest->first), found_series_of(closest->second), is_plain};
 }
 
 }  // namespace sweepq

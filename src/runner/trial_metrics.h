@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,5 +36,17 @@ std::vector<FoundSeries> list_series(const Workspace& workspace, AttemptId last,
 /// The series that the metric's name fits equally well, if there are several.
 std::vector<FoundSeries> list_rivals(const Workspace& workspace, AttemptId last,
                                      const MetricSpec& metric);
+
+/// A name has its value from one printed series, but the user may have meant another.
+struct DoubtfulName {
+  FoundSeries taken;
+  FoundSeries other;
+  /// The other has the very name. If not, it is the only one of the two that a pruner could use.
+  bool is_other_plain = false;
+};
+
+/// For the one of `metrics` that has this name, in an attempt that has ended.
+std::optional<DoubtfulName> find_doubt(const Workspace& workspace, AttemptId attempt,
+                                       std::span<const MetricSpec> metrics, std::string_view name);
 
 }  // namespace sweepq

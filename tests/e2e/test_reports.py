@@ -55,6 +55,45 @@ def test_a_slow_starter_outlasts_the_delay_however_often_it_repeats(project, gat
     assert "at epoch 2" in reason
 
 
+PRUNE_ACC = {"maximize": "acc", "prune": {"method": "bandit", "slack_amount": 0.1}}
+
+
+def test_a_final_test_is_the_result_and_the_epochs_still_prune(project, gates):
+    project.write("good", "acc: 0.5\nacc: 0.6\nacc: 0.7\nacc: 0.8\ntest acc: 0.75\n")
+    project.write("poor", "acc: 0.1\nacc: 0.2\n")
+    spec = write_spec(project, command="cat {curve}; gate {curve}", **PRUNE_ACC)
+    gates.open("good")
+
+    run = project.sweepq("run", "--json", spec, "-p", "curve=good,poor", "-j", 1)
+
+    good, poor = json.loads(run.stdout)
+    assert (good["metrics"]["acc"], poor["state"]) == (0.75, "pruned")
+    assert series(project, good, "acc") == [0.5, 0.6, 0.7, 0.8, 0.75]
+    assert "fits both 'test acc' (1 report) and 'acc' (4 reports)" in run.stderr
+    assert "pruned by 'acc'" in run.stderr
+
+
+def test_asking_for_the_test_too_leaves_the_plain_name_to_the_epochs(project):
+    project.write("output", "acc: 0.5\nacc: 0.8\ntest acc: 0.75\n")
+    spec = write_spec(project, command="cat output", metrics=["test acc"], **PRUNE_ACC)
+
+    run = project.sweepq("run", "--json", spec)
+
+    assert json.loads(run.stdout)[0]["metrics"] == {"acc": 0.8, "test acc": 0.75}
+    assert "fits both" not in run.stderr
+
+
+def test_a_name_that_leaves_a_pruner_one_report_gets_a_warning(project):
+    project.write("output", "train acc: 0.5\ntrain acc: 0.8\ntest acc: 0.75\n")
+
+    pruning = project.sweepq("run", write_spec(project, command="cat output", **PRUNE_ACC))
+    plain = project.sweepq("run", "--name", "plain", "--maximize", "acc", "--", "cat", "output")
+
+    assert "too few to prune by" in pruning.stderr
+    assert "'train acc' for the other" in pruning.stderr
+    assert "fits both" not in plain.stderr
+
+
 @pytest.mark.usefixtures("frameworks")
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(("logger", "precision"), [("none", 1e-3), ("default", 1e-7)])

@@ -323,6 +323,36 @@ TEST(Logger, ShowsThatASilentScriptHasResumed) {
   EXPECT_EQ(run_attempt(3, 10, 0.4), 0.4);
 }
 
+TEST(Name, KeepsItsEpochsBeforeAFinalTest) {
+  for (const char* epochs : {"acc: 0.5\nacc: 0.9\n", "epoch 1 acc: 0.5\nepoch 2 acc: 0.9\n"}) {
+    Attempt attempt;
+    attempt.print(epochs);
+    const int fit = attempt.update().fit;
+    attempt.print("test acc: 0.7\n");
+    const SeriesUpdate update = attempt.update();
+    EXPECT_FALSE(update.replaces_earlier);
+    EXPECT_EQ(update.fit, fit);
+    EXPECT_THAT(update.points, IsEmpty());
+    EXPECT_THAT(attempt.values(), ElementsAre(0.5, 0.9, 0.7));
+  }
+}
+
+TEST(Name, MeansATestThatComesInEachEpoch) {
+  Attempt attempt;
+  attempt.print("epoch 1 acc: 0.8\nepoch 1 acc: 0.9\ntest acc: 0.5\n");
+  EXPECT_THAT(attempt.heard(), ElementsAre(0.8, 0.9));
+  attempt.print("epoch 2 acc: 1\ntest acc: 0.6\n");
+  const SeriesUpdate update = attempt.update();
+  EXPECT_TRUE(update.replaces_earlier);
+  EXPECT_THAT(values_of(update.points), ElementsAre(0.5, 0.6));
+}
+
+TEST(Name, MeansOnlyTheTestAfterASingleEpoch) {
+  Attempt attempt;
+  attempt.print("epoch 1 acc: 0.8\nepoch 1 acc: 0.9\ntest acc: 0.5\n");
+  EXPECT_THAT(attempt.values(), ElementsAre(0.5));
+}
+
 TEST(Name, ThatFitsSeveralSeriesMeansNone) {
   Attempt attempt;
   attempt.print("Top-1 acc: 0.7\n");
