@@ -30,16 +30,6 @@ foreach(layer base expr stand_ins spec model code import search policy engine si
   add_subdirectory(src/${layer})
 endforeach()
 
-# The build of the tests keeps the layers apart, so that it catches an include that points upwards.
-if(SWEEPQ_UNITY AND NOT SWEEPQ_TESTS)
-  sweepq_compile_together(runner base)
-  sweepq_compile_together(spec expr stand_ins model code import)
-  sweepq_compile_together(policy engine sim)
-  sweepq_compile_together(forecast results store catalog client)
-  sweepq_compile_together(sdk submit)
-  sweepq_compile_together(web controller)
-endif()
-
 if(SWEEPQ_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

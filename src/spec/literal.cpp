@@ -63,7 +63,7 @@ bool is_meant_as_number(const Node& scalar, ScalarType replaced) {
   }
   return replaced != ScalarType::numeral && !scalar.quoted &&
          !RE2::FullMatch(scalar.text, leading_zero) &&
-         !(replaced == ScalarType::text && RE2::FullMatch(scalar.text, trailing_zero));
+         (replaced != ScalarType::text || !RE2::FullMatch(scalar.text, trailing_zero));
 }
 
 class LiteralWriter {

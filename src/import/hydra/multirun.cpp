@@ -1,6 +1,7 @@
 #include "import/hydra/multirun.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -266,8 +267,7 @@ class Multirun {
 
   void rewrite_command() {
     Node& node = *document_.find("command");
-    for (auto one = replacements_.rbegin(); one != replacements_.rend(); ++one) {
-      const auto& [place, words] = *one;
+    for (const auto& [place, words] : std::views::reverse(replacements_)) {
       if (command_.script) {
         // From the end of the word before, so that the spaces go too.
         const char* start = command_.script->text().source.data();
