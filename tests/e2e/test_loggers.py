@@ -48,6 +48,12 @@ def sweep(project, gates, script, objective, live=None):
     return sorted(project.json("results"), key=lambda row: row["params"]["n"])
 
 
+def make_folders_for_tensorboardx(project, *names):
+    """It fails if another process makes its folder between its look and its own mkdir."""
+    for name in names:
+        (project.root / name).mkdir(parents=True)
+
+
 def ask_python(project, code):
     """What the code prints as JSON, under the frameworks' Python."""
     words = [FRAMEWORKS / "bin/python", "-c", f"import json\n{code}"]
@@ -104,6 +110,7 @@ writer.close()
 
 @with_frameworks
 def test_tensorboardx_trials_whose_files_have_the_same_name(project, gates):
+    make_folders_for_tensorboardx(project, "runs")
     script = f"""
 import time, tensorboardX
 time.time = lambda: {time.time()}  # Its files are named after the second and the host.
@@ -168,6 +175,7 @@ callbacks = [keras.callbacks.{callback}, wait]
 done = model.fit(x, x, epochs=4, validation_data=(x, -x), verbose=0, callbacks=callbacks)
 json.dump(done.history, open(f"history{{n}}.json", "w"))
 """
+    make_folders_for_tensorboardx(project, "logs/train", "logs/validation")
     for n, row in enumerate(sweep(project, gates, script, "val_loss"), 1):
         history = json.loads((project.root / f"history{n}.json").read_text())
         for name in ("loss", "val_loss"):
@@ -392,7 +400,7 @@ def sweep_elsewhere(project, place):
         """\
 import os, sys, time, tensorboardX
 n, gate = int(sys.argv[1]), sys.argv[2]
-writer = tensorboardX.SummaryWriter(flush_secs=1)
+writer = tensorboardX.SummaryWriter(comment=str(n), flush_secs=1)
 for step in range(5000):
     writer.add_scalar("acc", n + step, step)
     while step == 0 and not os.path.exists(gate):
