@@ -44,7 +44,7 @@ std::string quote_aggregates(const std::string& condition, const std::vector<std
   for (const std::string_view call : aggregate_calls_in(condition)) {
     const std::optional<Aggregate> aggregate = parse_aggregate(call);
     if (aggregate && std::ranges::count(known, aggregate->name()) > 0) {
-      quoted.append(copied, call.data()).append('`' + aggregate->name() + '`');
+      quoted.append(copied, call.begin()).append('`' + aggregate->name() + '`');
       copied = call.data() + call.size();
     }
   }

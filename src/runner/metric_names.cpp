@@ -1,6 +1,7 @@
 #include "runner/metric_names.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "runner/printed/words.h"
@@ -197,8 +198,9 @@ NameMatch match_name(std::string_view asked, std::string_view series) {
 
 std::string_view keyword_of(std::string_view asked) {
   const auto is_letter = [](char c) { return is_word_byte(c) && !is_digit(c) && c != '_'; };
-  const auto last = std::find_if(asked.rbegin(), asked.rend(), is_letter);
-  return {std::find_if_not(last, asked.rend(), is_letter).base(), last.base()};
+  const auto backwards = std::views::reverse(asked);
+  const auto last = std::ranges::find_if(backwards, is_letter);
+  return {std::find_if_not(last, backwards.end(), is_letter).base(), last.base()};
 }
 
 }  // namespace sweepq

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace sweepq {
@@ -40,14 +41,14 @@ bool DuplicateFinder::is_duplicate(const Position& position, double value) {
   if (!position) {
     return false;
   }
-  for (auto seen = recent_.rbegin(); seen != recent_.rend(); ++seen) {
-    const Position& earlier = seen->position;
+  for (const auto& seen : std::views::reverse(recent_)) {
+    const Position& earlier = seen.position;
     if (earlier.epoch < position.epoch ||
         (earlier.epoch == position.epoch && earlier.step < position.step)) {
       break;
     }
     if (earlier == position &&
-        (seen->value == value || (std::isnan(seen->value) && std::isnan(value)))) {
+        (seen.value == value || (std::isnan(seen.value) && std::isnan(value)))) {
       return true;
     }
   }

@@ -143,12 +143,12 @@ void LabelCache::match_finder(KnownLabel& known, std::size_t finder) {
   NameMatch found = label.name.empty() ? NameMatch{} : match_name(asked, known.full_name);
   if (found.fit != Fit::none) {
     const bool is_best = found.qualifiers == "best" && !is_counter_word(asked);
+    const Fit fit = found.fit;
     known.matches.push_back(
         {.finder = finder,
-         .fit = found.fit,
-         .series = found.fit == Fit::exact
-                       ? asked
-                       : first_spelling(finder, std::move(found), known.full_name),
+         .fit = fit,
+         .series =
+             fit == Fit::exact ? asked : first_spelling(finder, std::move(found), known.full_name),
          .is_bare = label.name.size() <= asked.size(),
          .is_best = is_best});
   }

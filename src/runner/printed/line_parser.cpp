@@ -412,7 +412,7 @@ void LineParser::report(std::size_t end) {
   prefer_bare_names();
   do {
     while (values_.size() < 2 * most_values_at_once &&
-           patterns_.has_match_before(line_.text.data(), end)) {
+           patterns_.has_match_before(line_.text.begin(), end)) {
       if (const std::optional<PrintedValue> value = patterns_.take()) {
         values_.push_back(*value);
       }
@@ -422,7 +422,7 @@ void LineParser::report(std::size_t end) {
       (*sink_)(line_);
     }
     values_.clear();
-  } while (patterns_.has_match_before(line_.text.data(), end));
+  } while (patterns_.has_match_before(line_.text.begin(), end));
 }
 
 /// In `loss 0.5, avg loss 0.6, val loss 0.7`, the script itself calls only the first `loss`.

@@ -238,6 +238,10 @@ bool starts_path(std::string_view line, std::size_t slash) {
          (slash == 0 || is_one_of(line[slash - 1], " '\"."));
 }
 
+std::size_t after_path_or_symbol(std::string_view line, std::size_t at) {
+  return line[at] == '/' && starts_path(line, at) ? after_path(line, at) : after_symbol(line, at);
+}
+
 }  // namespace
 
 std::optional<double> leading_number(std::string_view text) {
@@ -252,25 +256,26 @@ std::size_t find_figure(std::string_view line, std::size_t from) {
   std::size_t at = from;
   while (at < line.size()) {
     const char c = line[at];
+    if (is_digit(c)) {
+      return at;
+    }
     if (c == ' ') {
       ++at;
-    } else if (is_digit(c)) {
-      return at;
     } else if (is_word_byte(c)) {
       const std::size_t end = after_word(line, at);
       if (is_non_finite_word(line.substr(at, end - at))) {
         return byte_at(line, at - 1) == '-' && at > from ? at - 1 : at;
       }
-      if (const std::size_t number =
-              is_digit(line[end - 1]) ? start_of_epoch_number(line, at, end) : end;
-          number < end) {
+      const std::size_t number =
+          is_digit(line[end - 1]) ? start_of_epoch_number(line, at, end) : end;
+      if (number < end) {
         return number;
       }
       at = end;
     } else if (starts_digits(line, at + length_of_sign(line, at)) && byte_at(line, at - 1) != '.') {
       return at;
     } else {
-      at = c == '/' && starts_path(line, at) ? after_path(line, at) : after_symbol(line, at);
+      at = after_path_or_symbol(line, at);
     }
   }
   return line.size();

@@ -1,6 +1,7 @@
 #include "runner/printed/tables.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "runner/printed/words.h"
@@ -82,8 +83,8 @@ void TableReader::split_cells(std::string_view line, Delimiter delimiter,
   const bool keeps_empty = delimiter == Delimiter::border || delimiter == Delimiter::comma;
   const auto length_of_delimiter = [&](std::size_t at) -> std::size_t {
     if (keeps_empty) {
-      return delimiter == Delimiter::border ? length_of_border(line, at)
-                                            : (line[at] == ',' ? 1 : 0);
+      const std::size_t comma = line[at] == ',' ? 1 : 0;
+      return delimiter == Delimiter::border ? length_of_border(line, at) : comma;
     }
     const bool is_gap =
         is_blank_byte(line[at]) &&
@@ -267,9 +268,9 @@ void TableReader::add_cell(const Header& header, std::size_t column) {
                  kind_of_word(name))) {  // `| acc | 0.9 | 0.8 |` under `| | train | val |`
     cells_.push_back({name, row_labels_.emplace_back(row_name_ + ':'), figure});
   } else if (equals_ignoring_case(name, "value")) {  // `| task | acc | 0.9 |`
-    const auto before = std::span(texts_).first(column);
-    const auto metric = std::find_if(before.rbegin(), before.rend(), is_text_cell);
-    const std::string label(metric == before.rend() ? row_name_ : *metric);
+    const auto before = std::views::reverse(std::span(texts_).first(column));
+    const auto metric = std::ranges::find_if(before, is_text_cell);
+    const std::string label(metric == before.end() ? row_name_ : *metric);
     cells_.push_back({label == row_name_ ? std::string_view() : row_name_,
                       row_labels_.emplace_back(label + ':'), figure});
   } else {
