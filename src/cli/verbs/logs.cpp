@@ -91,6 +91,19 @@ void print_logs_as_json(const Workspace& workspace, const TrialReply& trial,
   array.finish();
 }
 
+template <class Visit>
+void for_each_value(std::string_view name, const Series& series, ReportArchive& archive,
+                    const Visit& visit) {
+  for (const ReportArchive::Block& block : series.archived()) {
+    for (const double value : archive.load(block)) {
+      visit(name, value);
+    }
+  }
+  for (const SeriesPoint& point : series.held()) {
+    visit(name, point.value);
+  }
+}
+
 void print_series(const Workspace& workspace, const TrialReply& trial, const LogsOptions& options,
                   bool as_json) {
   JsonArrayPrinter array;
@@ -122,15 +135,7 @@ void print_series(const Workspace& workspace, const TrialReply& trial, const Log
     MetricReader reader(folder_of(workspace, trial, attempt), summary, query);
     reader.read(has_ended(trial, attempt));
     for (const auto& [name, last] : reader.latest()) {
-      const Series series = reader.series(name);
-      for (const ReportArchive::Block& block : series.archived()) {
-        for (const double value : archive.load(block)) {
-          print_report(name, value);
-        }
-      }
-      for (const SeriesPoint& point : series.held()) {
-        print_report(name, point.value);
-      }
+      for_each_value(name, reader.series(name), archive, print_report);
     }
   }
   if (as_json) {
