@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 
 #include "runner/deadlines.h"
 #include "runner/fallback.h"
@@ -14,8 +15,9 @@ namespace {
 /// Returns those that are left when the grace is over. Wrappers wait for as long as `messenger`
 /// runs.
 std::vector<pid_t> signal_until_gone(const Finder& find, int signal, Grace& grace,
-                                     std::optional<pid_t> messenger = std::nullopt) {
-  Signaller signaller(signal);
+                                     std::optional<pid_t> messenger = std::nullopt,
+                                     const Signaller::Kill& kill = ::kill) {
+  Signaller signaller(signal, kill);
   std::vector<pid_t> pids = find();
   for (; !pids.empty() && !is_time_to_kill(signal, grace.length(), grace.waited()); pids = find()) {
     signaller.advance(ProcessTree(pids), grace.waited(), messenger && status_of(*messenger));
@@ -30,6 +32,18 @@ void kill_until_gone(const Finder& find, Grace& grace) {
       ::kill(pid, SIGKILL);
     }
     grace.pause(10ms);
+  }
+}
+
+/// Gives up on a process that is stuck in a system call.
+void suspend(pid_t pid) {
+  const auto is_running = [pid] {
+    const std::optional<ProcessStatus> status = status_of(pid);
+    return status && !status->is_suspended && !status->has_ended;
+  };
+  ::kill(pid, SIGSTOP);
+  for (const Stopwatch waited; is_running() && waited.elapsed() < 250ms;) {
+    std::this_thread::sleep_for(1ms);
   }
 }
 
@@ -89,7 +103,14 @@ void CommandEnding::finish(Fd input, Outcome& outcome) {
   if (const std::optional<pid_t> srun = find_srun(find())) {
     messenger_ = signal_tasks_elsewhere(claim_, *srun, request_.signal, grace_.left());
   }
-  const std::vector<pid_t> left = signal_until_gone(find_ours, request_.signal, grace_, messenger_);
+  const auto send = [this](pid_t pid, int signal) {
+    if (signal == request_.signal) {
+      suspend_between_saves(pid);
+    }
+    ::kill(pid, signal);
+  };
+  const std::vector<pid_t> left =
+      signal_until_gone(find_ours, request_.signal, grace_, messenger_, send);
   const std::set<Path> cut_off =
       left.empty() ? std::set<Path>() : saves_.unfinished(files_written_by(left), grace_.waited());
   kill_until_gone(find_ours, grace_);
@@ -100,6 +121,17 @@ void CommandEnding::finish(Fd input, Outcome& outcome) {
   kill_until_gone([this] { return children_.find_all(); }, grace_);
   for (const Path& checkpoint : cut_off) {
     set_aside(checkpoint, "was still being saved when `grace` ran out", request_, folder_, outcome);
+  }
+}
+
+void CommandEnding::suspend_between_saves(pid_t pid) {
+  while (can_wait_for_save(request_.signal, request_.grace, grace_.waited(), true)) {
+    suspend(pid);
+    if (!saves_.is_within_file(files_open_for_writing(pid), grace_.waited())) {
+      return;
+    }
+    ::kill(pid, SIGCONT);
+    grace_.pause(20ms);
   }
 }
 

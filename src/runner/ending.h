@@ -51,6 +51,10 @@ class CommandEnding {
   void finish(Fd input, Outcome& outcome);
 
  private:
+  /// A running process could begin its next save between our look and our signal, and would lose
+  /// the checkpoint that it writes over. It is continued once it has the signal.
+  void suspend_between_saves(pid_t pid);
+
   /// The processes that are ours to signal.
   std::vector<pid_t> find();
 

@@ -29,12 +29,16 @@ SaveWatch::SaveWatch(const AttemptRequest& request, TimePoint started, TimePoint
 }
 
 bool SaveWatch::is_saving(const std::vector<Path>& files, Duration waited) {
-  const OpenFiles open = look_at(files, waited);
   const auto is_under_way = [&](const Path& one) {
     return is_being_filled(one) || may_be_between_files(one);
   };
-  return !open.checkpoints.empty() || (open.has_others && waited_ < time_for_doubt) ||
-         std::ranges::any_of(own_, is_under_way) || std::ranges::any_of(elsewhere_, is_under_way);
+  return is_within_file(files, waited) || std::ranges::any_of(own_, is_under_way) ||
+         std::ranges::any_of(elsewhere_, is_under_way);
+}
+
+bool SaveWatch::is_within_file(const std::vector<Path>& files, Duration waited) {
+  const OpenFiles open = look_at(files, waited);
+  return !open.checkpoints.empty() || (open.has_others && waited_ < time_for_doubt);
 }
 
 std::set<Path> SaveWatch::unfinished(const std::vector<Path>& files, Duration waited) {

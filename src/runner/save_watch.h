@@ -20,6 +20,9 @@ class SaveWatch {
   /// and `waited` is the time since it was asked to end.
   bool is_saving(const std::vector<Path>& files, Duration waited);
 
+  /// The same, by those open files alone.
+  bool is_within_file(const std::vector<Path>& files, Duration waited);
+
   /// The checkpoints that are this job's beyond doubt, and that a KILL now would leave unfinished.
   std::set<Path> unfinished(const std::vector<Path>& files, Duration waited);
 
