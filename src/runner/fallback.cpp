@@ -97,14 +97,22 @@ std::optional<Path> broken_elsewhere(const AttemptRequest& request, TimePoint st
 bool set_aside(const Path& checkpoint, std::string_view why, const AttemptRequest& request,
                const AttemptFolder& folder, Outcome& outcome) {
   const std::string name = checkpoint.filename();
-  const Path place =
-      checkpoint.parent_path() / fmt::format(".{}.broken-{}", name, request.attempt.number);
+  const auto place_for = [&](const Path& path) {
+    return path.parent_path() /
+           fmt::format(".{}.broken-{}", path.filename().native(), request.attempt.number);
+  };
+  const Path place = place_for(checkpoint);
   const Path trial_dir = trial_dir_of(request);
   try {
     if (path_exists(place)) {
       return false;  // From an earlier run of a requeued job.
     }
     fs::rename(checkpoint, place);
+    // With this left behind, Keras would skip the epochs that it names, and train a new model.
+    const Path keras_progress = checkpoint.parent_path() / "training_metadata.json";
+    if (name == "latest.weights.h5" && path_exists(keras_progress)) {
+      fs::rename(keras_progress, place_for(keras_progress));
+    }
     replace_file(trial_dir / set_aside_record,
                  checkpoint.parent_path().lexically_relative(trial_dir).native());
   } catch (const std::runtime_error&) {

@@ -97,6 +97,29 @@ def test_a_prune_lets_the_save_after_the_evaluation_finish(project):
     assert (Path(pruned["dir"]) / "checkpoint-2/state.json").exists()
 
 
+def test_a_stop_never_lands_in_a_save_that_has_only_just_begun(project):
+    project.write(
+        "train.py",
+        """\
+import sys, time
+while True:
+    with open(sys.argv[1] + "/last.pt", "w") as checkpoint:
+        time.sleep(0.002)
+        checkpoint.write("weights")
+    time.sleep(0.002)
+""",
+    )
+    command = [sys.executable, "train.py", "{trial_dir}", "{copy}"]
+    spec = write_spec(project, command=command, params={"copy": list(range(8))}, grace=100)
+    project.sweepq("run", spec, "-j", 8, "--detach")
+    wait_until(lambda: len(list(project.workspace.glob("trials/*/last.pt"))) == 8, "the saves")
+
+    project.sweepq("stop", "--all")
+
+    saved = [file.read_text() for file in project.workspace.glob("trials/*/last.pt")]
+    assert saved == ["weights"] * 8
+
+
 def test_an_open_log_is_not_taken_for_a_save(project):
     command = (
         "exec 3> metrics.csv 4> notes.txt; while :; do echo 1 >&3; echo 1 >&4; sleep 0.01; done"
@@ -239,3 +262,33 @@ def test_the_real_trainer_falls_back_to_its_older_checkpoint(project, frameworks
     [last_log] = project.workspace.glob("attempts/*.3/log")
     assert re.findall(r"eval_loss.*'epoch': '?(\d)", last_log.read_text()) == ["4", "6"]
     assert (folder_of(project) / ".checkpoint-4.broken-2/model.safetensors").exists()
+
+
+def test_keras_starts_over_when_its_backup_is_broken(project, frameworks):
+    project.write(
+        "train.py",
+        """\
+import os, sys
+import keras, numpy as np
+
+backup = sys.argv[1] + "/backup"
+
+def crash_in_a_save(epoch, logs):
+    print(epoch, file=open("epochs", "a"), flush=True)
+    if epoch == 1 and not os.path.exists("mishap"):
+        open("mishap", "w").close()
+        os.truncate(backup + "/latest.weights.h5", 96)
+        os._exit(1)
+
+model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+model.compile("sgd", "mse")
+crash = keras.callbacks.LambdaCallback(on_epoch_end=crash_in_a_save)
+model.fit(np.ones((2, 1)), np.ones(2), epochs=3,
+          callbacks=[keras.callbacks.BackupAndRestore(backup), crash])
+""",
+    )
+    spec = write_spec(project, command=["python", "train.py", "{trial_dir}"], retries=1)
+
+    project.sweepq("run", spec, timeout=300)
+
+    assert project.lines("epochs") == ["0", "1", "0", "1", "2"]
