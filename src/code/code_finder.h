@@ -2,13 +2,12 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "code/code_hashes.h"
-#include "code/mentions.h"
+#include "code/project_files.h"
 #include "spec/invocation.h"
 
 namespace sweepq {
@@ -37,31 +36,12 @@ class CodeFinder {
   std::string key_of(const Params& params) const;
 
  private:
-  class Search;
-
-  enum class Language : std::uint8_t { python, shell, config, other };
-  struct File {
-    FileStamp stamp;
-    std::string hash;
-    Language language = Language::other;
-    Mentions mentions;
-  };
-
-  const File& read(const Path& path, const Variables& variables);
-  /// Where a file of the snapshot came from.
-  Path original_of(const Path& path) const;
-  const std::vector<Path>& editable_installs(const Path& python);
-
   std::shared_ptr<const Step> step_;
   Bindings bindings_;
   Variables variables_;
-  std::set<Path> spec_files_;
-  /// The git checkout, or else the folder that holds the workspace.
-  Path top_;
+  ProjectFiles files_;
   std::set<std::string> params_in_paths_;
   bool imports_by_value_ = false;
-  std::map<Path, File> files_;
-  std::optional<std::vector<Path>> editable_installs_;
 };
 
 }  // namespace sweepq
