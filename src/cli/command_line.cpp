@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/grammar.h"
 #include "cli/verbs/completions.h"
+#include "sdk/broker.h"
 
 namespace sweepq {
 namespace {
@@ -18,7 +19,14 @@ const CLI::App* chosen_verb(const CLI::App& app) {
   return chosen.empty() ? nullptr : chosen.front();
 }
 
+bool is_broker(const CLI::App& app) {
+  return app.got_subcommand("broker");
+}
+
 std::string invoked_as(const CLI::App& app) {
+  if (is_broker(app)) {
+    return "sweepq run";  // Whose flags Python passes on.
+  }
   const CLI::App* verb = chosen_verb(app);
   return verb == nullptr ? "sweepq" : "sweepq " + verb->get_name();
 }
@@ -73,6 +81,33 @@ void take_filters(std::vector<std::string>& words, SpecFlags& spec) {
               takes_command(app) ? "put -- before the command" : see_help(app));
 }
 
+/// Throws `CLI::Success` for --help and --version.
+void parse_arguments(Grammar& grammar, std::vector<std::string> arguments) {
+  CLI::App& app = grammar.app();
+  // What follows `--` is the user's command, and CLI11 must not read it.
+  const auto dashes = std::ranges::find(arguments, "--");
+  const bool has_command = dashes != arguments.end();
+  grammar.spec_flags().command.assign(has_command ? dashes + 1 : dashes, arguments.end());
+  arguments.erase(dashes, arguments.end());
+  std::ranges::reverse(arguments);
+  try {
+    app.parse(arguments);
+  } catch (const CLI::Success&) {
+    throw;
+  } catch (const CLI::ParseError& error) {
+    throw Error(error.what(), see_help(app));
+  }
+
+  if (has_command && !takes_command(app)) {
+    throw Error(fmt::format("`{}` takes no command after --", invoked_as(app)), "remove it");
+  }
+  std::vector<std::string> extras = app.remaining(/*recurse=*/true);
+  take_filters(extras, grammar.spec_flags());
+  if (!extras.empty()) {
+    refuse_extra(app, extras.front());
+  }
+}
+
 }  // namespace
 
 ExitStatus run_command_line(std::vector<std::string> arguments) {
@@ -87,28 +122,17 @@ ExitStatus run_command_line(std::vector<std::string> arguments) {
     arguments.emplace_back("--help");
   }
 
-  // What follows `--` is the user's command, and CLI11 must not read it.
-  const auto dashes = std::ranges::find(arguments, "--");
-  const bool has_command = dashes != arguments.end();
-  grammar->spec_flags().command.assign(has_command ? dashes + 1 : dashes, arguments.end());
-  arguments.erase(dashes, arguments.end());
-  std::ranges::reverse(arguments);
   try {
-    app.parse(arguments);
+    parse_arguments(*grammar, std::move(arguments));
   } catch (const CLI::Success& help_or_version) {
     app.exit(help_or_version);
     return ExitStatus::ok;
-  } catch (const CLI::ParseError& error) {
-    throw Error(error.what(), see_help(app));
-  }
-
-  if (has_command && !takes_command(app)) {
-    throw Error(fmt::format("`{}` takes no command after --", invoked_as(app)), "remove it");
-  }
-  std::vector<std::string> extras = app.remaining(/*recurse=*/true);
-  take_filters(extras, grammar->spec_flags());
-  if (!extras.empty()) {
-    refuse_extra(app, extras.front());
+  } catch (const Error& error) {
+    // Python raises the error, so it is not printed too.
+    if (is_broker(app) && sdk::refuse_first_request(error.what())) {
+      return ExitStatus::bad_input;
+    }
+    throw;
   }
   if (const CLI::App* verb = chosen_verb(app)) {
     return grammar->run(*verb);

@@ -126,4 +126,13 @@ void run_broker(const Frontend& frontend) {
   }
 }
 
+bool refuse_first_request(const std::string& problem) {
+  LineSocket script(Fd(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)));
+  const std::optional<std::string> line = script.read_line();
+  if (line) {
+    script.send(encode_message(require_json(*line).at("id").get<RequestId>(), "error", problem));
+  }
+  return line.has_value();
+}
+
 }  // namespace sweepq::sdk

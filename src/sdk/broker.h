@@ -23,4 +23,7 @@ struct Frontend {
 /// The body of `sweepq broker`. It serves the Python script on standard input: see protocol.h.
 void run_broker(const Frontend& frontend);
 
+/// In place of that, for a broker whose flags are bad. Returns false if no script is there to ask.
+bool refuse_first_request(const std::string& problem);
+
 }  // namespace sweepq::sdk

@@ -29,6 +29,19 @@ def test_the_brokers_refusal_is_raised_with_its_message(project):
     assert printed.stdout.startswith("this sweepq does not know the verb 'dance'; install the")
 
 
+def test_a_bad_flag_is_raised_and_not_printed_too(project):
+    printed = project.python("""
+        import sweepq
+        for start in (sweepq.Executor, lambda flags: sweepq.run(["true"], flags=flags)):
+            try:
+                start(flags=["--forse"])
+            except sweepq.Error as error:
+                print(error)
+    """)
+    assert printed.stdout == 2 * "`sweepq run` has no flag --forse; did you mean --force?\n"
+    assert printed.stderr == ""
+
+
 def test_a_controller_refuses_unknown_verbs_and_later_protocols(project, gates):
     project.sweepq("run", "--detach", "--", "gate", "a")
     [owner] = [json.loads(file.read_text()) for file in project.workspace.glob("owners/owner.*")]

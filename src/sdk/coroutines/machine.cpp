@@ -9,7 +9,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "engine/feasibility.h"
 #include "targets/config_files.h"
 #include "targets/this_machine.h"
