@@ -1,5 +1,6 @@
 #include "results/row_json.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include "results/code_labels.h"
 #include "results/reasons.h"
 #include "results/selection.h"
+#include "results/wording.h"
 #include "runner/folder.h"
 
 namespace sweepq {
@@ -20,6 +22,31 @@ Json metrics_as_numbers(const Metrics& metrics) {
     object[name] = value;
   }
   return object;
+}
+
+Json metric_as_json(double value) {
+  return std::isfinite(value) ? Json(value) : Json(fmt::to_string(value));
+}
+
+Json metrics_as_json(const Metrics& metrics) {
+  Json list = Json::array();
+  for (const auto& [name, value] : metrics) {
+    list.push_back({{"name", name}, {"value", metric_as_json(value)}});
+  }
+  return list;
+}
+
+Json attempt_as_json(const AttemptRow& attempt) {
+  const std::optional<Outcome>& outcome = attempt.outcome;
+  return {{"attempt", attempt.number},
+          {"started", outcome ? outcome->started : attempt.launched},
+          {"seconds", outcome ? Json(outcome->ended - outcome->started) : Json()},
+          {"cause", outcome ? Json(outcome->cause) : Json()},
+          {"exit_code", outcome ? outcome->exit_code : std::nullopt},
+          {"gpus", gpu_indices(attempt.placement)},
+          {"job", attempt.placement.job},
+          {"code", attempt.code},
+          {"note", attempt.note}};
 }
 
 /// The members that few trials have. Null if this one has none.
@@ -65,6 +92,37 @@ std::string result_as_json(const TrialResult& result, const Layout& layout,
       to_text(metrics_as_numbers(row.metrics)), row.attempts, to_text(row.exit_code), row.seconds,
       to_text(workspace.trial_dir(row.trial).native()),
       rare.is_null() ? "}" : ',' + to_text(rare).substr(1));
+}
+
+Json result_as_cells(const TrialResult& result, const ResultSet& set,
+                     std::span<const std::string> param_names,
+                     std::span<const std::string> metric_names) {
+  Json params = Json::array();
+  for (const std::string& name : param_names) {
+    const Value* value = find_value(result.params, name);
+    params.push_back(value == nullptr ? Json() : Json(to_string(*value)));
+  }
+  const TrialRow& row = result.row;
+  Json metrics = Json::array();
+  Json reached_at = Json::object();
+  for (const std::string& name : metric_names) {
+    if (const std::string step = describe_peak_step(row.metrics, name); !step.empty()) {
+      reached_at[name] = step;
+    }
+    const auto metric = row.metrics.find(name);
+    metrics.push_back(metric == row.metrics.end() ? Json() : metric_as_json(metric->second));
+  }
+  return {{"trial", row.trial},
+          {"rank", &result - set.results.data() + 1},
+          {"tier", static_cast<int>(result.tier)},
+          {"state", row.state},
+          {"params", std::move(params)},
+          {"metrics", std::move(metrics)},
+          {"reached_at", std::move(reached_at)},
+          {"code", code_label(set.layout, row)},
+          {"attempts", row.attempts},
+          {"exit_code", row.exit_code},
+          {"seconds", row.seconds}};
 }
 
 std::string group_as_json(const ResultGroup& group, const Layout& layout) {
@@ -113,17 +171,43 @@ std::string explanation_as_json(const TrialReply& trial, const std::string& reas
                              {"other_code", trial.other_runs}});
 }
 
-Json attempt_as_json(const AttemptRow& attempt) {
-  const std::optional<Outcome>& outcome = attempt.outcome;
-  return {{"attempt", attempt.number},
-          {"started", outcome ? outcome->started : attempt.launched},
-          {"seconds", outcome ? Json(outcome->ended - outcome->started) : Json()},
-          {"cause", outcome ? Json(outcome->cause) : Json()},
-          {"exit_code", outcome ? outcome->exit_code : std::nullopt},
-          {"gpus", gpu_indices(attempt.placement)},
-          {"job", attempt.placement.job},
-          {"code", attempt.code},
-          {"note", attempt.note}};
+Json trial_as_json(const TrialReply& trial, bool has_controller, const Workspace& workspace) {
+  const TrialRow& row = trial.row;
+  Json attempts = Json::array();
+  for (const AttemptRow& attempt : trial.attempts) {
+    Json& entry = attempts.emplace_back(attempt_as_json(attempt));
+    entry["host"] = attempt.placement.host;
+    entry["ending"] = attempt.outcome ? Json(describe(*attempt.outcome)) : Json();
+    entry.erase("code");  // A report is sent to others, and does not name commits.
+  }
+  if (row.state == TrialState::running && !attempts.empty() && !trial.attempts.back().outcome) {
+    attempts.back()["seconds"] = std::max(wall_time() - trial.attempts.back().launched, 0ms);
+  }
+  const std::optional<Claim> claim =
+      AttemptFolder(workspace.attempt_dir({row.trial, row.attempts})).read_claim();
+  return {{"trial", row.trial},
+          {"state", row.state},
+          {"reason", reason_of(trial, has_controller)},
+          {"experiments", trial.experiments},
+          {"step", trial.step},
+          {"params", params_as_json(shown_params(row.params))},
+          {"metrics", metrics_as_json(row.metrics)},
+          {"attempts", std::move(attempts)},
+          {"command", claim ? Json(describe_command(claim->command)) : Json()},
+          {"dir", workspace.trial_dir(row.trial).native()}};
+}
+
+Json running_as_json(const LiveView& live) {
+  return {{"trial", live.attempt.trial},
+          {"attempt", live.attempt.number},
+          {"experiment", live.experiment},
+          {"step", live.step},
+          {"started", live.since},
+          {"host", live.placement.host},
+          {"gpus", gpu_indices(live.placement)},
+          {"job", live.placement.job},
+          {"params", params_as_json(shown_params(live.params))},
+          {"metrics", metrics_as_json(live.metrics)}};
 }
 
 Json experiment_as_json(const ExperimentView& experiment) {
@@ -163,6 +247,20 @@ Json status_as_json(const StatusReply& status) {
     document["clouds"] = status.clouds;
   }
   return document;
+}
+
+Json params_as_json(const Params& params) {
+  Json list = Json::array();
+  for (const Param& param : params) {
+    list.push_back({{"name", param.name}, {"value", to_string(param.value)}});
+  }
+  return list;
+}
+
+Json objective_as_json(const Layout& layout) {
+  const std::optional<Objective>& objective = layout.objective;
+  return objective ? Json{{"metric", objective->metric}, {"maximize", objective->maximize}}
+                   : Json();
 }
 
 }  // namespace sweepq

@@ -1,15 +1,22 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "base/json_fwd.h"
 #include "base/workspace.h"
 #include "results/ranking.h"
 
-// The JSON of the rows that users see. Those with parameters are given as text, because a `Json`
-// would respell their numbers. JSON has no NaN or infinity, so such a metric is null.
+// The JSON of every row that users see. `--json` and the dashboard's routes each promise scripts a
+// form, so a result and a trial have two.
 
 namespace sweepq {
+
+Json experiment_as_json(const ExperimentView& experiment);
+Json status_as_json(const StatusReply& status);
+
+// For `--json`. These are text, because a `Json` would respell the numbers among parameters. JSON
+// has no NaN or infinity, so such a metric is null.
 
 /// One object with the members of `before`, then `params`, then those of `after`. Neither may be
 /// empty.
@@ -23,8 +30,20 @@ std::string group_as_json(const ResultGroup& group, const Layout& layout);
 std::string explanation_as_json(const TrialReply& trial, const std::string& reason,
                                 const Workspace& workspace);
 
-Json attempt_as_json(const AttemptRow& attempt);
-Json experiment_as_json(const ExperimentView& experiment);
-Json status_as_json(const StatusReply& status);
+// For the dashboard. A browser would respell numbers and reorder keys too, so parameters are text,
+// and they and metrics are in lists. A metric that is not finite is text.
+
+/// `result` is one of the ranked `set`. Its values are in the order of the names.
+Json result_as_cells(const TrialResult& result, const ResultSet& set,
+                     std::span<const std::string> param_names,
+                     std::span<const std::string> metric_names);
+
+/// What `sweepq why` tells.
+Json trial_as_json(const TrialReply& trial, bool has_controller, const Workspace& workspace);
+Json running_as_json(const LiveView& live);
+
+/// `[{name, value}]`.
+Json params_as_json(const Params& params);
+Json objective_as_json(const Layout& layout);
 
 }  // namespace sweepq

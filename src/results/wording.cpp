@@ -17,9 +17,13 @@ std::string format_metric(double value) {
   return size >= 1e4 && size < 1e12 ? fmt::format("{:.0f}", value) : fmt::format("{:.5g}", value);
 }
 
+Params shown_params(std::string_view encoded) {
+  return without_script_keys(decode_params(encoded));
+}
+
 std::string describe_params(const std::string& encoded) {
   std::vector<std::string> words;
-  for (const Param& param : without_script_keys(decode_params(encoded))) {
+  for (const Param& param : shown_params(encoded)) {
     words.push_back(param.name + '=' + to_string(param.value));
   }
   return join(words, " ");

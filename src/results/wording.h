@@ -17,6 +17,9 @@ inline constexpr std::string_view no_experiments =
 /// Four or five significant digits, for reading.
 std::string format_metric(double value);
 
+/// A trial's values, less those that are settings of a listed job.
+Params shown_params(std::string_view encoded);
+
 /// `lr=0.1 batch=64`.
 std::string describe_params(const std::string& encoded);
 std::string describe_metrics(const Metrics& metrics);

@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "base/json.h"
+#include "results/row_json.h"
 #include "runner/resumption.h"
 #include "web/trial_table.h"
 

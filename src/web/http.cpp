@@ -16,6 +16,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/signals.h"
+#include "base/socket.h"
 
 // Only Beast's parser is used. Its streams would bring in Asio, which takes long to compile.
 
@@ -69,8 +70,7 @@ void write_response(const Fd& socket, const HttpResponse& response) {
   }
   text.append("\r\n").append(response.body);
 
-  const timeval limit{.tv_sec = std::chrono::ceil<std::chrono::seconds>(patience).count()};
-  ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  set_send_timeout(socket, patience);
   for (std::string_view rest = text; !rest.empty();) {
     const ssize_t sent =
         TEMP_FAILURE_RETRY(::send(socket.get(), rest.data(), rest.size(), MSG_NOSIGNAL));

@@ -4,7 +4,6 @@
 #include <iterator>
 #include <map>
 
-#include "base/units.h"
 #include "client/fetch.h"
 #include "store/ownership.h"
 

@@ -1,6 +1,7 @@
 #include "web/page.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "base/hash.h"
 #include "web/bundle.h"
@@ -28,14 +29,8 @@ constexpr std::string_view skeleton = R"(<!doctype html>
 
 /// In JSON a `<` can only be inside a string, where an escape means the same and ends no element.
 std::string without_markup(std::string_view json) {
-  std::string safe;
-  for (const char c : json) {
-    if (c == '<') {
-      safe += "\\u003c";
-    } else {
-      safe += c;
-    }
-  }
+  std::string safe(json);
+  RE2::GlobalReplace(&safe, "<", R"(\\u003c)");
   return safe;
 }
 

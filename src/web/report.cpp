@@ -9,7 +9,6 @@
 #include "spec/definition.h"
 #include "spec/secrets.h"
 #include "store/generations.h"
-#include "store/ownership.h"
 #include "store/queries.h"
 #include "web/censor.h"
 #include "web/page.h"

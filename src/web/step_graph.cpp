@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "results/row_json.h"
 #include "web/trial_table.h"
 
 namespace sweepq::web {

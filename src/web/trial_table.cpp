@@ -1,28 +1,18 @@
 #include "web/trial_table.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
-
-#include <fmt/format.h>
 
 #include "base/json.h"
 #include "results/aggregates.h"
 #include "results/code_labels.h"
+#include "results/row_json.h"
 #include "results/same_results.h"
 #include "results/selection.h"
 #include "results/trial_filter.h"
-#include "results/wording.h"
 #include "spec/job_list.h"
 
 namespace sweepq::web {
-namespace {
-
-Json metric_as_json(double value) {
-  return std::isfinite(value) ? Json(value) : Json(fmt::to_string(value));
-}
-
-}  // namespace
 
 TrialTable::TrialTable(ResultSet set, bool is_whole) : set_(std::move(set)), is_whole_(is_whole) {
   for (TrialResult& result : set_.results) {
@@ -126,35 +116,6 @@ std::string TrialTable::choose_metric(const Query& query) const {
   return metrics_[place_of_name("metric", metric, metrics_, "metric")];
 }
 
-Json TrialTable::row_of(const TrialResult& result) const {
-  Json params = Json::array();
-  for (const std::string& name : varying_params_) {
-    const Value* value = find_value(result.params, name);
-    params.push_back(value == nullptr ? Json() : Json(to_string(*value)));
-  }
-  const TrialRow& row = result.row;
-  Json metrics = Json::array();
-  Json reached_at = Json::object();
-  for (const std::string& name : metrics_) {
-    if (const std::string step = describe_peak_step(row.metrics, name); !step.empty()) {
-      reached_at[name] = step;
-    }
-    const auto metric = row.metrics.find(name);
-    metrics.push_back(metric == row.metrics.end() ? Json() : metric_as_json(metric->second));
-  }
-  return {{"trial", row.trial},
-          {"rank", &result - set_.results.data() + 1},
-          {"tier", static_cast<int>(result.tier)},
-          {"state", row.state},
-          {"params", std::move(params)},
-          {"metrics", std::move(metrics)},
-          {"reached_at", std::move(reached_at)},
-          {"code", code_label(set_.layout, row)},
-          {"attempts", row.attempts},
-          {"exit_code", row.exit_code},
-          {"seconds", row.seconds}};
-}
-
 Json TrialTable::best_point() const {
   const std::vector<TrialResult>& results = set_.results;
   if (!set_.layout.objective || results.empty() || !may_be_best(results.front().tier)) {
@@ -185,7 +146,7 @@ Json TrialTable::page(const Query& query) const {
       top ? count_trials_of_top(*list, *top, &TrialResult::point) : list->size();
   Json rows = Json::array();
   for (std::size_t place = offset; place < std::min(offset + limit, end); ++place) {
-    rows.push_back(row_of(*(*list)[place]));
+    rows.push_back(result_as_cells(*(*list)[place], set_, varying_params_, metrics_));
   }
   return {{"total", set_.results.size()},
           {"matching", list->size()},
@@ -200,32 +161,6 @@ Json TrialTable::page(const Query& query) const {
           {"warning", warning_},
           {"best", best_point()},
           {"rows", std::move(rows)}};
-}
-
-Params shown_params(std::string_view encoded) {
-  return without_script_keys(decode_params(encoded));
-}
-
-Json params_as_json(const Params& params) {
-  Json list = Json::array();
-  for (const Param& param : params) {
-    list.push_back({{"name", param.name}, {"value", to_string(param.value)}});
-  }
-  return list;
-}
-
-Json metrics_as_json(const Metrics& metrics) {
-  Json list = Json::array();
-  for (const auto& [name, value] : metrics) {
-    list.push_back({{"name", name}, {"value", metric_as_json(value)}});
-  }
-  return list;
-}
-
-Json objective_as_json(const Layout& layout) {
-  const std::optional<Objective>& objective = layout.objective;
-  return objective ? Json{{"metric", objective->metric}, {"maximize", objective->maximize}}
-                   : Json();
 }
 
 }  // namespace sweepq::web

@@ -48,7 +48,6 @@ class TrialTable {
 
   void find_columns();
   TrialList filter_and_sort(const std::string& where, const std::string& order) const;
-  Json row_of(const TrialResult& result) const;
   /// The objective's value there, which is a mean if there are seeds. Null while nothing is best.
   Json best_point() const;
 
@@ -63,14 +62,5 @@ class TrialTable {
   std::vector<std::string> known_names_;
   std::unique_ptr<Selections> selections_ = std::make_unique<Selections>();
 };
-
-/// A trial's values, less those that are settings of a listed job.
-Params shown_params(std::string_view encoded);
-
-/// `[{name, value}]`. Parameters are spelled as they were, and a metric that is not finite is text.
-Json params_as_json(const Params& params);
-Json metrics_as_json(const Metrics& metrics);
-
-Json objective_as_json(const Layout& layout);
 
 }  // namespace sweepq::web

@@ -4,11 +4,15 @@
 #include <iterator>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "base/json.h"
 #include "results/aggregates.h"
 #include "results/row_json.h"
 #include "results/selection.h"
+#include "results/wording.h"
+#include "runner/folder.h"
+#include "runner/log_reader.h"
 #include "targets/nvidia_smi.h"
 #include "web/analysis.h"
 #include "web/curves.h"
@@ -16,22 +20,24 @@
 #include "web/report_contents.h"
 #include "web/step_graph.h"
 #include "web/timeline_view.h"
-#include "web/trial_view.h"
 
 namespace sweepq::web {
 namespace {
 
-Json running_as_json(const LiveView& live) {
-  return {{"trial", live.attempt.trial},
-          {"attempt", live.attempt.number},
-          {"experiment", live.experiment},
-          {"step", live.step},
-          {"started", live.since},
-          {"host", live.placement.host},
-          {"gpus", gpu_indices(live.placement)},
-          {"job", live.placement.job},
-          {"params", params_as_json(shown_params(live.params))},
-          {"metrics", metrics_as_json(live.metrics)}};
+/// The last `bytes` of the log of the query's `attempt`, as a terminal would show them.
+Json log_as_json(const TrialReply& trial, const Workspace& workspace, const Query& query) {
+  const auto attempts = static_cast<std::size_t>(trial.row.attempts);
+  if (attempts == 0) {
+    throw Error("the trial has not started, so it has no log");
+  }
+  const auto attempt = static_cast<int>(query.count("attempt", 1, attempts).value_or(attempts));
+  const std::size_t bytes = query.count("bytes", 1, 4U << 20U).value_or(65536);
+  const Path log = AttemptFolder(workspace.attempt_dir({trial.row.trial, attempt})).log();
+  const std::int64_t size = size_of_file(log);
+  return {{"attempt", attempt},
+          {"size", size},
+          {"is_whole", std::cmp_less_equal(size, bytes)},
+          {"text", visible_tail(log, bytes)}};
 }
 
 class WorkspaceDashboard : public Dashboard {
