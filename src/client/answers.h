@@ -27,6 +27,11 @@ CodeReply answer(StoreSession& session, const CodeRequest& request);
 TrialReply answer(StoreSession& session, const TrialRequest& request);
 AttemptsReply answer(StoreSession& session, const AttemptsRequest& request);
 
+/// A request that the store can answer by itself.
+template <class Question>
+concept StoreQuestion =
+    requires(StoreSession& session, const Question& question) { answer(session, question); };
+
 /// Reads the metrics of a step's finished trials again, where the step now asks for others.
 void refresh_step(StoreSession& session, const ExperimentRow& step);
 

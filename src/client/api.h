@@ -14,7 +14,6 @@
 #include "store/code_records.h"
 #include "store/rows.h"
 #include "store/submission.h"
-#include "targets/cloud/bill.h"
 
 // The controller's socket API. A client sends one line and reads one line:
 //

@@ -14,6 +14,7 @@
 #include "store/generations.h"
 #include "store/queries.h"
 #include "store/schema.h"
+#include "targets/cloud/bill.h"
 
 namespace sweepq {
 namespace {
@@ -50,14 +51,12 @@ Reply answer_from(StoreSession& session, const Request& request) {
   return std::visit(
       Overloaded{
           [&](const StatusRequest&) -> Reply { return status_of(list_experiments(*session.db)); },
-          [&](const ResultsRequest& specific) -> Reply { return answer(session, specific); },
-          [&](const StatesRequest& specific) -> Reply { return answer(session, specific); },
-          [&](const OutlookRequest& specific) -> Reply { return answer(session, specific); },
-          [&](const MembersRequest& specific) -> Reply { return answer(session, specific); },
-          [&](const CodeRequest& specific) -> Reply { return answer(session, specific); },
-          [&](const TrialRequest& specific) -> Reply { return answer(session, specific); },
-          [&](const AttemptsRequest& specific) -> Reply { return answer(session, specific); },
-          [](const auto&) -> Reply { throw std::logic_error("a Reader only reads"); },
+          [&]<class Specific>(const Specific& specific) -> Reply {
+            if constexpr (StoreQuestion<Specific>) {
+              return answer(session, specific);
+            }
+            throw std::logic_error("a Reader only reads");
+          },
       },
       request);
 }

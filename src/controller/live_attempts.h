@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/event_loop.h"
-#include "controller/attempt_observer.h"
+#include "engine/attempt_observer.h"
 #include "runner/metric_reader.h"
 
 namespace sweepq {

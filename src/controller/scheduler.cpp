@@ -9,8 +9,7 @@
 #include "store/queries.h"
 #include "store/tickets.h"
 #include "store/upkeep.h"
-#include "targets/readiness.h"
-#include "targets/ssh/launch_record.h"
+#include "targets/agent/launch_record.h"
 #include "targets/this_machine.h"
 
 namespace sweepq {
@@ -44,7 +43,8 @@ struct Scheduler::Recovery {
     Database& db = *session.db;
     // Or a trial that starts afresh would be adopted with its old exit record.
     move_folders(db, workspace);
-    for (const ExperimentRow& experiment : list_experiments(db)) {
+    experiments = list_experiments(db);
+    for (const ExperimentRow& experiment : experiments) {
       changes.asked_for.push_back(experiment.settings.experiment);
       announce_wait_lists(db, experiment.settings.experiment, changes);
     }
@@ -58,6 +58,7 @@ struct Scheduler::Recovery {
   }
 
   StoreSession session;
+  std::vector<ExperimentRow> experiments;
   Changes changes;
   /// Each with where it was launched, if that was recorded.
   std::vector<std::pair<SharedTicket, Placement>> tickets;
@@ -76,13 +77,13 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
       on_idle_(std::move(on_idle)),
       events_(loop, *this),
       news_(on_change_),
-      store_(loop, std::move(recovery.session),
+      store_(loop, std::move(recovery.session), std::move(recovery.experiments),
              [this](StoreUpdate update) { on_update(std::move(update)); }),
       forecaster_(
           loop, workspace, store_, events_, news_, [this] { return live_attempts(); }, on_change_),
       reconciler_(loop, store_, events_.engine(), news_),
       speeds_(
-          loop, workspace, state(),
+          loop, workspace, events_.engine(),
           [this](const std::string& target) -> Target& { return targets_.at(target); },
           [this] {
             policy_.note_new_estimates();
@@ -91,11 +92,10 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
           }),
       policy_(loop, events_.engine(), events_, speeds_.estimates(),
               [this](const std::string& text) { news_.notice(text); }),
-      speed_watch_(speeds_, policy_),
       pruning_(loop, store_),
       inputs_(loop, store_, news_),
       recorder_(loop, store_),
-      attempts_(loop, {&speed_watch_, &pruning_, &inputs_, &recorder_}),
+      attempts_(loop, {&speeds_, &policy_, &pruning_, &inputs_, &recorder_}),
       target_events_(
           {loop, events_, store_, news_, attempts_, inputs_, policy_, forecaster_.survey()},
           on_change_),
@@ -335,7 +335,9 @@ void Scheduler::act(const MeasureHost& action) {
 }
 
 void Scheduler::act(const TestCondition& action) {
-  const auto test = [job = job_of(*action.ticket)] { return test_readiness(job); };
+  const auto test = [job = job_of(*action.ticket)] {
+    return job.context->target->test_readiness(job);
+  };
   loop_.in_background(test, [this, action](const Readiness& readiness) {
     events_.post(ConditionTested{action.serial, action.ticket->trial, readiness.may_start,
                                  readiness.is_done, readiness.check_interval});

@@ -12,10 +12,11 @@
 #include "controller/observers/input_watch.h"
 #include "controller/observers/prune_watch.h"
 #include "controller/observers/recorder.h"
-#include "controller/observers/speed_watch.h"
 #include "controller/reconciler.h"
 #include "controller/store_thread.h"
 #include "controller/target_events.h"
+#include "forecast/policy_inputs.h"
+#include "forecast/speed_keeper.h"
 #include "spec/config.h"
 #include "store/ownership.h"
 #include "targets/target_set.h"
@@ -111,10 +112,9 @@ class Scheduler final : private EventQueue::Driver {
   StoreThread store_;
   Forecaster forecaster_;
   Reconciler reconciler_;
+
   SpeedKeeper speeds_;
   PolicyInputs policy_;
-
-  SpeedWatch speed_watch_;
   PruneWatch pruning_;
   InputWatch inputs_;
   Recorder recorder_;

@@ -28,15 +28,23 @@ Task reply_to(const Responder& respond, const Reply& reply) {
   return [respond, line = encode_reply(reply)] { respond(line); };
 }
 
-bool contains(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 /// A pipeline has a row for each step.
 void add_once(std::vector<std::string>& names, const std::string& name) {
-  if (!contains(names, name)) {
+  if (!is_among(name, names)) {
     names.push_back(name);
   }
+}
+
+void discard_what_trials_share(const Workspace& workspace) {
+  const Path& root = workspace.root();
+  for (const Path& folder :
+       {workspace.snapshots(), workspace.diffs(), workspace.packages(), workspace.stand_ins(),
+        workspace.file_owners(), archives_in_workspace(root), container_home_in_workspace(root),
+        parcels_in_workspace(root)}) {
+    workspace.move_to_trash(folder);
+  }
+  std::error_code absent;
+  fs::resize_file(workspace.controller_log(), 0, absent);
 }
 
 }  // namespace
@@ -110,7 +118,7 @@ void Service::handle(const TrialRequest& request, const Responder& respond) {
       scheduler_.add_live_metrics(reply.row);
       for (const ExperimentRow& experiment : scheduler_.experiments()) {
         if (is_pending(reply.row.state) && !reply.due && !reply.row.is_withheld &&
-            reply.waiting_for.empty() && contains(reply.experiments, experiment.name) &&
+            reply.waiting_for.empty() && is_among(experiment.name, reply.experiments) &&
             (reply.step.empty() || reply.step == experiment.step)) {
           reply.waiting_for = scheduler_.why_waiting(experiment, reply.row.trial);
         }
@@ -174,7 +182,7 @@ void Service::handle(const ResumeRequest& request, const Responder& respond) {
     return [this, respond] {
       EditReply reply;
       for (const ExperimentRow& experiment : scheduler_.experiments()) {
-        if (experiment.is_active() || contains(interrupted_, experiment.name)) {
+        if (experiment.is_active() || is_among(experiment.name, interrupted_)) {
           add_once(reply.experiments, experiment.name);
         }
       }
@@ -272,16 +280,7 @@ void Service::handle(const CleanRequest& request, const Responder& respond) {
       }
     }
     if (selection.is_everything) {
-      session.workspace.move_to_trash(session.workspace.snapshots());
-      session.workspace.move_to_trash(session.workspace.diffs());
-      session.workspace.move_to_trash(session.workspace.packages());
-      session.workspace.move_to_trash(session.workspace.stand_ins());
-      session.workspace.move_to_trash(session.workspace.file_owners());
-      session.workspace.move_to_trash(archives_in_workspace(session.workspace.root()));
-      session.workspace.move_to_trash(container_home_in_workspace(session.workspace.root()));
-      session.workspace.move_to_trash(parcels_in_workspace(session.workspace.root()));
-      std::error_code absent;
-      fs::resize_file(session.workspace.controller_log(), 0, absent);
+      discard_what_trials_share(session.workspace);
     }
     // A spec may hold secrets. The trash goes first, since rewriting the store takes room.
     const bool deletes_specs = selection.is_everything || !selection.experiments.empty();
@@ -328,7 +327,7 @@ void Service::report_progress(const ProgressRequest& request, const Responder& r
   reply.forecast = scheduler_.forecaster().forecast_of(request.experiments);
   std::vector<ExperimentId> followed;
   for (const ExperimentRow& experiment : scheduler_.experiments()) {
-    if (contains(request.experiments, experiment.name)) {
+    if (is_among(experiment.name, request.experiments)) {
       followed.push_back(experiment.settings.experiment);
       reply.counts += experiment.counts;
       if (reply.waiting_for.empty()) {

@@ -16,11 +16,6 @@ namespace sweepq {
 /// Sends one line to the client that asked, if it is still there.
 using Responder = std::function<void(const std::string& line)>;
 
-/// A request that the store can answer by itself.
-template <class Question>
-concept StoreQuestion =
-    requires(StoreSession& session, const Question& question) { answer(session, question); };
-
 /// Answers the socket API's requests.
 class Service {
  public:

@@ -20,10 +20,11 @@ void note_trouble(StoreUpdate& update, const std::exception& error) {
 }  // namespace
 
 StoreThread::StoreThread(EventLoop& loop, StoreSession session,
+                         std::vector<ExperimentRow> experiments,
                          std::function<void(StoreUpdate)> on_update)
     : loop_(loop),
       on_update_(std::move(on_update)),
-      experiments_(list_experiments(*session.db)),
+      experiments_(std::move(experiments)),
       flush_timer_(loop, [this] { send({}); }),
       session_(std::move(session)) {
   try {

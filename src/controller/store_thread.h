@@ -36,7 +36,9 @@ class StoreThread {
   using Record = std::function<void(StoreSession&, StoreUpdate&)>;
   using Failure = std::function<void(const std::string& message)>;
 
-  StoreThread(EventLoop& loop, StoreSession session, std::function<void(StoreUpdate)> on_update);
+  /// `experiments` are those that the store has now.
+  StoreThread(EventLoop& loop, StoreSession session, std::vector<ExperimentRow> experiments,
+              std::function<void(StoreUpdate)> on_update);
   StoreThread(const StoreThread&) = delete;
   StoreThread& operator=(const StoreThread&) = delete;
 

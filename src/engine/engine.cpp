@@ -73,6 +73,17 @@ const planning::Plan& Engine::plan() const {
   return planner_->plan();
 }
 
+const planning::GpuAssignment* Engine::assignment_of(TrialId trial) const {
+  if (planner_ == nullptr) {
+    return nullptr;
+  }
+  const std::vector<planning::GpuAssignment>& assignments = plan().assignments;
+  const auto found = std::ranges::find_if(assignments, [trial](const planning::GpuAssignment& any) {
+    return any.group.has(static_cast<planning::JobId>(trial));
+  });
+  return found == assignments.end() ? nullptr : &*found;
+}
+
 WaitReason Engine::why_waiting(ExperimentId experiment, std::optional<TrialId> trial) const {
   if (state_.pause) {
     return LaunchesPaused{*state_.pause};

@@ -16,7 +16,8 @@ namespace sweepq {
 
 namespace planning {
 class Planner;
-}
+struct GpuAssignment;
+}  // namespace planning
 
 /// Decides what runs where and when. It takes events and gives actions, and reads no clock, file or
 /// random number, so the controller and a simulation drive the very same code.
@@ -42,6 +43,9 @@ class Engine {
 
   /// Only while a policy is set.
   const planning::Plan& plan() const;
+
+  /// Null unless a policy has chosen GPUs for the trial.
+  const planning::GpuAssignment* assignment_of(TrialId trial) const;
 
  private:
   void on(const PoolsSet& event);

@@ -1,10 +1,7 @@
 #include "engine/gpu_choice.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
-
-#include "base/text.h"
 
 namespace sweepq {
 namespace {

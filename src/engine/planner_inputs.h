@@ -6,7 +6,7 @@
 
 #include "engine/messages.h"
 
-// Builds what the planner is told, which a real run and its forecast must agree on.
+// Builds what the planner is told, for real runs, forecasts and simulations alike.
 
 namespace sweepq {
 

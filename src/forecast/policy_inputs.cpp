@@ -6,8 +6,8 @@
 
 #include "base/overloaded.h"
 #include "catalog/ticket_kind.h"
+#include "engine/gpu_assignment.h"
 #include "engine/planner_inputs.h"
-#include "engine/priorities.h"
 #include "forecast/memory_sizes.h"
 #include "forecast/teams.h"
 #include "runner/gpu_claims.h"
@@ -76,11 +76,12 @@ void PolicyInputs::note_price(const std::string& host, double dollars_per_hour) 
   host_prices_[host] = dollars_per_hour;
 }
 
-void PolicyInputs::note_progress(TrialId trial, double progress) {
-  const auto found = trials_.find(trial);
-  if (found == trials_.end() || !found->second.told) {
+void PolicyInputs::reported(AttemptId attempt, const AttemptReports& reports) {
+  const auto found = trials_.find(attempt.trial);
+  if (!reports.progress || found == trials_.end() || !found->second.told) {
     return;
   }
+  const double progress = reports.progress->done;
   TrackedTrial& tracked = found->second;
   if (!tracked.first_report && tracked.ticket->history.attempts > 0 && progress < tracked.done) {
     notice_("trials of '" + step_on_target_of(*tracked.ticket).context->experiment.name +
@@ -90,13 +91,13 @@ void PolicyInputs::note_progress(TrialId trial, double progress) {
   tracked.first_report = tracked.first_report.value_or(progress);
   tracked.last_heard = wall_time();
   tracked.unheard_steps = 0;
-  tell(TrialProgressed{trial, remaining_steps(tracked, tracked.told->profile),
+  tell(TrialProgressed{attempt.trial, remaining_steps(tracked, tracked.told->profile),
                        has_settled(tracked)});
 }
 
 /// It has got further than its last attempt, and a move would not leave its speed here unknown.
 bool PolicyInputs::has_settled(const TrackedTrial& trial) const {
-  const planning::GpuAssignment* assignment = assignment_of(trial.ticket->trial);
+  const planning::GpuAssignment* assignment = engine_.assignment_of(trial.ticket->trial);
   if (assignment == nullptr) {
     return false;
   }
@@ -107,7 +108,7 @@ bool PolicyInputs::has_settled(const TrackedTrial& trial) const {
              : has_moved && wall_time() - assignment->since > 10 * period();
 }
 
-void PolicyInputs::note_verdict(const RecordVerdict& verdict) {
+void PolicyInputs::ended(const RecordVerdict& verdict) {
   const auto found = trials_.find(verdict.ticket->trial);
   if (found == trials_.end()) {
     return;
@@ -305,7 +306,7 @@ void PolicyInputs::go_by_the_clock(TrackedTrial& trial, TimePoint now) {
   const Ticket& ticket = *trial.ticket;
   const auto live = engine_.state().live.find(ticket.trial);
   const planning::GpuAssignment* assignment =
-      live == engine_.state().live.end() ? nullptr : assignment_of(ticket.trial);
+      live == engine_.state().live.end() ? nullptr : engine_.assignment_of(ticket.trial);
   if (assignment == nullptr || !trial.told) {
     return;
   }
@@ -370,23 +371,6 @@ void PolicyInputs::undo_joint_shares(Placement& placement) {
   for (GpuGrant& gpu : placement.gpus) {
     gpu.share = gpu.share == joint_share ? whole_gpu : gpu.share;
   }
-}
-
-const planning::GpuAssignment* PolicyInputs::assignment_of(TrialId trial) const {
-  if (!trials_.contains(trial)) {
-    return nullptr;
-  }
-  const std::vector<planning::GpuAssignment>& assignments = engine_.plan().assignments;
-  const auto assignment =
-      std::ranges::find_if(assignments, [trial](const planning::GpuAssignment& any) {
-        return any.group.has(static_cast<planning::JobId>(trial));
-      });
-  return assignment == assignments.end() ? nullptr : &*assignment;
-}
-
-std::optional<TimePoint> PolicyInputs::assigned_since(TrialId trial) const {
-  const planning::GpuAssignment* assignment = assignment_of(trial);
-  return assignment == nullptr ? std::nullopt : std::optional(assignment->since);
 }
 
 std::optional<PolicyView> PolicyInputs::view() const {

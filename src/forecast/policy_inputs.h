@@ -8,9 +8,9 @@
 
 #include "base/event_loop.h"
 #include "client/api.h"
+#include "engine/attempt_observer.h"
 #include "engine/engine.h"
 #include "engine/event_sink.h"
-#include "engine/gpu_assignment.h"
 #include "forecast/profiles.h"
 #include "spec/scheduling.h"
 
@@ -20,7 +20,7 @@ namespace sweepq {
 /// auto`, and if there is a policy, it tells the planner of GPU types, speeds, trials and their
 /// progress, and runs its solves off the loop. It stores nothing: after a restart it finds the
 /// trials in the engine again.
-class PolicyInputs {
+class PolicyInputs final : public AttemptObserver {
  public:
   /// `notice` tells the user something.
   PolicyInputs(EventLoop& loop, const Engine& engine, EventSink& events,
@@ -37,8 +37,9 @@ class PolicyInputs {
   void note(const Event& event);
   void note_new_estimates() { is_stale_ = true; }
   void note_price(const std::string& host, double dollars_per_hour);
-  void note_progress(TrialId trial, double progress);
-  void note_verdict(const RecordVerdict& verdict);
+
+  void reported(AttemptId attempt, const AttemptReports& reports) override;
+  void ended(const RecordVerdict& verdict) override;
 
   /// Before the engine decides.
   void review();
@@ -51,9 +52,6 @@ class PolicyInputs {
   Placement placement_for(const Launch& launch) const;
   /// The reverse, for an adopted attempt.
   static void undo_joint_shares(Placement& placement);
-
-  /// When the policy chose the trial's GPUs, if it did.
-  std::optional<TimePoint> assigned_since(TrialId trial) const;
 
   std::optional<PolicyView> view() const;
 
@@ -78,7 +76,6 @@ class PolicyInputs {
 
   void tell(const Event& event) { events_.post(event); }
   bool governs(const Ticket& ticket) const;
-  const planning::GpuAssignment* assignment_of(TrialId trial) const;
   bool has_settled(const TrackedTrial& trial) const;
   void look_at_hosts();
   void set_policy();

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "catalog/ticket_kind.h"
+#include "engine/gpu_assignment.h"
 #include "forecast/speed_file.h"
 #include "targets/target.h"
 
@@ -51,7 +52,7 @@ struct SpeedKeeper::File {
   std::uint64_t written = 0;
 };
 
-SpeedKeeper::SpeedKeeper(EventLoop& loop, Workspace workspace, const EngineState& engine,
+SpeedKeeper::SpeedKeeper(EventLoop& loop, Workspace workspace, const Engine& engine,
                          FindTarget find_target, Task on_news)
     : loop_(loop),
       engine_(engine),
@@ -67,20 +68,21 @@ SpeedKeeper::~SpeedKeeper() {
   file_->write(table_, version_);
 }
 
-void SpeedKeeper::begin(const RecordLaunch& launch, std::optional<TimePoint> assigned) {
+void SpeedKeeper::started(const RecordLaunch& launch) {
   const TrialId trial = launch.ticket->trial;
   forget(trial);  // A queue may have started it before.
   if (launch.state != TrialState::running) {
     return;
   }
-  const auto live = engine_.live.find(trial);
-  const bool is_adopted = live == engine_.live.end() || live->second.serial == Serial{};
+  const auto live = engine_.state().live.find(trial);
+  const bool is_adopted = live == engine_.state().live.end() || live->second.serial == Serial{};
   Watched watched{.ticket = launch.ticket,
                   .placement = launch.placement,
                   .began = launch.at,
                   .next_weighing = launch.at + first_weighing};
   if (!is_adopted) {
-    watched.held_since = assigned ? idle_since(launch, *assigned) : launch.at;
+    const planning::GpuAssignment* assigned = engine_.assignment_of(trial);
+    watched.held_since = assigned == nullptr ? launch.at : idle_since(launch, assigned->since);
   }
   if (!launch.placement.gpus.empty()) {
     for (auto& [other_trial, other] : watched_) {
@@ -103,11 +105,12 @@ TimePoint SpeedKeeper::idle_since(const RecordLaunch& launch, TimePoint assigned
   return std::min(since, launch.at);
 }
 
-void SpeedKeeper::hear(AttemptId attempt, const TrialProgress& progress_made) {
+void SpeedKeeper::reported(AttemptId attempt, const AttemptReports& reports) {
   const auto found = watched_.find(attempt.trial);
-  if (found == watched_.end()) {
+  if (!reports.progress || found == watched_.end()) {
     return;
   }
+  const TrialProgress& progress_made = *reports.progress;
   Watched& watched = found->second;
   if (progress_made.total && !std::exchange(watched.has_told_its_total, true)) {
     record_of(watched).steps.add(*progress_made.total);
@@ -121,8 +124,8 @@ void SpeedKeeper::hear(AttemptId attempt, const TrialProgress& progress_made) {
   }
 }
 
-void SpeedKeeper::end(const RecordVerdict& verdict) {
-  if (engine_.capacity.is_queue(verdict.ticket->constraints->target)) {
+void SpeedKeeper::ended(const RecordVerdict& verdict) {
+  if (engine_.state().capacity.is_queue(verdict.ticket->constraints->target)) {
     // A job may have come and gone between two looks at its queue.
     watched_.try_emplace(verdict.ticket->trial, Watched{.ticket = verdict.ticket});
   }
@@ -174,8 +177,8 @@ policy::KindRecord& SpeedKeeper::record_of(const Watched& watched) {
 }
 
 const Device* SpeedKeeper::find_device(const std::string& host, const std::string& uuid) const {
-  const auto known = engine_.capacity.hosts().find(host);
-  if (known == engine_.capacity.hosts().end()) {
+  const auto known = engine_.state().capacity.hosts().find(host);
+  if (known == engine_.state().capacity.hosts().end()) {
     return nullptr;
   }
   const std::span<const Device> devices = known->second.devices();

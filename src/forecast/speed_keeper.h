@@ -9,8 +9,8 @@
 
 #include "base/event_loop.h"
 #include "base/workspace.h"
-#include "engine/state.h"
-#include "engine/trial_kind.h"
+#include "engine/attempt_observer.h"
+#include "engine/engine.h"
 #include "forecast/speedometer.h"
 #include "policy/speed_estimates.h"
 
@@ -20,16 +20,16 @@ class Target;
 
 /// Learns the speeds, restart costs and peak GPU memory of trials from their attempts, and keeps
 /// them in the workspace.
-class SpeedKeeper {
+class SpeedKeeper final : public AttemptObserver {
  public:
   using FindTarget = std::function<Target&(const std::string& name)>;
 
   /// `on_news` is called when there are new estimates.
-  SpeedKeeper(EventLoop& loop, Workspace workspace, const EngineState& engine,
-              FindTarget find_target, Task on_news);
+  SpeedKeeper(EventLoop& loop, Workspace workspace, const Engine& engine, FindTarget find_target,
+              Task on_news);
   SpeedKeeper(const SpeedKeeper&) = delete;
   SpeedKeeper& operator=(const SpeedKeeper&) = delete;
-  ~SpeedKeeper();
+  ~SpeedKeeper() override;
 
   /// They lag behind the attempts by a period or two.
   const policy::SpeedEstimates& estimates() const { return estimates_; }
@@ -37,10 +37,9 @@ class SpeedKeeper {
   /// How often progress is heard.
   void set_period(Duration period) { period_ = period; }
 
-  /// `assigned` is when its GPUs were set aside for it, if that was before the launch.
-  void begin(const RecordLaunch& launch, std::optional<TimePoint> assigned);
-  void hear(AttemptId attempt, const TrialProgress& progress_made);
-  void end(const RecordVerdict& verdict);
+  void started(const RecordLaunch& launch) override;
+  void reported(AttemptId attempt, const AttemptReports& reports) override;
+  void ended(const RecordVerdict& verdict) override;
 
  private:
   struct Watched {
@@ -77,7 +76,7 @@ class SpeedKeeper {
   void digest();
 
   EventLoop& loop_;
-  const EngineState& engine_;
+  const Engine& engine_;
   FindTarget find_target_;
   Task on_news_;
   std::shared_ptr<File> file_;

@@ -11,7 +11,6 @@
 #include "import/typed_value.h"
 #include "spec/flags.h"
 #include "spec/input_limits.h"
-#include "spec/messages.h"
 #include "spec/yaml.h"
 
 namespace sweepq {

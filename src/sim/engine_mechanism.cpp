@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/planner_inputs.h"
 #include "sim/engine_driver.h"
 #include "sim/world.h"
 
@@ -65,17 +66,14 @@ class EngineMechanism : public EngineDriver {
   // Setting up
 
   void describe_cluster() {
-    PolicySet settings{.policy = world_.settings().policy,
-                       .round = world_.settings().round,
-                       .may_span_hosts = true};
-    for (const policy::GpuType& type : world_.gpu_types()) {
-      settings.gpu_kinds.push_back({constraints_->target, type.name});
-    }
+    PolicySet settings =
+        settings_for(world_.settings().policy, columns(), world_.settings().round, {});
+    settings.may_span_hosts = true;
     tell(settings);
     tell(ExperimentSet{.experiment = the_experiment});
     tell(SpeedsSet{world_.speeds(), world_.scales()});
     world_.refresh_prices();
-    tell_prices();
+    tell(prices_of(columns()));
 
     // The engine numbers GPUs by their hosts' names, and these keep its numbers the same as ours.
     const std::span<const GpuSlot> slots = world_.slots();
@@ -94,11 +92,14 @@ class EngineMechanism : public EngineDriver {
     }
   }
 
-  void tell_prices() {
-    PricesSet prices;
-    std::ranges::transform(world_.gpu_types(), std::back_inserter(prices.dollars_per_hour),
-                           &policy::GpuType::price);
-    tell(prices);
+  /// With the prices of this moment.
+  std::vector<GpuColumn> columns() const {
+    std::vector<GpuColumn> columns;
+    for (const policy::GpuType& type : world_.gpu_types()) {
+      columns.push_back(
+          {.kind = {constraints_->target, type.name}, .dollars_per_hour = type.price});
+    }
+    return columns;
   }
 
   void save() {
@@ -171,7 +172,7 @@ class EngineMechanism : public EngineDriver {
       submit(job);
     }
     if (world_.refresh_prices()) {
-      tell_prices();
+      tell(prices_of(columns()));
     }
     if (std::exchange(world_.state().is_allocation_stale, false)) {  // A pair has been measured.
       tell(SpeedsSet{world_.speeds(), world_.scales()});

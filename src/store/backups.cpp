@@ -1,6 +1,5 @@
 #include "store/backups.h"
 
-#include "base/hash.h"
 #include "store/folder_moves.h"
 #include "store/queries.h"
 #include "store/upkeep.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "base/text.h"
 #include "runner/checkpoints.h"
 #include "runner/fallback.h"
 #include "runner/folder.h"

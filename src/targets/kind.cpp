@@ -2,10 +2,21 @@
 
 #include <algorithm>
 
+#include "runner/conditions.h"
 #include "spec/fields.h"
+#include "spec/script_job.h"
 #include "spec/secrets.h"
 
 namespace sweepq {
+
+ScriptJob TargetSettings::script_for(const Job& job) const {
+  throw Error(job.context->step().target_position, "this target takes no batch scripts");
+}
+
+Readiness TargetSettings::test_readiness(const Job& job) const {
+  const AttemptRequest request = make_request(job, bindings_of(job));
+  return {.may_start = !request.start_when || condition_holds(*request.start_when, request)};
+}
 
 std::function<Sighting(const Job&)> TargetSettings::job_finder() const {
   return [](const Job& job) {

@@ -21,6 +21,7 @@
 namespace sweepq {
 
 class EventLoop;
+struct ScriptJob;
 
 /// A target to be looked over, by `doctor` or before a submission.
 struct Inspection {
@@ -44,6 +45,14 @@ struct HostSurvey {
   /// Nothing if it has not been reached. After a visit, a finding then says why.
   std::optional<HostReading> reading;
   std::vector<Finding> findings;
+};
+
+/// What a job's conditions say before its launch.
+struct Readiness {
+  bool may_start = false;
+  /// It was done before we ever launched it.
+  bool is_done = false;
+  std::optional<Duration> check_interval;
 };
 
 /// One target's settings as its kind has parsed them, and all that depends on them.
@@ -82,6 +91,12 @@ class TargetSettings {
 
   /// What `plan` shows of the requests that it would send. It sends none.
   virtual std::string preview(const StepContext& /*context*/) const { return {}; }
+
+  /// The job as a batch script that runs without sweepq. Throws if the target takes none.
+  virtual ScriptJob script_for(const Job& job) const;
+
+  /// Tests the job's conditions on this machine. It may take a minute.
+  virtual Readiness test_readiness(const Job& job) const;
 
   /// For a cluster on our disk: tells what has become of jobs while no controller follows them. The
   /// function may block, and may reuse what it has learnt for the next job.

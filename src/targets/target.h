@@ -75,6 +75,9 @@ class TargetListener {
 };
 
 /// A place to run attempts. No method blocks.
+///
+/// The first group of methods is for every target. Each later group is for targets of one sort,
+/// and the others leave it as it is.
 class Target {
  public:
   virtual ~Target() = default;
@@ -86,22 +89,55 @@ class Target {
   /// Nothing if it was certainly not launched.
   virtual std::optional<Placement> adopt(const Job& job) = 0;
 
-  /// The other hosts of an attempt that it has adopted.
-  virtual std::vector<Placement> peers_of(AttemptId /*attempt*/) const { return {}; }
+  virtual void stop(AttemptId attempt) = 0;
+
+  /// An experiment has ended: let go of what was being kept for its next trial.
+  virtual void tidy_up() = 0;
+
+  /// Whether it has work under way that the controller must see through before it leaves.
+  virtual bool is_busy() const = 0;
 
   /// A later `run` wants the target, and may have changed its settings.
   virtual void update(const StepContext& /*context*/) {}
 
-  virtual void stop(AttemptId attempt) = 0;
-
-  /// For a target with hosts: has the attempt save its work and end, with the cause `preemption`.
-  virtual void preempt(AttemptId /*attempt*/) {}
+  // A target with a queue.
 
   /// Refuses the attempt after all, if it is still waiting to be sent on.
   virtual void withdraw(AttemptId /*attempt*/) {}
 
-  /// Also if it is pending in a queue. Nothing happens if it has started.
+  /// Also if it is pending in the queue. Nothing happens if it has started.
   virtual void pull_back(AttemptId attempt) { withdraw(attempt); }
+
+  /// Why the attempt is not running yet.
+  virtual std::string why_waiting(AttemptId /*attempt*/) const { return {}; }
+
+  // A target with hosts, on which the engine places attempts.
+
+  /// Has the attempt save its work and end, with the cause `preemption`.
+  virtual void preempt(AttemptId /*attempt*/) {}
+
+  /// The other hosts of an attempt that it has adopted.
+  virtual std::vector<Placement> peers_of(AttemptId /*attempt*/) const { return {}; }
+
+  /// For a host that others use too.
+  virtual void measure(const std::string& /*host*/,
+                       const std::function<void(HostReading)>& /*done*/) {}
+
+  /// Has other workspaces on that host give this one its turn at these GPUs.
+  virtual void await_gpus(const std::string& /*host*/, const std::vector<std::string>& /*uuids*/) {}
+
+  // A target that gets its hosts on demand.
+
+  /// Jobs of this work may come. It is said before the first, and again with each further ticket.
+  virtual void expect(const StepContext& /*context*/) {}
+
+  /// This many trials like `job` have no room.
+  virtual void want_hosts(const Job& /*job*/, int /*trials*/) {}
+
+  /// What keeps it from getting another, if it is trying to.
+  virtual std::string why_no_host() const { return {}; }
+
+  // A target that does not share our disk.
 
   /// After `stop`: if its files cannot be fetched, leaves them where they are and refuses the
   /// attempt, for `adopt` to take up later.
@@ -109,28 +145,6 @@ class Target {
 
   /// How far its files have come, if they are on their way.
   virtual std::string describe_transfer(AttemptId /*attempt*/) const { return {}; }
-
-  /// Why the attempt is not running yet.
-  virtual std::string why_waiting(AttemptId /*attempt*/) const { return {}; }
-
-  /// For a target whose hosts others use too.
-  virtual void measure(const std::string& /*host*/,
-                       const std::function<void(HostReading)>& /*done*/) {}
-
-  /// Has other workspaces on that host give this one its turn at these GPUs.
-  virtual void await_gpus(const std::string& /*host*/, const std::vector<std::string>& /*uuids*/) {}
-
-  /// For one that gets hosts on demand: this many trials like `job` have no room.
-  virtual void want_hosts(const Job& /*job*/, int /*trials*/) {}
-
-  /// What keeps it from getting another, if it is trying to.
-  virtual std::string why_no_host() const { return {}; }
-
-  /// An experiment has ended: let go of what was being kept for its next trial.
-  virtual void tidy_up() = 0;
-
-  /// Whether it has work under way that the controller must see through before it leaves.
-  virtual bool is_busy() const = 0;
 };
 
 }  // namespace sweepq

@@ -20,12 +20,12 @@ Target& TargetSet::target_for(const StepContext& context) {
   const std::string key = context.target_key();
   std::unique_ptr<Target>& target = targets_[key];
   const bool is_new_context = seen_contexts_.emplace(key, context.token).second;
-  // One that rents forgets an experiment once it has ended, and must hear of it again at a `retry`.
   if (!target) {
     target = context.target->make(loop_, key, context, listener_);
-  } else if (is_new_context || context.step().traits.rental) {
+  } else if (is_new_context) {
     target->update(context);
   }
+  target->expect(context);
   return *target;
 }
 

@@ -17,7 +17,7 @@ class TargetSet {
 
   LocalTarget& local() const { return *local_; }
 
-  /// Made at the first call.
+  /// Made at the first call, and told to expect that work.
   Target& target_for(const StepContext& context);
 
   /// One that has been made.

@@ -78,14 +78,16 @@ def test_pythons_modules_do_not_import_each_other_in_a_circle():
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
 
 
-def test_other_layers_do_not_reach_into_a_kind_of_target():
-    """But for what only one kind has: sbatch scripts, bills, and files that are left on a host."""
-    allowed = {"slurm/script.h", "cloud/bill.h", "ssh/launch_record.h"}
+def test_only_the_list_of_kinds_reaches_into_a_kind_of_target():
+    """But for this machine, which is always there, and for bills, which only clouds have."""
+    allowed = {"local/local_target.h", "cloud/bill.h"}
+    kinds = {header.parent for header in SOURCE.glob("targets/*/kind.h")}
     included = {
-        header
+        f"{folder}/{header}"
         for file in [*SOURCE.rglob("*.h"), *SOURCE.rglob("*.cpp")]
-        if not file.is_relative_to(SOURCE / "targets")
-        for header in re.findall(r'#include "targets/(\w+/.+)"', file.read_text())
+        if file.name != "kinds.cpp" and file.parent not in kinds
+        for folder, header in re.findall(r'#include "targets/(\w+)/(.+)"', file.read_text())
+        if SOURCE / "targets" / folder in kinds
     }
 
-    assert included <= allowed
+    assert included == allowed

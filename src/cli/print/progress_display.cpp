@@ -12,7 +12,6 @@
 #include "results/parser_errors.h"
 #include "results/wording.h"
 #include "runner/folder.h"
-#include "store/backups.h"
 
 namespace sweepq {
 namespace {

@@ -5,19 +5,13 @@
 #include "cli/print/result_views.h"
 #include "cli/print/terminal.h"
 #include "cli/verbs.h"
+#include "spec/script_job.h"
 #include "submit/code_changes.h"
 #include "submit/submit.h"
-#include "targets/slurm/script.h"
+#include "targets/kind.h"
 
 namespace sweepq {
 namespace {
-
-ScriptJob script_of(const StepSubmission& submission, const PlannedTrial& trial) {
-  const Step& step = submission.context()->step();
-  const Job job{
-      submission.context(), {trial.id, 1}, trial.params, resources_of(step, trial.params)};
-  return runs_script(step) ? script_job_of(job) : ScriptJob{.text = standalone_script(job)};
-}
 
 void require_buildable(const Step& step, const RunOptions& options) {
   if (!step.traits.has_sbatch) {
@@ -55,7 +49,8 @@ ExitStatus build_verb(const CommonOptions& common, const RunOptions& options) {
   const Path folder = fs::absolute(options.output.value_or("sbatch")).lexically_normal();
   JsonArrayPrinter array;
   for_each_entry(step, [&](const PlannedTrial& trial) {
-    const ScriptJob script = script_of(submission, trial);
+    const ScriptJob script = submission.context()->target->script_for(
+        {submission.context(), {trial.id, 1}, trial.params, resources_of(step, trial.params)});
     const Path file = script.file.value_or(folder / (to_string(trial.id) + ".sbatch"));
     if (common.json) {
       array.add(to_text(shown_path(file)));

@@ -16,7 +16,6 @@
 #include "import/target_file.h"
 #include "policy/policy.h"
 #include "results/wording.h"
-#include "spec/messages.h"
 #include "submit/project.h"
 #include "targets/config_files.h"
 

@@ -10,7 +10,6 @@
 #include "import/target_file.h"
 #include "import/translation.h"
 #include "spec/flags.h"
-#include "spec/messages.h"
 #include "spec/secrets.h"
 #include "spec/set_flag.h"
 #include "spec/yaml.h"

@@ -7,9 +7,9 @@
 #include "cli/print/result_views.h"
 #include "cli/print/terminal.h"
 #include "import/format.h"
-#include "runner/conditions.h"
+#include "spec/script_job.h"
 #include "submit/project.h"
-#include "targets/slurm/script.h"
+#include "targets/kind.h"
 
 namespace sweepq {
 
@@ -25,17 +25,16 @@ ExitStatus dry_run(const CommonOptions& common, const StepSubmission& submission
   JsonArrayPrinter array;
   for_each_trial(context.step(), [&](const PlannedTrial& trial) {
     const Job job{submission.context(), {trial.id, 1}, trial.params};
-    const ScriptJob script = script_job_of(job);
-    const Path& log = script.log.value();
-    if (is_done(job, script, log)) {
+    const Readiness readiness = context.target->test_readiness(job);
+    if (readiness.is_done) {
       ++done;
-    } else if (script.start_when &&
-               !condition_holds(*script.start_when, setting_of(job, script), log)) {
+    } else if (!readiness.may_start) {
       ++waiting;
     } else {
       ++ready;
       const Value* given = find_value(trial.params, "name");
-      const std::string name = given != nullptr ? given->text : shown_path(script.file.value());
+      const std::string name =
+          given != nullptr ? given->text : shown_path(context.target->script_for(job).file.value());
       common.json ? array.add(to_text(name)) : print_line(printable(name));
     }
   });

@@ -21,6 +21,7 @@
 #include "results/selection.h"
 #include "results/wording.h"
 #include "submit/project.h"
+#include "targets/cloud/bill.h"
 
 namespace sweepq {
 namespace {

@@ -14,7 +14,6 @@
 #include "results/row_json.h"
 #include "results/wording.h"
 #include "runner/folder.h"
-#include "store/backups.h"
 #include "submit/project.h"
 
 namespace sweepq {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "base/event_loop.h"
-#include "controller/attempt_observer.h"
 #include "controller/newsfeed.h"
 #include "controller/store_thread.h"
+#include "engine/attempt_observer.h"
 
 namespace sweepq {
 

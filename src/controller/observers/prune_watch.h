@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/event_loop.h"
-#include "controller/attempt_observer.h"
 #include "controller/store_thread.h"
+#include "engine/attempt_observer.h"
 #include "engine/pruning.h"
 
 namespace sweepq {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "controller/attempt_observer.h"
 #include "controller/observers/code_watch.h"
+#include "engine/attempt_observer.h"
 
 namespace sweepq {
 

@@ -15,7 +15,6 @@
 #include "spec/config.h"
 #include "spec/flags.h"
 #include "spec/job_list.h"
-#include "spec/messages.h"
 
 namespace sweepq::autoexperiment {
 namespace {

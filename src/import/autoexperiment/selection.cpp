@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "import/autoexperiment/substitution.h"
 #include "spec/flags.h"
-#include "spec/messages.h"
 
 namespace sweepq::autoexperiment {
 namespace {

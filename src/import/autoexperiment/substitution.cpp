@@ -7,7 +7,6 @@
 #include "expr/evaluator.h"
 #include "expr/format_string.h"
 #include "spec/input_limits.h"
-#include "spec/messages.h"
 #include "spec/template.h"
 
 namespace sweepq::autoexperiment {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "spec/messages.h"
 
 // A related dialect says `parameters` for `settings`, `name` for a policy's `method`, and nests a
 // policy's options under its name. That is read too.

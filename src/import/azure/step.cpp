@@ -1,7 +1,6 @@
 #include "import/azure/step.h"
 
 #include <algorithm>
-#include <cctype>
 #include <functional>
 #include <set>
 #include <utility>

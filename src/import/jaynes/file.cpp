@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "import/translation.h"
-#include "spec/messages.h"
 #include "spec/yaml.h"
 
 namespace sweepq::jaynes {

@@ -15,7 +15,6 @@
 #include "expr/format_string.h"
 #include "import/typed_value.h"
 #include "spec/fields.h"
-#include "spec/messages.h"
 #include "spec/secrets.h"
 #include "spec/shell_scanner.h"
 

@@ -7,7 +7,6 @@
 #include "import/jaynes/parts.h"
 #include "import/shell_words.h"
 #include "import/translation.h"
-#include "spec/messages.h"
 
 namespace sweepq::jaynes {
 namespace {

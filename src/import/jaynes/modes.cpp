@@ -10,7 +10,6 @@
 #include "import/jaynes/mode.h"
 #include "import/target_file.h"
 #include "import/translation.h"
-#include "spec/messages.h"
 #include "spec/yaml.h"
 
 namespace sweepq::jaynes {

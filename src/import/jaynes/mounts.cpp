@@ -1,14 +1,12 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "base/text.h"
 #include "import/jaynes/parts.h"
 #include "import/shell_words.h"
 #include "import/translation.h"
-#include "spec/messages.h"
 #include "spec/patterns.h"
 #include "spec/secrets.h"
 

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "import/swept.h"
 #include "spec/envvar.h"
-#include "spec/flags.h"
 #include "spec/messages.h"
 
 namespace sweepq::wandb {

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "spec/decimal.h"
-#include "spec/messages.h"
 
 namespace sweepq::wandb {
 namespace {

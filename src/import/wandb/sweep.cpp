@@ -4,11 +4,9 @@
 #include <array>
 #include <utility>
 
-#include "base/text.h"
 #include "import/swept.h"
 #include "import/wandb/command.h"
 #include "spec/envvar.h"
-#include "spec/messages.h"
 
 namespace sweepq::wandb {
 namespace {

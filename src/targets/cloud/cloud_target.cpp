@@ -40,7 +40,7 @@ cloud::Account CloudTarget::read_account() {
   }
 }
 
-void CloudTarget::update(const StepContext& context) {
+void CloudTarget::expect(const StepContext& context) {
   fleet_.experiments().insert(context.experiment.name);
   if (!contexts_served_.insert(context.token).second) {
     return;

@@ -28,8 +28,9 @@ class CloudTarget final : public Target {
   CloudTarget(EventLoop& loop, std::string name, const Workspace& workspace,
               TargetListener& listener);
 
-  /// Comes before any job of that work. The newest work says what to rent from then on.
-  void update(const StepContext& context) override;
+  /// The newest work says what to rent from then on. An experiment is forgotten once it has ended,
+  /// so at a `retry` its work counts as new.
+  void expect(const StepContext& context) override;
 
   void launch(const Job& job) override;
   std::optional<Placement> adopt(const Job& job) override { return hosts_.value().adopt(job); }

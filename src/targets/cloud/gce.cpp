@@ -13,7 +13,6 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "spec/fields.h"
-#include "spec/messages.h"
 #include "targets/cloud/calling.h"
 
 namespace sweepq::cloud {

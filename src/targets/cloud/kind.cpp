@@ -131,10 +131,7 @@ class CloudSettings final : public SshSettings {
   std::unique_ptr<Target> make(EventLoop& loop, const std::string& /*key*/,
                                const StepContext& context,
                                TargetListener& listener) const override {
-    auto target =
-        std::make_unique<CloudTarget>(loop, context.step().target, context.workspace, listener);
-    target->update(context);
-    return target;
+    return std::make_unique<CloudTarget>(loop, context.step().target, context.workspace, listener);
   }
 
   void require_programs(const StepContext& context) const override {

@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/units.h"
 
 namespace sweepq {
 namespace {
@@ -422,42 +421,19 @@ void Cluster::send_cancellations() {
   if (is_sending_ || !problem_.empty()) {
     return;
   }
-  // Each with its cluster.
-  std::vector<std::pair<std::string, std::vector<std::string>>> calls;
-  const auto add_calls = [&calls](const std::set<JobId>& jobs, int signal) {
-    const std::size_t earlier = calls.size();
-    for (const JobId& job : jobs) {
-      if (calls.size() == earlier || calls.back().first != job.cluster) {
-        calls.emplace_back(job.cluster, signal == 0 ? std::vector<std::string>{"scancel"}
-                                                    : std::vector<std::string>{
-                                                          "scancel", "--full",
-                                                          fmt::format("--signal={}", signal)});
-      }
-      calls.back().second.push_back(job.number);
-    }
-  };
-  add_calls(std::exchange(strays_, {}), 0);
+  std::map<int, std::set<JobId>> jobs{{0, std::exchange(strays_, {})}};
   std::map<int, std::set<Slot>> sent;
   for (auto& [signal, slots] : to_cancel_) {
-    add_calls(take_known_ids(slots, sent[signal]), signal);
+    jobs[signal].merge(take_known_ids(slots, sent[signal]));
   }
-  std::erase_if(to_cancel_, [](const auto& entry) { return entry.second.empty(); });
-  if (calls.empty()) {
+  const auto is_empty = [](const auto& entry) { return entry.second.empty(); };
+  std::erase_if(to_cancel_, is_empty);
+  if (std::ranges::all_of(jobs, is_empty)) {
     return;
   }
   is_sending_ = true;
   pace_.count_cancellation(age_.elapsed());
-  const auto send = [access = access_, calls] {
-    for (const auto& [cluster, call] : calls) {
-      // It also fails for a job that has just ended, which is no failure to us.
-      const Finished scancel = access.on(cluster).run(call);
-      if (!scancel.succeeded() &&
-          parse_sbatch(scancel.errors).kind == SubmitAnswer::Kind::unconfirmed) {
-        return complaint_in(scancel);
-      }
-    }
-    return std::string();
-  };
+  const auto send = [access = access_, jobs] { return cancel_jobs(access, jobs); };
   loop_.in_background(send, [this, sent](const std::string& problem) {
     is_sending_ = false;
     if (!problem.empty()) {

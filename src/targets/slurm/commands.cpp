@@ -300,6 +300,28 @@ std::vector<NodeKind> ClusterFacts::nodes_in(const std::optional<std::string>& p
   return chosen;
 }
 
+std::string cancel_jobs(const SlurmAccess& slurm, const std::map<int, std::set<JobId>>& jobs) {
+  for (const auto& [signal, ids] : jobs) {
+    std::vector<std::string> command{"scancel"};
+    if (signal != 0) {
+      command.insert(command.end(), {"--full", fmt::format("--signal={}", signal)});
+    }
+    std::map<std::string, std::vector<std::string>> by_cluster;
+    for (const JobId& job : ids) {
+      by_cluster.try_emplace(job.cluster, command).first->second.push_back(job.number);
+    }
+    for (const auto& [cluster, call] : by_cluster) {
+      // It also fails for a job that has just ended, which is no failure to us.
+      const Finished scancel = slurm.on(cluster).run(call);
+      if (!scancel.succeeded() &&
+          parse_sbatch(scancel.errors).kind == SubmitAnswer::Kind::unconfirmed) {
+        return complaint_in(scancel);
+      }
+    }
+  }
+  return {};
+}
+
 ClusterFacts read_cluster_facts(const SlurmAccess& slurm) {
   ClusterFacts facts;
   const Finished config = slurm.run({"scontrol", "show", "config"});

@@ -134,6 +134,10 @@ struct SubmitAnswer {
 /// Judges by what sbatch printed alone, since a new controller has nothing else of it.
 SubmitAnswer parse_sbatch(std::string_view output);
 
+/// The jobs are by the signal to send, which is 0 for a plain cancellation. Returns what kept Slurm
+/// from hearing of them, if anything did.
+std::string cancel_jobs(const SlurmAccess& slurm, const std::map<int, std::set<JobId>>& jobs);
+
 struct NodeKind {
   std::string partition;
   bool is_default = false;

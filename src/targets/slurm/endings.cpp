@@ -1,7 +1,6 @@
 #include "targets/slurm/endings.h"
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 
 #include <fmt/format.h>

@@ -111,6 +111,16 @@ class SlurmSettings final : public TargetSettings {
                : sweepq::find_rejection(rules_, resources, context.variables);
   }
 
+  ScriptJob script_for(const Job& job) const override {
+    return runs_script(job.context->step()) ? script_job_of(job)
+                                            : ScriptJob{.text = standalone_script(job)};
+  }
+
+  Readiness test_readiness(const Job& job) const override {
+    return runs_script(job.context->step()) ? readiness_of_script(job)
+                                            : TargetSettings::test_readiness(job);
+  }
+
   std::function<Sighting(const Job&)> job_finder() const override {
     return [jobs = UnattendedJobs()](const Job& job) mutable { return jobs.look_at_job(job); };
   }
@@ -147,6 +157,9 @@ class LoginNodeSettings final : public SshSettings {
   void require_fit(const Step& step, const Resources& resources) const override {
     cluster_.require_fit(step, resources);
   }
+
+  ScriptJob script_for(const Job& job) const override { return cluster_.script_for(job); }
+  Readiness test_readiness(const Job& job) const override { return cluster_.test_readiness(job); }
 
   std::vector<Finding> check_host(const Node& /*target*/, const HostReading& /*reading*/,
                                   const Variables& login) const override {

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "runner/folder.h"
-#include "runner/output_sizes.h"
 #include "targets/slurm/allocation_plan.h"
 #include "targets/slurm/endings.h"
 #include "targets/slurm/options.h"

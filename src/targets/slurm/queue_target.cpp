@@ -16,7 +16,6 @@
 #include "targets/slurm/options.h"
 #include "targets/slurm/published.h"
 #include "targets/slurm/script.h"
-#include "targets/this_machine.h"
 
 namespace sweepq {
 namespace {

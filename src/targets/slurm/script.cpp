@@ -12,7 +12,6 @@
 #include "runner/log_reader.h"
 #include "runner/metric_text.h"
 #include "targets/slurm/options.h"
-#include "targets/this_machine.h"
 #include "targets/thread_limits.h"
 
 namespace sweepq {
@@ -235,6 +234,17 @@ bool is_done(const Job& job, const ScriptJob& script, const Path& log) {
   return std::ranges::any_of(script.done_when, [&](const Condition& condition) {
     return condition_holds(condition, setting, log);
   });
+}
+
+Readiness readiness_of_script(const Job& job) {
+  const ScriptJob script = script_job_of(job);
+  const Path log = script.log.value_or("");
+  if (script.has_own_life && is_done(job, script, log)) {
+    return {.is_done = true};
+  }
+  return {.may_start = !script.start_when ||
+                       condition_holds(*script.start_when, setting_of(job, script), log),
+          .check_interval = script.check_interval};
 }
 
 }  // namespace sweepq

@@ -6,7 +6,7 @@
 
 #include "base/child.h"
 #include "spec/script_job.h"
-#include "targets/job.h"
+#include "targets/kind.h"
 #include "targets/slurm/batch.h"
 #include "targets/slurm/commands.h"
 
@@ -41,5 +41,7 @@ std::optional<JobRow> find_own_job(const ScriptJob& script, const std::vector<Jo
                                    const std::function<bool(const JobId&)>& is_taken);
 
 bool is_done(const Job& job, const ScriptJob& script, const Path& log);
+
+Readiness readiness_of_script(const Job& job);
 
 }  // namespace sweepq

@@ -7,10 +7,8 @@
 #include <re2/re2.h>
 
 #include "base/characters.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "runner/folder.h"
-#include "targets/slurm/options.h"
 #include "targets/slurm/script.h"
 
 namespace sweepq {

@@ -4,8 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
-#include "targets/ssh/launch_record.h"
+#include "targets/agent/launch_record.h"
 
 namespace sweepq::remote {
 namespace {
@@ -323,7 +322,7 @@ void AgentClient::send_want() {
 
 void AgentClient::define(const StepContext& context) {
   if (defined_.insert(context.token).second) {
-    link_->send(define_of(context));
+    link_->send(define_of(context, remote_rules_of(context)->forward_env));
   }
   note_use_of(context);
 }

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "targets/agent/launch_record.h"
 #include "targets/ssh/agent_client.h"
-#include "targets/ssh/launch_record.h"
 #include "targets/ssh/remote_workspace.h"
 
 // How an AgentClient brings a trial's folder home, and what it does if it cannot.

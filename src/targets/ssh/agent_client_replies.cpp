@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "targets/agent/launch_record.h"
 #include "targets/ssh/agent_client.h"
-#include "targets/ssh/launch_record.h"
 #include "targets/ssh/output_feed.h"
 
 namespace sweepq::remote {

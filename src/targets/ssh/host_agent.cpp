@@ -369,19 +369,19 @@ class HostAgent final : public Agent {
   }
 
   Target& target_for(const Job& job) {
-    const auto* slurm = dynamic_cast<const SshSettings&>(*job.context->target).behind_host();
+    const auto* cluster = dynamic_cast<const SshSettings&>(*job.context->target).behind_host();
     if (target_) {
       return *target_;
     }
-    if (!slurm) {
+    if (!cluster) {
       auto local =
           std::make_unique<LocalTarget>(loop_, remote_workspace_, remote_workspace_.root(), *this);
       local->set_variables(login_);
       target_ = std::move(local);
     } else {
-      target_ = slurm->make(loop_, target_name_, *job.context, *this);
+      target_ = cluster->make(loop_, target_name_, *job.context, *this);
     }
-    output_period_ = slurm ? 500ms : 50ms;  // A cluster's disk is shared with everyone.
+    output_period_ = cluster ? 500ms : 50ms;  // A cluster's disk is shared with everyone.
     return *target_;
   }
 

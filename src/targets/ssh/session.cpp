@@ -8,7 +8,6 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <tuple>
 
@@ -21,7 +20,6 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "runner/tool.h"
-#include "spec/messages.h"
 #include "spec/secrets.h"
 
 namespace sweepq::remote {

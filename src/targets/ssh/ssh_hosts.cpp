@@ -4,11 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "runner/log_reader.h"
+#include "targets/agent/launch_record.h"
 #include "targets/ssh/agent_client.h"
-#include "targets/ssh/launch_record.h"
 
 namespace sweepq {
 namespace {

@@ -15,7 +15,8 @@ struct AttemptReports {
   std::optional<TrialProgress> progress;
 };
 
-/// Follows attempts from their launch to their verdict. `Scheduler` lists the observers.
+/// Follows attempts from their launch to their verdict. The controller's `Scheduler` lists the
+/// observers.
 class AttemptObserver {
  public:
   virtual ~AttemptObserver() = default;

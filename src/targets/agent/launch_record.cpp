@@ -1,11 +1,10 @@
-#include "targets/ssh/launch_record.h"
+#include "targets/agent/launch_record.h"
 
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "spec/envvar.h"
 #include "spec/links.h"
-#include "targets/ssh/rules.h"
 
 namespace sweepq::remote {
 
@@ -59,12 +58,11 @@ std::vector<TrialId> inputs_of(const Job& job) {
   return trials;
 }
 
-Define define_of(const StepContext& context) {
+Define define_of(const StepContext& context, std::span<const std::string> forward_env) {
   const Step& step = context.step();
   std::set<std::string> names =
       envvars_in(step.recipe.resuming_command.value_or(step.recipe.command));
-  names.insert(remote_rules_of(context)->forward_env.begin(),
-               remote_rules_of(context)->forward_env.end());
+  names.insert(forward_env.begin(), forward_env.end());
   Variables forwarded;
   for (const std::string& name : names) {
     if (const std::optional<std::string> value = context.variables.get(name)) {

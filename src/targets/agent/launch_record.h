@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "runner/folder.h"
@@ -24,7 +25,8 @@ std::optional<Path> snapshot_of(const StepContext& context);
 /// The earlier trials whose folders it may read.
 std::vector<TrialId> inputs_of(const Job& job);
 
-Define define_of(const StepContext& context);
+/// It has the variables that the command names, and those in `forward_env`.
+Define define_of(const StepContext& context, std::span<const std::string> forward_env);
 
 /// Where its output is copied to. The other nodes of an attempt have folders inside the first's.
 AttemptFolder home_folder_of(const Job& job);
