@@ -52,6 +52,23 @@ def test_no_more_is_rented_than_the_trials_fill_and_an_idle_instance_goes(cloud,
 
 
 @on_ec2
+def test_a_retry_rents_again_under_the_same_controller(cloud, project, gates):
+    project.sweepq("run", "--name", "keeper", "--detach", "--", "gate", "keeper")
+    cloud.target()
+    cloud.spec("test -e /mnt/fixed")
+    project.sweepq("run", "exp.yaml", status=1)
+    wait_until(lambda: cloud.billed == [], "the first instance to end")
+    (cloud.shared / "fixed").touch()
+
+    project.sweepq("retry", "exp")
+
+    assert [row["state"] for row in project.json("results", "exp")] == ["succeeded"]
+    assert len(cloud.rented) == 2
+    gates.open_all()
+    project.sweepq("wait")
+
+
+@on_ec2
 def test_one_instance_serves_the_steps_of_a_pipeline_from_an_odd_workspace(cloud, project):
     cloud.target()
     project.write("exp.yaml", "target: sky\ncommand: 'true'\nsteps: {a: {}, b: {needs: a}}\n")
