@@ -6,6 +6,7 @@
 #include <array>
 
 #include "runner/children.h"
+#include "runner/conditions.h"
 #include "runner/deadlines.h"
 #include "runner/ending.h"
 
@@ -117,7 +118,14 @@ void Interruptions::wait_if_heralded() {
 Outcome watch_command(pid_t leader, const AttemptRequest& request, const Claim& claim,
                       const AttemptFolder& folder, Interruptions& interruptions, Fd input) {
   Children children(leader);
+  const Stopwatch running;
+  // A job that Slurm has requeued goes on in the same log.
+  const std::int64_t log_start = request.requeues > 0 ? size_of_file(folder.log()) : 0;
   Outcome outcome = await_reason_to_end(children, request, folder, interruptions);
+  // Lightning answers TERM by exiting with 0. A quicker job cannot even have imported it.
+  const bool was_terminated = outcome.cause == Cause::exit && children.exit_code() == 0 &&
+                              running.elapsed() > 500ms &&
+                              shows_lightning_was_terminated(folder.log(), log_start);
   const bool any_left = children.any_left();
   if (outcome.cause == Cause::preemption && interruptions.is_preempted_by_request() &&
       folder.has_lease()) {
@@ -144,6 +152,9 @@ Outcome watch_command(pid_t leader, const AttemptRequest& request, const Claim& 
   outcome.exit_code = children.exit_code();
   if (outcome.cause == Cause::exit && folder.has_given_up_lease()) {
     outcome.cause = Cause::preemption;  // It heard before we did, from the file or another rank.
+  } else if (was_terminated) {
+    outcome.exit_code = 128 + SIGTERM;
+    outcome.detail = "a SIGTERM from outside stopped Lightning before the end of its training";
   }
   return outcome;
 }

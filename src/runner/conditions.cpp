@@ -95,4 +95,14 @@ bool shows_lack_of_processes(const Path& log) {
   return tail_shows(log, 8192, signs);
 }
 
+bool shows_lightning_was_terminated(const Path& log, std::int64_t offset) {
+  constexpr std::int64_t tail_bytes = 1 << 20;
+  const std::string tail = read_tail(log, static_cast<std::size_t>(std::clamp<std::int64_t>(
+                                              size_of_file(log) - offset, 0, tail_bytes)));
+  const std::size_t signal = tail.rfind("Received SIGTERM: 15");
+  // A process that it has forked has its handler too, and training goes on without that one.
+  return signal != std::string::npos &&
+         tail.find("`Trainer.fit` stopped: ", signal) == std::string::npos;
+}
+
 }  // namespace sweepq

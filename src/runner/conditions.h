@@ -19,4 +19,7 @@ bool shows_gpu_out_of_memory(const Path& log);
 /// Whether a failed job's last words say that it could not start a process or a thread.
 bool shows_lack_of_processes(const Path& log);
 
+/// Whether Lightning says, after this offset, that TERM has reached it before the end of training.
+bool shows_lightning_was_terminated(const Path& log, std::int64_t offset);
+
 }  // namespace sweepq

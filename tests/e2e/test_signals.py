@@ -1,6 +1,8 @@
 """The signal reaches the program, whatever wraps it, and its helpers only once it has saved."""
 
+import os
 import shutil
+import signal
 import sys
 
 import pytest
@@ -158,3 +160,39 @@ def test_lightning_saves_with_the_ranks_that_it_starts(project, frameworks, stra
 
     assert (project.root / "saved.ckpt").exists(), log
     assert log.count("Received SIGTERM") == 2
+
+
+def test_lightning_has_not_succeeded_if_it_leaves_at_a_term_from_outside(project, frameworks):
+    project.write(
+        "train.py",
+        """\
+import os, time, lightning, torch
+
+class Model(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(1, 1)
+
+    def training_step(self, batch):
+        if not os.path.islink("pid"):
+            os.symlink(f"/proc/{os.getpid()}", "pid")
+            while not self.trainer.received_sigterm:
+                time.sleep(0.01)
+        return self.layer(batch).sum()
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 0.01)
+
+trainer = lightning.Trainer(max_epochs=2, logger=False, enable_checkpointing=False)
+trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(2, 1)))
+""",
+    )
+    project.write("exp.yaml", "command: python train.py\nretries: 1")
+    project.sweepq("run", "exp.yaml", "--detach")
+    wait_until((project.root / "pid").exists, "the first step", timeout=300)
+
+    os.kill(int((project.root / "pid").readlink().name), signal.SIGTERM)
+
+    [row] = project.json("wait", timeout=300)
+    first, second = project.json("why", row["trial"])["attempts"]
+    assert (first["exit_code"], second["exit_code"], row["state"]) == (143, 0, "succeeded")
