@@ -102,7 +102,6 @@ std::string note_for(const Verdict& verdict, const Ticket& ticket) {
     case Reason::out_of_processes:
       return "it could not start a process or thread, and goes again, which costs no retry";
     case Reason::collision:
-      return "it goes again in a working folder of its own, which costs no retry";
     case Reason::interrupted:
       return "it goes again, which costs no retry";
     case Reason::start_condition_is_false:

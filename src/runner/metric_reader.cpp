@@ -160,7 +160,8 @@ SeriesUpdate MetricReader::take_series() {
   SeriesUpdate update;
   const Candidate* main = choice.main();
   const Series* source = main == nullptr ? nullptr : main->series;
-  if (std::exchange(taken_from_, source) != source) {
+  const bool was_purged = logged_.was_followed_purged();
+  if (std::exchange(taken_from_, source) != source || was_purged) {
     update.replaces_earlier = std::exchange(taken_, 0) > 0;
   }
   if (main != nullptr) {

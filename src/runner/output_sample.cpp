@@ -58,6 +58,11 @@ OutputSample::OutputSample(const AttemptFolder& folder, const std::string& count
   for (double value = 0; RE2::FindAndConsume(&rest, logged_step, &name, &value);) {
     steps_["step of " + name].insert(value);
   }
+  static const RE2 logged_epoch(R"re((?mi)^\{"source":"([^"]*)".*"epoch":([\d.e+]+))re");
+  rest = logged;
+  for (double value = 0; RE2::FindAndConsume(&rest, logged_epoch, &name, &value);) {
+    steps_["epoch of " + name].insert(value);
+  }
 }
 
 std::set<std::string> OutputSample::lines() const {

@@ -53,11 +53,22 @@ RecordedStream::Record RecordedStream::parse(std::string_view line) const {
     return record;
   }
   const Json json = line.ends_with('}') ? parse_json(line).value_or(Json()) : Json();
-  if (!json.contains("source") || !json["source"].is_string() || !json.contains("values")) {
+  if (!json.contains("source") || !json["source"].is_string()) {
     return record;
   }
   record.logger = json["source"].get<std::string>();
-  record.step = json.contains("step") ? logged_number(json["step"]) : std::nullopt;
+  const auto number_at = [&](const char* key) {
+    return json.contains(key) ? logged_number(json[key]) : std::nullopt;
+  };
+  if (!json.contains("values")) {
+    for (const Json& name : json.value("purge", Json())) {
+      record.purged.push_back(name.is_string() ? name.get<std::string>() : "");
+    }
+    record.from = number_at("from").value_or(record.from);
+    record.to = number_at("to").value_or(record.to);
+    return record;
+  }
+  record.step = number_at("step");
   for (const auto& [name, value] : json["values"].items()) {
     if (const std::optional<double> number = logged_number(value)) {
       record.values.emplace_back(name, *number);
@@ -68,6 +79,7 @@ RecordedStream::Record RecordedStream::parse(std::string_view line) const {
 
 void RecordedStream::take(const Record& record, const MetricQuery& query,
                           std::optional<double>& count) {
+  purge(record);
   if (record.values.empty() || (names_ >= most_metric_names && !loggers_.contains(record.logger))) {
     return;
   }
@@ -98,8 +110,33 @@ void RecordedStream::take(const Record& record, const MetricQuery& query,
     }
     series.shorten(track->length, query.archive);
     series.push_back({step, value});
+    track->steps.push_back(record.step.value_or(-1));
+    track->steps.erase(track->steps.begin(), track->steps.end() - std::ssize(series.held()));
   }
   count = logger.count ? logger.count : count;
+}
+
+void RecordedStream::purge(const Record& record) {
+  const auto logger = record.purged.empty() ? loggers_.end() : loggers_.find(record.logger);
+  if (logger == loggers_.end()) {
+    return;
+  }
+  for (auto& [name, track] : logger->second.tracks) {
+    if (std::ranges::count(record.purged, name) == 0) {
+      continue;
+    }
+    std::deque<double>& steps = track.steps;
+    while (!track.series.empty() && steps.back() >= record.from && steps.back() <= record.to) {
+      track.series.pop_back();
+      steps.pop_back();
+      is_followed_purged_ =
+          is_followed_purged_ || (followed_ && track.fits[*followed_] != Fit::none);
+    }
+    if (track.series.empty() && record.from <= 0) {
+      track.series = {};  // With the peaks of what it no longer held.
+    }
+    track.duplicates = {};
+  }
 }
 
 /// Also notes the logger's latest epoch, and its latest value of the query's counter.
@@ -153,7 +190,7 @@ RecordedStream::Track* RecordedStream::track_of(Logger& logger, const std::strin
 void RecordedStream::add_candidates(std::size_t finder, std::vector<Candidate>& candidates) {
   for (auto& [logger_name, logger] : loggers_) {
     for (auto& [name, track] : logger.tracks) {
-      if (const Fit fit = track.fits.at(finder); fit != Fit::none) {
+      if (const Fit fit = track.fits.at(finder); fit != Fit::none && !track.series.empty()) {
         candidates.emplace_back(candidate_for(logger_name, name, track)).fit = fit;
       }
     }
@@ -163,7 +200,7 @@ void RecordedStream::add_candidates(std::size_t finder, std::vector<Candidate>& 
 void RecordedStream::add_candidates(std::string_view name, std::vector<Candidate>& candidates) {
   for (auto& [logger_name, logger] : loggers_) {
     for (auto& [its_name, track] : logger.tracks) {
-      if (name.empty() || name == its_name) {
+      if ((name.empty() || name == its_name) && !track.series.empty()) {
         candidates.push_back(candidate_for(logger_name, its_name, track));
       }
     }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -26,6 +28,9 @@ class RecordedStream {
   /// The last value of the counter that it has had, which need not be under that name.
   std::optional<double> count() const { return own_count_; }
 
+  /// Whether reports of the finder `followed` have been taken back since the last call.
+  bool was_followed_purged() { return std::exchange(is_followed_purged_, false); }
+
   /// Those that the finder's name fits.
   void add_candidates(std::size_t finder, std::vector<Candidate>& candidates);
   /// Those of exactly this name, or all if it is empty.
@@ -37,9 +42,15 @@ class RecordedStream {
     std::string logger;
     std::optional<double> step;
     std::vector<std::pair<std::string, double>> values;
+    /// The names whose latest values it takes back, and the range of their steps.
+    std::vector<std::string> purged;
+    double from = -HUGE_VAL;
+    double to = HUGE_VAL;
   };
   struct Track {
     Series series;
+    /// The logger's own step of each report that the series holds, or -1.
+    std::deque<double> steps;
     std::size_t length = 0;
     /// One for each finder.
     std::vector<Fit> fits;
@@ -55,6 +66,7 @@ class RecordedStream {
 
   Record parse(std::string_view line) const;
   void take(const Record& record, const MetricQuery& query, std::optional<double>& count);
+  void purge(const Record& record);
   Position position_of(const Record& record, const MetricQuery& query, Logger& logger) const;
   Track* track_of(Logger& logger, const std::string& name, const MetricQuery& query);
   Candidate candidate_for(const std::string& logger, const std::string& name, Track& track) const;
@@ -65,6 +77,7 @@ class RecordedStream {
   std::map<std::string, Logger> loggers_;
   std::size_t names_ = 0;
   std::optional<double> own_count_;
+  bool is_followed_purged_ = false;
 };
 
 }  // namespace sweepq

@@ -185,7 +185,7 @@ def test_a_gpu_of_unknown_size_is_used_but_not_packed(project, gates):
 
 def test_two_workspaces_never_hold_the_same_gpu(project):
     FakeGpus(project, 2)
-    hold = ": {n}; mkdir held-{host_gpu_ids} && nvidia-smi -L && rmdir held-{host_gpu_ids}"
+    hold = ": {n}; mkdir held-{host_gpu_ids} 2>&- && nvidia-smi -L && rmdir held-{host_gpu_ids}"
     line = ["--gpus", 1, "-j", 2, "-p", "n=1..5", "--", hold]
 
     runs = [project.start("run", "--workspace", name, *line) for name in ("one", "two")]

@@ -241,6 +241,51 @@ def test_a_script_that_skips_finished_work_does_its_own(project, sign, result):
     assert kept(rows, sign) == {1: "1", 2: "2", 3: "3"}
 
 
+@pytest.mark.parametrize("folder", ["runs", "data/cache", "../elsewhere"])
+def test_trials_that_race_to_make_a_folder_all_succeed_and_share_it(project, gates, folder):
+    project.write(
+        "train.py",
+        f"""\
+import os, subprocess, sys
+n = sys.argv[1]
+if not os.path.exists("{folder}"):
+    subprocess.run(["gate", n], check=True)
+    os.makedirs("{folder}")
+open(f"{folder}/{{n}}", "w")
+""",
+    )
+
+    rows = four_at_once(project, gates, "--", "python3", "train.py", "{n}")
+
+    assert sorted(row["attempts"] for row in rows) == [1, 2, 2, 2]
+    assert sorted(file.name for file in (project.root / folder).iterdir()) == list("1234")
+
+
+def test_trials_that_race_for_a_free_name_each_get_one(project, gates):
+    script = "i=0; while [ -e exp$i ]; do i=$((i+1)); done; gate {n}; mkdir exp$i; touch exp$i/{n}"
+
+    rows = four_at_once(project, gates, "--", script)
+
+    assert [len(list((project.root / f"exp{i}").iterdir())) for i in range(4)] == [1] * 4
+    assert {row["state"] for row in rows} == {"succeeded"}
+
+
+def test_a_script_that_needs_its_folder_to_be_new_gets_its_own(project):
+    rows = sweep(project, "mkdir out; echo {n} > out/note", "-j", 1)
+
+    assert kept(rows, "out/note") == {1: "1", 2: "2", 3: "3"}
+    assert "failed to make out, which trial" in project.sweepq("why", rows[1]["trial"]).stdout
+
+
+@pytest.mark.parametrize("line", ["mkdir mine", "mkdir {n}; mkdir {n}", "mkdir -p out; false"])
+def test_a_failure_that_is_not_another_trials_doing_is_not_excused(project, line):
+    (project.root / "mine").mkdir()
+
+    rows = project.json("run", "-j", 1, "-p", "n=1,2", "--", f": {{n}}; {line}", status=1)
+
+    assert [(row["state"], row["attempts"]) for row in rows] == [("failed", 1)] * 2
+
+
 def test_features_that_the_first_trial_works_out_serve_all(project):
     script = "[ -e features.pkl ] || echo 7 | tee features.pkl >> made; cat features.pkl; : {n}"
 

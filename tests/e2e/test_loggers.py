@@ -48,12 +48,6 @@ def sweep(project, gates, script, objective, live=None):
     return sorted(project.json("results"), key=lambda row: row["params"]["n"])
 
 
-def make_folders_for_tensorboardx(project, *names):
-    """It fails if another process makes its folder between its look and its own mkdir."""
-    for name in names:
-        (project.root / name).mkdir(parents=True)
-
-
 def ask_python(project, code):
     """What the code prints as JSON, under the frameworks' Python."""
     words = [FRAMEWORKS / "bin/python", "-c", f"import json\n{code}"]
@@ -109,12 +103,12 @@ writer.close()
 
 
 @with_frameworks
-def test_tensorboardx_trials_whose_files_have_the_same_name(project, gates):
-    make_folders_for_tensorboardx(project, "runs")
+@pytest.mark.parametrize("folder", ["runs", "../boards"])
+def test_tensorboardx_trials_whose_files_have_the_same_name(project, gates, folder):
     script = f"""
 import time, tensorboardX
 time.time = lambda: {time.time()}  # Its files are named after the second and the host.
-writer = tensorboardX.SummaryWriter("runs")
+writer = tensorboardX.SummaryWriter("{folder}")
 meet()
 for step in range(300):
     writer.add_scalar("acc", n * step, step)
@@ -122,6 +116,28 @@ writer.close()
 """
     for n, row in enumerate(sweep(project, gates, script, "acc"), 1):
         assert_table_shows(project, row, "acc", [[step, n * step] for step in range(300)])
+    assert len(list((project.root / folder).iterdir())) == 2
+
+
+@with_frameworks
+def test_tensorboards_purge_step_and_add_hparams(project):
+    script = """\
+from torch.utils.tensorboard import SummaryWriter
+with SummaryWriter("runs") as writer:
+    writer.add_hparams({"lr": 1}, {"loss": 0})
+    for step, loss in enumerate([5, 4, 1, 99]):
+        writer.add_scalar("loss", loss, step)
+with SummaryWriter("runs", purge_step=2) as writer:
+    for step, loss in enumerate([2, 3], 2):
+        writer.add_scalar("loss", loss, step)
+    writer.add_hparams({"lr": 1}, {"loss": 2})
+"""
+    project.write("train.py", script)
+
+    [row] = project.json("run", "--minimize", "min(loss)", "--", "python", "train.py", timeout=800)
+
+    assert row["metrics"] == {"loss": 3, "min(loss)": 2}
+    assert row["reached_at"] == {"min(loss)": {"step": 2}}
 
 
 @with_frameworks
@@ -175,7 +191,6 @@ callbacks = [keras.callbacks.{callback}, wait]
 done = model.fit(x, x, epochs=4, validation_data=(x, -x), verbose=0, callbacks=callbacks)
 json.dump(done.history, open(f"history{{n}}.json", "w"))
 """
-    make_folders_for_tensorboardx(project, "logs/train", "logs/validation")
     for n, row in enumerate(sweep(project, gates, script, "val_loss"), 1):
         history = json.loads((project.root / f"history{n}.json").read_text())
         for name in ("loss", "val_loss"):
@@ -296,15 +311,113 @@ run.summary["best"] = 5 * n
     assert len(list(project.root.glob("wandb/offline-run-*/run-*.wandb"))) == 2
 
 
-def test_trials_that_append_to_one_log_at_once_get_no_values_and_a_warning(project, gates):
+# As much of W&B's server as a run needs. It keeps the rows that it is sent.
+WANDB_SERVER = """
+import gzip, http.server, json, os, threading
+
+class Server(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        request = json.loads(gzip.decompress(body) if self.headers["Content-Encoding"] else body)
+        with open(f"received{n}", "a") as received:
+            for row in request.get("files", {}).get("wandb-history.jsonl", {}).get("content", []):
+                print(row, file=received)
+        project = {"id": "1", "name": "tests", "entity": {"id": "1", "name": "me"}}
+        run = {"id": "1", "name": request.get("variables", {}).get("name"), "project": project}
+        answer = {
+            "viewer": {"entity": "me", "flags": "{}"},
+            "upsertBucket": {"bucket": run},
+            "createRunFiles": {"files": []},
+        }
+        text = json.dumps({"data": answer}).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", len(text))
+        self.end_headers()
+        self.wfile.write(text)
+
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Server)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+os.environ["WANDB_BASE_URL"] = f"http://127.0.0.1:{server.server_port}"
+os.environ |= {"WANDB_MODE": "online", "WANDB_API_KEY": "0" * 40}
+"""
+
+
+@with_frameworks
+def test_wandb_online_is_read_and_its_server_gets_the_same(project, gates, network):
+    script = """
+import wandb
+with wandb.init(project="tests"):
+    wandb.log({"acc": n})
+    meet()
+    wandb.log({"acc": 10 * n})
+"""
+    rows = sweep(project, gates, WANDB_SERVER + script, "acc", live={1: 1, 2: 2})
+
+    for n, row in enumerate(rows, 1):
+        received = map(json.loads, project.lines(f"received{n}"))
+        series = [[one["_step"], one["acc"]] for one in received]
+        assert series == [[0, n], [1, 10 * n]]
+        assert_table_shows(project, row, "acc", series)
+
+
+def test_trials_that_take_turns_to_append_to_one_log_get_their_own_values(project, gates):
+    command = "echo 0,{n}0 >> log.csv; gate b{n}; echo 1,{n}1 >> log.csv"
     project.write("log.csv", "epoch,acc\n")
-    command = "exec >> log.csv; gate {n} > /dev/null; echo 0,{n}"
+    run = project.start("run", "-j", 2, "-p", "n=1,2", "--", f"gate a{{n}}; {command}; gate c{{n}}")
+
+    for gate, following in [("a1", "b1"), ("a2", "b2"), ("b1", "c1"), ("b2", "c2")]:
+        gates.open(gate)
+        gates.wait_for(following)
+    gates.open_all()
+
+    assert run.wait(60) == 0
+    for row in project.json("results"):
+        n = row["params"]["n"]
+        assert_table_shows(project, row, "acc", [[None, 10 * n], [None, 10 * n + 1]])
+
+
+def test_trials_that_hold_one_log_open_at_once_get_no_values_and_a_warning(project, gates):
+    command = "gate a{n}; exec 3>> log.csv; echo 0,{n}0 >&3; gate b{n}; echo 1,{n}1 >&3"
+    project.write("log.csv", "epoch,acc\n")
     run = project.start("run", "-j", 2, "-p", "n=1,2", "--", command)
-    gates.wait_for("1", "2")
+    gates.wait_for("a1", "a2")
+    gates.open("a1")
+    wait_until(lambda: live_values(project, "acc")[1] == 10, "the first value")
+    gates.open("a2")
+    gates.wait_for("b1", "b2")
     gates.open_all()
 
     assert "several trials write into one log.csv at once" in "".join(run.communicate())
     assert live_values(project, "acc") == {1: None, 2: None}
+
+
+def test_a_table_outside_the_project_that_each_starts_anew(project, gates):
+    script = """
+with open("../history.csv", "w", buffering=1) as log:
+    print(f"epoch,acc\\n0,{n}", file=log)
+    meet()
+    print(f"1,{10 * n}", file=log)
+"""
+    assert [row["metrics"]["acc"] for row in sweep(project, gates, script, "acc")] == [10, 20]
+
+
+def test_the_best_epoch_may_be_in_the_table_that_a_retry_goes_on_with(project):
+    script = """\
+import pathlib
+log = pathlib.Path("log.csv")
+rows = log.read_text().split() if log.exists() else ["epoch,acc"]
+for epoch in range(len(rows) - 1, 5):
+    rows.append(f"{epoch},{[1, 9, 2, 3, 4][epoch]}")
+    log.write_text("\\n".join(rows) + "\\n")
+    assert epoch != 2
+"""
+    project.write("train.py", script)
+    project.write("exp.yaml", "command: python train.py\nmaximize: max(acc)\nretries: 1")
+
+    [row] = project.json("run", "exp.yaml")
+
+    assert row["metrics"] == {"epoch": 4, "acc": 4, "max(acc)": 9}
+    assert row["reached_at"] == {"max(acc)": {"epoch": 1}}
 
 
 def test_a_table_that_is_renamed_into_place(project, gates):
@@ -374,24 +487,39 @@ def test_a_trial_that_opens_no_log_gets_no_file(project):
     assert not list(project.workspace.glob("attempts/*/logged.jsonl"))
 
 
-def test_without_isolation_the_trials_folder_is_searched(project, gates):
-    project.write(
-        "train.sh",
-        'mkdir -p "$1/logs"; cd "$1/logs"\n'
-        "[ -e results.csv ] || { printf 'epoch,acc\\n1,9\\n' > results.csv; exit 1; }\n"
-        'echo "2,$2" >> results.csv; printf "epoch,f1\\n1,$2\\n" > other.csv; gate $2\n',
-    )
+def test_loggers_are_read_without_isolation_too(project):
     project.write(
         "exp.yaml",
-        "command: sh train.sh {trial_dir} {n}\nparams: {n: [1]}\nisolate: false\nretries: 1",
+        "command: printf 'epoch,acc\\n1,{n}\\n' > log.csv\nparams: {n: [1, 2]}\nisolate: false",
     )
-    run = project.start("run", "exp.yaml")
-    gates.wait_for("1")
 
-    wait_until(lambda: live_values(project, "f1") == {1: 1}, "a live value")
-    gates.open_all()
-    assert run.wait(60) == 0
-    assert logged(project, project.json("results")[0], "acc") == [[None, 1]]
+    project.sweepq("run", "-j", 1, "exp.yaml")
+
+    assert live_values(project, "acc") == {1: 1, 2: 2}
+
+
+ON_TWO_NODES = """\
+command: printf 'epoch,acc\\n1,{n}{node_rank}\\n' > log{n}-{node_rank}.csv
+params: {n: [1, 2]}
+resources: {nodes: 2}
+"""
+
+
+def test_the_first_of_several_ssh_hosts_is_read(project, lab):
+    lab.target("box1", "box2")
+    project.write("exp.yaml", ON_TWO_NODES)
+
+    project.sweepq("run", "exp.yaml", "--target", "lab")
+
+    assert live_values(project, "acc") == {1: 10, 2: 20}
+
+
+@pytest.mark.usefixtures("site")
+def test_the_first_of_several_slurm_nodes_is_read(project):
+    project.write("exp.yaml", ON_TWO_NODES)
+
+    for row in project.json("run", "exp.yaml", "--target", "cluster"):
+        assert_table_shows(project, row, "acc", [[None, 10 * row["params"]["n"]]])
 
 
 def sweep_elsewhere(project, place):
@@ -400,7 +528,7 @@ def sweep_elsewhere(project, place):
         """\
 import os, sys, time, tensorboardX
 n, gate = int(sys.argv[1]), sys.argv[2]
-writer = tensorboardX.SummaryWriter(comment=str(n), flush_secs=1)
+writer = tensorboardX.SummaryWriter(flush_secs=1)
 for step in range(5000):
     writer.add_scalar("acc", n + step, step)
     while step == 0 and not os.path.exists(gate):

@@ -53,7 +53,7 @@ def test_ten_runs_started_together_share_one_controller_and_run_each_trial_once(
 
 def test_ten_experiments_started_together_keep_within_the_machine(project):
     set_cpus(project, 1)
-    command = ["sh", "-c", "mkdir only-one && echo {n} >> ran && rmdir only-one"]
+    command = ["sh", "-c", "mkdir only-one 2>&- && echo {n} >> ran && rmdir only-one"]
 
     clients = [
         project.start("run", "--name", f"e{n}", "-p", f"n={n}", "--", *command) for n in range(10)

@@ -83,13 +83,23 @@ bool is_result(const Path& name) {
   return RE2::PartialMatch(name.filename().native(), words);
 }
 
+bool is_event_file(const Path& name) {
+  const std::size_t found = name.native().rfind(".tfevents.");
+  return found != std::string::npos && name.native().find('/', found) == std::string::npos;
+}
+
+bool may_be_csv_log(const Path& name) {
+  const std::string& text = name.native();
+  return text.ends_with(".csv") || text.ends_with(".tsv") || text.ends_with(".log");
+}
+
 bool may_be_output(const Path& name) {
   static const RE2 folders =
       any_word("out|outputs?|models?|results?|runs?|saved?|exps?|experiments?|checkpoints?|ckpts?");
   const Path folder = name.parent_path();
   return has_model_extension(name) || is_named_after_a_model(name) || is_result(name) ||
          goes_with_a_model(name) || is_renamed_unseen(name) || run_folder_of(name / "") ||
-         checkpoint_folder_of(name / "") ||
+         checkpoint_folder_of(name / "") || is_event_file(name) || may_be_csv_log(name) ||
          RE2::PartialMatch((folder.parent_path().filename() / folder.filename()).native(), folders);
 }
 

@@ -21,6 +21,12 @@ bool is_model(const Path& name);
 /// Such as `metrics.json`, which a script may take for a sign that its work is done.
 bool is_result(const Path& name);
 
+/// One of TensorBoard's.
+bool is_event_file(const Path& name);
+
+/// Keras's manual calls its table `training.log`.
+bool may_be_csv_log(const Path& name);
+
 /// Outside the working folder, most files belong to other programs. This tells those that may not.
 bool may_be_output(const Path& name);
 

@@ -33,7 +33,7 @@ Outcome outcome_of(const Collision& collision) {
   return {.exit_code = 1,
           .detail = fmt::format("{}; have the script save under {{trial_dir}} in place of {}",
                                 collision.reason,
-                                shell_quote(collision.place.real.parent_path().native()))};
+                                shell_quote(collision.place.value().real.parent_path().native()))};
 }
 
 }  // namespace
@@ -42,16 +42,18 @@ Isolation::Isolation(const AttemptRequest& request, FileCallListener& observer)
     : request_(request),
       observer_(observer),
       private_names_(Workspace(request.workspace), request.sweep),
-      shared_files_(request_, private_names_),
+      owners_(request_),
+      shared_files_(request_, private_names_, owners_),
+      made_folders_(request_, private_names_, owners_),
       mlflow_set_up_(Workspace(request.workspace).file_owners()) {
-  if (request.isolate == false) {
-    return;
+  if (request.ends_with_its_input && !request.container) {
+    return;  // The job is our own srun, and each node watches its part.
   }
   workdir_ = without_links(request.workdir);
   if (request.container && request.container->workdir != request.workdir) {
     workdir_inside_ = request.container->workdir;
   }
-  if (request.isolate == true || !private_names_.is_empty()) {
+  if (request.isolate.value_or(!private_names_.is_empty())) {
     make_work_folder();
   }
   preload_library();
@@ -60,23 +62,20 @@ Isolation::Isolation(const AttemptRequest& request, FileCallListener& observer)
 
 std::vector<std::string> Isolation::finish(Outcome& outcome) {
   subscription_.reset();
-  std::vector<Collision> collisions;
-  if (collision_) {
-    collisions.push_back(*collision_);
-  } else if (outcome.cause == Cause::exit && outcome.exit_code == 0) {
-    collisions = shared_files_.borrowed();
-  }
-  if (!collisions.empty() && outcome.cause != Cause::stop) {
-    outcome = outcome_of(collisions.front());
-  }
   try {
+    std::vector<Collision> collisions = collisions_behind(outcome);
+    if (!collisions.empty() && outcome.cause != Cause::stop) {
+      outcome = outcome_of(collisions.front());
+    }
+    std::erase_if(collisions, [](const Collision& collision) { return !collision.place; });
     for (const Collision& collision : collisions) {
-      private_names_.add(collision.place.name);
+      private_names_.add(collision.place->name);
     }
     shared_files_.finish();
     for (const Collision& collision : collisions) {
-      shared_files_.return_to_owners(collision.place);
+      owners_.return_to_owners(*collision.place);
     }
+    made_folders_.finish();
     if (work_folder_) {
       outcome.done = request_.done_when && condition_holds(*request_.done_when, request_);
       work_folder_->take_down();
@@ -95,6 +94,16 @@ std::vector<std::string> Isolation::finish(Outcome& outcome) {
                                 shell_quote(name->native())));
   }
   return notes;
+}
+
+std::vector<Collision> Isolation::collisions_behind(const Outcome& outcome) const {
+  if (collision_) {
+    return {*collision_};
+  }
+  if (outcome.cause != Cause::exit) {
+    return {};
+  }
+  return outcome.exit_code == 0 ? shared_files_.borrowed() : made_folders_.explain_failure();
 }
 
 void Isolation::make_work_folder() {
@@ -163,14 +172,19 @@ void Isolation::preload_library() {
 void Isolation::before(FileCall& call) {
   try {
     if (!collision_) {
-      guard(call);
+      if (request_.isolate != false) {
+        guard(call);
+      }
+      if (call.access == Access::make_folder) {
+        note_folder(call.paths.front());
+      }
       observer_.before(call);
       mlflow_set_up_.before(call);
       return;
     }
   } catch (const Collision& collision) {
     try {
-      private_names_.add(collision.place.name);
+      private_names_.add(collision.place.value().name);
       collision_ = collision;
       ::kill(::getpid(), warning_signal);
     } catch (const Error& error) {
@@ -204,6 +218,9 @@ void Isolation::guard(FileCall& call) {
 
   Path& path = call.paths.front();
   path = first == Access::lstat ? path : route(path, first);
+  if (first == Access::write && is_event_file(path)) {
+    keep_event_files_apart(path);
+  }
   std::optional<SharedFile> file = shared_file(path, follows_link);
   std::optional<Path> instead;
   if (file) {
@@ -245,6 +262,27 @@ void Isolation::guard(FileCall& call) {
       target =
           shared_files_.before_rename(file && !instead ? file->real : path, *to).value_or(target);
     }
+  }
+}
+
+/// tensorboardX names its file after the second and the host. With a name for each trial, all stay
+/// where TensorBoard looks for them.
+void Isolation::keep_event_files_apart(Path& path) {
+  if (const std::optional<SharedFile> file = shared_file(path, true)) {
+    owners_.made_record_of(file->real);
+    if (owners_.other_owner_of(*file) && path_exists(file->real)) {
+      path += '.' + short_name(request_.attempt.trial);
+    }
+  }
+}
+
+/// Trials race for any folder that they share, and not only for those of their outputs.
+void Isolation::note_folder(const Path& path) {
+  if (const std::optional<SharedFile> folder = shared_file(path, true)) {
+    made_folders_.before_make(*folder);
+  } else if (const Path real = without_trailing_slash(without_links(path));
+             !is_inside(real, without_links(request_.workspace))) {
+    made_folders_.before_make({real, real});
   }
 }
 

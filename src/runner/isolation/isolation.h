@@ -5,6 +5,7 @@
 
 #include "base/outcome.h"
 #include "runner/isolation/file_calls.h"
+#include "runner/isolation/made_folders.h"
 #include "runner/isolation/mlflow_set_up.h"
 #include "runner/isolation/private_names.h"
 #include "runner/isolation/shared_files.h"
@@ -16,6 +17,8 @@ namespace sweepq {
 /// Keeps an attempt from overwriting or reading back other trials' files. It hears of the job's
 /// file calls, and leaves those in shared folders to `SharedFiles`. Where that is not enough it
 /// ends the attempt, and the sweep's later ones each get a `WorkFolder`.
+///
+/// With `isolate: false` it still hears the calls, but changes none.
 class Isolation final : private FileCallListener {
  public:
   /// `observer` hears each call too, with the paths that the job will really use.
@@ -28,6 +31,7 @@ class Isolation final : private FileCallListener {
   std::vector<std::string> finish(Outcome& outcome);
 
  private:
+  std::vector<Collision> collisions_behind(const Outcome& outcome) const;
   void make_work_folder();
   void point_command_at_work_folder();
   void preload_library();
@@ -35,6 +39,8 @@ class Isolation final : private FileCallListener {
   void before(FileCall& call) override;
   void after() override;
   void guard(FileCall& call);
+  void keep_event_files_apart(Path& path);
+  void note_folder(const Path& path);
   Path route(const Path& path, Access access);
   bool is_own(const Path& name, Access access) const;
   std::optional<SharedFile> shared_file(const Path& path, bool follows_link) const;
@@ -45,7 +51,9 @@ class Isolation final : private FileCallListener {
   /// What a container calls the shared one, if that is something else.
   std::optional<Path> workdir_inside_;
   PrivateNames private_names_;
+  FileOwners owners_;
   SharedFiles shared_files_;
+  MadeFolders made_folders_;
   MlflowSetUp mlflow_set_up_;
   std::optional<WorkFolder> work_folder_;
   /// The current call's paths in `work_folder_` that stand for shared ones.

@@ -8,25 +8,17 @@
 #include <vector>
 
 #include "base/workspace.h"
-#include "runner/isolation/file_calls.h"
-#include "runner/isolation/owner_record.h"
+#include "runner/isolation/file_owners.h"
 #include "runner/isolation/private_names.h"
+#include "runner/isolation/written_files.h"
 #include "runner/request.h"
 
 namespace sweepq {
 
-/// A file that other trials can reach too.
-struct SharedFile {
-  /// With no link in it.
-  Path real;
-  /// From the working folder, or absolute if it lies elsewhere.
-  Path name;
-};
-
-/// The trial has met another's checkpoint or run folder, and can go on only apart from it.
+/// The trial has met another's checkpoint or folder, and must start again.
 struct Collision {
-  /// What has to become private.
-  SharedFile place;
+  /// What has to become private, if starting again is not enough.
+  std::optional<SharedFile> place;
   std::string reason;
   /// The place is private already, and the script has reached it by a path of its own.
   bool is_final = false;
@@ -39,11 +31,11 @@ struct Collision {
 /// there. Each method takes one call, may throw a `Collision`, and locks the file until `end_call`.
 class SharedFiles {
  public:
-  SharedFiles(const AttemptRequest& request, const PrivateNames& private_names);
+  SharedFiles(const AttemptRequest& request, const PrivateNames& private_names, FileOwners& owners);
 
   /// These give the path to use instead, if there is one.
   std::optional<Path> before_stat(const SharedFile& file);
-  std::optional<Path> before_lstat(const SharedFile& file) { return own_copy_of(file); }
+  std::optional<Path> before_lstat(const SharedFile& file) { return written_.own_copy_of(file); }
   std::optional<Path> before_read(const SharedFile& file);
   std::optional<Path> before_update(const SharedFile& file);
   std::optional<Path> before_remove(const SharedFile& file);
@@ -61,9 +53,6 @@ class SharedFiles {
   /// probably taken their work for its own.
   std::vector<Collision> borrowed() const;
 
-  /// Moves what ended trials have left at a place that has become private to their folders.
-  void return_to_owners(const SharedFile& place);
-
   /// A file of another trial's that this one has replaced, if there was any.
   const std::optional<Path>& first_contested() const { return first_contested_; }
 
@@ -73,14 +62,6 @@ class SharedFiles {
     Fd descriptor;
   };
 
-  bool has_room_for(const SharedFile& file) const;
-  OwnerRecord* record_of(const Path& real);
-  OwnerRecord& made_record_of(const Path& real);
-  FileOwner as_owner_of(const SharedFile& file) const;
-  /// The file's owner, if that is another trial or an earlier run of this one.
-  std::optional<FileOwner> other_owner_of(const SharedFile& file);
-  bool is_sibling(const std::optional<FileOwner>& owner) const;
-  std::optional<Path> own_copy_of(const SharedFile& file);
   std::optional<Path> parents_copy_of(const SharedFile& file);
   std::optional<Path> divert(const SharedFile& file);
   void check_folder_is_own(const SharedFile& folder);
@@ -88,20 +69,17 @@ class SharedFiles {
   void collide(const SharedFile& file, const Path& name, const FileOwner& owner,
                std::string_view deed) const;
   bool make_way(const SharedFile& file, bool is_truncated);
-  void hand_back(const Path& real, const FileOwner& owner, bool is_moved) const;
   void claim(const SharedFile& file, bool is_contested);
   void claim_renamed_drafts();
-  bool is_in_own_run_folder(const SharedFile& file) const;
-  void keep(const SharedFile& file, const PrivateNames& private_names);
 
   const AttemptRequest& request_;
   const PrivateNames& private_names_;
+  FileOwners& owners_;
   Workspace workspace_;
   Path trial_dir_;
 
-  /// The names of the files that this attempt has written, by their real paths.
-  std::map<Path, Path> written_;
-  /// Those that it last read as another trial had left them.
+  WrittenFiles written_;
+  /// The files that it last read as another trial had left them.
   std::set<Path> read_from_others_;
   /// The patterns of the models that it has written, and of those of siblings that it has read.
   std::set<Path> models_written_;
@@ -112,15 +90,10 @@ class SharedFiles {
   std::set<Path> starting_points_;
   /// Paths that it competes for, though it may find no sibling's file there.
   std::set<Path> contested_;
-  /// The files that are linked into its folder already, and drafts that are about to be.
-  std::set<Path> linked_;
   std::vector<Draft> drafts_;
-  /// Shared data that was set aside, by where it went. Most is the same download again.
-  std::map<Path, Path> spare_copies_;
   std::optional<Path> first_contested_;
 
-  /// The current call's locks, and what is left to do once it has been made.
-  std::map<Path, OwnerRecord> records_;
+  /// What is left to do once the current call has been made.
   std::vector<std::function<void()>> afterwards_;
 };
 

@@ -76,6 +76,16 @@ std::vector<Path> files_under(const Path& path) {
   return files;
 }
 
+void remove_empty_folders(const Path& path) {
+  if (fs::is_directory(fs::symlink_status(path))) {
+    for (const std::string& name : list_folder(path)) {
+      remove_empty_folders(path / name);
+    }
+    std::error_code is_not_empty;
+    fs::remove(path, is_not_empty);
+  }
+}
+
 bool have_same_content(const Path& one, const Path& other) {
   using Bytes = std::istreambuf_iterator<char>;
   std::ifstream first(one, std::ios::binary);

@@ -21,6 +21,9 @@ Path place_in(const Path& trial_dir, const Path& name);
 /// The path itself, or if it is a folder, all files and links in it. Links are not followed.
 std::vector<Path> files_under(const Path& path);
 
+/// Those in it, and then the folder itself if that leaves it empty.
+void remove_empty_folders(const Path& path);
+
 bool have_same_content(const Path& one, const Path& other);
 
 }  // namespace sweepq

@@ -1,115 +1,98 @@
-// Tables of metrics. Lightning's `metrics.csv` has a `step` column. Keras's CSVLogger, Ultralytics
-// and many scripts write a row for each epoch, with `epoch` first. Any other table is left alone,
-// since it may hold predictions, or the results of other trials.
+// Tables of metrics, which a script may append to, write anew, or share with other trials.
 
 #include <algorithm>
+#include <map>
+#include <ranges>
+#include <unordered_map>
 
-#include "base/characters.h"
-#include "base/csv.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/hash.h"
+#include "runner/isolation/file_names.h"
 #include "runner/loggers/csv_names.h"
+#include "runner/loggers/csv_parser.h"
 #include "runner/loggers/history_source.h"
 
 namespace sweepq {
 namespace {
 
-/// Such a column shows that there are several rows for each epoch.
-bool counts_within_epoch(const std::string& column) {
-  return is_listed(to_lower(column),
-                   "batch batch_idx class fold global_step id idx index iter iteration label rank "
-                   "run sample seed step trial");
+/// A hash of its step and its epoch.
+std::uint64_t position_of_row(const LoggedRecord& row) {
+  LoggedRecord position{.step = row.step};
+  std::ranges::copy_if(row.values, std::inserter(position.values, position.values.end()),
+                       [](const auto& cell) { return is_epoch_column(cell.first); });
+  return Hasher().add(rounded_text_of(position)).digest();
 }
 
-class CsvLogParser final : public LogParser {
+/// What has been reported from one table, in all of its versions.
+class ReportedTable {
  public:
-  explicit CsvLogParser(bool may_be_lightnings) : may_be_lightnings_(may_be_lightnings) {}
+  /// Whether the row is the second of the first epoch, and has other text. The rows are then about
+  /// different things, such as models or samples.
+  bool is_second_of_its_epoch(const LoggedRecord& row) {
+    if (++rows_ == 1) {
+      first_ = row;
+    }
+    return rows_ == 2 && row.version == first_.version && row.text != first_.text &&
+           position_of_row(row) == position_of_row(first_) &&
+           std::ranges::equal(std::views::keys(row.values), std::views::keys(first_.values));
+  }
 
-  bool parse(std::string_view& bytes, const RecordSink& sink) override {
-    constexpr std::size_t longest_row = 1U << 20U;
-    while (const std::optional<std::string_view> line = take_whole_line(bytes)) {
-      if (!trim(*line).empty() &&
-          !(columns_.empty() ? read_header(*line) : read_row(*line, sink))) {
+  const LoggedRecord& first_row() const { return first_; }
+
+  /// A script may sort its rows, or work a column out anew, each time that it writes the table.
+  /// This takes out the cells that an earlier version had. A column that has changed is left in
+  /// from there on, since it may be the next fold's.
+  void drop_repeated_cells(LoggedRecord& row) {
+    constexpr std::size_t most_cells = 200'000;
+    if (std::exchange(version_, row.version) != row.version) {
+      changed_columns_.clear();
+    }
+    const std::uint64_t position = position_of_row(row);
+    const std::size_t dropped = std::erase_if(row.values, [&](const auto& cell) {
+      const auto& [column, value] = cell;
+      const std::uint64_t place = hash_bytes(column, position);
+      if (is_epoch_column(column) || (cells_.size() >= most_cells && !cells_.contains(place))) {
         return false;
       }
+      const Cell now{hash_bytes(rounded_text_of(value)), version_};
+      const Cell before = std::exchange(cells_.try_emplace(place, now).first->second, now);
+      if (before.value != now.value) {
+        changed_columns_.insert(column);
+      }
+      return before.version != version_ && !changed_columns_.contains(column);
+    });
+    if (dropped > 0 && row.values.size() == 1 && is_epoch_column(row.values.begin()->first)) {
+      row.values.clear();
     }
-    return bytes.size() < longest_row;
   }
 
  private:
-  std::vector<std::string> cells_of(std::string_view line) const {
-    CsvRecord row;
-    CsvReader(line, delimiter_).read(row);
-    return row.fault == CsvRecord::Fault::none ? std::move(row.cells) : std::vector<std::string>();
-  }
+  struct Cell {
+    std::uint64_t value;
+    std::uint64_t version;
+  };
 
-  bool read_header(std::string_view line) {
-    constexpr std::string_view byte_order_mark = "\uFEFF";
-    line.remove_prefix(line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-    const std::size_t first = line.find_first_of(",;\t|");
-    if (first == std::string_view::npos) {
-      return false;
-    }
-    delimiter_ = line[first];
-    columns_ = cells_of(line);
-    if (may_be_lightnings_ && std::ranges::count(columns_, "step") > 0) {
-      return true;
-    }
-    // pandas puts its index first, with no name.
-    const auto named =
-        std::ranges::find_if_not(columns_, [](const std::string& name) { return name.empty(); });
-    return named != columns_.end() && to_lower(*named) == "epoch" &&
-           std::ranges::none_of(columns_, counts_within_epoch);
-  }
-
-  /// Returns false if the first has text, such as `train` in a column `split`, since rows then
-  /// differ in meaning.
-  bool read_row(std::string_view line, const RecordSink& sink) {
-    const std::vector<std::string> cells = cells_of(line);
-    if (!cells.empty() && cells.front() == columns_.front()) {
-      return read_header(line);  // Each run that appends may begin with its own.
-    }
-    if (cells.size() != columns_.size()) {
-      return true;
-    }
-    LoggedRecord record;
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      if (columns_[i] == "step") {
-        record.step = parse_integer(cells[i]);
-      } else if (const std::optional<double> value = parse_logged_number(cells[i])) {
-        record.values[columns_[i]] = *value;
-      } else if (!has_rows_ && !is_missing_or_list(cells[i]) && !is_time(cells[i])) {
-        return false;
-      }
-    }
-    has_rows_ = true;
-    record.values.erase("");
-    sink(std::move(record));
-    return true;
-  }
-
-  static bool is_missing_or_list(const std::string& cell) {
-    return cell.empty() || is_listed(cell, "NA N/A None") || cell.ends_with(']') ||
-           cell.ends_with("]\"");
-  }
-
-  /// Such as `0:01:12` or `2025-03-01 12:00:00`.
-  static bool is_time(const std::string& cell) {
-    const std::size_t colon = cell.find(':', 1);
-    return colon != std::string::npos && is_digit(cell[colon - 1]) && is_digit(cell[colon + 1]);
-  }
-
-  bool may_be_lightnings_;
-  bool has_rows_ = false;
-  char delimiter_ = ',';
-  std::vector<std::string> columns_;
+  std::size_t rows_ = 0;
+  LoggedRecord first_;
+  std::uint64_t version_ = 0;
+  std::unordered_map<std::uint64_t, Cell> cells_;
+  std::set<std::string> changed_columns_;
 };
 
 class CsvLogSource final : public HistorySource {
  public:
-  explicit CsvLogSource(SourceContext& context) : HistorySource("csv", context) {}
+  explicit CsvLogSource(SourceContext& context)
+      : HistorySource("csv", context), locks_(context.locks) {}
+
+  void before(Access access, const Path& file) override {
+    HistorySource::before(access, file);
+    if (access == Access::update) {
+      opening_ = lock_opening_of(file, locks_);
+      take_turn_at(file);
+    }
+  }
 
   void after(Access access, const Path& file) override {
+    const Fd opening = std::move(opening_);
     if (access != Access::read && access != Access::remove) {
       names_.add_file(file);
     }
@@ -117,26 +100,46 @@ class CsvLogSource final : public HistorySource {
   }
 
  protected:
-  void report_new(LoggedRecord record) override {
-    for (const auto& [column, value] : std::exchange(record.values, {})) {
-      record.values[names_.name_of(*record.origin, column)] = value;
+  void report_new(LoggedRecord row) override {
+    if (left_alone_.contains(row.origin)) {
+      return;
     }
-    HistorySource::report_new(std::move(record));
+    ReportedTable& table = tables_[row.origin];
+    if (table.is_second_of_its_epoch(row)) {
+      leave_alone(table.first_row());
+      return;
+    }
+    table.drop_repeated_cells(row);
+    for (const auto& [column, value] : std::exchange(row.values, {})) {
+      row.values[names_.name_of(*row.origin, column)] = value;
+    }
+    HistorySource::report_new(std::move(row));
   }
 
  private:
   std::unique_ptr<LogParser> history_parser_for(const Path& file) override {
-    return std::make_unique<CsvLogParser>(file.filename() == "metrics.csv");
+    return std::make_unique<CsvLogParser>(file, ++versions_);
   }
 
-  CsvNames names_{[this](std::string message) { warn(std::move(message)); }};
-};
+  void leave_alone(const LoggedRecord& first_row) {
+    Purge purge;
+    for (const auto& [column, value] : first_row.values) {
+      if (!is_epoch_column(column)) {
+        purge.names.insert(names_.name_of(*first_row.origin, column));
+      }
+    }
+    HistorySource::report_new({.purge = std::move(purge)});
+    left_alone_.insert(first_row.origin);
+  }
 
-/// Keras's manual calls it `training.log`.
-bool may_be_csv_log(const Path& file) {
-  const std::string& name = file.native();
-  return name.ends_with(".csv") || name.ends_with(".tsv") || name.ends_with(".log");
-}
+  Path locks_;
+  /// Held during a call that opens a table to append.
+  Fd opening_;
+  CsvNames names_{[this](std::string message) { warn(std::move(message)); }};
+  std::map<const Path*, ReportedTable> tables_;
+  std::set<const Path*> left_alone_;
+  std::uint64_t versions_ = 0;
+};
 
 }  // namespace
 

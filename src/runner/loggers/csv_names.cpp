@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runner/isolation/file_names.h"
+#include "runner/loggers/csv_parser.h"
 #include "runner/loggers/split_names.h"
 
 namespace sweepq {
@@ -45,7 +46,7 @@ void CsvNames::add_file(const Path& file) {
 std::string CsvNames::name_of(const Path& file, const std::string& column) {
   const auto holder = holders_.find(column);
   const bool is_held = holder != holders_.end();
-  if (to_lower(column) == "epoch" || (is_held && is_same_table(holder->second, file))) {
+  if (is_epoch_column(column) || (is_held && is_same_table(holder->second, file))) {
     return column;
   }
   const bool is_one_split = has_other_split(file);

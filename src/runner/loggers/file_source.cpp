@@ -9,13 +9,13 @@
 
 namespace sweepq {
 
-// The lock's name has no device in it, since hosts number a shared disk differently.
+// The name of the turns' file has no device in it, since hosts number a shared disk differently.
 FileSource::Log::Log(Path its_name, FileIdentity its_identity, FollowedFile its_file,
                      const Path& locks)
     : name(std::move(its_name)),
       identity(its_identity),
       file(std::move(its_file)),
-      lock(locks / ("writers." + to_hex(hash_bytes(name.native(), identity.inode)))) {}
+      turns(locks / ("turns." + to_hex(hash_bytes(name.native(), identity.inode)))) {}
 
 void FileSource::before(Access access, const Path& file) {
   if (access != Access::write && access != Access::remove) {
@@ -32,16 +32,9 @@ void FileSource::after(Access access, const Path& file) {
   if (access == Access::read || access == Access::remove) {
     return;
   }
-  const std::optional<FileIdentity> identity = identity_of_file(file);
-  if (!identity || find(identity) != logs_.end() || !has_room()) {
-    return;
-  }
-  std::optional<FollowedFile> followed = open(file);
-  if (followed && access != Access::write) {
-    followed->skip_to_end();
-  }
-  if (followed && !followed->is_finished()) {
-    logs_.emplace_back(file.filename(), *identity, std::move(*followed), context_.locks);
+  Log* log = follow(file, access == Access::write);
+  if (log != nullptr && log->turns.writer() == WriterTurns::Writer::other) {
+    log->turns.interrupt();
   }
 }
 
@@ -58,6 +51,21 @@ void FileSource::note_success() {
   }
 }
 
+void FileSource::report(LoggedRecord record) {
+  if (metrics_being_read_ != nullptr) {
+    for (const auto& [name, value] : record.values) {
+      metrics_being_read_->insert(name);
+    }
+  }
+  context_.logged.add(name_, std::move(record));
+}
+
+void FileSource::take_turn_at(const Path& file) {
+  if (Log* log = follow(file, false)) {
+    log->turns.take(log->file.descriptor());
+  }
+}
+
 std::optional<FollowedFile> FileSource::open(const Path& file) {
   Fd descriptor = identity_of_file(file) ? open_if_exists(file) : Fd();
   if (!descriptor) {
@@ -68,6 +76,26 @@ std::optional<FollowedFile> FileSource::open(const Path& file) {
 
 std::list<FileSource::Log>::iterator FileSource::find(const std::optional<FileIdentity>& identity) {
   return std::ranges::find_if(logs_, [&](const Log& log) { return log.identity == identity; });
+}
+
+/// Null if it is of no use.
+FileSource::Log* FileSource::follow(const Path& file, bool is_new) {
+  const std::optional<FileIdentity> identity = identity_of_file(file);
+  if (const auto known = find(identity); known != logs_.end()) {
+    return &*known;
+  }
+  std::optional<FollowedFile> followed = identity && has_room() ? open(file) : std::nullopt;
+  if (followed && !is_new) {
+    followed->skip_to_end();
+  }
+  if (!followed || followed->is_finished()) {
+    return nullptr;
+  }
+  Log& log = logs_.emplace_back(file.filename(), *identity, std::move(*followed), context_.locks);
+  if (!is_new) {
+    log.file.skip_to_end();  // Another trial may have added its last row and left meanwhile.
+  }
+  return &log;
 }
 
 bool FileSource::has_room() {
@@ -84,18 +112,30 @@ bool FileSource::has_room() {
 }
 
 void FileSource::read(Log& log) {
+  using Writer = WriterTurns::Writer;
+  metrics_being_read_ = &metrics_[log.name];
   while (log.file.read_more()) {
-    if (log.lock.is_alone()) {
-      log.file.parse([this](LoggedRecord record) { report(std::move(record)); });
-      continue;
+    for (const WriterTurns::Turn& turn : log.turns.up_to(log.file.offset())) {
+      const auto take = [&](LoggedRecord record) {
+        if (turn.writer == Writer::ours) {
+          report(std::move(record));
+        } else if (turn.writer == Writer::unknown) {
+          give_up(log);
+        }
+      };
+      log.file.parse(take, turn.end);
     }
-    log.file.parse([&](const LoggedRecord&) {
-      warn(fmt::format(
-          "several trials write into one {} at once, so no more metrics are read from it; "
-          "have the script log under {{trial_dir}}",
-          shell_quote(log.name.native())));
-    });
   }
+  metrics_being_read_ = nullptr;
+}
+
+/// The values so far go too, since the last of them would pass for the result.
+void FileSource::give_up(const Log& log) {
+  context_.logged.add(name_, {.purge = Purge{std::exchange(metrics_[log.name], {})}});
+  warn(
+      fmt::format("several trials write into one {} at once, so no metrics are read from it; "
+                  "have the script log under {{trial_dir}}",
+                  shell_quote(log.name.native())));
 }
 
 }  // namespace sweepq

@@ -62,10 +62,15 @@ bool FollowedFile::read_more() {
   return !piece.empty();
 }
 
-void FollowedFile::parse(const RecordSink& sink) {
-  std::string_view rest = unparsed_;
-  is_finished_ = !parser_->parse(rest, sink);
-  unparsed_.erase(0, unparsed_.size() - rest.size());
+void FollowedFile::parse(const RecordSink& sink, std::int64_t end) {
+  const auto later =
+      static_cast<std::size_t>(std::clamp<std::int64_t>(offset_ - end, 0, std::ssize(unparsed_)));
+  if (later > 0) {
+    unparsed_.insert(unparsed_.size() - later, "\n");
+  }
+  std::string_view rest(unparsed_.data(), unparsed_.size() - later);
+  is_finished_ = is_finished_ || !parser_->parse(rest, sink);
+  unparsed_.erase(0, unparsed_.size() - later - rest.size());
 }
 
 void FollowedFile::skip_to_end() {

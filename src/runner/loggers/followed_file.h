@@ -53,7 +53,8 @@ class FollowedFile {
   /// Reads the next piece, if there is one that is of use. A file that has been written anew is
   /// read from its start.
   bool read_more();
-  void parse(const RecordSink& sink);
+  /// With an `end`, it stops at that offset, and takes a line to end there.
+  void parse(const RecordSink& sink, std::int64_t end = INT64_MAX);
 
   /// Passes over all that is there now, a half-written record too.
   void skip_to_end();
@@ -62,6 +63,8 @@ class FollowedFile {
   void note_complete() { is_complete_ = true; }
 
   bool is_finished() const { return is_finished_; }
+  std::int64_t offset() const { return offset_; }
+  const Fd& descriptor() const { return file_; }
 
  private:
   std::string read_at(std::int64_t offset, std::size_t most) const;

@@ -7,35 +7,30 @@
 namespace sweepq {
 namespace {
 
-void add_record_to(Hasher& hasher, const LoggedRecord& record) {
-  hasher.add(fmt::to_string(record.step.value_or(0)));
-  for (const auto& [name, value] : record.values) {
-    // pandas changes the last digits of a table that it reads and writes back.
-    hasher.add(fmt::format("{}={:.9g}", name, value));
-  }
-}
-
 /// With the file's name, since a table of another name may have such a row by chance.
 std::uint64_t hash_of_record(const LoggedRecord& record) {
-  Hasher hasher;
-  hasher.add(record.origin->filename().native());
-  add_record_to(hasher, record);
-  return hasher.digest();
+  return Hasher().add(record.origin->filename().native()).add(rounded_text_of(record)).digest();
 }
 
 /// Passes on only what goes beyond the histories that are known.
 class NewRecordsParser final : public LogParser {
  public:
   NewRecordsParser(std::unique_ptr<LogParser> parser, const Path& file,
-                   std::unordered_map<std::uint64_t, const Path*>& known)
+                   std::unordered_map<std::uint64_t, KnownHistory>& known)
       : parser_(std::move(parser)), origin_(&file), known_(known) {}
 
   bool parse(std::string_view& bytes, const RecordSink& sink) override {
     return parser_->parse(bytes, [&](LoggedRecord record) {
-      add_record_to(history_, record);
-      const auto [known, is_new] = known_.try_emplace(history_.digest(), origin_);
-      origin_ = known->second;
-      if (is_new) {
+      // So that memory is bounded, histories that agree this far count as one.
+      constexpr std::size_t most_compared = 100'000;
+      if (++length_ <= most_compared) {
+        history_.add(rounded_text_of(record));
+      }
+      KnownHistory& known =
+          known_.try_emplace(history_.digest(), KnownHistory{origin_}).first->second;
+      origin_ = known.origin;
+      if (length_ > known.length) {
+        known.length = length_;
         record.origin = origin_;
         sink(std::move(record));
       }
@@ -45,11 +40,24 @@ class NewRecordsParser final : public LogParser {
  private:
   std::unique_ptr<LogParser> parser_;
   const Path* origin_;
-  std::unordered_map<std::uint64_t, const Path*>& known_;
+  std::unordered_map<std::uint64_t, KnownHistory>& known_;
   Hasher history_;
+  std::size_t length_ = 0;
 };
 
 }  // namespace
+
+std::string rounded_text_of(double value) {
+  return fmt::format("{:.9g}", value);
+}
+
+std::string rounded_text_of(const LoggedRecord& record) {
+  std::string text = fmt::to_string(record.step.value_or(0));
+  for (const auto& [name, value] : record.values) {
+    text += ',' + name + '=' + rounded_text_of(value);
+  }
+  return text;
+}
 
 void HistorySource::before(Access access, const Path& file) {
   if (access == Access::read) {

@@ -9,6 +9,18 @@
 
 namespace sweepq {
 
+/// pandas changes the last digits of a table that it reads and writes back, so these leave them
+/// out.
+std::string rounded_text_of(double value);
+std::string rounded_text_of(const LoggedRecord& record);
+
+/// A file's records up to some point, which the job has written or read.
+struct KnownHistory {
+  const Path* origin = nullptr;
+  /// The most records that it has had.
+  std::size_t length = 0;
+};
+
 /// For a logger that writes its whole history again: Lightning when a column is added, and Hugging
 /// Face in each checkpoint. A record is reported once, and not at all if the job has only copied it
 /// from a file that it read, as it does when it resumes, or adds its row to a table of all trials.
@@ -32,8 +44,8 @@ class HistorySource : public FileSource {
   std::unordered_set<std::uint64_t> records_read_;
   /// The files that records point to.
   std::set<Path> origins_;
-  /// For each known record, a hash of its file up to there, and its origin.
-  std::unordered_map<std::uint64_t, const Path*> known_;
+  /// By a hash of its records.
+  std::unordered_map<std::uint64_t, KnownHistory> known_;
 };
 
 }  // namespace sweepq

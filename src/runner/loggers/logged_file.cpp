@@ -18,6 +18,10 @@ std::optional<std::int64_t> DefaultSteps::step_of(const std::string& name, std::
 }
 
 void LoggedFile::add(std::string_view source, LoggedRecord record) {
+  constexpr std::size_t most_unwritten = 1U << 20U;
+  if (record.purge && !record.purge->names.empty()) {
+    add_purge(source, *record.purge);
+  }
   if (record.values.empty()) {
     return;
   }
@@ -29,17 +33,16 @@ void LoggedFile::add(std::string_view source, LoggedRecord record) {
   source_ = source;
   line_ = std::move(record);
   is_line_new_ = true;
+  if (unwritten_.size() > most_unwritten && !is_disk_refusing_) {
+    try_to_write();
+  }
 }
 
 void LoggedFile::flush() {
   if (!std::exchange(is_line_new_, false)) {
     end_line();
   }
-  try {
-    write();
-  } catch (const SystemError&) {
-    return;
-  }
+  try_to_write();
 }
 
 void LoggedFile::finish() {
@@ -63,6 +66,25 @@ void LoggedFile::end_line() {
   write_field(json, "values", line_.values);
   unwritten_.append(to_text(json)).push_back('\n');
   line_ = {};
+}
+
+void LoggedFile::add_purge(std::string_view source, const Purge& purge) {
+  end_line();
+  Json json;
+  write_field(json, "source", source);
+  write_field(json, "purge", purge.names);
+  write_field(json, "from", purge.from);
+  write_field(json, "to", purge.to);
+  unwritten_.append(to_text(json)).push_back('\n');
+}
+
+void LoggedFile::try_to_write() {
+  try {
+    write();
+    is_disk_refusing_ = false;
+  } catch (const SystemError&) {
+    is_disk_refusing_ = true;
+  }
 }
 
 void LoggedFile::write() {

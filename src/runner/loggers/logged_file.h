@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,6 +11,13 @@
 
 namespace sweepq {
 
+/// Takes back the latest values of some metrics, for as long as their steps are in the range.
+struct Purge {
+  std::set<std::string> names;
+  std::optional<std::int64_t> from;
+  std::optional<std::int64_t> to;
+};
+
 /// Values that a logger has recorded together.
 struct LoggedRecord {
   std::optional<std::int64_t> step;
@@ -20,6 +26,11 @@ struct LoggedRecord {
   std::int64_t time = 0;
   /// For a logger that writes its history again, the file in which that history began.
   const Path* origin = nullptr;
+  /// For a table's row: a number that goes up when the table is written anew, and its other cells.
+  std::uint64_t version = 0;
+  std::string text;
+  /// In place of values.
+  std::optional<Purge> purge;
 };
 
 /// TensorBoard and MLflow record step 0 when the script gives none. A name that comes at step 0
@@ -36,7 +47,9 @@ class DefaultSteps {
 ///
 ///   {"source":"tensorboard","step":120,"values":{"epoch":3.0,"val/acc":0.91}}
 ///
-/// `step` may be absent. A value that is not finite is "nan", "inf" or "-inf".
+/// `step` may be absent. A value that is not finite is "nan", "inf" or "-inf". A `Purge` is:
+///
+///   {"source":"tensorboard","purge":["val/acc"],"from":100}
 class LoggedFile {
  public:
   explicit LoggedFile(Path path) : path_(std::move(path)) {}
@@ -55,6 +68,8 @@ class LoggedFile {
  private:
   bool continues_line(std::string_view source, const LoggedRecord& record) const;
   void end_line();
+  void add_purge(std::string_view source, const Purge& purge);
+  void try_to_write();
   void write();
 
   Path path_;
@@ -62,6 +77,7 @@ class LoggedFile {
   LoggedRecord line_;
   bool is_line_new_ = false;
   std::string unwritten_;
+  bool is_disk_refusing_ = false;
 };
 
 }  // namespace sweepq

@@ -17,24 +17,12 @@ constexpr std::array logger_kinds{
 };
 
 constexpr Duration logger_poll_period = 200ms;
-constexpr Duration folder_scan_period = 2s;
 
 /// Several nodes cannot safely append to one file, and frameworks log on the first.
 bool runs_on_first_node(const AttemptRequest& request) {
   return !request.has_several_nodes ||
          std::ranges::none_of(request.variables, [](const auto& variable) {
            return variable.first == "RANK" && variable.second != "0";
-         });
-}
-
-bool names_trial_folder(const AttemptRequest& request) {
-  const std::string folder = trial_dir_of(request);
-  const auto names_it = [&](const std::string& text) {
-    return text.find(folder) != std::string::npos;
-  };
-  return std::ranges::any_of(request.argv, names_it) ||
-         std::ranges::any_of(request.variables, [&](const auto& variable) {
-           return variable.first != "SWEEPQ_TRIAL_DIR" && names_it(variable.second);
          });
 }
 
@@ -48,17 +36,8 @@ bool opens_or_removes(Access access) {
 LoggerWatch::LoggerWatch(const AttemptRequest& request)
     : request_(request),
       is_on_first_node_(runs_on_first_node(request)),
-      scans_(request.isolate == false && is_on_first_node_ && names_trial_folder(request)),
       context_{LoggedFile(AttemptFolder(attempt_dir_of(request)).logged_file()),
-               Workspace(request.workspace).file_owners()} {
-  if (scans_) {
-    const std::scoped_lock lock(mutex_);
-    warn_of_errors([this] {
-      scan_trial_folder(Access::update);
-      start_polling();
-    });
-  }
-}
+               Workspace(request.workspace).file_owners()} {}
 
 void LoggerWatch::before(FileCall& call) {
   const std::scoped_lock lock(mutex_);
@@ -86,9 +65,6 @@ void LoggerWatch::after() {
 std::vector<std::string> LoggerWatch::finish(const Outcome& outcome) {
   stop_polling();
   const std::scoped_lock lock(mutex_);
-  if (scans_) {
-    warn_of_errors([this] { scan_trial_folder(Access::write); });
-  }
   if (outcome.cause == Cause::exit && outcome.exit_code == 0) {
     for (const auto& entry : sources_) {
       entry.second->note_success();
@@ -156,24 +132,6 @@ Path LoggerWatch::path_on_host(const Path& given, pid_t caller) const {
   return fmt::format("/proc/{}/root{}", caller, file.native());
 }
 
-/// Treats each file that is new in the trial's folder as if the job had just opened it.
-void LoggerWatch::scan_trial_folder(Access access) {
-  constexpr int most_entries = 10'000;  // It may hold a data set.
-  std::error_code gone;
-  fs::recursive_directory_iterator entry(trial_dir_of(request_),
-                                         fs::directory_options::skip_permission_denied, gone);
-  for (int count = 0; !gone && entry != fs::end(entry) && count < most_entries; ++count) {
-    if (LoggerSource* source = entry->is_symlink(gone) ? nullptr : source_of(*entry)) {
-      const std::optional<FileIdentity> identity = identity_of_file(*entry);
-      if (std::exchange(scanned_[*entry], identity) != identity) {
-        source->after(access, *entry);
-      }
-    }
-    entry.increment(gone);
-  }
-  since_scan_.restart();
-}
-
 void LoggerWatch::start_polling() {
   if (poller_.joinable() || is_stopping_) {
     return;
@@ -199,9 +157,6 @@ void LoggerWatch::stop_polling() {
 }
 
 void LoggerWatch::poll() {
-  if (scans_ && since_scan_.elapsed() >= folder_scan_period) {
-    warn_of_errors([this] { scan_trial_folder(Access::write); });
-  }
   for (const auto& entry : sources_) {
     warn_of_errors([&] { entry.second->poll(); });
   }

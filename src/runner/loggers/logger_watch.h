@@ -21,12 +21,8 @@ namespace sweepq {
 /// Copies what a job's loggers record to its attempt's `logged.jsonl`, while the job runs. The
 /// job's file calls say which files are its own, whatever other trials write beside them. Until it
 /// opens one that may be a logger's, this makes no system call.
-///
-/// With `isolate: false` no calls are heard. It then looks in the trial's folder, if the command
-/// names that.
 class LoggerWatch final : public FileCallListener {
  public:
-  /// It must be made before the job starts.
   explicit LoggerWatch(const AttemptRequest& request);
   ~LoggerWatch() override { stop_polling(); }
 
@@ -48,7 +44,6 @@ class LoggerWatch final : public FileCallListener {
   LoggerSource* source_of(const Path& file);
   std::optional<Call> logger_call_of(const FileCall& call);
   Path path_on_host(const Path& given, pid_t caller) const;
-  void scan_trial_folder(Access access);
   void start_polling();
   void stop_polling();
   void poll();
@@ -56,7 +51,6 @@ class LoggerWatch final : public FileCallListener {
 
   const AttemptRequest& request_;
   bool is_on_first_node_;
-  bool scans_;
 
   /// Guards all that follows, between the thread that hears calls and the one that polls.
   std::mutex mutex_;
@@ -66,8 +60,6 @@ class LoggerWatch final : public FileCallListener {
   /// The files that the job has started anew, any of which it may rename to a log. They are without
   /// their folders, since one may be moved out of another trial's way.
   std::set<Path> drafts_;
-  std::map<Path, std::optional<FileIdentity>> scanned_;
-  Stopwatch since_scan_;
   bool is_stopping_ = false;
   std::condition_variable stop_;
   std::thread poller_;

@@ -3,23 +3,27 @@
 
 #include <bit>
 #include <boost/crc.hpp>
-#include <map>
 
 #include <fmt/format.h>
 
+#include "runner/isolation/file_names.h"
 #include "runner/loggers/file_source.h"
 #include "runner/loggers/protobuf.h"
-#include "runner/loggers/tensorboard_names.h"
+#include "runner/loggers/tensorboard_series.h"
 
 namespace sweepq {
 namespace {
 
-/// The numbers of fields, from TensorFlow's event.proto, summary.proto and tensor.proto.
+/// The numbers of fields, from TensorFlow's event.proto, summary.proto and tensor.proto, and the
+/// HParams plugin's plugin_data.proto and api.proto.
 namespace tensorflow {
 constexpr int event_time = 1;
 constexpr int event_step = 2;
 constexpr int event_file_version = 3;
 constexpr int event_summary = 5;
+constexpr int event_session = 7;
+constexpr int session_status = 1;
+constexpr int status_start = 1;
 constexpr int summary_value = 1;
 constexpr int value_tag = 1;
 constexpr int value_simple = 2;
@@ -27,6 +31,11 @@ constexpr int value_tensor = 8;
 constexpr int value_metadata = 9;
 constexpr int metadata_plugin = 1;
 constexpr int plugin_name = 1;
+constexpr int plugin_content = 2;
+constexpr int hparams_experiment = 2;
+constexpr int experiment_metric = 5;
+constexpr int metric_name = 1;
+constexpr int name_tag = 2;
 constexpr int tensor_type = 1;
 constexpr int tensor_shape = 2;
 constexpr int tensor_content = 4;
@@ -67,14 +76,20 @@ std::optional<double> scalar_in_tensor(std::string_view tensor) {
   return is_float ? float_in(bytes) : double_in(bytes);
 }
 
-std::optional<double> scalar_in_value(std::string_view value) {
-  const std::string_view metadata = proto_field(value, tensorflow::value_metadata).bytes;
-  const std::string_view plugin =
-      proto_field(proto_field(metadata, tensorflow::metadata_plugin).bytes, tensorflow::plugin_name)
-          .bytes;
-  if (!plugin.empty() && plugin != "scalars") {
-    return std::nullopt;
+std::vector<std::string> tags_listed_for_hparams(std::string_view plugin) {
+  const std::string_view content = proto_field(plugin, tensorflow::plugin_content).bytes;
+  std::vector<std::string> tags;
+  for (const ProtoField& field :
+       proto_fields(proto_field(content, tensorflow::hparams_experiment).bytes)) {
+    if (field.number == tensorflow::experiment_metric) {
+      const std::string_view name = proto_field(field.bytes, tensorflow::metric_name).bytes;
+      tags.emplace_back(proto_field(name, tensorflow::name_tag).bytes);
+    }
   }
+  return tags;
+}
+
+std::optional<double> scalar_in_value(std::string_view value) {
   const std::optional<double> simple = float_in(proto_field(value, tensorflow::value_simple).bytes);
   return simple ? simple : scalar_in_tensor(proto_field(value, tensorflow::value_tensor).bytes);
 }
@@ -88,7 +103,8 @@ bool begins_old_file(std::string_view event, TimePoint now) {
 
 class EventFileParser final : public LogParser {
  public:
-  EventFileParser(Path file, TensorBoardNames& names) : file_(std::move(file)), names_(names) {}
+  EventFileParser(const Path& file, TensorBoardSeries& series)
+      : series_(series), file_(series.add_file(file)) {}
 
   bool parse(std::string_view& bytes, const RecordSink& sink) override {
     constexpr std::size_t header = 12;
@@ -125,31 +141,40 @@ class EventFileParser final : public LogParser {
 
   void read_event(std::string_view event, const RecordSink& sink) {
     const auto step = static_cast<std::int64_t>(proto_field(event, tensorflow::event_step).integer);
-    for (const ProtoField& value :
+    const std::string_view session = proto_field(event, tensorflow::event_session).bytes;
+    if (proto_field(session, tensorflow::session_status).integer == tensorflow::status_start) {
+      series_.purge(file_, step, sink);
+    }
+    for (const ProtoField& field :
          proto_fields(proto_field(event, tensorflow::event_summary).bytes)) {
-      const std::string tag(proto_field(value.bytes, tensorflow::value_tag).bytes);
-      const std::optional<double> number = scalar_in_value(value.bytes);
-      // Lightning logs that in place of a metric, to make its hyperparameters show.
-      const bool is_placeholder = tag == "hp_metric" && number == -1.0;
-      if (value.number == tensorflow::summary_value && number && !tag.empty() && !is_placeholder) {
-        sink({steps_.step_of(tag, step), {{name_of(tag), *number}}});
+      if (field.number == tensorflow::summary_value) {
+        read_value(field.bytes, step, sink);
       }
     }
   }
 
-  const std::string& name_of(const std::string& tag) {
-    const auto [known, is_new] = names_of_tags_.try_emplace(tag);
-    if (is_new) {
-      known->second = names_.name_of(file_, tag);
+  void read_value(std::string_view value, std::int64_t step, const RecordSink& sink) {
+    const std::string_view metadata = proto_field(value, tensorflow::value_metadata).bytes;
+    const std::string_view plugin = proto_field(metadata, tensorflow::metadata_plugin).bytes;
+    const std::string_view plugin_name = proto_field(plugin, tensorflow::plugin_name).bytes;
+    if (plugin_name == "hparams") {
+      for (const std::string& tag : tags_listed_for_hparams(plugin)) {
+        series_.list_for_hparams(file_, tag, sink);
+      }
+    } else if (plugin_name.empty() || plugin_name == "scalars") {
+      const std::string tag(proto_field(value, tensorflow::value_tag).bytes);
+      const std::optional<double> number = scalar_in_value(value);
+      // Lightning logs that in place of a metric, to make its hyperparameters show.
+      const bool is_placeholder = tag == "hp_metric" && number == -1.0;
+      if (number && !tag.empty() && !is_placeholder) {
+        series_.add_scalar(file_, tag, step, *number, sink);
+      }
     }
-    return known->second;
   }
 
-  Path file_;
+  TensorBoardSeries& series_;
+  TensorBoardSeries::File& file_;
   TimePoint opened_ = wall_time();
-  TensorBoardNames& names_;
-  std::map<std::string, std::string> names_of_tags_;
-  DefaultSteps steps_;
   std::size_t to_skip_ = 0;
 };
 
@@ -168,18 +193,12 @@ class TensorBoardSource final : public FileSource {
 
  private:
   std::unique_ptr<LogParser> parser_for(const Path& file) override {
-    names_.add_file(file);
-    return std::make_unique<EventFileParser>(file, names_);
+    return std::make_unique<EventFileParser>(file, series_);
   }
 
-  TensorBoardNames names_{[this](std::string message) { warn(std::move(message)); }};
+  TensorBoardSeries series_{[this](std::string message) { warn(std::move(message)); }};
   std::set<Path> names_read_;
 };
-
-bool is_event_file(const Path& file) {
-  const std::size_t found = file.native().rfind(".tfevents.");
-  return found != std::string::npos && file.native().find('/', found) == std::string::npos;
-}
 
 }  // namespace
 

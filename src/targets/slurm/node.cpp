@@ -119,7 +119,6 @@ void spread_over_nodes(AttemptRequest& request, const BatchFolder& folder, const
                       {fs::read_symlink("/proc/self/exe"), "slurm-rank", folder.path(),
                        bindings.master_addr, std::to_string(bindings.port)});
   request.workdir = folder.workspace().root();
-  request.isolate = false;  // Each node sees to that.
   request.stage.clear();
   request.container.reset();
   request.mounts.clear();
@@ -218,7 +217,8 @@ int run_slurm_rank(const std::string& batch, const std::string& master_addr,
                {.tell = [](const std::string& line) { fmt::print(stderr, "sweepq: {}\n", line); }});
   clean_up_copies(request);
   // After a signal, a bad exit would have srun kill the nodes that are still saving their state.
-  return outcome.cause == Cause::exit ? outcome.exit_code.value_or(1) : 0;
+  const bool was_signalled = outcome.cause != Cause::exit && outcome.cause != Cause::collision;
+  return was_signalled ? 0 : outcome.exit_code.value_or(1);
 }
 
 }  // namespace sweepq

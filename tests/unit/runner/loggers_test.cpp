@@ -5,9 +5,11 @@
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <re2/re2.h>
 
 #include "base/text.h"
 #include "runner/loggers/source.h"
+#include "runner/metric_reader.h"
 #include "support/scratch_folder.h"
 
 namespace sweepq {
@@ -62,11 +64,26 @@ class LoggingJob {
       if (!whole.empty()) {
         std::string& line = lines.emplace_back(whole.substr(whole.find(',') + 1));
         std::erase_if(line, [](char c) { return c == '"' || c == '{' || c == '}'; });
-        line.erase(line.find("values:"), 7);
+        RE2::Replace(&line, "values:", "");
       }
     }
     return lines;
   }
+
+  /// The values that a metric's series has by now.
+  std::vector<double> series(const std::string& name) {
+    lines();
+    const MetricSpec metric{name};
+    MetricReader reader(AttemptFolder(attempt_.path()), {}, {{&metric, 1}, ""});
+    reader.read(/*has_ended=*/true);
+    const Series found = reader.series(name);
+    std::vector<double> values;
+    for (const SeriesPoint& point : found.held()) {
+      values.push_back(point.value);
+    }
+    return values;
+  }
+
   const std::set<std::string>& warnings() const { return context_.warnings; }
 
  private:
@@ -257,24 +274,73 @@ TEST_F(CsvLogs, SkipDamagedRows) {
 TEST_F(CsvLogs, AreNotConfusedWithOtherTables) {
   job.write("results.csv", "lr,loss\n0.1,1\n");
   job.write("batches.csv", "epoch,batch,loss\n0,0,1\n");
-  job.write("splits.csv", "epoch,split,loss\n0,train,1\n0,val,2\n");
   job.write("train.log", "epoch 1, loss 0.5\nepoch 2, loss 0.4\n");
 
   EXPECT_THAT(job.lines(), IsEmpty());
   EXPECT_THAT(job.warnings(), IsEmpty());
 }
 
-TEST_F(CsvLogs, AreNotReadWhileTwoTrialsAppendToOne) {
+TEST_F(CsvLogs, MayHaveBooleansAndText) {
+  job.write("log.csv", "epoch,acc,is_best,saved\n0,0.5,True,a.pt\n1,0.25,False,\n");
+
+  EXPECT_THAT(job.lines(), ElementsAre("acc:0.5,epoch:0.0", "acc:0.25,epoch:1.0"));
+}
+
+TEST_F(CsvLogs, NameAValueAfterTheSplitInItsRow) {
+  job.write("log.csv", "epoch,phase,loss,note\n0,Train,1,a\n0,val,2,b\n");
+
+  EXPECT_THAT(job.lines(), ElementsAre("epoch:0.0,train/loss:1.0", "epoch:0.0,val/loss:2.0"));
+}
+
+TEST_F(CsvLogs, AreLeftAloneIfOtherTextTellsAnEpochsRowsApart) {
+  job.write("samples.csv", "epoch,file,loss\n0,a.png,1\n0,b.png,2\n1,a.png,3\n");
+
+  EXPECT_THAT(job.series("loss"), IsEmpty());
+}
+
+TEST_F(CsvLogs, ReportAValueOnceThoughEarlierRowsChangeOrMove) {
+  job.write("log.csv", "epoch,acc,best\n0,2,2\n");
+  job.write("log.csv", "epoch,acc,best\n0,2,3\n1,3,3\n");
+  job.write("log.csv", "epoch,acc,best\n2,1,3\n0,2,3\n1,3,3\n");
+  job.write("log.csv", "epoch,acc,best,new\n1,3,3,0\n2,1,3,0\n3,3,3,0\n");
+
+  EXPECT_THAT(job.series("acc"), ElementsAre(2, 3, 1, 3));
+  EXPECT_EQ(job.series("best").back(), 3);
+}
+
+TEST_F(CsvLogs, ReportAllOfAFoldThatEndsAsTheLastOneBegan) {
+  job.write("log.csv", "epoch,acc\n0,1\n1,2\n2,3\n");
+  job.write("log.csv", "epoch,acc\n0,4\n1,2\n");
+
+  EXPECT_THAT(job.series("acc"), ElementsAre(1, 2, 3, 4, 2));
+}
+
+TEST_F(CsvLogs, GiveEachTrialItsOwnRowsIfTheyAppendInTurn) {
+  LoggingJob other(csv_logs, folder);
+  job.append("log.csv", "epoch,model,loss\n0,a,1\n");
+  other.append("log.csv", "0,b,10\n");
+  job.append("log.csv", "1,a,2");
+  other.append("log.csv", "\n1,b,20\n");
+  other.append("log.csv", "2,b,30\n");
+  job.append("log.csv", "2,a,3\n");
+
+  EXPECT_THAT(job.series("loss"), ElementsAre(1, 2, 3));
+  EXPECT_THAT(other.series("loss"), ElementsAre(10, 20, 30));
+  EXPECT_THAT(job.warnings(), IsEmpty());
+}
+
+TEST_F(CsvLogs, GiveNoValueIfTwoTrialsHaveOneOpenAtOnce) {
   job.append("log.csv", "epoch,loss\n0,1\n");
-  ASSERT_EQ(job.lines().size(), 1);
+  const Fd held = open_file(folder.path() / "log.csv", O_WRONLY | O_APPEND);
+  ASSERT_THAT(job.series("loss"), ElementsAre(1));
   {
     LoggingJob other(csv_logs, folder);
     other.append("log.csv", "0,2\n");
     EXPECT_THAT(other.lines(), IsEmpty());
   }
-  job.append("log.csv", "1,3\n");
+  job.write_more("log.csv", "1,3\n");
 
-  EXPECT_THAT(job.lines(), ElementsAre("epoch:0.0,loss:1.0"));
+  EXPECT_THAT(job.series("loss"), IsEmpty());
   EXPECT_THAT(job.warnings(), ElementsAre(HasSubstr("several trials write into one log.csv")));
 }
 
@@ -415,6 +481,54 @@ TEST_F(TensorBoard, WarnsIfATagWasNamedBeforeTheSecondSplitHadAWriter) {
 
   EXPECT_EQ(job.lines().back(), "step:1,val/loss:2.0");
   EXPECT_THAT(job.warnings(), ElementsAre(HasSubstr("another is 'val/loss'")));
+}
+
+std::string purge_event(std::uint64_t step) {
+  return event_record(integer_field(2, step) + bytes_field(7, integer_field(1, 1)));
+}
+
+std::string hparams_event(const std::string& tag) {
+  const std::string experiment = bytes_field(5, bytes_field(1, bytes_field(2, tag)));
+  const std::string plugin = bytes_field(1, "hparams") + bytes_field(2, bytes_field(2, experiment));
+  return event_record(bytes_field(5, bytes_field(1, bytes_field(9, bytes_field(1, plugin)))));
+}
+
+TEST_F(TensorBoard, PurgesOnlyItsOwnFolderFromThatStepOn) {
+  job.write(Path("a") / events,
+            scalar_event("acc", 1, 1) + scalar_event("acc", 2, 2) + scalar_event("acc", 9, 3));
+  job.write(Path("b") / events, scalar_event("f1", 7, 3));
+  job.write("a/events.out.tfevents.2.host", purge_event(2) + scalar_event("acc", 2, 2));
+
+  EXPECT_THAT(job.series("acc"), ElementsAre(1, 2));
+  EXPECT_THAT(job.series("f1"), ElementsAre(7));
+}
+
+TEST_F(TensorBoard, CountsAValueForHparamsOnlyIfTheMetricHasNoOther) {
+  const auto add_hparams = [this](const Path& run, const std::string& tag, float value) {
+    job.write(run / events, hparams_event(tag) + scalar_event(tag, value, 0));
+  };
+  add_hparams("17.1", "acc", 0);
+  job.write(events, scalar_event("acc", 1, 1) + scalar_event("acc", 2, 2));
+  add_hparams("named", "acc", 9);
+  add_hparams("17.2", "best", 9);
+
+  EXPECT_THAT(job.series("acc"), ElementsAre(1, 2));
+  EXPECT_THAT(job.series("best"), ElementsAre(9));
+  EXPECT_THAT(job.warnings(), IsEmpty());
+}
+
+TEST_F(TensorBoard, LeavesOutWhatLightningLogsForHparams) {
+  job.write(events, scalar_event("loss", 0, 0) + hparams_event("loss") +
+                        scalar_event("loss", 2, 5) + scalar_event("loss", 3, 9) +
+                        scalar_event("loss", 2, 0) + hparams_event("loss"));
+
+  EXPECT_THAT(job.series("loss"), ElementsAre(2, 3));
+}
+
+TEST_F(TensorBoard, KeepsTheFirstStepOfAMetricThatWasOnlyListedForHparams) {
+  job.write(events, hparams_event("acc") + scalar_event("acc", 1, 0) + scalar_event("acc", 2, 1));
+
+  EXPECT_THAT(job.series("acc"), ElementsAre(1, 2));
 }
 
 /// The names that one tag gets in each of these folders.
