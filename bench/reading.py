@@ -5,6 +5,7 @@ import base64
 import random
 import resource
 import string
+import struct
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -63,11 +64,45 @@ LOGS: dict[str, Callable[[int], str]] = {
 }
 
 
-def write_log(path: Path, text_of: Callable[[int], str], megabytes: int) -> None:
+def logged_line(step: int) -> bytes:
+    values = f'"loss":{RANDOM.random():.8f},"val_acc":{RANDOM.random():.8f}'
+    return f'{{"source":"tensorboard","step":{step},"values":{{{values}}}}}\n'.encode()
+
+
+def with_checksum(data: bytes) -> bytes:
+    """TensorBoard's masked CRC-32C."""
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    crc ^= 0xFFFFFFFF
+    return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+
+def scalar_event(number: int) -> bytes:
+    def field(key: bytes, content: bytes) -> bytes:
+        return key + bytes([len(content)]) + content
+
+    step, tag = number // 2, NAMES[number % 2]
+    value = field(b"\x0a", tag.encode()) + struct.pack("<cf", b"\x15", RANDOM.random())
+    event = struct.pack("<cdcBB", b"\x09", 2e9, b"\x10", step % 128 + 128, step // 128)
+    event += field(b"\x2a", field(b"\x0a", value))
+    return with_checksum(struct.pack("<Q", len(event))) + with_checksum(event)
+
+
+LOGGERS_FILES: dict[str, Callable[[int], bytes]] = {
+    "events.out.tfevents.0.host": scalar_event,
+    "logged.jsonl": logged_line,
+}
+
+
+def write_log(path: Path, text_of: Callable[[int], str | bytes], megabytes: int) -> None:
     """A megabyte, again and again."""
     piece = bytearray()
     for step in range(1_000_000):
-        piece += text_of(step).encode()
+        text = text_of(step)
+        piece += text.encode() if isinstance(text, str) else text
         if len(piece) >= 1e6:
             break
     with path.open("wb") as log:
@@ -88,6 +123,17 @@ def measure(driver: Path, log: Path, names: list[str]) -> tuple[float, float]:
     return log.stat().st_size / 1e6 / (cpu_seconds_of_children() - before), int(peak_kib) / 1024
 
 
+def measure_loggers(driver: Path, megabytes: int) -> None:
+    rows = []
+    for name, bytes_of in LOGGERS_FILES.items():
+        for size in (max(megabytes // 10, 1), megabytes):
+            with tempfile.TemporaryDirectory(prefix="sweepq-bench-") as folder:
+                write_log(Path(folder, name), bytes_of, size)
+                speed, peak = measure(driver, Path(folder, name), NAMES)
+            rows.append([name, str(size), f"{speed:,.0f}", f"{peak:.0f}"])
+    print_table(["file", "MB", "MB/s", "peak memory, MiB"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=200)
@@ -106,6 +152,8 @@ def main() -> None:
             speeds, peaks = zip(measure(driver, log, NAMES), measure(driver, log, []), strict=True)
             rows.append([kind, *(f"{speed:,.0f}" for speed in speeds), f"{max(peaks):.0f}"])
     print_table(["log", "two names, MB/s", "every series, MB/s", "peak memory, MiB"], rows)
+    print()
+    measure_loggers(driver, options.megabytes)
 
 
 if __name__ == "__main__":

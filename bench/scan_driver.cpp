@@ -1,4 +1,5 @@
-// Reads the `log` in a folder as the controller does, for reading.py.
+// Reads an attempt's folder as the controller does, for reading.py. If there is an event file in
+// it, it reads only that, as a supervisor does.
 //
 // usage: scan_driver FOLDER [NAME...]
 //
@@ -8,7 +9,21 @@
 #include <iostream>
 #include <span>
 
+#include "runner/loggers/source.h"
 #include "runner/metric_reader.h"
+
+namespace {
+
+void read_events(const sweepq::Path& file) {
+  const sweepq::AttemptFolder folder(file.parent_path());
+  sweepq::SourceContext context{sweepq::LoggedFile(folder.logged_file()), folder.path()};
+  const auto source = sweepq::tensorboard_events.make(context);
+  source->after(sweepq::Access::write, file);
+  source->poll();
+  context.logged.finish();
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   const std::span words(argv, static_cast<std::size_t>(argc));
@@ -22,7 +37,10 @@ int main(int argc, char** argv) {
   }
   query.wants_all_printed = query.finders.empty();
 
-  sweepq::MetricReader reader(sweepq::AttemptFolder(words[1]), {}, query);
-  reader.read(/*has_ended=*/true);
+  if (const auto events = sweepq::match_glob(words[1], "*.tfevents.*"); !events.empty()) {
+    read_events(events.front());
+  } else {
+    sweepq::MetricReader(sweepq::AttemptFolder(words[1]), {}, query).read(/*has_ended=*/true);
+  }
   std::cout << std::ifstream("/proc/self/status").rdbuf();
 }
