@@ -98,6 +98,10 @@ std::optional<LoggerWatch::Call> LoggerWatch::logger_call_of(const FileCall& cal
       call.access == Access::rename && drafts_.erase(call.paths.front().filename()) > 0;
   const Access access = renames_draft ? Access::write : call.access;
   if (access == Access::write || access == Access::create) {
+    constexpr std::size_t most_drafts = 10'000;  // The job may be unpacking a data set.
+    if (drafts_.size() == most_drafts) {
+      drafts_.clear();
+    }
     drafts_.insert(file.filename());
   } else if (access == Access::remove) {
     drafts_.erase(file.filename());
