@@ -79,9 +79,12 @@ def read_trials(document: str, values: _values.Values) -> list[Trial]:
 class Results(Sequence[Trial]):
     """A run's trials, best first. In a pipeline they go step by step."""
 
-    def __init__(self, trials: Iterable[Trial], ranked_by: str | None) -> None:
+    def __init__(
+        self, trials: Iterable[Trial], ranked_by: str | None, flags: Sequence[str] = ()
+    ) -> None:
         self._trials = list(trials)
         self._ranked_by = ranked_by
+        self._flags = flags  # With these, `sweepq results` lists them in this order.
 
     def __len__(self) -> int:
         return len(self._trials)
@@ -92,7 +95,7 @@ class Results(Sequence[Trial]):
     def __getitem__(self, index: slice) -> Results: ...
     def __getitem__(self, index: int | slice) -> Trial | Results:
         if isinstance(index, slice):
-            return Results(self._trials[index], self._ranked_by)
+            return Results(self._trials[index], self._ranked_by, self._flags)
         return self._trials[index]
 
     @property
@@ -117,14 +120,12 @@ class Results(Sequence[Trial]):
     def rank(self, by: str, *, descending: bool | None = None) -> Results:
         """By a metric, a parameter or `seconds`: lowest first, unless it is to be maximized."""
         direction = {None: "", True: ":desc", False: ":asc"}[descending]
-        ours = {trial.id: trial for trial in self}
-        ranked = self._ids_with(f"--sort={by}{direction}")
-        return Results((ours[one] for one in ranked if one in ours), by)
+        filters = [flag for flag in self._flags if not flag.startswith("--sort=")]
+        return self._listed_with([*filters, f"--sort={by}{direction}"], by)
 
     def where(self, condition: str) -> Results:
         """Those for which an expression holds, such as `lr < 0.1 and state == 'succeeded'`."""
-        kept = set(self._ids_with(f"--where={condition}"))
-        return Results((trial for trial in self if trial.id in kept), self._ranked_by)
+        return self._listed_with([*self._flags, f"--where={condition}"], self._ranked_by)
 
     def to_pandas(self) -> pandas.DataFrame:
         """A column for each parameter and metric, named as in `sweepq results --format csv`."""
@@ -151,12 +152,14 @@ class Results(Sequence[Trial]):
             f"<thead>{line('th', header)}</thead><tbody>{body}</tbody></table><p>{note}</p>"
         )
 
-    def _ids_with(self, flag: str) -> list[str]:
+    def _listed_with(self, flags: list[str], ranked_by: str | None) -> Results:
         if not self:
-            return []
-        arguments = ("results", "--json", flag, self[0].experiment)
+            return Results([], ranked_by)
+        arguments = ("results", "--json", *flags, self[0].experiment)
         rows = json.loads(_client.output_of(*arguments, workspace=self[0]._workspace))
-        return [row["trial"] for row in rows]
+        ours = {trial.id: trial for trial in self}
+        listed = (ours[row["trial"]] for row in rows if row["trial"] in ours)
+        return Results(listed, ranked_by, flags)
 
     def _columns(self) -> dict[str, list[Any]]:
         def fields(*names: str) -> dict[str, list[Any]]:

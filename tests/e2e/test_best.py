@@ -118,3 +118,18 @@ def test_python_goes_by_the_same_rule(project):
             print(some.best["model"], some.best["seed"])
     """
     assert project.python(script).stdout.splitlines() == ["good 2", "lucky 0", "flash 0"]
+
+
+def test_python_ranks_by_the_seeds_that_a_filter_leaves_as_the_table_does(project):
+    script = """
+        import sweepq
+        results = sweepq.run(
+            command="echo score: $(({steady} ? 4 : 10 * {seed}))",
+            params={"steady": [0, 1]}, seeds=2, maximize="score",
+        )
+        first = "seed == 0"
+        for some in (results, results.where(first), results.rank("steady").where(first)):
+            print(some.best["steady"])
+    """
+    assert project.python(script).stdout.split() == ["0", "1", "0"]
+    assert project.json("results", "--where", "seed == 0")[0]["params"]["steady"] == 1
