@@ -202,7 +202,7 @@ Step read_step(const Node& document, const Definition& definition, const TargetT
     step.seeds = static_cast<int>(step.space.seeds.size());
   }
   if (setting(document, "config") != nullptr) {
-    step.recipe.config = std::make_shared<const BaseConfig>(definition, step.space, warnings);
+    step.recipe.config = std::make_shared<const BaseConfig>(definition, step.space);
   } else if (definition.implies_args) {
     add_implied_args(step, document);
   }

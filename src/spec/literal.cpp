@@ -66,6 +66,17 @@ bool is_meant_as_number(const Node& scalar, ScalarType replaced) {
          (replaced != ScalarType::text || !RE2::FullMatch(scalar.text, trailing_zero));
 }
 
+/// As in Python, YAML and TOML, `_` may group the digits of what replaces a number.
+std::string without_grouping(std::string text, ScalarType replaced) {
+  static const RE2 grouped(R"([-+]?\d+(_\d+)+(\.\d+)?)");
+  static const RE2 thousands(R"([-+]?\d{1,3}(_\d{3})+)");
+  if ((is_numeric(replaced) && RE2::FullMatch(text, grouped)) ||
+      (replaced == ScalarType::unknown && RE2::FullMatch(text, thousands))) {
+    std::erase(text, '_');
+  }
+  return text;
+}
+
 class LiteralWriter {
  public:
   explicit LiteralWriter(Syntax syntax) : syntax_(syntax) {}
@@ -98,9 +109,13 @@ class LiteralWriter {
                                         : !node.quoted && is_listed(lower, "true false")) {
       return is_listed(lower, "true yes on 1") ? "true" : "false";
     }
-    if (const std::optional<double> number = parse_number(text);
+    const std::string digits = without_grouping(text, replaced);
+    if (const std::optional<double> number = parse_number(digits);
         number && is_meant_as_number(node, replaced)) {
-      return number_literal(text, *number, replaced);
+      return number_literal(digits, *number, replaced);
+    }
+    if (replaced == ScalarType::date && is_date(text)) {
+      return text;
     }
     const auto non_finite = is_numeric(replaced) ? non_finite_literal(text, syntax_) : std::nullopt;
     return non_finite.value_or(to_string_literal(text));
@@ -148,6 +163,11 @@ std::optional<std::string> to_literal(const Value& value, Syntax syntax, Replace
   const std::string literal = writer.write(node_of_value(value, replaced, quoted), replaced.type);
   return syntax == Syntax::toml && writer.has_written_null() ? std::nullopt
                                                              : std::optional(literal);
+}
+
+bool is_date(const std::string& text) {
+  static const RE2 date(R"(\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?)?)");
+  return RE2::FullMatch(text, date);
 }
 
 std::string to_string_literal(std::string_view text) {

@@ -23,6 +23,7 @@ enum class ScalarType : std::uint8_t {
   text,
   /// Text that spells a number, such as "1.10".
   numeral,
+  date,
 };
 
 /// What a file has at the place where a value is written.
@@ -37,6 +38,9 @@ struct ReplacedValue {
 /// put in quotes. Nothing if the syntax has no such value.
 std::optional<std::string> to_literal(const Value& value, Syntax syntax, ReplacedValue replaced,
                                       const std::set<std::string, std::less<>>& quoted);
+
+/// With or without a time of day, in a form that YAML and TOML both know.
+bool is_date(const std::string& text);
 
 /// In double quotes, which all three syntaxes read alike.
 std::string to_string_literal(std::string_view text);

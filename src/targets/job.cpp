@@ -225,7 +225,8 @@ AttemptRequest make_request(const Job& job, const Bindings& bindings) {
   std::ranges::copy(thread_limits(job, request), std::back_inserter(request.variables));
   if (const auto& config = step.recipe.config) {
     request.files.emplace_back(config->copy_in(bindings.trial_dir),
-                               config->fill(job.params, step.recipe.arguments.quoted_texts));
+                               config->fill(job.params, step.recipe.arguments.quoted_texts,
+                                            bindings.frozen_folder.value_or(bindings.folder)));
   }
   for (const StagedInput& input : invocation.stage) {
     request.stage.push_back({input.from, without_trailing_slash(input.to), input.cleanup});

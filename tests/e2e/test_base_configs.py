@@ -1,5 +1,6 @@
 """`config: FILE` and `{config}`. Each copy is read back by the library that a script would use."""
 
+import datetime
 import json
 import math
 import tomllib
@@ -121,36 +122,100 @@ def test_all_else_in_the_file_stays_as_it_is_written(project):
         ("x: 1\nz: 1\nx: 2\n", "x=3", 3),
         ("\ufeff---\r\nx: 1\r\nz: 1\r\n", "x=3", 3),
         ("x: {a.b: 1}\nz: 1", "x.a.b=3", {"a.b": 3}),
+        ("x: 1_000\nz: 1", "x=20_000", 20000),
+        ("x: ???\nz: 1", "x=[1,2]", [1, 2]),
+        ("x: ${z}\nz: 1", "x=0.10", 0.1),
     ],
 )
 def test_each_way_of_writing_a_yaml_value_can_be_replaced(project, base, param, value):
     assert_same(yaml.safe_load(copy_of(project, "c.yaml", base, param)), {"x": value, "z": 1})
 
 
-def test_a_value_that_yaml_shares_changes_only_under_its_own_name(project):
-    base = """\
+ANCHORS = """\
 rate: &rate 0.1
 common: &common
   batch: 8
   odd: [1e-3, "no", no, 'a, b', 12:30, ~]
   path: ${root}/x
-train:
+train: &train
   <<: *common
   peak: *rate
+tune: {<<: [*train, *common]}
 test: *common
 """
-    project.write("c.yaml", base)
-    flags = flags_for("c.yaml", "train.batch=2", "rate=0.5")
 
-    copy = yaml.safe_load(copy_of(project, "c.yaml", base, "train.batch=2", "rate=0.5"))
 
-    expected = json.loads(json.dumps(yaml.safe_load(base)))
-    expected["rate"], expected["train"]["batch"] = 0.5, 2
-    assert_same(copy, expected)
-    [warning] = [
-        line for line in project.sweepq("plan", *flags).stderr.splitlines() if "alias" in line
+@pytest.mark.parametrize(
+    ("params", "edits"),
+    [
+        (["rate=0.5"], {"0.1": "0.5"}),
+        (["common.batch=2"], {"batch: 8": "batch: 2"}),
+        (["train.batch=2"], {"  peak": "  batch: 2\n  peak"}),
+        (["rate=0.5", "train.peak=0.7"], {"0.1": "0.5", "*rate": "0.7"}),
+        (["common.batch=2", "tune.batch=3"], {"batch: 8": "batch: 2", "{<<": "{batch: 3, <<"}),
+        (['common={"a": 1}'], {"&common": "&common {a: 1}\nold:"}),
+    ],
+)
+def test_aliases_follow_as_they_would_an_edit_to_the_file(project, params, edits):
+    edited = ANCHORS
+    for old, new in edits.items():
+        edited = edited.replace(old, new)
+    expected = yaml.safe_load(edited)
+    expected.pop("old", None)
+
+    assert_same(yaml.safe_load(copy_of(project, "c.yaml", ANCHORS, *params)), expected)
+
+
+def test_an_anchor_that_pyyaml_made_up_ties_nothing_together(project):
+    base = "mean: &id001 [0.5]\nstd: *id001\n"
+
+    copy = copy_of(project, "c.yaml", base, "mean=[0.1]")
+
+    assert yaml.safe_load(copy) == {"mean": [0.1], "std": [0.5]}
+
+
+def test_a_file_that_it_includes_from_beside_itself_is_still_found(project):
+    for name in ("conf/common.yaml", "conf/a/data.yaml", "conf/a/other.yaml", "conf/a/x.json"):
+        project.write(name, "")
+    base = """\
+_BASE_: [../common.yaml, data.yaml]
+data: !include data.yaml
+inherit_from: conf/common.yaml
+labels: x.json
+"""
+
+    copy = copy_of(project, "conf/a/c.yaml", base, "_BASE_.1=other.yaml")
+
+    folder = project.root / "conf/a"
+    assert copy.splitlines() == [
+        f'_BASE_: ["{folder}/../common.yaml", "{folder}/other.yaml"]',
+        f'data: !include "{folder}/data.yaml"',
+        *base.splitlines()[2:],
     ]
-    assert "`train.peak: {expr: rate}`" in warning
+
+
+@pytest.mark.parametrize(
+    ("syntax", "base"), [("yaml", "a: 2020-01-01"), ("toml", "a = 2020-01-01")]
+)
+def test_a_date_stays_a_date(project, syntax, base):
+    copy = copy_of(project, f"c.{syntax}", base, "a=2021-02-03")
+
+    assert LOAD[syntax](copy) == {"a": datetime.date(2021, 2, 3)}
+
+
+def test_a_share_does_not_become_a_count(project):
+    project.write("c.yaml", "limit: 1\n")
+
+    rows = project.json("run", *flags_for("c.yaml", "limit=0.5,1.0,2"))
+
+    copies = [Path(row["dir"], "config/c.yaml").read_text() for row in rows]
+    assert copies == ["limit: 0.5\n", "limit: 1.0\n", "limit: 2\n"]
+
+
+def test_json_may_be_spaced_in_any_way(project):
+    base = '{"a"\n:\t{"b"\n  :1 } ,"c":2}'
+
+    assert copy_of(project, "c.json", base, "a.b=5").strip() == base.replace("1", "5")
 
 
 def test_quotes_in_the_sweeps_file_make_text_and_seeds_and_labels_are_written(project):

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,7 +18,7 @@ class BaseConfig {
  public:
   using Names = std::set<std::string, std::less<>>;
 
-  BaseConfig(const Definition& definition, const Space& space, std::vector<std::string>& warnings);
+  BaseConfig(const Definition& definition, const Space& space);
 
   /// As the document spells it.
   const std::string& file() const { return file_; }
@@ -31,14 +32,19 @@ class BaseConfig {
   /// In a folder of its own, since many scripts save a `config.yaml` or `config.json` themselves.
   Path copy_in(const Path& trial_dir) const;
 
-  /// The text of a trial's copy. `quoted` is as for `to_literal`.
-  std::string fill(const Params& params, const Names& quoted) const;
+  /// The text of a trial's copy. `quoted` is as for `to_literal`. With the definition's `folder`,
+  /// the files that it includes from beside itself get absolute paths.
+  std::string fill(const Params& params, const Names& quoted, const Path& folder = {}) const;
 
   /// The key that the name may have been meant for.
   std::optional<std::string> nearest_key(const std::string& name) const;
 
  private:
-  void warn_of_aliases(std::vector<std::string>& warnings) const;
+  void note_values_of(const std::string& name, const Parameter& parameter);
+  void make_includes_absolute(Params& values, const Path& folder) const;
+  void pass_on_to_aliases(Params& values) const;
+  bool holds(const std::string& outer, const std::string& inner) const;
+  std::optional<std::string> first_key_in(const std::string& name) const;
   ReplacedValue value_at(const std::string& name) const;
   std::string text_for(const Param& param, const Names& quoted) const;
 
@@ -48,6 +54,10 @@ class BaseConfig {
   ConfigOutline outline_;
   std::string hash_;
   Names written_;
+  /// The keys that may name another config, as `_base_` does.
+  std::vector<std::string> includes_;
+  /// By key, those that have their values from it.
+  std::map<std::string, std::vector<std::string>> aliases_;
 };
 
 /// Throws unless the node names one file of a syntax that we know.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "base/units.h"
 #include "base/utf8.h"
 
@@ -28,6 +30,10 @@ std::vector<std::size_t> character_offsets(std::string_view text) {
 }
 
 ScalarType type_of_string(std::string_view text) {
+  static const RE2 stand_in(R"(\?\?\?|\$\{[^{}]*\}|None)");
+  if (RE2::FullMatch(text, stand_in)) {
+    return ScalarType::unknown;
+  }
   return parse_number(text) ? ScalarType::numeral : ScalarType::text;
 }
 

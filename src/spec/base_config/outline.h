@@ -17,20 +17,23 @@ struct ConfigKey {
   /// The bytes that a new value replaces.
   std::size_t begin = 0;
   std::size_t end = 0;
-  /// What goes before a new value, and what also goes before a new list, such as `!!python/tuple`.
+  /// What goes before a new value.
   std::string lead;
-  std::string list_tag;
+  /// In YAML, such as `!!python/tuple` or `!include`, with a space after it.
+  std::string tag;
+  /// The value, if it is text.
+  std::string text;
   ScalarType type = ScalarType::unknown;
   bool is_list = false;
   bool is_map = false;
-  /// In YAML, the key whose anchor gave it its value.
+  /// In YAML, the key that it has its value from, by an alias or a merge.
   std::string alias_of;
 };
 
 struct ConfigOutline {
   /// The file's text, with YAML's aliases written out.
   std::string text;
-  /// By dotted name. The items of a list count from 0.
+  /// By dotted name. The items of a list count from 0, and so do the maps that one merges: `<<0`.
   std::map<std::string, ConfigKey, std::less<>> keys;
 };
 
@@ -51,6 +54,7 @@ std::string with_edits(std::string_view text, std::vector<TextEdit> edits);
 /// The offset in bytes of each character, and last that of the end. Parsers count characters.
 std::vector<std::size_t> character_offsets(std::string_view text);
 
+/// Unknown for text that only stands in for a value, as OmegaConf's `???` and `${lr}` do.
 ScalarType type_of_string(std::string_view text);
 
 }  // namespace sweepq

@@ -19,6 +19,9 @@ ScalarType type_of_toml(const toml::node& node) {
   if (node.is_number()) {
     return node.is_integer() ? ScalarType::integer : ScalarType::real;
   }
+  if (node.is_date() || node.is_date_time()) {
+    return ScalarType::date;
+  }
   return node.is_boolean() ? ScalarType::boolean : ScalarType::unknown;
 }
 
@@ -63,6 +66,7 @@ class TomlOutliner {
     if (!is_section(node)) {
       outline_.keys[name] = {.begin = offset_of(node.source().begin),
                              .end = offset_of(node.source().end),
+                             .text = node.value_or(std::string()),
                              .type = type_of_toml(node),
                              .is_list = node.is_array(),
                              .is_map = node.is_table()};

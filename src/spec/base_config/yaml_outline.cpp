@@ -22,9 +22,9 @@ struct YamlPart {
   ConfigKey place;
   /// The whole of it on one line, to stand for an alias.
   std::string flow_text;
-  /// The same for an anchored part and its aliases.
   std::size_t identity = 0;
-  bool is_alias = false;
+  /// In an alias, the identity of the part that it is a copy of.
+  std::size_t source = 0;
   /// With all that it holds.
   std::size_t count = 1;
   std::vector<YamlPart> children;
@@ -49,9 +49,10 @@ ScalarType type_of_scalar(const YamlEvent& scalar) {
   if (RE2::FullMatch(scalar.text, integer)) {
     return ScalarType::integer;
   }
-  return RE2::FullMatch(scalar.text, real) || is_listed(scalar.text, "NaN Infinity -Infinity")
-             ? ScalarType::real
-             : ScalarType::text;
+  if (RE2::FullMatch(scalar.text, real) || is_listed(scalar.text, "NaN Infinity -Infinity")) {
+    return ScalarType::real;
+  }
+  return is_date(scalar.text) ? ScalarType::date : type_of_string(scalar.text);
 }
 
 std::string tag_as_written(const std::string& tag) {
@@ -87,11 +88,11 @@ class YamlOutliner {
         throw Error(events_.where(first), "a second YAML document starts here",
                     "give each its own file, or remove the `---`");
       }
-      add_keys(root, "", /*is_copy=*/false);
+      add_keys(root, "");
       events_.next();
     }
-    for (const auto& [key, identity] : copies_) {
-      key->alias_of = originals_[identity];
+    for (const auto& [key, identity] : sources_) {
+      key->alias_of = names_[identity];
     }
   }
 
@@ -108,7 +109,9 @@ class YamlOutliner {
     if (event.type == YAML_ALIAS_EVENT) {
       return read_alias(event);
     }
-    YamlPart part{.place = {.begin = offsets_.at(event.start), .end = offsets_.at(event.end)},
+    YamlPart part{.place = {.begin = offsets_.at(event.start),
+                            .end = offsets_.at(event.end),
+                            .tag = tag_as_written(event.tag)},
                   .flow_text = tag_as_written(event.tag),
                   .identity = ++parts_};
     if (event.type == YAML_SEQUENCE_START_EVENT) {
@@ -133,9 +136,19 @@ class YamlOutliner {
     }
     charge_for_copy(anchored->second, alias);
     YamlPart copy = anchored->second;
-    copy.is_alias = true;
+    // PyYAML makes up such anchors for values that happen to be one object.
+    static const RE2 made_up(R"(id\d{3})");
+    mark_as_copy(copy, !RE2::FullMatch(alias.anchor, made_up));
     alias_edits.push_back({offsets_.at(alias.start), offsets_.at(alias.end), copy.flow_text});
     return copy;
+  }
+
+  void mark_as_copy(YamlPart& part, bool follows_source) {
+    part.source = follows_source ? part.identity : 0;
+    part.identity = ++parts_;
+    for (YamlPart& child : part.children) {
+      mark_as_copy(child, follows_source);
+    }
   }
 
   void finish_scalar(YamlPart& part, const YamlEvent& scalar) const {
@@ -144,13 +157,12 @@ class YamlOutliner {
     place.lead = place.begin == place.end ? " " : "";
     // A `|` block ends only where the next key begins.
     place.end = place.begin + trim(text_.substr(place.begin, place.end - place.begin)).size();
-    part.name = scalar.text;
+    place.text = scalar.text;
     part.flow_text += scalar_in_flow(scalar);
   }
 
   void read_items(YamlPart& list, int depth) {
     list.place.is_list = true;
-    list.place.list_tag = list.flow_text;
     std::vector<std::string> texts;
     YamlEvent event = events_.next();
     for (; event.type != YAML_SEQUENCE_END_EVENT; event = events_.next()) {
@@ -171,7 +183,7 @@ class YamlOutliner {
     for (; event.type != YAML_MAPPING_END_EVENT; event = events_.next()) {
       const YamlPart key = read_part(event, depth);
       YamlPart member = read_part(events_.next(), depth);
-      member.name = key.name;
+      member.name = key.place.text;
       texts.push_back(key.flow_text + ": " + std::exchange(member.flow_text, ""));
       map.count += member.count;
       map.place.end = member.place.end;
@@ -192,14 +204,16 @@ class YamlOutliner {
       const std::string name = member.name;
       members[name] = std::move(member);
     }
+    int count = 0;
     for (YamlPart& merge : merged) {
       for (YamlPart& source :
            merge.place.is_list ? std::span(merge.children) : std::span(&merge, 1)) {
-        for (YamlPart& member : source.children) {
-          member.is_alias = member.is_alias || source.is_alias || merge.is_alias;
+        for (YamlPart& member : std::exchange(source.children, {})) {
           const std::string name = member.name;
           members.try_emplace(name, std::move(member));
         }
+        source.name = fmt::format("<<{}", count++);
+        members.try_emplace(source.name, source);
       }
     }
     map.children.clear();
@@ -228,16 +242,13 @@ class YamlOutliner {
     }
   }
 
-  void add_keys(const YamlPart& parent, const std::string& prefix, bool is_copy) {
+  void add_keys(const YamlPart& parent, const std::string& prefix) {
     for (const YamlPart& part : parent.children) {
       const std::string name = prefix + part.name;
       ConfigKey& key = keys[name] = part.place;
-      if (is_copy || part.is_alias) {
-        copies_.emplace_back(&key, part.identity);
-      } else {
-        originals_[part.identity] = name;
-      }
-      add_keys(part, name + ".", is_copy || part.is_alias);
+      names_[part.identity] = name;
+      sources_[&key] = part.source;
+      add_keys(part, name + ".");
     }
   }
 
@@ -246,8 +257,8 @@ class YamlOutliner {
   YamlEventReader events_;
   std::map<std::string, YamlPart> anchors_;
   /// These two tie the keys that aliases gave to their anchors, by identity.
-  std::map<std::size_t, std::string> originals_;
-  std::vector<std::pair<ConfigKey*, std::size_t>> copies_;
+  std::map<std::size_t, std::string> names_;
+  std::map<ConfigKey*, std::size_t> sources_;
   std::size_t parts_ = 0;
   std::size_t copied_parts_ = 0;
   std::size_t copied_bytes_ = 0;
@@ -282,10 +293,11 @@ ConfigOutline outline_yaml(const std::string& text, const std::string& source) {
 
 ConfigOutline outline_json(const std::string& text, const std::string& source) {
   require_pythons_json(text, source);
-  // libyaml refuses surrogate pairs, and some tabs. These changes move nothing.
+  // libyaml refuses surrogate pairs, some tabs, and a line break before a colon. These changes
+  // move nothing.
   std::string readable = text;
   RE2::GlobalReplace(&readable, R"(\\u[dD])", R"(\\u1)");
-  std::ranges::replace(readable, '\t', ' ');
+  RE2::GlobalReplace(&readable, R"([\t\r\n\x7f])", " ");
   return {text, YamlOutliner(readable, source).keys};
 }
 
