@@ -66,6 +66,9 @@ std::optional<std::string> option_meant_by(const std::string& name, const Parser
   const std::string_view usage =
       std::string_view(refusal.log).substr(0, refusal.log.rfind("rror: "));
   std::vector<std::string> options = all_matches(usage, option);
+  // click, typer, tyro and absl list no options, but offer the nearest.
+  static const RE2 offer(R"((?:Did you mean|Possible options|Perhaps you meant)\W+([\w.-]+))");
+  std::ranges::copy(all_matches(refusal.log, offer), std::back_inserter(options));
   std::erase(options, name);
   // LightningCLI puts a section before each name.
   const auto in_section = std::ranges::find_if(
@@ -128,7 +131,8 @@ std::string advice_on_value(const ParserRefusal& refusal) {
     if (value->text == "None") {
       fix = refusal.shows("Parser key") ? "write null for it" : "leave it out of that case";
     } else if (to_number(*value) &&
-               (refusal.shows("invalid int") || refusal.shows("class 'int'"))) {
+               RE2::PartialMatch(refusal.log,
+                                 R"(invalid int|class 'int'|valid integer|for int\(\))")) {
       fix = "give whole numbers: draw them as int:LOW:HIGH, or put int() around an expression";
     } else if (value->kind == Value::Kind::boolean && refusal.shows("expected one argument")) {
       fix = fmt::format("write --{0} {{{0}}} in the command", name);
@@ -201,6 +205,15 @@ constexpr auto known_refusals = std::to_array<KnownRefusal>({
     {R"(error: .*does not accept option '([^']+)')", advice_on_named_option},
     {R"re(error: Parser key "([^"]+)")re", advice_on_value},
     {R"re(error: (?:expected "|argument )(subcommand))re", advice_on_subcommand},
+    // click and typer, then tyro, fire and absl.
+    {R"(No such option:? '?--([\w.-]+))", advice_on_named_option},
+    {"Invalid value for '(--[^']+)'", advice_on_value},
+    {"Missing option '--([^']+)'", advice_on_missing_option},
+    {R"(Unrecognized options: --([\w.-]+))", advice_on_named_option},
+    {R"(Error parsing (--[\w.-]+))", advice_on_value},
+    {R"(Could not consume arg: --([\w.-]+))", advice_on_named_option},
+    {"Unknown command line flag '([^']+)'", advice_on_named_option},
+    {R"(Flags parsing error: flag (--[\w.-]+))", advice_on_value},
     // Hydra.
     {"Could not override '([^']+)'", advice_on_unknown_key},
     {"An item is already at '([^']+)'", advice_on_existing_key},

@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+MAIN = "def main(epochs: int = 1): pass\n"
 SCRIPTS = {
     "argparse": """\
 import argparse
@@ -29,6 +30,17 @@ from lightning.pytorch.cli import LightningCLI
 from lightning.pytorch.demos.boring_classes import BoringDataModule, DemoModel
 LightningCLI(DemoModel, BoringDataModule)
 """,
+    "click": """\
+import click
+@click.command()
+@click.option("--epochs", type=int, required=True)
+def main(epochs): pass
+main()
+""",
+    "typer": MAIN + "import typer; typer.run(main)",
+    "tyro": MAIN + "import tyro; tyro.cli(main)",
+    "fire": MAIN + "import fire; fire.Fire(main)",
+    "absl": "from absl import app, flags; flags.DEFINE_integer('epochs', 1, ''); app.run(print)",
 }
 
 
@@ -72,6 +84,10 @@ def test_argparse(project, line, params, advice):
         ("lightning", "fit", "{max_epochs: 1}", "rename the parameter to 'trainer.max_epochs'"),
         ("lightning", "fit", "{model.outdim: 1}", "rename the parameter to 'model.out_dim'"),
         ("lightning", "fit", "{model.out_dim: 1.5}", "give whole numbers"),
+        *[(one, "", "{epoch: 1}", "to 'epochs'") for one in ("click", "typer", "tyro", "absl")],
+        *[(one, "", "{epochs: 1.5}", "whole numbers") for one in ("click", "tyro", "absl")],
+        ("click", "", "{}", "add --epochs VALUE"),
+        ("fire", "", "{epoch: 1}", "no option --epoch"),
     ],
 )
 def test_frameworks(project, library, line, params, advice):
