@@ -82,16 +82,36 @@ bool is_enclosed(std::string_view text) {
   return text.size() > 1 && is_listed(std::string{text.front(), text.back()}, R"([] {} '' "")");
 }
 
+/// Hydra and jsonargparse would take Python's `None` for text.
+Value with_null_for_none(Value value) {
+  if (value.text == "None") {
+    value.text = "null";
+  }
+  std::ranges::transform(value.items, value.items.begin(), with_null_for_none);
+  return value;
+}
+
 /// Most values are written alike by every rule, and a million trials should not pay for the others.
 bool is_ordinary(const Value& value) {
-  return value.kind == Value::Kind::text && !looks_like_option(value.text) &&
-         !is_padded(value.text) && is_plain_in_hydra(value.text);
+  return value.kind == Value::Kind::text && value.text != "None" &&
+         !looks_like_option(value.text) && !is_padded(value.text) && is_plain_in_hydra(value.text);
 }
 
 }  // namespace
 
 bool is_args_style(std::string_view format) {
   return format == "equals" || format == "hydra" || format == "papermill";
+}
+
+Params with_sections_first(const Params& params) {
+  Params ordered;
+  for (const Param& param : params) {
+    const auto is_inside_it = [&](const Param& one) {
+      return one.name.starts_with(param.name + ".");
+    };
+    ordered.insert(std::ranges::find_if(ordered, is_inside_it), param);
+  }
+  return ordered;
 }
 
 Words verbatim_words(const Param& param, std::string_view style) {
@@ -140,6 +160,11 @@ Words Arguments::words_for(const Param& param, std::string_view style) const {
   }
   if (is_verbatim || is_ordinary(value)) {
     return verbatim_words(param, style);
+  }
+  if ((style == "hydra" || parser.is_jsonargparse) && !quoted_texts.contains("None")) {
+    if (const Value with_null = with_null_for_none(value); with_null != value) {
+      return words_for({name, with_null}, style);
+    }
   }
   if (style == "hydra") {
     const bool is_hydras_own = is_enclosed(value.text) && !quoted_texts.contains(value.text);

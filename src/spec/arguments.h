@@ -41,6 +41,9 @@ struct Arguments {
 /// Whether `{args}` can have this after its colon.
 bool is_args_style(std::string_view format);
 
+/// Moves each parameter such as `model.lr` behind `model`, which would otherwise overrule it.
+Params with_sections_first(const Params& params);
+
 /// The words of a verbatim command, which take no account of how the program reads them.
 Words verbatim_words(const Param& param, std::string_view style);
 

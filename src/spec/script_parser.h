@@ -21,7 +21,9 @@ struct ScriptParser {
   bool is_hand_written = false;
   /// It takes `name=value`, and no `--name`.
   bool is_hydra = false;
-  /// It takes a list as one word, `[a,b]`, as jsonargparse does.
+  /// It reads values as YAML, and a section's option overrules those before it, as in LightningCLI.
+  bool is_jsonargparse = false;
+  /// It takes a list as one word, `[a,b]`, as jsonargparse mostly does.
   bool takes_lists_whole = false;
 
   bool operator==(const ScriptParser&) const = default;

@@ -81,6 +81,7 @@ Json write_parser(const ScriptParser& parser) {
           {"is_argparse", parser.is_argparse},
           {"is_hydra", parser.is_hydra},
           {"is_hand_written", parser.is_hand_written},
+          {"is_jsonargparse", parser.is_jsonargparse},
           {"takes_lists_whole", parser.takes_lists_whole}};
 }
 
@@ -92,6 +93,7 @@ ScriptParser read_parser(const Json& json) {
   read_field(json, "is_hydra", parser.is_hydra);
   read_field(json, "is_argparse", parser.is_argparse);
   read_field(json, "is_hand_written", parser.is_hand_written);
+  read_field(json, "is_jsonargparse", parser.is_jsonargparse);
   read_field(json, "takes_lists_whole", parser.takes_lists_whole);
   return parser;
 }

@@ -89,7 +89,9 @@ double TrialScope::remaining() const {
 
 Words TrialScope::args(std::string_view style) const {
   Words words;
-  for (const Param& param : params_) {
+  const bool is_reordered = step_.recipe.arguments.parser.is_jsonargparse;
+  const Params reordered = is_reordered ? with_sections_first(params_) : Params();
+  for (const Param& param : is_reordered ? reordered : params_) {
     if (step_.recipe.arguments.left_out.contains(param.name) ||
         (step_.links && step_.links->is_borrowed(param.name))) {
       continue;

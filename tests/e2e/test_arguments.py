@@ -541,6 +541,35 @@ def test_lightnings_config_file_must_not_come_after_the_parameters(project):
     assert "put {args} after it" in refusal(project, *flags, "{args}", "--config", "base.yaml")
     late = refusal(project, *flags[:2], "-p", "config=a.yaml,b.yaml", *flags[2:])
     assert "make `config` the first parameter" in late
+    assert "--model file" in refusal(project, *flags, "{args}", "--model", "model.yaml")
+    assert "overrules" in refusal(project, *flags, "{args}", "--model.init_args.lr=3")
+
+
+@pytest.mark.parametrize(
+    ("params", "line", "words"),
+    [
+        (["model.lr=1"], "--trainer.logger.name {model.lr} {args}", "1 --model.lr 1"),
+        (["model.lr=1"], "--model.init_args.lr {model.lr} {args}", "--model.init_args.lr 1"),
+        (["seed=1"], "--seed_everything {seed} {args}", "fit --seed_everything 1"),
+        (["model.lr=1", "model=a.yaml"], "", "fit --model a.yaml --model.lr 1"),
+        (["model.path=None"], "", "fit --model.path null"),
+    ],
+)
+def test_lightning_gets_each_value_once_and_after_its_section(project, params, line, words):
+    write_script(project, LIGHTNING_CLI)
+    flags = [f"--param={param}" for param in params]
+
+    [trial] = project.json("plan", *flags, "--", "python3", "train.py", "fit", *line.split())
+
+    assert " ".join(trial["command"]).endswith(words)
+
+
+@pytest.mark.parametrize("word", ["{model.lr}", "a-{model.lr}"])
+def test_an_option_of_lightnings_that_nothing_sets_stops_the_run(project, word):
+    write_script(project, LIGHTNING_CLI)
+    command = ["python3", "train.py", "fit", "--trainer.logger.name", word]
+
+    assert "--model.lr {model.lr}`" in refusal(project, "-p", "model.lr=1,2", "--", *command)
 
 
 @pytest.mark.usefixtures("frameworks")

@@ -85,6 +85,7 @@ def test_a_multirun_is_run_as_trials(project):
         "hydra.mode=MULTIRUN x=1,2",
         "-m +experiment=tune lr=7",
         "--config-name always",
+        "-m -cn forced x=None,null,[None] lr=7",
     ],
 )
 def test_the_trials_are_hydras_own_jobs_in_its_order(project, line):
@@ -92,6 +93,7 @@ def test_the_trials_are_hydras_own_jobs_in_its_order(project, line):
     project.write("conf/other.yaml", CONFIG + "other: true\n")
     project.write("conf/experiment/tune.yaml", "# @package _global_\n" + sweeper)
     project.write("conf/always.yaml", CONFIG + sweeper + "  mode: MULTIRUN\n")
+    project.write("conf/forced.yaml", CONFIG + "hydra: {sweeper: {params: {++lr: 5}}}")
     words = shlex.split(line)
 
     expected = hydras_jobs(project, words)
@@ -148,12 +150,15 @@ def test_intervals_are_drawn_from(project):
         ("-m x=1,2 hydra/launcher=joblib", "--target"),
         ("-m x=1,2 hydra.sweep.dir=out", "has no effect"),
         ("-m hydra.job.name=a,b", "cannot be swept"),
+        ("-m x=1,2 'lr=${hydra:job.num}'", "'lr' uses ${hydra:job.num}"),
+        ("-m x=1,2 -cn numbered", "numbered.yaml:1: 'gpu' uses ${hydra:job.num}"),
         ("-m old=1,2", "is a parameter too"),
         ("-m x=1,2 -cn optuna", "--search tpe --trials 20"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(project, line, message):
     project.write("conf/optuna.yaml", "defaults:\n  - override hydra/sweeper: optuna\n")
+    project.write("conf/numbered.yaml", "gpu: ${hydra:job.num}\n")
 
     assert message in plan_of(project, line, "-p", "old=3", status=2).stderr
 
@@ -189,3 +194,42 @@ def test_an_app_that_is_run_as_a_module_is_found(project):
     trials = project.json("plan", "--", "python3", "-m", "app", "-m", "optimizer=glob(s*)")
 
     assert [trial["command"] for trial in trials] == [["python3", "-m", "app", "optimizer=sgd"]]
+
+
+def words_planned(project, line, *flags):
+    [trial] = json.loads(plan_of(project, line, "--json", *flags).stdout)
+    return trial["command"][2:]
+
+
+@pytest.mark.parametrize("name", ["lr", "optimizer", "optimizer.kind", "seed", "net.depth"])
+def test_a_key_that_nothing_sets_is_passed_or_asked_for(project, name):
+    project.write("conf/config.yaml", CONFIG.replace("_self_", "{run: a}, {size@net: a}, _self_"))
+    project.write("conf/run/a.yaml", "# @package _global_\nseed: 0\n")
+    project.write("conf/size/a.yaml", "depth: 1\n")
+
+    for word in (f"x={{{name}}}", f"x=a-{{{name}}}"):
+        error = plan_of(project, word, "-p", f"{name}=1,2", status=2).stderr
+        assert f"app.py {word} {name}={{{name}}}`" in error
+    assert words_planned(project, f"x={{{name}}} {{args}}", "-p", f"{name}=1") == [
+        "x=1",
+        f"{name}=1",
+    ]
+
+
+@pytest.mark.parametrize("word", ["optimizer.lr={lr}", "++lr={lr}", "x={lr:str}", "x={rate}"])
+def test_a_value_that_is_meant_for_another_key_is_left_alone(project, word):
+    name = "rate" if "rate" in word else "lr"
+
+    assert len(words_planned(project, word + " {args}", "-p", f"{name}=1")) == 1
+
+
+def test_a_forced_override_may_not_overrule_a_parameter(project):
+    assert "take `++lr=3` out" in plan_of(project, "{args} ++lr=3", "-p", "lr=1,2", status=2).stderr
+
+
+def test_none_is_null_and_no_is_not_taken_for_false(project):
+    project.write("conf/optimizer/adam.yaml", "fused: true\n")
+
+    assert words_planned(project, "", "-p", "x=None", "-p", "lr=no") == ["x=null", "lr=no"]
+    error = plan_of(project, "", "-p", "optimizer.fused=yes,no", status=2).stderr
+    assert "optimizer.fused=no would arrive as text" in error

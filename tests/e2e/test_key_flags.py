@@ -102,3 +102,22 @@ def test_one_run_names_a_partition_from_the_command_line_or_from_python(project)
     assert not project.sweepq("logs", usual["trial"]).stdout.startswith("gpu")
     assert project.python(script).stdout == "gpu 1 60\n" * 2
     assert (project.root / "sweepq.yaml").read_text() == config
+
+
+def test_an_executor_takes_keys_too(project):
+    script = """
+        import os, sweepq
+        settings = {"env.MODE": "a b", "setup": ["export A=1", "export B=2"]}
+        names = ["MODE", "A", "B", "OMP_NUM_THREADS"]
+        with sweepq.Executor(set=settings, cpus=1, memory="500MB", time="5m") as executor:
+            print(executor.submit(lambda: [os.getenv(name) for name in names]).result())
+        try:
+            sweepq.Executor(set={"grase": "1s"})
+        except sweepq.Error as error:
+            print(error)
+    """
+
+    values, error = project.python(script).stdout.splitlines()
+
+    assert values == "['a b', '1', '2', '1']"
+    assert "did you mean 'grace'?" in error

@@ -10,12 +10,12 @@ DEFAULTS = "lr: float = 0.5  # Swept.\nlayers, bn = [1], True\nname = 'a'\n"
 TRAINING = "from model import loss\nprint('got', [lr, layers, bn, name])\nprint('loss:', loss(lr))"
 
 
-def write_notebook(project, name="nb.ipynb", tags=("parameters",), metadata=KERNEL):
+def write_notebook(project, name="nb.ipynb", tags=("parameters",), metadata=KERNEL, more=("", "")):
     def cell(place, source, tags):
         fixed = {"cell_type": "code", "execution_count": None, "outputs": [], "id": f"c{place}"}
         return fixed | {"metadata": {"tags": tags}, "source": source.splitlines(keepends=True)}
 
-    cells = [cell(0, DEFAULTS, list(tags)), cell(1, TRAINING, [])]
+    cells = [cell(0, DEFAULTS + more[0], list(tags)), cell(1, more[1] + TRAINING, [])]
     notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     project.write(str(Path(name).with_name("model.py")), "def loss(lr): return 2 * lr\n")
     return project.write(name, json.dumps(notebook))
@@ -63,10 +63,43 @@ def test_a_value_that_the_notebook_would_not_use_is_refused(project):
     assert "did you mean 'layers'?" in refusal("-p", "layer=1,2")
     assert "does not set 'seed'" in refusal("--seeds", "2")
     assert "{args:papermill}" in refusal("--", "papermill")
+    write_notebook(project, more=("fused = True", ""))
+    assert "fused=off would arrive as text" in refusal("-p", "fused=on,off")
     write_notebook(project, tags=[])
     assert "add that tag to the cell that sets lr" in refusal("-p", "lr=1,2")
     project.write("nb.ipynb", "{}")
     assert "cannot be read as a notebook" in refusal()
+
+
+@pytest.mark.parametrize(
+    ("more", "advice"),
+    [
+        (("peak = 10 * lr", ""), "move the line that sets 'peak' to a later cell"),
+        (("config = {\n    'rate': lr,\n}", ""), "the line that sets 'config'"),
+        (("out = f'runs/{lr:.1e}'", ""), "the line that sets 'out'"),
+        (("set_rate(lr)", ""), "move what uses it"),
+        (("", "# Now lr is set.\nlr = 1e-3\n"), "a later cell sets 'lr' again"),
+    ],
+)
+def test_a_default_that_would_be_used_in_place_of_the_value_is_refused(project, more, advice):
+    write_notebook(project, more=more)
+
+    assert advice in project.sweepq("plan", "nb.ipynb", "-p", "lr=1,2", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        ("print(lr)\nnote = 'the lr'  # Or lr.\nout = f'lr/{name}'", ""),
+        ("def rate():\n\n    return lr\nother = dict(lr=1); same = other.lr", ""),
+        ("", "lr = float(lr)\n"),
+        ("", "train(lr=lr)\nlr = 0\n"),
+    ],
+)
+def test_other_uses_of_the_name_do_no_harm(project, more):
+    write_notebook(project, more=more)
+
+    assert len(project.json("plan", "nb.ipynb", "-p", "lr=1,2")) == 2
 
 
 def test_a_converted_notebook_has_the_same_trials(project):

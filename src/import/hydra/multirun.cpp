@@ -1,6 +1,7 @@
 #include "import/hydra/multirun.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -113,14 +114,17 @@ class Multirun {
     for (const auto& [place, override] : call_.overrides) {
       overrides.push_back(override);
     }
-    settings_ = read_multirun_settings(app_, overrides);
+    config_ = compose(app_, overrides);
+    for (const Node& param : config_.sweeper_params) {
+      config_params_.push_back({param.key, to_string(value_of(param)), param.where});
+    }
   }
 
   /// Whether Hydra would run several jobs. Throws if it would refuse the sweeps for lack of `-m`.
   bool has_several_jobs() const {
     const bool is_multirun =
         !call_.multirun_flags.empty() ||
-        (settings_.is_default && std::ranges::count(call_.words, "hydra.mode=RUN") == 0);
+        (config_.is_multirun && std::ranges::count(call_.words, "hydra.mode=RUN") == 0);
     for (const auto& [place, override] : call_.overrides) {
       if (override.is_sweep() && !is_multirun) {
         throw Error(override.where, "Hydra takes " + in_quotes(call_.words[place]) + " for a sweep",
@@ -130,16 +134,17 @@ class Multirun {
       }
     }
     return is_multirun &&
-           (call_.has_sweep() || std::ranges::any_of(settings_.params, &Override::is_sweep));
+           (call_.has_sweep() || std::ranges::any_of(config_params_, &Override::is_sweep));
   }
 
   void expand(Remarks& remarks) {
     refuse_what_one_job_would_ignore(remarks);
-    for (const Override& override : settings_.params) {
-      if (!has_parameter(override.key) && !is_given_after(0, override.key)) {
+    for (const Override& override : config_params_) {
+      if (!is_set(override.key)) {
         add_parameter(override);
       }
     }
+    refuse_job_numbers();
     for (const std::size_t place : call_.multirun_flags) {
       replacements_[place] = {};
     }
@@ -168,16 +173,41 @@ class Multirun {
                     "give it one value");
       }
     }
-    if (settings_.sweeper && setting(document_, "search") == nullptr) {
-      throw Error(settings_.sweeper->where,
+    if (config_.sweeper && setting(document_, "search") == nullptr) {
+      throw Error(config_.sweeper->where,
                   "sweepq picks the points in place of the sweeper " +
-                      in_quotes(settings_.sweeper->text) + ", and does not read its settings",
+                      in_quotes(config_.sweeper->text) + ", and does not read its settings",
                   "say how, as in --search tpe --trials 20 --minimize loss");
     }
-    if (settings_.launcher) {
-      remarks.warn(settings_.launcher->where,
-                   "the launcher " + in_quotes(settings_.launcher->text) + " is not used", instead);
+    if (config_.launcher) {
+      remarks.warn(config_.launcher->where,
+                   "the launcher " + in_quotes(config_.launcher->text) + " is not used", instead);
     }
+  }
+
+  /// A single run would read it as null.
+  void refuse_job_numbers() const {
+    const auto refuse = [](const std::string& key, const std::string& value,
+                           const SourcePosition& where) {
+      if (value.find("${hydra:job.num}") != std::string::npos) {
+        throw Error(where, in_quotes(key) + " uses ${hydra:job.num}, which a trial does not have",
+                    fmt::format("sweep it, or set it in the command, as in {}={{trial}}", key));
+      }
+    };
+    for (const auto& [place, override] : call_.overrides) {
+      refuse(override.key, override.value, override.where);
+    }
+    for (const auto& [key, value] : config_.keys) {
+      refuse(key, is_set(key) ? "" : value.text, value.where);
+    }
+  }
+
+  /// By the command or by a parameter, with or without `+`.
+  bool is_set(std::string key) const {
+    key.erase(0, key.find_first_not_of('+'));
+    return std::ranges::any_of(std::array{key, "+" + key, "++" + key}, [this](const auto& name) {
+      return has_parameter(name) || is_given_after(0, name);
+    });
   }
 
   bool has_parameter(const std::string& name) const {
@@ -230,7 +260,7 @@ class Multirun {
   void add_parameter(const Override& override) {
     const auto list_group = [&] {
       std::vector<std::string> names = configs_in_group(app_, override.group());
-      if (!app_.has_no_others || settings_.has_search_path || names.empty()) {
+      if (!app_.has_no_others || config_.has_search_path || names.empty()) {
         throw Error(
             override.where,
             "sweepq cannot find all the configs of the group " + in_quotes(override.group()),
@@ -248,7 +278,7 @@ class Multirun {
   /// They go among the other overrides, since Hydra takes no flag between two of those.
   void add_words_of_one_job() {
     Words added;
-    if (settings_.is_default) {
+    if (config_.is_multirun) {
       added.emplace_back("hydra.mode=RUN");
     }
     if (std::ranges::none_of(call_.words,
@@ -289,7 +319,8 @@ class Multirun {
   const Command& command_;
   AppCall call_;
   App app_;
-  MultirunSettings settings_;
+  ComposedConfig config_;
+  std::vector<Override> config_params_;
   /// The words that take the place of each word that changes.
   std::map<std::size_t, Words> replacements_;
   std::optional<std::size_t> last_sweep_;

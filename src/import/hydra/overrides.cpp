@@ -126,7 +126,8 @@ Node node_of_element(const std::string& element, const SourcePosition& where) {
   static const RE2 needs_its_quotes(
       R"((?is)[-+]?([\d_.]+(e[-+]?[\d_]+)?|inf|nan)|true|false|null|[\[{'"].*|.*\\.*)");
   if (const std::optional<Texts> items = items_of_list(element);
-      items && element.find_first_of("{('\"\\") == std::string::npos) {
+      items && element.find_first_of("{('\"\\") == std::string::npos &&
+      element.find("None") == std::string::npos) {
     Node list = Node::list({}, where);
     for (const std::string& item : *items) {
       list.children.push_back(node_of_element(item, where));
@@ -134,6 +135,9 @@ Node node_of_element(const std::string& element, const SourcePosition& where) {
     return list;
   }
   const std::string text = text_of_element(element);
+  if (text == "None") {
+    return Node::scalar("'None'", where);  // To Hydra it is text, and to us it would be null.
+  }
   if (element.starts_with('[') || element.starts_with('{') ||
       (is_in_quotes(element) && RE2::FullMatch(text, needs_its_quotes))) {
     return Node::scalar(element, where);

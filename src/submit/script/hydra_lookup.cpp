@@ -5,7 +5,6 @@
 #include "code/mentions.h"
 #include "import/hydra/multirun.h"
 #include "spec/fields.h"
-#include "submit/script/parser_query.h"
 
 namespace sweepq {
 namespace {
@@ -16,9 +15,7 @@ hydra::ScriptFinding finding_from(const ParserAnswer& answer) {
     return {.has_other_parser =
                 answer.parser != Parser::unknown && answer.parser != Parser::missing};
   }
-  const HydraAnswer& app = answer.hydra;
-  return {hydra::App{
-      {app.folders.begin(), app.folders.end()}, app.config_name, app.stored, app.has_no_others}};
+  return {answer.hydra};
 }
 
 }  // namespace
@@ -35,6 +32,33 @@ void take_sweeps_from_hydra(Definition& step, const Workspace& workspace, Remark
     return finding_from(ask_parser({.words = words}, pythons, folder, Variables::current()));
   };
   hydra::expand_multirun(step, start, look_at, remarks);
+}
+
+void add_what_hydras_config_shows(ParserAnswer& answer, const ParserQuestion& question) {
+  std::vector<hydra::Override> overrides;
+  for (const std::string& word : question.words) {
+    if (std::optional<hydra::Override> override = hydra::parse_override(word, {})) {
+      overrides.push_back(std::move(*override));
+    }
+  }
+  const std::map<std::string, Node> keys = hydra::compose(answer.hydra, overrides).keys;
+  // The rest of a dotted name may come from a config that a parameter chooses.
+  const auto is_key = [&keys](const std::string& name) {
+    return name.starts_with('+') || keys.contains(name.substr(0, name.find('.'))) ||
+           keys.contains(name);
+  };
+  for (const std::string& name : question.names) {
+    if (is_key(name)) {
+      answer.takes[name] = true;
+    }
+  }
+  std::erase_if(answer.is_given,
+                [&](const auto& one) { return !one.second && !is_key(one.first); });
+  for (const auto& [key, value] : keys) {
+    if (!value.quoted && parse_value(value.text).kind == Value::Kind::boolean) {
+      answer.boolean_keys.push_back(key);
+    }
+  }
 }
 
 }  // namespace sweepq

@@ -18,13 +18,16 @@ constexpr auto parser_names = name_values<ParserAnswer::Parser>(
 
 }  // namespace
 
+namespace hydra {
+SWEEPQ_JSON_FIELDS(App, folders, config_name, stored, stored_keys, has_no_others)
+}  // namespace hydra
+
 SWEEPQ_JSON_FIELDS(BooleanQuestion, option, value, written, is_explicit, text)
 SWEEPQ_JSON_FIELDS(ParserQuestion, words, names, booleans, passed, given_to)
 SWEEPQ_JSON_NAMES(ParserAnswer::Parser, parser_names)
 SWEEPQ_JSON_FIELDS(BooleanAnswer, words, is_settled, is_found)
-SWEEPQ_JSON_FIELDS(HydraAnswer, folders, config_name, stored, has_no_others)
 SWEEPQ_JSON_FIELDS(ParserAnswer, parser, takes, booleans, is_given, overruling, is_jsonargparse,
-                   takes_lists_whole, hydra)
+                   takes_lists_whole, ignores_resume_flag, hydra)
 
 ParserAnswer ask_parser(const ParserQuestion& question, const std::vector<std::string>& pythons,
                         const Path& folder, const Variables& variables) {

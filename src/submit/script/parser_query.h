@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/child.h"
+#include "import/hydra/configs.h"
 
 // Asks a script's own parser about its options, without running the script: see ask_parser/.
 
@@ -43,14 +44,6 @@ struct BooleanAnswer {
   bool is_found = false;
 };
 
-/// As in `hydra::App`.
-struct HydraAnswer {
-  std::vector<std::string> folders;
-  std::string config_name;
-  std::map<std::string, std::vector<std::string>> stored;
-  bool has_no_others = false;
-};
-
 struct ParserAnswer {
   enum class Parser : std::uint8_t { unknown, missing, hand_written, argparse, hydra, other };
 
@@ -66,7 +59,11 @@ struct ParserAnswer {
   /// It is jsonargparse, which LightningCLI uses.
   bool is_jsonargparse = false;
   bool takes_lists_whole = false;
-  HydraAnswer hydra;
+  /// It takes Hugging Face's `--resume_from_checkpoint`, and does not pass that on to `train`.
+  bool ignores_resume_flag = false;
+  hydra::App hydra;
+  /// The keys of a Hydra app's config that hold `true` or `false`.
+  std::vector<std::string> boolean_keys;
 };
 
 /// Uses the first of the Pythons that gives an answer, with that folder and those variables.

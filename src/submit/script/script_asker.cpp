@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "code/mentions.h"
 #include "spec/trial_scope.h"
+#include "submit/script/hydra_lookup.h"
 
 namespace sweepq {
 namespace {
@@ -22,6 +23,10 @@ bool is_word_for_args(const Template& word) {
 std::optional<std::string> style_of_args(const Call& call) {
   const auto word = std::ranges::find_if(call.words, is_word_for_args);
   return word == call.words.end() ? std::nullopt : std::optional(word->placeholders.front().format);
+}
+
+std::string words_that_pass(const std::string& name, bool is_hydra) {
+  return (is_hydra ? name + "={" : "--" + name + " {") + name + "}";
 }
 
 ScriptAsker::ScriptAsker(const StepSubmission& submission)
@@ -134,7 +139,11 @@ ParserAnswer ScriptAsker::ask_once(const ParserQuestion& question, const PlacedC
     pythons.emplace_back(placed.call.argv().front());
   }
   pythons.emplace_back("python3");
-  return ask_parser(question, pythons, folder_of(placed, trial), variables);
+  ParserAnswer answer = ask_parser(question, pythons, folder_of(placed, trial), variables);
+  if (answer.parser == ParserAnswer::Parser::hydra) {
+    add_what_hydras_config_shows(answer, question);
+  }
+  return answer;
 }
 
 }  // namespace sweepq

@@ -20,6 +20,9 @@ struct PlacedCall {
 /// That of the `{args}` among its words.
 std::optional<std::string> style_of_args(const Call& call);
 
+/// `--lr {lr}`, or `lr={lr}`.
+std::string words_that_pass(const std::string& name, bool is_hydra);
+
 /// Puts questions to the scripts that a step's command runs, as its trials would run them.
 class ScriptAsker {
  public:

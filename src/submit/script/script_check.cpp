@@ -7,7 +7,8 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "import/notebook/papermill.h"
+#include "import/notebook/parameter_cell.h"
+#include "spec/fields.h"
 #include "spec/links.h"
 #include "spec/mentions.h"
 #include "spec/messages.h"
@@ -47,16 +48,63 @@ bool has_config_after_others(const Words& passed) {
   return std::ranges::count(passed, "config") > 0 && passed.front() != "config";
 }
 
-/// jsonargparse reads a `--config` file where it stands, over the options before it.
+bool has_section_after_its_keys(const Words& passed) {
+  for (auto name = passed.begin(); name != passed.end(); ++name) {
+    if (std::any_of(passed.begin(), name,
+                    [&](const std::string& key) { return key.starts_with(*name + "."); })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// jsonargparse reads a `--config` file where it stands, over the options before it. So it does a
+/// section's file, as in `--trainer trainer.yaml`.
 void refuse_late_config(const Words& passed, const Call& call, const SourcePosition& where) {
   static const RE2 late(R"( \{args\S* (.* )?(--config|-c)[ =])");
+  static const RE2 section_file(R"( --([\w.]+)[ =]\S+\.(?:ya?ml|json)\b)");
   Words words;
   std::ranges::transform(call.words, std::back_inserter(words), &Template::source);
-  const bool is_in_command = RE2::PartialMatch(join(words, " "), late);
-  if (!passed.empty() && (is_in_command || has_config_after_others(passed))) {
-    throw Error(where,
-                "the script's --config file would overrule the parameters that come before it",
-                is_in_command ? "put {args} after it" : "make `config` the first parameter");
+  const std::string line = join(words, " ");
+  const auto refuse = [&where](const std::string& option, std::string_view advice) {
+    throw Error(
+        where, "the script's " + option + " file would overrule the parameters that come before it",
+        advice);
+  };
+  if (!passed.empty() && RE2::PartialMatch(line, late)) {
+    refuse("--config", "put {args} after it");
+  }
+  if (has_config_after_others(passed)) {
+    refuse("--config", "make `config` the first parameter");
+  }
+  re2::StringPiece rest = std::string_view(line).substr(std::min(line.find(" {args"), line.size()));
+  for (std::string section; RE2::FindAndConsume(&rest, section_file, &section);) {
+    if (std::ranges::any_of(
+            passed, [&](const std::string& key) { return key.starts_with(section + "."); })) {
+      refuse("--" + section, "put {args} after it");
+    }
+  }
+}
+
+/// Hugging Face's parser takes the flag whether or not the script does anything with it.
+void require_resume_flag_to_be_read(const StepSubmission& submission) {
+  const Node* resume_args = setting(submission.definition().document, "resume_args");
+  const auto has_flag = [](const Node& words) {
+    return words.text.find("--resume_from_checkpoint") != std::string::npos;
+  };
+  if (resume_args == nullptr ||
+      !(has_flag(*resume_args) || std::ranges::any_of(resume_args->children, has_flag))) {
+    return;
+  }
+  const ScriptAsker asker(submission);
+  for (const PlacedCall& placed : asker.calls()) {
+    if (placed.call.is_users_program() &&
+        std::ranges::any_of(asker.ask({}, placed), &ParserAnswer::ignores_resume_flag)) {
+      throw Error(resume_args->where,
+                  "the script calls `train()` with no checkpoint, so --resume_from_checkpoint "
+                  "would do nothing",
+                  "give it `resume_from_checkpoint=trainer.args.resume_from_checkpoint`");
+    }
   }
 }
 
@@ -161,8 +209,9 @@ class ScriptChecker {
     const bool is_needed =
         !question.names.empty() || !question.booleans.empty() ||
         (!question.passed.empty() &&
-         (has_options_after_args(placed.call) || survey_.has_lists ||
-          has_config_after_others(question.passed) || asker_.may_run_wrapper_or_hydra(placed)));
+         (has_options_after_args(placed.call) || survey_.has_lists_or_nones ||
+          has_section_after_its_keys(question.passed) || has_config_after_others(question.passed) ||
+          asker_.may_run_wrapper_or_hydra(placed)));
     return is_needed && !is_only_a_shell ? asker_.ask(question, placed)
                                          : std::vector<ParserAnswer>{};
   }
@@ -177,6 +226,9 @@ class ScriptChecker {
       result_.parser.is_hydra |= gets_overrides;
       has_args_for_other_parser_ |= has_plain_args && !gets_overrides;
       result_.parser.takes_lists_whole |= has_plain_args && answer.takes_lists_whole;
+      result_.parser.is_jsonargparse |= style_of_args(placed.call) && answer.is_jsonargparse;
+      has_hydra_app_ |= answer.parser == Parser::hydra;
+      refuse_text_for_false(answer.boolean_keys, question.passed);
       if (answer.is_jsonargparse) {
         refuse_late_config(question.passed, placed.call, step_.recipe.command.where());
       }
@@ -201,7 +253,20 @@ class ScriptChecker {
     const std::string name = word == placed.call.words.end() ? "" : asker_.filled(*word, trial);
     if (const Path file = asker_.folder_of(placed, trial) / name;
         !name.empty() && path_exists(file)) {
-      papermill::require_parameters(file, name, passed);
+      refuse_text_for_false(papermill::check_parameters(file, name, passed), passed);
+    }
+  }
+
+  /// Where nothing converts a value to the type of its default, `no` is text, and so counts as
+  /// true.
+  void refuse_text_for_false(const Words& switches, const Words& passed) const {
+    for (const auto& [name, spellings] : survey_.noes) {
+      const std::string& spelling = *spellings.rbegin();
+      if (spelling != "0" && is_among(name, switches) && is_among(name, passed)) {
+        throw Error(step_.recipe.command.where(),
+                    fmt::format("{}={} would arrive as text, which counts as true", name, spelling),
+                    "write true and false");
+      }
     }
   }
 
@@ -312,7 +377,7 @@ class ScriptChecker {
                         name, in_quotes(mention->word.source)),
             fmt::format(
                 "write {0}, or if the program does read it from that word, write {{{1}:str}} there",
-                line_with(step_.recipe.command, fmt::format("--{0} {{{0}}}", name)), name));
+                line_with(step_.recipe.command, words_that_pass(name, has_hydra_app_)), name));
       }
     }
   }
@@ -324,6 +389,7 @@ class ScriptChecker {
   /// The names that nothing has but longer words of the command.
   Arguments::Names unpassed_;
   std::map<std::string, bool> takes_;
+  bool has_hydra_app_ = false;
   bool has_args_for_other_parser_ = false;
   BooleanWords booleans_{step_.recipe.command};
   ScriptCheck result_;
@@ -333,7 +399,11 @@ class ScriptChecker {
 
 ScriptCheck check_script(const StepSubmission& submission) {
   const Step& step = submission.context()->step();
-  if (step.recipe.arguments.is_verbatim || (step.space.names.empty() && !step.seeds)) {
+  if (step.recipe.arguments.is_verbatim) {
+    return {};
+  }
+  require_resume_flag_to_be_read(submission);
+  if (step.space.names.empty() && !step.seeds) {
     return {};
   }
   const ScriptAsker asker(submission);

@@ -21,6 +21,7 @@ struct CallsUse {
   bool has_args = false;
   bool has_option = false;
   bool is_given = false;
+  bool is_hydra = false;
 
   bool lacks_value() const { return has_option && !is_given; }
 };
@@ -28,10 +29,13 @@ struct CallsUse {
 using CallsUses = std::vector<CallsUse>;
 
 /// As in `GPU={gpu}`, `{lr:str}` and `--lr 1e-{lr}`, the user has said how the program gets it.
-bool settles_the_matter(const Mention& mention) {
+/// But to Hydra, `name={lr}` is what `--name {lr}` is to others.
+bool settles_the_matter(const Mention& mention, const PlacedCall& placed,
+                        const ScriptAsker& asker) {
   return !mention.word.is_lone_placeholder() || mention.placeholder.is_raw() ||
          is_notation(mention.placeholder.format) ||
-         (mention.is_joined && !mention.option.starts_with('-'));
+         (mention.is_joined && !mention.option.starts_with('-') &&
+          (has_own_option(mention) || !asker.may_run_wrapper_or_hydra(placed)));
 }
 
 /// One for each call. None if there is no doubt that the value arrives.
@@ -44,7 +48,7 @@ CallsUses uses_in_doubt(const std::string& name, const ScriptAsker& asker) {
       if (mention.placeholder.name != name || mention.use != Use::value) {
         continue;
       }
-      if (settles_the_matter(mention)) {
+      if (settles_the_matter(mention, placed, asker)) {
         return {};
       }
       use.options.push_back(mention.option);
@@ -79,6 +83,7 @@ void ask_about_uses(std::map<std::string, CallsUses>& uses, const ScriptAsker& a
         CallsUse& use = uses.at(name)[place];
         use.is_given = is_given && !use.lacks_value();
         use.has_option = true;
+        use.is_hydra = answer.parser == ParserAnswer::Parser::hydra;
       }
     }
   }
@@ -123,10 +128,11 @@ std::vector<std::string> find_unset_options(const ScriptAsker& asker) {
       throw Error(
           command.where(),
           fmt::format("the script has an option for {}, which this command does not set", name),
-          fmt::format("write {0}, or if the program does read it where it stands, write "
-                      "{{{1}:str}} there",
-                      line_with(command, fault->placed->call, fmt::format("--{0} {{{0}}}", name)),
-                      name));
+          fmt::format(
+              "write {0}, or if the program does read it where it stands, write "
+              "{{{1}:str}} there",
+              line_with(command, fault->placed->call, words_that_pass(name, fault->is_hydra)),
+              name));
     }
   }
   return unset;

@@ -9,7 +9,7 @@ namespace {
 
 void note_value(ValueSurvey& survey, const std::string& name, const Value& value) {
   const auto is_dashed = [](const Value& one) { return one.text.starts_with('-'); };
-  survey.has_lists = survey.has_lists || value.kind == Value::Kind::list;
+  survey.has_lists_or_nones |= value.kind == Value::Kind::list || value.text == "None";
   if (value.kind == Value::Kind::boolean) {
     survey.booleans[name].insert(value.text);
   } else if (is_listed(to_lower(value.text), "0 no n off")) {

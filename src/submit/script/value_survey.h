@@ -20,7 +20,8 @@ struct ValueSurvey {
   std::map<std::string, std::set<std::string>> noes;
   /// The parameters with a value that begins with `-`.
   std::set<std::string> dashed;
-  bool has_lists = false;
+  /// LightningCLI takes these in a way of its own.
+  bool has_lists_or_nones = false;
 };
 
 /// Looks at every value that is listed, and at some of those that are drawn or computed.

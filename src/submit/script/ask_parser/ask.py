@@ -13,6 +13,7 @@ import libraries
 from configs import Fallbacks
 from neighbours import (
     action_of,
+    is_related_key,
     is_related_setting,
     split_at_args,
     words_that_name,
@@ -24,6 +25,8 @@ from spelling import Switch, find_option, parse_known_args, require_nothing
 
 # It tells the command line from other lists that a script parses.
 MARK = "--sweepq-mark"
+BARE_TRAIN = re.compile(r"\btrainer\.train\(\s*\)")
+USES_RESUME_FLAG = re.compile(r"""[."']resume_from_checkpoint|resume_from_checkpoint *=""")
 PARSING_IMPORT = re.compile(r"\b(import|from) +\S*(pars|getopt|docopt|tyro|typer|cli\b|args\b)")
 
 
@@ -137,9 +140,8 @@ class Inquiry:
         for name in self._question["names"]:
             if any(find_option(parser, name) for parser in parsers):
                 self._takes[name] = True
-        for name in library.other_names & set(self._question["given_to"]) if library else ():
-            is_set = bool(words_that_name(name, [*self._before, *self._after]))
-            self._is_given[name] = is_set or self._goes_elsewhere(name)
+        if library:
+            self._learn_from_names(library)
         for parser in reversed(parsers):
             self._learn_of_other_words(parser)
         for place, one in enumerate(self._question["booleans"]):
@@ -150,6 +152,22 @@ class Inquiry:
             elif library and not one["text"]:
                 words = library.other_words(name, value, written)
                 self._booleans[place] = self._booleans[place] if words is None else words
+
+    def _learn_from_names(self, library: libraries.LibraryParser) -> None:
+        """For the options that it has and that we know only by name."""
+        has_keys = isinstance(library, (libraries.Hydra, libraries.LightningParser))
+        for name in filter(library.may_have, self._question["given_to"]):
+            self._is_given[name] = (
+                bool(words_that_name(name, [*self._before, *self._after]))
+                or (
+                    has_keys and any(is_related_key(key, name) for key in self._options_given(name))
+                )
+                or self._goes_elsewhere(name)
+            )
+        if isinstance(library, libraries.LightningParser):
+            self._takes.update(
+                dict.fromkeys(filter(library.may_have, self._question["names"]), True)
+            )
 
     def _learn_of_switch(self, switch: Switch, place: int) -> None:
         one = self._question["booleans"][place]
@@ -192,10 +210,11 @@ class Inquiry:
         return [option for option in self._question["given_to"][name] if option]
 
     def _goes_elsewhere(self, name: str) -> bool:
-        """To a launcher, whose options the script does not get, or by way of SWEEPQ_PARAMS."""
+        """To a launcher, to a setting that is no option, or by way of SWEEPQ_PARAMS."""
         words = [*self._before, *self._after]
         return any("SWEEPQ_PARAMS" in source for source in self._sandbox.sources) or any(
             not any(word.startswith(option) for word in words)
+            or (not option.startswith("-") and self._parser != "hydra")
             for option in self._options_given(name)
         )
 
@@ -216,6 +235,14 @@ class Inquiry:
             if is_unread or reads_params or (is_flag and not re.search(f"no.?{name}", source)):
                 self._booleans[place] = one["written"]
 
+    def _ignores_resume_flag(self) -> bool:
+        source = "\n".join(self._sandbox.sources)
+        return (
+            isinstance(self._library, libraries.HfArgumentParser)
+            and USES_RESUME_FLAG.search(source) is None
+            and BARE_TRAIN.search(source) is not None
+        )
+
     def _finish(self) -> NoReturn:
         booleans = [
             {
@@ -231,6 +258,7 @@ class Inquiry:
             "booleans": booleans,
             "is_given": self._is_given,
             "overruling": {name: words for name, words in self._overruling.items() if words},
+            "ignores_resume_flag": self._ignores_resume_flag(),
             **(self._library.describe() if self._library else {}),
         }
         print(json.dumps(answer))

@@ -44,9 +44,12 @@ def to_bool(text: str) -> bool:
 
 class LibraryParser(argparse.ArgumentParser):
     def __init__(self, *_: Any, **__: Any) -> None:
-        super().__init__(allow_abbrev=False, conflict_handler="resolve")
         # The options that it is known to have, apart from those that were added to it.
         self.other_names: set[str] = set()
+        super().__init__(allow_abbrev=False, conflict_handler="resolve")
+
+    def may_have(self, name: str) -> bool:
+        return name in self.other_names
 
     def other_words(self, name: str, value: bool, written: list[str]) -> list[str] | None:
         """For an option that it has not been told of."""
@@ -95,14 +98,30 @@ class JsonArgumentParser(ValueParser):
         self._has_nargs = self._has_nargs or settings.get("nargs", "?") != "?"
         if settings.get("action") in ("store_true", "store_false"):
             super().add_argument(*names, **settings)
+        else:
+            self.other_names.update(name[2:] for name in names if name.startswith("--"))
 
     def add_argument_group(self, *arguments: Any, **settings: Any) -> Any:
         return self if hasattr(self, "_optionals") else super().add_argument_group(*arguments)
 
 
+def auto_cli(component: Any = None, *_: Any, args: Any = None, **__: Any) -> None:
+    parser = JsonArgumentParser()
+    if inspect.isfunction(component):
+        parameters = inspect.signature(component).parameters.values()
+        parser.other_names = {one.name for one in parameters if one.default is not one.empty}
+    parser.parse_args(args)
+
+
+class LightningParser(JsonArgumentParser):
+    def may_have(self, name: str) -> bool:
+        usual = r"(model|data|trainer|optimizer|lr_scheduler)\..+|seed(_everything)?"
+        return super().may_have(name) or re.fullmatch(usual, name) is not None
+
+
 class LightningCLI:
     def __init__(self, *_: Any, args: Any = None, **__: Any) -> None:
-        parser = JsonArgumentParser()
+        parser = LightningParser()
         self.add_arguments_to_parser(parser)
         parser.parse_args(args)
 
@@ -126,6 +145,7 @@ class Fire(LibraryParser):
 
 class ConfigStore:
     names: ClassVar[dict[str, list[str]]] = {}
+    keys: ClassVar[list[str]] = []
 
     @classmethod
     def instance(cls) -> ConfigStore:
@@ -135,6 +155,10 @@ class ConfigStore:
         if isinstance(group, Unknown) or isinstance(name, Unknown):
             raise UnknownError
         self.names.setdefault(group or "", []).append(name)
+        if group:
+            self.keys.append(group)
+        elif dataclasses.is_dataclass(node):
+            self.keys.extend(field.name for field in dataclasses.fields(node))
 
 
 class Hydra(LibraryParser):
@@ -145,6 +169,10 @@ class Hydra(LibraryParser):
         self._config_path = config_path
         self._config_name = config_name
         self._script = sys.argv[0]
+
+    def may_have(self, name: str) -> bool:
+        """The caller, which can read YAML, looks it up in the config."""
+        return True
 
     def __call__(self, function: Any) -> Callable[[], Any]:
         if inspect.isfunction(function):
@@ -171,6 +199,7 @@ class Hydra(LibraryParser):
             "folders": [str(folder) for folder in folders],
             "config_name": name if isinstance(name, str) else "",
             "stored": ConfigStore.names,
+            "stored_keys": ConfigStore.keys,
             "has_no_others": is_known and "store" not in Sandbox.missed,
         }
         return {"hydra": app}
@@ -276,8 +305,8 @@ def install(sandbox: Sandbox, argv: list[str]) -> None:
         "pytorch_lightning": {"LightningCLI": LightningCLI},
         "jsonargparse": {
             "ArgumentParser": JsonArgumentParser,
-            "CLI": LightningCLI,
-            "auto_cli": LightningCLI,
+            "CLI": auto_cli,
+            "auto_cli": auto_cli,
         },
         "fire": {"Fire": lambda *arguments, **_: Fire(*arguments).parse_args()},
         "hydra": {"main": Hydra, "ConfigStore": ConfigStore},

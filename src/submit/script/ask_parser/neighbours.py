@@ -9,7 +9,8 @@ PLACE = "{args}"
 
 
 def plain(name: str) -> str:
-    return name.lstrip("-").replace("-", "_")
+    """Without what changes nothing for Hydra or for LightningCLI."""
+    return name.lstrip("-+").replace("-", "_").replace(".init_args.", ".")
 
 
 def with_values(words: list[str]) -> list[list[str]]:
@@ -60,3 +61,8 @@ def is_related_setting(action: argparse.Action, name: str) -> bool:
     """As `--backbone-lr` is to `lr`, if it takes a number and so cannot be a label."""
     is_setting = action.type in (int, float) or bool(action.choices)
     return is_setting and f"_{plain(name)}_" in f"_{action.dest}_"
+
+
+def is_related_key(key: str, name: str) -> bool:
+    """As `optimizer.lr` is to `lr`. With no type to go by, the name must do."""
+    return set(re.split(r"[\W_]", plain(name))) <= set(re.split(r"[\W_]", key))
