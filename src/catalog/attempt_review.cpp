@@ -18,11 +18,9 @@ bool is_told_its_progress(const Recipe& recipe) {
   });
 }
 
-bool is_told_to_resume(const Ticket& ticket) {
-  const Step& step = step_on_target_of(ticket).context->step();
+bool is_told_to_resume(const Step& step, bool has_checkpoint) {
   if (step.recipe.checkpoint || step.recipe.finds_checkpoints()) {
-    const Job job = job_of(ticket);
-    return with_checkpoint(job, bindings_of(job)).checkpoint.has_value();
+    return has_checkpoint;
   }
   return goes_on(step) || step.has_done_condition() || is_told_its_progress(step.recipe);
 }
@@ -39,7 +37,10 @@ bool had_its_full_time(const Ticket& ticket, const Outcome& outcome) {
 void hand_over(const Ticket& ticket) {
   const StepContext& context = *step_on_target_of(ticket).context;
   const Step& step = context.step();
-  Handover handover{.is_told_to_resume = is_told_to_resume(ticket)};
+  const Job job = job_of(ticket);
+  const std::optional<Path> checkpoint = with_checkpoint(job, bindings_of(job)).checkpoint;
+  Handover handover{.is_told_to_resume = is_told_to_resume(step, checkpoint.has_value()),
+                    .checkpoint = checkpoint.value_or("")};
   for (const MetricSpec& metric : step.metrics) {
     if (step.progress && metric.name == step.progress->metric) {
       handover.counter = metric.name;

@@ -177,12 +177,11 @@ std::vector<Path> find_checkpoints(const Path& folder) {
   return found;
 }
 
-std::optional<Path> checkpoint_to_resume(const Path& folder) {
+std::optional<Path> checkpoint_to_resume(std::vector<Path> all) {
   const auto is_called_so = [](const Path& one) {
     static const RE2 name("(?i)checkpoint|ckpt|last|latest");
     return is_numbered_folder_name(one) || RE2::PartialMatch(one.filename().native(), name);
   };
-  std::vector<Path> all = find_checkpoints(folder);
   std::erase_if(all, [&](const Path& one) {
     return !is_called_so(one) && one.extension() != ".pt" && one.extension() != ".pth";
   });

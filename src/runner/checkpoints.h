@@ -22,8 +22,8 @@ std::optional<Path> checkpoint_holding(const Path& file, const AttemptRequest& r
 /// Those in a folder and not far below it. It gives up on folders as large as a data set's.
 std::vector<Path> find_checkpoints(const Path& folder);
 
-/// The newest of those. If none is called a checkpoint, it is a file that PyTorch saved.
-std::optional<Path> checkpoint_to_resume(const Path& folder);
+/// The newest. If none is called a checkpoint, it is a file that PyTorch saved.
+std::optional<Path> checkpoint_to_resume(std::vector<Path> all);
 
 /// Those in the trial's folder.
 std::vector<Path> own_checkpoints(const AttemptRequest& request);

@@ -16,6 +16,7 @@ namespace sweepq {
 ///   log            the job          its output and errors, with no pipe in between
 ///   metrics.jsonl  the job          $SWEEPQ_METRICS
 ///   logged.jsonl   the supervisor   what the job's loggers have recorded, if it has any
+///   saved          the supervisor   the checkpoints that it wrote elsewhere; see own_checkpoint.h
 ///   stop           the controller   asks for the job to be ended
 ///   preempt        the controller   asks for it to save its work and end, to go on later
 ///   lease          the job          it watches `preempt` itself; not empty once it has obeyed

@@ -13,7 +13,7 @@
 
 namespace sweepq {
 
-SWEEPQ_JSON_FIELDS(Handover, is_told_to_resume, counter, counter_pattern, old_summary)
+SWEEPQ_JSON_FIELDS(Handover, is_told_to_resume, checkpoint, counter, counter_pattern, old_summary)
 
 namespace {
 
@@ -179,6 +179,13 @@ bool resumes_earlier(const Workspace& workspace, AttemptId attempt) {
     return handover.is_told_to_resume;
   }
   return shows_resuming(workspace, attempt, handover);
+}
+
+Path ignored_checkpoint(const Workspace& workspace, AttemptId attempt) {
+  const Handover handover = read_handover(workspace, attempt);
+  const bool shows_steps =
+      !handover.checkpoint.empty() && !sample_of(workspace, attempt, handover).steps().empty();
+  return shows_steps ? handover.checkpoint : "";
 }
 
 int first_counted_attempt(const Workspace& workspace, AttemptId last) {

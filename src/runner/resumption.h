@@ -17,6 +17,8 @@ namespace sweepq {
 struct Handover {
   /// The spec gives it a way to go on, such as `resume_args` and a checkpoint that exists.
   bool is_told_to_resume = true;
+  /// The one that it is offered, if there is any.
+  std::string checkpoint;
   /// The metric of `progress`, if there is one.
   std::string counter;
   std::string counter_pattern;
@@ -32,6 +34,10 @@ SummaryFile summary_file_of(const Workspace& workspace, AttemptId attempt);
 
 /// Whether what earlier attempts reported still counts.
 bool resumes_earlier(const Workspace& workspace, AttemptId attempt);
+
+/// For an attempt that has started over: the checkpoint that it could have gone on from. Empty if
+/// there was none, or if its output has no steps to show that it did not.
+Path ignored_checkpoint(const Workspace& workspace, AttemptId attempt);
 
 /// The number of the first attempt whose work `last` goes on with. It may be its own.
 int first_counted_attempt(const Workspace& workspace, AttemptId last);

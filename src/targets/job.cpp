@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "runner/checkpoints.h"
 #include "runner/fallback.h"
 #include "runner/folder.h"
+#include "runner/own_checkpoint.h"
 #include "spec/base_config/base_config.h"
 #include "spec/links.h"
 #include "spec/secrets.h"
@@ -99,6 +99,9 @@ std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
       {"PET_MASTER_PORT", std::to_string(bindings.port)},  // torchrun's.
       {"PYTHONUNBUFFERED", "1"},
   };
+  if (bindings.checkpoint) {
+    variables.emplace_back("SWEEPQ_CHECKPOINT", *bindings.checkpoint);
+  }
   if (const int signal = job.context->step().limits.signal;
       signal != SIGTERM && signal != SIGKILL) {
     variables.emplace_back("SWEEPQ_SIGNAL", std::to_string(signal));
@@ -164,10 +167,10 @@ Bindings bindings_of(const Job& job) {
 Bindings with_checkpoint(const Job& job, Bindings bindings) {
   if (const auto pattern = checkpoint_glob(job.context->step(), job.params, bindings)) {
     bindings.checkpoint = newest_match(bindings.trial_dir, *pattern);
-  } else if (job.context->step().recipe.finds_checkpoints()) {
-    bindings.checkpoint = checkpoint_to_resume(bindings.trial_dir);
   } else if (job.attempt.number > 1 || bindings.is_requeued) {
-    bindings.has_lost_checkpoints = has_lost_checkpoints(bindings.trial_dir);
+    bindings.checkpoint = own_checkpoint(job.context->workspace, job.attempt);
+    bindings.has_lost_checkpoints =
+        !job.context->step().recipe.finds_checkpoints() && has_lost_checkpoints(bindings.trial_dir);
   }
   return bindings;
 }
@@ -187,7 +190,7 @@ AttemptRequest make_request(const Job& job, const Bindings& bindings) {
       .argv = std::move(invocation.argv),
       .workdir = invocation.workdir,
       .environment_file = job.context->environment_file,
-      .variables = variables_of(job, bindings),
+      .variables = variables_of(job, at_launch),
       .isolate = isolate,
       .sweep = sweep_of(*job.context),
       .parents = parents_of(job),

@@ -10,6 +10,7 @@
 #include "cli/print/result_views.h"
 #include "cli/print/terminal.h"
 #include "results/parser_errors.h"
+#include "results/resume_advice.h"
 #include "results/wording.h"
 #include "runner/folder.h"
 
@@ -62,6 +63,7 @@ void ProgressDisplay::show(const ProgressReply& progress) {
   ended_ = std::max(ended_, counts.total() - counts.pending() - untold);
   for (const News& news : progress.news) {
     tell(news, counts.total());
+    tell_of_restart(news);
   }
   tell_obstacles(progress);
   if (is_live_ && !progress.is_finished) {
@@ -128,6 +130,17 @@ void ProgressDisplay::tell_failure(const News& news, const std::string& prefix) 
   if (failures_told_ <= most_told_in_full) {
     const std::string advice = advice_on_parser_error(folder.log(), news.params);
     emit(advice.empty() ? "" : "    " + advice + "\n");
+  }
+}
+
+void ProgressDisplay::tell_of_restart(const News& news) {
+  if (has_told_of_restart_ || !news.outcome) {
+    return;
+  }
+  if (const std::string advice = advice_on_resuming(workspace_, news.attempt, *news.outcome);
+      !advice.empty()) {
+    warn_above(printable(fmt::format("trial {}: {}", short_name(news.attempt.trial), advice)));
+    has_told_of_restart_ = true;
   }
 }
 

@@ -36,6 +36,7 @@ class ProgressDisplay {
   bool is_followed(const LiveView& live) const;
   void tell(const News& news, std::int64_t total);
   void tell_failure(const News& news, const std::string& prefix);
+  void tell_of_restart(const News& news);
   void tell_obstacles(const ProgressReply& progress);
   std::string summary_line(const ProgressReply& progress, std::size_t width) const;
   void draw(const ProgressReply& progress);
@@ -49,6 +50,7 @@ class ProgressDisplay {
   std::string last_trouble_;
   std::string last_obstacle_;
   int failures_told_ = 0;
+  bool has_told_of_restart_ = false;
 };
 
 }  // namespace sweepq

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -11,6 +12,7 @@
 #include "engine/desired_trials.h"
 #include "results/parser_errors.h"
 #include "results/reasons.h"
+#include "results/resume_advice.h"
 #include "results/row_json.h"
 #include "results/wording.h"
 #include "runner/folder.h"
@@ -39,6 +41,16 @@ std::string describe_attempt(const AttemptRow& attempt) {
   return fmt::format("{} ({}{}){}", describe(outcome),
                      format_duration(outcome.ended - outcome.started), place,
                      attempt.note.empty() ? "" : "; " + attempt.note);
+}
+
+/// For the last attempt that has ended.
+std::string advice_on_restarts(const TrialReply& trial, const Workspace& workspace) {
+  for (const AttemptRow& attempt : std::views::reverse(trial.attempts)) {
+    if (attempt.outcome) {
+      return advice_on_resuming(workspace, {trial.row.trial, attempt.number}, *attempt.outcome);
+    }
+  }
+  return {};
 }
 
 void print_fact(std::string_view label, const std::string& text) {
@@ -91,6 +103,7 @@ void print_explanation(const TrialReply& trial, const std::string& reason,
   if (trial.attempts.size() > 1 || (last.outcome && last.outcome->requeues > 0)) {
     print_fact("in all", describe_setbacks(count_setbacks(trial)));
   }
+  print_fact("restarted", advice_on_restarts(trial, workspace));
   print_fact("log", shown_path(folder.log()));
   if (!is_success(row.state)) {
     print(quote_log(folder.log(), 15, stdout));

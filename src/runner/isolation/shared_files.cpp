@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "runner/isolation/file_names.h"
 #include "runner/isolation/trial_files.h"
+#include "runner/own_checkpoint.h"
 
 namespace sweepq {
 namespace {
@@ -360,6 +361,7 @@ bool SharedFiles::make_way(const SharedFile& file, bool is_truncated) {
 void SharedFiles::claim(const SharedFile& file, bool is_contested) {
   if (is_model(file.name)) {
     note_own_model(file);
+    note_saved_model(request_, file.real);
   }
   borrowed_.erase(file.real);
   OwnerRecord& record = owners_.made_record_of(file.real);
