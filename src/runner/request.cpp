@@ -40,6 +40,7 @@ Path attempt_dir_of(const AttemptRequest& request) {
 
 Variables submitters_variables(const AttemptRequest& request) {
   Variables variables = Variables::decode(read_file(request.environment_file));
+  variables.unset("SWEEPQ_CHECKPOINT");  // The submitter may be a resumed trial itself.
   if (request.hides_slurm_tasks) {
     for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NTASKS_PER_NODE",
                              "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS"}) {

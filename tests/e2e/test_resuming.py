@@ -235,3 +235,11 @@ def test_lightning_goes_on_from_its_default_folder(project, frameworks):
 
     epochs = [re.findall(r"Epoch (\d) has ended", log) for log in logs_of(project, row)]
     assert epochs == [["0", "1"], ["2", "3"]]
+
+
+def test_a_trial_does_not_inherit_its_submitters_checkpoint(project):
+    project.env["SWEEPQ_CHECKPOINT"] = "/the/outer/last.ckpt"
+
+    project.sweepq("run", "--", "echo $SWEEPQ_CHECKPOINT. > seen")
+
+    assert project.lines("seen") == ["."]
