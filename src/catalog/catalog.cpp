@@ -120,6 +120,10 @@ Constraints constraints_of(const StepContext& context, const Definition& definit
       .has_deadline = step.scheduling.deadline.has_value(),
       .visible_gpus = step.is_local() ? visible_gpus(context.variables) : std::nullopt,
       .jobs = step.jobs};
+  if (step.objective && (step.search.method == Search::Method::random ||
+                         step.search.method == Search::Method::sobol)) {
+    constraints.needed_metric = step.objective->metric;
+  }
   read_grant_constraints(definition, constraints);
   return constraints;
 }

@@ -92,6 +92,10 @@ WaitReason Engine::why_waiting(ExperimentId experiment, std::optional<TrialId> t
   if (found == state_.experiments.end()) {
     return {};
   }
+  if (found->second.is_blind()) {
+    return LaunchesPaused{"no trial of its search has reported '" + *found->second.missing_metric +
+                          "' yet"};
+  }
   if (found->second.is_at_its_cap()) {
     return AtMaxParallel{found->second.live_attempts};
   }
@@ -174,6 +178,7 @@ void Engine::on(const ExperimentSet& event) {
   ExperimentState& experiment = state_.experiments[event.experiment];
   experiment.settings = event;
   experiment.denied.clear();
+  experiment.missing_metric.reset();
   experiment.standing.weight = event.priority;
   if (is_active(experiment)) {
     return;
@@ -313,6 +318,12 @@ void Engine::on(const AttemptEnded& event) {
   const SharedTicket ticket = release(*attempt);
   ExperimentState& experiment = state_.experiments[ticket->experiment];
   experiment.settings.failures += verdict.state == TrialState::failed ? 1 : 0;
+  if (const std::string& needed = ticket->constraints->needed_metric;
+      event.metrics.contains(needed)) {
+    experiment.missing_metric = "";
+  } else if (verdict.state == TrialState::succeeded && !experiment.missing_metric) {
+    experiment.missing_metric = needed;
+  }
   if (event.outcome.cause == Cause::exit) {
     experiment.longest_seen =
         std::max(experiment.longest_seen, event.outcome.ended - event.outcome.started);
@@ -400,13 +411,14 @@ void Engine::hand_back(const SharedTicket& ticket, Verdict verdict) {
 void Engine::halt(ExperimentState& experiment) {
   Backlog& backlog = experiment.backlog;
   const bool had_waiters = !backlog.waiters().empty();
+  const std::string missing_metric = experiment.is_blind() ? *experiment.missing_metric : "";
   for (auto waiter = backlog.waiters().begin(); waiter != backlog.waiters().end();) {
     hand_back(waiter->ticket, {.history = waiter->ticket->history});
     waiter = backlog.erase(waiter);
   }
   if (backlog.forget_stored() || had_waiters) {
-    state_.actions.emplace_back(
-        HaltExperiment{experiment.settings.experiment, experiment.settings.failures});
+    state_.actions.emplace_back(HaltExperiment{experiment.settings.experiment,
+                                               experiment.settings.failures, missing_metric});
   }
 }
 

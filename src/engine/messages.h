@@ -259,10 +259,11 @@ struct RecordVerdict {
   std::optional<Outcome> outcome;
   Metrics metrics;
 };
-/// Stop the experiment's waiting trials, since it has reached `max_failures`.
+/// Stop the experiment's waiting trials, since it has reached `max_failures` or lacks a metric.
 struct HaltExperiment {
   ExperimentId experiment{};
   int failures = 0;
+  std::string missing_metric{};
 };
 
 /// Run these failed trials again, since a GPU was at fault.

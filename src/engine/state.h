@@ -27,13 +27,21 @@ struct ExperimentState {
   std::vector<SharedTicket> denied;
   /// By target, as RentalSet said.
   std::map<std::string, int> rentals;
+  /// What a trial has succeeded without, while none has reported it. Empty once one has.
+  std::optional<std::string> missing_metric;
 
+  /// A search then starts no trial, and ends unless a running one reports its objective.
+  bool is_blind() const {
+    return missing_metric && !missing_metric->empty() && !backlog.waiters().empty() &&
+           backlog.waiters().front().ticket->constraints->needed_metric == missing_metric;
+  }
   bool is_halted() const {
-    return settings.max_failures && settings.failures >= settings.max_failures;
+    return (settings.max_failures && settings.failures >= settings.max_failures) ||
+           (is_blind() && live_attempts == 0);
   }
   int running_attempts() const { return live_attempts - vacated_attempts; }
   bool is_at_its_cap() const {
-    return settings.max_parallel && running_attempts() >= settings.max_parallel;
+    return (settings.max_parallel && running_attempts() >= settings.max_parallel) || is_blind();
   }
 };
 

@@ -53,6 +53,8 @@ struct Constraints {
   Pools own_pools{};
   /// Null unless the trials are the jobs that another tool's file lists.
   std::shared_ptr<const JobList> jobs{};
+  /// The objective of a search whose points are listed beforehand. Empty for a grid.
+  std::string needed_metric{};
 };
 
 /// All that the controller knows of a step on one target. The engine only carries it.

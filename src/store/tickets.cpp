@@ -107,6 +107,26 @@ Verdict final_verdict(Database& db, const RecordVerdict& record, std::string_vie
   return verdict;
 }
 
+/// Nothing if the store knows better than the engine.
+std::optional<std::string> reason_to_halt(Database& db, const HaltExperiment& halt) {
+  // The count is lower than the engine's if the experiment has been asked for since it decided, or
+  // if `--force` has discarded a failure.
+  if (db.query("SELECT 1 FROM experiments WHERE id = ? AND failures >= max_failures",
+               halt.experiment)
+          .next()) {
+    return fmt::format("{} failed, and max_failures was reached", count_of(halt.failures, "trial"));
+  }
+  // The engine has not seen the trials of earlier runs.
+  if (halt.missing_metric.empty() ||
+      db.query(R"(SELECT 1 FROM members JOIN trials ON trials.id = members.trial
+                  WHERE members.experiment = ? AND instr(trials.metrics, ?))",
+               halt.experiment, to_text(halt.missing_metric) + ':')
+          .next()) {
+    return std::nullopt;
+  }
+  return fmt::format("no trial has reported '{}'", halt.missing_metric);
+}
+
 }  // namespace
 
 Fetched hold_next(Database& db, const FetchTickets& fetch, TimePoint now) {
@@ -210,15 +230,10 @@ void record_metrics(Database& db, const TrialRow& trial) {
 }
 
 void halt(Database& db, const HaltExperiment& halt, Changes& changes) {
-  // The count is lower than the engine's if the experiment has been asked for since it decided, or
-  // if `--force` has discarded a failure.
-  if (db.query("SELECT 1 FROM experiments WHERE id = ? AND failures >= max_failures",
-               halt.experiment)
-          .next()) {
+  if (const std::optional<std::string> reason = reason_to_halt(db, halt)) {
     db.run(
         "UPDATE members SET state = 'stopped', note = ? WHERE experiment = ? AND state = 'waiting'",
-        fmt::format("{} failed, and max_failures was reached", count_of(halt.failures, "trial")),
-        halt.experiment);
+        *reason, halt.experiment);
     db.run("UPDATE experiments SET lineup = 'stopped' WHERE id = ? AND lineup = 'open'",
            halt.experiment);
     stop_unwanted(db);

@@ -40,7 +40,7 @@ void record_verdict(Database& db, const RecordVerdict& record, std::uint64_t met
 /// For metrics that were read again from all of a trial's logs.
 void record_metrics(Database& db, const TrialRow& trial);
 
-/// If the store has counted too few failures, it tells the engine so instead.
+/// If the store finds no reason to, it tells the engine so instead.
 void halt(Database& db, const HaltExperiment& halt, Changes& changes);
 
 }  // namespace sweepq

@@ -160,6 +160,33 @@ def test_a_search_ends_at_its_first_blind_trial_and_goes_on_with_the_right_name(
     assert len(project.lines("ran")) == 4
 
 
+@pytest.mark.parametrize("method", ["random", "sobol"])
+def test_a_listed_search_stops_at_its_first_blind_trial(project, method):
+    search = ["-j", 1, "--search", method, "--trials", 4, "-p", "x=uniform:0:1"]
+    command = ["--", "echo val_acc: {x} | tee -a ran"]
+
+    run = project.sweepq("run", *search, "--maximize", "accuracy", *command, status=1)
+
+    assert len(project.lines("ran")) == 1
+    assert "stopped because no trial has reported 'accuracy'" in run.stderr
+    assert len(project.json("run", *search, "--maximize", "val_acc", *command)) == 4
+    assert len(project.lines("ran")) == 4
+
+
+def test_a_listed_search_goes_on_if_a_running_trial_has_the_objective(project, gates):
+    search = ["-j", 2, "--search", "random", "--trials", 4, "-p", "x=uniform:0:1"]
+    command = "if mkdir first; then gate silent; else gate others; echo acc: {x}; fi"
+    project.sweepq("run", "--detach", *search, "--maximize", "acc", "--", command)
+    wait_until(lambda: project.counts().get("running") == 2, "two trials")
+    gates.open("silent")
+    wait_until(lambda: project.counts().get("succeeded"), "the silent trial")
+    assert project.counts() == {"succeeded": 1, "running": 1, "waiting": 2}
+
+    gates.open("others")
+
+    assert [row["state"] for row in project.json("wait")] == ["succeeded"] * 4
+
+
 def test_a_name_that_fits_several_series_gets_their_names_and_no_value(project):
     project.write("output", "Top-1 acc: 0.7\nTop-5 acc: 0.9\n")
 
