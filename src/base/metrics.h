@@ -76,6 +76,11 @@ struct SeriesUpdate {
   enum class Basis : std::uint8_t {
     /// The changing value on the only bar so far, which may span one epoch or the whole training.
     redraws,
+    /// Lines without a step whose first values have come several times: from ranks, or on a
+    /// plateau.
+    repeats,
+    /// One of each value, since several ranks have turned out to print it.
+    distinct,
     printed,
     /// From a logger or $SWEEPQ_METRICS.
     recorded,

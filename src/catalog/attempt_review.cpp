@@ -67,7 +67,8 @@ AttemptEnded reviewed(const Ticket& ticket, AttemptEnded end) {
   const bool goes_again = outcome.cause == Cause::preemption || outcome.cause == Cause::time_limit;
   if (attempt.number > 1 && !outcome.started_over &&
       (!query.aggregates.empty() || (query.best && !goes_again))) {
-    end.metrics = read_trial_metrics(workspace, attempt, query, /*has_ended=*/true);
+    end.metrics =
+        extend_trial_metrics(workspace, attempt, query, step_on_target_of(ticket).metrics_key);
   }
   return end;
 }

@@ -87,7 +87,9 @@ void Pruning::learn_from(const SeriesUpdate& update) {
   using enum SeriesUpdate::Basis;
   records_objective_ = records_objective_ || (update.basis == recorded && !update.points.empty());
   has_had_second_bar_ = has_had_second_bar_ || (update.basis == printed && update.replaces_earlier);
-  if (update.fit <= closest_fit_ && (prints_other_values_ || !update.differs_from_printed)) {
+  const bool shows_ranks = update.basis == distinct && !std::exchange(prints_from_each_rank_, true);
+  if (update.fit <= closest_fit_ && (prints_other_values_ || !update.differs_from_printed) &&
+      !shows_ranks) {
     return;
   }
   closest_fit_ = std::max(closest_fit_, update.fit);
@@ -105,7 +107,8 @@ std::size_t Pruning::count_to_hold_back(SeriesUpdate::Basis basis, int fit) cons
     return 0;
   }
   const bool bar_spans_training = has_ended_with_one_bar_ && !has_had_second_bar_;
-  if (prints_other_values_ || fit < closest_fit_ || (basis == redraws && !bar_spans_training)) {
+  if (prints_other_values_ || fit < closest_fit_ || (basis == redraws && !bar_spans_training) ||
+      (basis == repeats && prints_from_each_rank_)) {
     return all_reports;
   }
   // A logger that is more than one report behind may write only at the end.

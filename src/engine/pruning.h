@@ -106,6 +106,7 @@ class Pruning {
   bool prints_other_values_ = false;
   bool has_ended_with_one_bar_ = false;
   bool has_had_second_bar_ = false;
+  bool prints_from_each_rank_ = false;
 };
 
 }  // namespace sweepq

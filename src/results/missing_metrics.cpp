@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -54,36 +55,53 @@ std::string offer_names(std::span<const FoundSeries> all) {
   return join(names, ", ") + (all.size() > names.size() ? " and more" : "");
 }
 
-/// Nothing if the objective's name is clear in the first trial that succeeded.
-std::optional<std::string> warn_of_doubtful_objective(const ResultSet& set,
-                                                      const Workspace& workspace) {
+/// `'a', 'b' and 'c'`.
+std::string list_in_words(std::vector<std::string> items, std::string_view conjunction) {
+  const std::string last = items.back();
+  items.pop_back();
+  return items.empty() ? last : fmt::format("{} {} {}", join(items, ", "), conjunction, last);
+}
+
+std::string describe_doubt(const DoubtfulName& doubt, bool prunes, TrialId trial) {
+  const std::string& taken = doubt.series.front().name;
+  std::vector<std::string> all;
+  std::vector<std::string> others;
+  for (const FoundSeries& one : doubt.series | std::views::take(most_names_offered)) {
+    all.push_back(fmt::format("{} ({})", in_quotes(one.name),
+                              count_of(static_cast<std::int64_t>(one.reports), "report")));
+    others.push_back(in_quotes(one.name));
+  }
+  others.erase(others.begin());
+  const std::string way_to_others =
+      doubt.hides_plain
+          ? fmt::format("add '{}' to the metrics so that '{}' means the plain one", taken,
+                        doubt.name)
+          : list_in_words(others, "or") + (others.size() == 1 ? " for the other" : " for another");
+  return fmt::format(
+      "the name '{}' fits {}{}. The result is that of '{}'{}. Use {} (see `sweepq metrics {}`)",
+      doubt.name, all.size() == 2 ? "both " : "", list_in_words(all, "and"), taken,
+      prunes ? ", and trials are pruned by " + in_quotes(doubt.judged) : "",
+      is_very_name(fit_of(doubt.name, taken))
+          ? way_to_others
+          : fmt::format("'{}' for that series alone, or {}", taken, way_to_others),
+      short_name(trial));
+}
+
+/// It goes by the first trial that succeeded.
+void warn_of_doubtful_names(const ResultSet& set, const Workspace& workspace,
+                            std::vector<std::string>& warnings) {
   const Layout& layout = set.layout;
   const auto example = std::ranges::find_if(
       set.results, [](const TrialResult& one) { return one.row.state == TrialState::succeeded; });
-  if (!layout.objective || example == set.results.end()) {
-    return std::nullopt;
+  if (example == set.results.end()) {
+    return;
   }
-  const std::string name = underlying_metric(layout.objective->metric);
   const AttemptId last{example->row.trial, example->row.attempts};
-  const std::optional<DoubtfulName> doubt = find_doubt(workspace, last, layout.metric_specs, name);
-  if (!doubt || !(doubt->is_other_plain || layout.prunes)) {
-    return std::nullopt;
+  for (const DoubtfulName& doubt : find_doubts(workspace, last, layout.metric_specs)) {
+    const bool prunes = layout.prunes && layout.objective &&
+                        underlying_metric(layout.objective->metric) == doubt.name;
+    warnings.push_back(describe_doubt(doubt, prunes, last.trial));
   }
-  const auto& [taken, other, is_other_plain] = *doubt;
-  const FoundSeries& judged = is_other_plain && taken.reports == 1 ? other : taken;
-  const std::string pruning = is_other_plain
-                                  ? ", and trials are pruned by " + in_quotes(judged.name)
-                                  : ", whose one report is too few to prune by";
-  const std::string way_to_other =
-      is_other_plain ? fmt::format("add '{}' to the metrics so that '{}' means only the other",
-                                   taken.name, name)
-                     : in_quotes(other.name) + " for the other";
-  return fmt::format(
-      "the name '{0}' fits both '{1}' ({2}) and '{3}' ({4}). The result is that of '{1}'{5}. Use "
-      "'{1}' for that series alone, or {6} (see `sweepq metrics {7}`)",
-      name, taken.name, count_of(static_cast<std::int64_t>(taken.reports), "report"), other.name,
-      count_of(static_cast<std::int64_t>(other.reports), "report"), layout.prunes ? pruning : "",
-      way_to_other, short_name(last.trial));
 }
 
 }  // namespace
@@ -134,9 +152,7 @@ std::vector<std::string> warn_of_missing_metrics(const ResultSet& set, const Wor
                             problem, offer_names(nearest), trial));
     }
   }
-  if (std::optional<std::string> warning = warn_of_doubtful_objective(set, workspace)) {
-    warnings.push_back(std::move(*warning));
-  }
+  warn_of_doubtful_names(set, workspace, warnings);
   return warnings;
 }
 

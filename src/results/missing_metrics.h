@@ -12,8 +12,7 @@ namespace sweepq {
 bool lacks_objective(const ResultSet& set);
 
 /// A warning for each metric whose name fits several series, and for an objective that trials which
-/// succeeded lack, or that may mean another series than it is taken to. Each gives the names to
-/// use, for which it reads the logs of one trial.
+/// succeeded lack. Each gives the names to use, for which it reads the logs of one trial.
 std::vector<std::string> warn_of_missing_metrics(const ResultSet& set, const Workspace& workspace);
 
 }  // namespace sweepq

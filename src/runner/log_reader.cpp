@@ -92,10 +92,11 @@ bool LogReader::read(bool is_complete, const Sink& sink, std::int64_t most_bytes
 }
 
 void LogReader::pass_on(std::size_t length, const Sink& sink) {
-  std::string lines = pending_.substr(0, length);
-  pending_.erase(0, length);
-  drop_colours(lines);
-  sink(lines);
+  const std::string rest = pending_.substr(length);
+  pending_.resize(length);
+  drop_colours(pending_);
+  sink(pending_);
+  pending_ = rest;
 }
 
 std::string visible_tail(const Path& log, std::size_t bytes) {

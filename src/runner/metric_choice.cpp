@@ -39,50 +39,85 @@ void add_final_result(Series& series, const SeriesPoint& result) {
   }
 }
 
-/// One that comes before the second epoch is more likely the first of many.
-bool ends_with_evaluation(const ClosestPrinted& closest) {
-  const std::optional<double> start = closest.second.series->front().step;
-  const std::optional<double> end = closest.first.series->back().step;
-  return closest.has_single_evaluation() && closest.second.series->size() > 1 &&
-         (!start || (end && end != start));
-}
+/// The two printed series that a name fits best, if the first is a validation or a test with only
+/// one report so far, which may be the only one to come.
+struct SingleTest {
+  Candidate test;
+  Candidate epochs;
 
-}  // namespace
+  bool is_before_training() const {
+    return test.last_line < epochs.first_line && epochs.series->size() > 1;
+  }
 
-bool ClosestPrinted::are_evaluation_and_plain() const {
-  return (first.fit == Fit::evaluation || first.fit == Fit::respelled_evaluation) &&
-         (second.fit == Fit::exact || second.fit == Fit::respelled);
-}
+  /// One that comes before the second epoch is more likely the first of many.
+  bool is_final() const {
+    const std::optional<double> start = epochs.series->front().step;
+    const std::optional<double> end = test.series->back().step;
+    return epochs.series->size() > 1 && test.last_line > epochs.first_line &&
+           (!start || (end && end != start));
+  }
+};
 
-bool ClosestPrinted::has_single_evaluation() const {
-  return are_evaluation_and_plain() && first.series->size() == 1;
-}
-
-std::optional<ClosestPrinted> find_closest_printed(std::vector<Candidate> candidates) {
+std::optional<SingleTest> find_single_test(std::vector<Candidate> candidates) {
   std::erase_if(candidates,
                 [](const Candidate& one) { return one.source != MetricSource::printed; });
   std::ranges::sort(candidates, std::greater(), &Candidate::fit);
   if (candidates.size() < 2 || (candidates.size() > 2 && candidates[1].fit == candidates[2].fit)) {
     return std::nullopt;
   }
-  return ClosestPrinted{candidates[0], candidates[1]};
+  const auto is_evaluation = [](const Candidate& one) {
+    return one.fit == Fit::evaluation || one.fit == Fit::respelled_evaluation;
+  };
+  if (!is_evaluation(candidates[0]) || is_evaluation(candidates[1]) ||
+      candidates[0].series->size() != 1) {
+    return std::nullopt;
+  }
+  return SingleTest{candidates[0], candidates[1]};
 }
 
-void close_with_evaluation(const ClosestPrinted& closest, std::vector<Candidate>& candidates) {
-  std::erase_if(candidates,
-                [&](const Candidate& one) { return one.series == closest.first.series; });
-  std::ranges::find(candidates, closest.second.series, &Candidate::series)->closing =
-      closest.first.closing.value_or(closest.first.series->back());
+/// Unless it came before them, the test becomes the closing value of the epochs.
+void close_with_test(const SingleTest& single, std::vector<Candidate>& candidates) {
+  std::erase_if(candidates, [&](const Candidate& one) { return one.series == single.test.series; });
+  if (single.is_before_training()) {
+    return;
+  }
+  std::ranges::find(candidates, single.epochs.series, &Candidate::series)->closing =
+      single.test.closing.value_or(single.test.series->back());
+}
+
+/// A script gives its result as a single `Best acc` after each epoch's `acc`, or as a single
+/// `Final acc` after each epoch's `val acc`.
+std::optional<double> result_after(const Candidate& main, std::span<const Candidate> candidates) {
+  if (main.source != MetricSource::printed || main.closing) {
+    return std::nullopt;
+  }
+  const auto result = std::ranges::find_if(candidates, [&](const Candidate& one) {
+    const bool sums_up =
+        is_very_name(main.fit) ? one.is_best : is_very_name(one.fit) && main.series->size() > 1;
+    return sums_up && one.series->size() == 1 && one.last_line > main.last_line;
+  });
+  return result == candidates.end() ? std::nullopt : std::optional(result->series->back().value);
+}
+
+}  // namespace
+
+void leave_out_final_test(std::vector<Candidate>& candidates) {
+  if (const auto single = find_single_test(candidates);
+      single && (is_very_name(single->epochs.fit) || single->is_final())) {
+    close_with_test(*single, candidates);
+  }
 }
 
 MetricChoice::MetricChoice(std::string_view name, std::vector<Candidate> candidates) {
   if (candidates.empty()) {
     return;
   }
-  if (const auto closest = find_closest_printed(candidates);
-      closest && ends_with_evaluation(*closest)) {
-    close_with_evaluation(*closest, candidates);
+  if (const auto single = find_single_test(candidates);
+      single && is_very_name(single->epochs.fit) &&
+      (single->is_final() || single->is_before_training())) {
+    close_with_test(*single, candidates);
   }
+  const std::vector<Candidate> all = candidates;
   // However strong its source, a loose fit yields to a closer one.
   const Fit least = std::min(std::ranges::max(candidates, {}, &Candidate::fit).fit, Fit::respelled);
   std::erase_if(candidates, [least](const Candidate& one) { return one.fit < least; });
@@ -113,6 +148,7 @@ MetricChoice::MetricChoice(std::string_view name, std::vector<Candidate> candida
       main_ = next;
     }
   }
+  result_ = result_after(*main(), all);
 }
 
 Series MetricChoice::merged() const {
@@ -131,6 +167,10 @@ Series MetricChoice::merged() const {
     add_final_result(series, ranked_.front().series->back());
   } else if (main()->closing) {
     add_final_result(series, *main()->closing);
+  } else if (result_) {
+    const std::size_t size = series.size();
+    add_final_result(series, {.value = *result_});
+    series.ends_with_result = series.size() > size;
   }
   return series;
 }

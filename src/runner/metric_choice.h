@@ -10,29 +10,17 @@
 
 namespace sweepq {
 
-/// The two printed series that a name fits best, such as `test acc` and `acc`.
-struct ClosestPrinted {
-  Candidate first;
-  Candidate second;
-
-  /// The first is of a validation or a test, and the second has the very name.
-  bool are_evaluation_and_plain() const;
-  /// It is such a pair, with only one evaluation so far, which may be the only one to come.
-  bool has_single_evaluation() const;
-};
-
-/// Nothing if there are fewer, or if a third fits as well as the second.
-std::optional<ClosestPrinted> find_closest_printed(std::vector<Candidate> candidates);
-
-/// Makes the single evaluation the closing value of the plain series.
-void close_with_evaluation(const ClosestPrinted& closest, std::vector<Candidate>& candidates);
+/// A pruner that turned to a single test after the epochs would have nothing to judge the later
+/// trials by. This leaves it the series of the epochs.
+void leave_out_final_test(std::vector<Candidate>& candidates);
 
 /// What one name means, of all the series that it fits.
 ///
 /// The strongest source gives the reports. If it has only one where a weaker source has more, that
 /// one is a final result, and follows those. A logger may lag behind, so where another logger or
 /// the output has the same series and has got further, its later reports follow the logger's.
-/// A single `test acc` after each epoch's `acc` is a final result too.
+/// A single `test acc` after each epoch's `acc` is a final result too, and so is a single `best
+/// acc`.
 class MetricChoice {
  public:
   MetricChoice(std::string_view name, std::vector<Candidate> candidates);
@@ -58,6 +46,7 @@ class MetricChoice {
   std::vector<Candidate> ranked_;
   std::vector<Candidate> rivals_;
   std::optional<std::size_t> main_;
+  std::optional<double> result_;
 };
 
 }  // namespace sweepq

@@ -36,9 +36,10 @@ std::string_view stem_of(std::string_view word) {
   return has_synonyms ? word.substr(0, 3) : word;
 }
 
-bool is_same_split(std::string_view one, std::string_view other) {
-  return is_data_split(kind_of_word(one)) && is_data_split(kind_of_word(other)) &&
-         equals_ignoring_case(stem_of(one), stem_of(other));
+bool is_same_split(std::string_view asked, std::string_view word) {
+  const std::string_view stem = stem_of(asked);
+  return is_data_split(kind_of_word(asked)) && is_data_split(kind_of_word(word)) &&
+         equals_ignoring_case(stem, stem == asked && stem.size() > 3 ? word : word.substr(0, 3));
 }
 
 /// Compares an asked name with the end of a series' name, and sums up the words that are left over.
@@ -57,7 +58,7 @@ class NameComparison {
         return {};
       }
     }
-    if (is_word_character(byte_at(head, head.size() - 1)) ||
+    if (is_word_character(byte_at(head, head.size() - 1)) || head.ends_with(" from ") ||
         (!head.empty() && head.back() != ' ' && is_name_joint(head.back()))) {
       return {};
     }
@@ -127,7 +128,9 @@ class NameComparison {
   void note(std::string_view word) {
     if (!left_.empty() && is_same_split(without_last_joints(left_), word)) {
       left_ = {};
-      return;
+      if (std::ranges::none_of(word, is_digit)) {
+        return;
+      }
     }
     const WordKind kind = kind_of_word(word);
     const bool is_counted =
@@ -181,6 +184,15 @@ std::size_t start_of_tail(std::string_view series) {
   return series.size();
 }
 
+/// `val/loss` for `loss/val`, and `train loss` for `loss train`. Otherwise empty.
+std::string with_split_first(std::string_view series) {
+  const std::size_t joint = series.find_last_of(" _/");
+  if (joint == std::string_view::npos || !is_data_split(kind_of_word(series.substr(joint + 1)))) {
+    return {};
+  }
+  return std::string(series.substr(joint + 1)).append(1, series[joint]).append(series, 0, joint);
+}
+
 }  // namespace
 
 NameMatch match_name(std::string_view asked, std::string_view series) {
@@ -191,6 +203,9 @@ NameMatch match_name(std::string_view asked, std::string_view series) {
   if (match.fit == Fit::none) {
     if (const std::size_t tail = start_of_tail(series); tail < series.size()) {
       match = NameComparison(asked).compare(series.substr(0, tail), series.substr(tail));
+    } else if (const std::string turned = with_split_first(series); !turned.empty()) {
+      match = NameComparison(asked).compare(turned, "");
+      match.fit = match.fit == Fit::exact ? Fit::respelled : match.fit;
     }
   }
   return match;

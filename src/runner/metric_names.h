@@ -22,6 +22,10 @@ enum class Fit : std::uint8_t {
   evaluation,            // `acc` for `Test set: acc`, beside which a plain `acc` is of training.
 };
 
+inline bool is_very_name(Fit fit) {
+  return fit == Fit::exact || fit == Fit::respelled;
+}
+
 struct NameMatch {
   Fit fit = Fit::none;
   /// The further words that set the series apart, in one spelling: `tes` for `Final Test acc`.

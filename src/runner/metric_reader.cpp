@@ -18,14 +18,6 @@ bool is_printed(const Candidate& candidate) {
   return candidate.source == MetricSource::printed;
 }
 
-SeriesUpdate::Basis basis_of(const Candidate& candidate) {
-  using enum SeriesUpdate::Basis;
-  if (!is_printed(candidate)) {
-    return recorded;
-  }
-  return candidate.is_of_redraws ? redraws : printed;
-}
-
 }  // namespace
 
 std::string SummaryFile::read() const {
@@ -151,11 +143,7 @@ SeriesUpdate MetricReader::take_series() {
       return one.source == MetricSource::logged && one.lacks_counter;
     });
   }
-  // A pruner that turned to a final test would have nothing to judge the later trials by.
-  if (const auto closest = find_closest_printed(usable);
-      closest && closest->has_single_evaluation()) {
-    close_with_evaluation(*closest, usable);
-  }
+  leave_out_final_test(usable);
   const MetricChoice choice(followed_, std::move(usable));
   SeriesUpdate update;
   const Candidate* main = choice.main();
@@ -166,7 +154,7 @@ SeriesUpdate MetricReader::take_series() {
   }
   if (main != nullptr) {
     update.points = choice.settled_from(taken_, has_ended_);
-    update.basis = basis_of(*main);
+    update.basis = main->basis;
     update.differs_from_printed = choice.differs_from_printed();
     update.fit = is_printed(*main) ? static_cast<int>(main->fit) : 0;
     update.counter = main->series->counter;

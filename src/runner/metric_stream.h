@@ -51,9 +51,14 @@ struct Candidate {
   Series* series = nullptr;
   /// The line of its first report.
   std::string_view example;
+  /// They give the order in which the first and last reports of printed series came.
+  std::size_t first_line = 0;
+  std::size_t last_line = 0;
+  /// Its name is the asked one, with `best` before it.
+  bool is_best = false;
   /// Its last report is on a bar that may still be drawn again.
   bool is_open = false;
-  bool is_of_redraws = false;
+  SeriesUpdate::Basis basis = SeriesUpdate::Basis::recorded;
   /// The query's counter is not in its source.
   bool lacks_counter = false;
   /// A value that was printed after the series, in another form.

@@ -46,6 +46,8 @@ struct PrintedValue {
   std::size_t finder = 0;
   /// Go by this and not by `fit_of`, since the rest of the line can tell more.
   Fit fit = Fit::exact;
+  /// Its only word besides the asked name is `best`.
+  bool is_best = false;
 };
 
 /// What one line reports. Its views last until the sink returns.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <numeric>
 
 #include "base/characters.h"
 
@@ -50,6 +51,26 @@ bool is_other_value(double one, double other) {
 
 }  // namespace
 
+void RankCounter::add(double value) {
+  constexpr std::size_t most_ranks = 16;
+  if (lines_ > 0 && is_other_value(last_, value)) {
+    ranks_ = std::gcd(ranks_, lines_);
+    ++changes_;
+  } else if (ranks_ == 0 && lines_ == most_ranks) {
+    rule_out();
+  }
+  last_ = value;
+  ++lines_;
+}
+
+SeriesUpdate::Basis RankCounter::basis() const {
+  using enum SeriesUpdate::Basis;
+  if (is_ruled_out() || lines_ < 2) {
+    return printed;
+  }
+  return ranks() > 1 ? distinct : repeats;
+}
+
 void PrintedSeries::add(const PrintedReport& report) {
   if (const std::optional<int> rank = report.line.rank) {
     if (rank_ && rank > rank_) {
@@ -68,19 +89,54 @@ void PrintedSeries::add(const PrintedReport& report) {
 }
 
 void PrintedSeries::add_line(const PrintedReport& report) {
-  const Position own{report.line.epoch, report.line.step};
-  Position position = own ? own : report.latest;
+  if (report.latest || report.count) {
+    add_line_with_position(report);
+    return;
+  }
+  append(lines_, report, report.latest);
+  is_bar_last_ = false;
+  if (rank_ || copies_.is_ruled_out()) {
+    copies_.rule_out();
+    return;
+  }
+  const std::size_t ranks_before = copies_.ranks();
+  copies_.add(report.value);
+  if (copies_.ranks() > 1) {
+    leave_out_copies(ranks_before);
+  }
+}
+
+void PrintedSeries::add_line_with_position(const PrintedReport& report) {
+  const bool has_own = report.line.epoch || report.line.step;
+  Position position = has_own ? Position{report.line.epoch, report.line.step} : report.latest;
   if (duplicates_.is_duplicate({report.latest.epoch, report.count ? report.count : position.step},
                                report.value)) {
     return;
   }
-  if (!own && lines_.counter == std::string_view("step") && position.step == last_line_step_) {
+  if (!has_own && lines_.counter == std::string_view("step") && position.step == last_line_step_) {
     position.step.reset();  // That step was of something else, or it would have moved.
   } else {
     last_line_step_ = position.step;
   }
   append(lines_, report, position);
   is_bar_last_ = false;
+  copies_.rule_out();
+}
+
+void PrintedSeries::leave_out_copies(std::size_t ranks_before) {
+  const std::size_t ranks = copies_.ranks();
+  if (ranks != ranks_before) {
+    distinct_lines_ = {};
+    distinct_lines_.counter = lines_.counter;
+  }
+  for (std::size_t next = 0; (next = distinct_lines_.size() * ranks) < lines_.size();) {
+    if (!lines_.holds(next)) {
+      copies_.rule_out();
+      return;
+    }
+    distinct_lines_.shorten(length_, archive_);
+    distinct_lines_.push_back(lines_.at(next));
+  }
 }
 
 void PrintedSeries::add_redraw(const PrintedReport& report) {
@@ -124,8 +180,13 @@ void PrintedSeries::append(Series& series, const PrintedReport& report,
     series.counter = report.counter;
   }
   series.shorten(length_, archive_);
-  series.push_back(
-      {report.counter.empty() ? position.step_for(series) : report.count, report.value});
+  SeriesPoint& point = series.add_point();
+  point.value = report.value;
+  if (!report.counter.empty()) {
+    point.step = report.count;
+  } else if (position) {
+    point.step = position.step_for(series);
+  }
 }
 
 void PrintedSeries::note_epoch(double epoch, bool is_on_bar) {
@@ -151,16 +212,18 @@ void PrintedSeries::note_end_of_log(bool was_cut_short) {
 
 void PrintedSeries::describe(Candidate& candidate) {
   if (bars_.empty() || (lines_.size() > 1 && 2 * lines_.size() >= bars_.size())) {
-    candidate.series = &lines_;
+    candidate.series = copies_.ranks() > 1 ? &distinct_lines_ : &lines_;
+    candidate.basis = copies_.basis();
     if (is_bar_last_ && bar_->is_complete() &&
         !is_same_when_rounded(bars_.back().value, lines_.back().value)) {
       candidate.closing = bars_.back();
     }
     return;
   }
-  candidate.is_of_redraws = !has_second_bar_ && redraws_.size() > 1;
-  candidate.series = candidate.is_of_redraws ? &redraws_ : &bars_;
-  candidate.is_open = !candidate.is_of_redraws && bar_->is_open;
+  const bool is_of_redraws = !has_second_bar_ && redraws_.size() > 1;
+  candidate.basis = is_of_redraws ? SeriesUpdate::Basis::redraws : SeriesUpdate::Basis::printed;
+  candidate.series = is_of_redraws ? &redraws_ : &bars_;
+  candidate.is_open = !is_of_redraws && bar_->is_open;
   if (!is_bar_last_) {
     candidate.closing = lines_.back();
   }

@@ -13,7 +13,7 @@ struct PrintedReport {
   const PrintedLine& line;
   double value = 0;
   /// The last epoch and step in the log so far.
-  Position latest;
+  const Position& latest;
   /// The query's counter, and its last value.
   const std::string& counter;
   std::optional<double> count;
@@ -24,6 +24,26 @@ struct BarProgress {
   double done = 0;
   /// Zero if the bar has none.
   double total = 0;
+};
+
+/// Finds out whether several ranks print each value, where the lines have no epoch or step to tell
+/// by. The value then changes only after every so many lines.
+class RankCounter {
+ public:
+  void add(double value);
+  void rule_out() { ranks_ = 1; }
+  bool is_ruled_out() const { return ranks_ == 1; }
+
+  /// One, unless the lines so far show otherwise.
+  std::size_t ranks() const { return changes_ < 2 ? 1 : ranks_; }
+  SeriesUpdate::Basis basis() const;
+
+ private:
+  std::size_t lines_ = 0;
+  std::size_t changes_ = 0;
+  /// Zero until the value changes.
+  std::size_t ranks_ = 0;
+  double last_ = 0;
 };
 
 /// Turns the values that are printed under one name into reports. A bar is one report, with the
@@ -58,6 +78,8 @@ class PrintedSeries {
   };
 
   void add_line(const PrintedReport& report);
+  void add_line_with_position(const PrintedReport& report);
+  void leave_out_copies(std::size_t ranks_before);
   void add_redraw(const PrintedReport& report);
   bool is_on_new_bar(const PrintedReport& report, const BarProgress& progress) const;
   void append(Series& series, const PrintedReport& report, const Position& position) const;
@@ -67,6 +89,8 @@ class PrintedSeries {
   /// Scripts often show a running value on a bar and then print the epoch's, so these stay apart.
   Series lines_;
   Series bars_;
+  /// One of each value in `lines_`, if `copies_` finds several ranks.
+  Series distinct_lines_;
   /// Each new value on the first bar. If there is no second, that bar spans the whole training.
   Series redraws_;
   std::optional<Bar> bar_;
@@ -75,6 +99,7 @@ class PrintedSeries {
   std::optional<double> last_line_step_;
   std::optional<int> rank_;
   DuplicateFinder duplicates_;
+  RankCounter copies_;
 };
 
 }  // namespace sweepq

@@ -15,14 +15,44 @@ PrintedStream::PrintedStream(const MetricQuery& query, std::optional<std::size_t
   if (followed) {
     findings_.at(*followed).length = SIZE_MAX;
   }
+  for (std::size_t finder = 0; finder < query.finders.size() && !query.wants_all_printed;
+       ++finder) {
+    findings_[finder].has_pattern = query.finders[finder].pattern() != nullptr;
+  }
 }
 
 void PrintedStream::scan(std::string_view lines, std::optional<double>& count) {
-  scanner_.scan(lines, [&](const PrintedLine& line) { take(line, count); });
+  const LogScanner::Sink sink = [&](const PrintedLine& line) { take(line, count); };
+  while (preamble_.is_open() && !lines.empty()) {
+    const std::string_view line = lines.substr(0, std::min(lines.find('\n'), lines.size() - 1) + 1);
+    lines.remove_prefix(line.size());
+    scanner_.scan(line, sink);
+    if (preamble_.hear(line)) {
+      forget_settings(count);
+    }
+  }
+  if (!lines.empty()) {
+    scanner_.scan(lines, sink);
+  }
+}
+
+/// A pattern says where its value is, so that stays.
+void PrintedStream::forget_settings(std::optional<double>& count) {
+  latest_ = {};
+  for (std::size_t finder = 0; finder < findings_.size(); ++finder) {
+    Finding& finding = findings_[finder];
+    const auto is_setting = [&](const auto& entry) { return preamble_.is_setting(entry.first); };
+    if (!finding.has_pattern && std::erase_if(finding.tracks, is_setting) > 0 &&
+        finder == counter_finder_) {
+      count = own_count_ = std::nullopt;
+      counter_fit_ = Fit::none;
+    }
+  }
 }
 
 /// A step counts for the values on its line, whichever comes first.
 void PrintedStream::take(const PrintedLine& line, std::optional<double>& count) {
+  ++lines_;
   if (line.epoch && line.epoch != latest_.epoch) {
     note_epoch(*line.epoch, line.is_redraw);
   }
@@ -38,6 +68,7 @@ void PrintedStream::take(const PrintedLine& line, std::optional<double>& count) 
   for (const PrintedValue& value : line.values) {
     if (Track* track = track_of(value, line.text)) {
       track->fit = std::max(track->fit, value.fit);
+      track->last_line = lines_;
       track->series.add({line, value.value, latest_, counter_, own_count_ ? own_count_ : count});
     }
   }
@@ -46,7 +77,10 @@ void PrintedStream::take(const PrintedLine& line, std::optional<double>& count) 
 /// Null if there are too many.
 PrintedStream::Track* PrintedStream::track_of(const PrintedValue& value, std::string_view line) {
   constexpr std::size_t most_loose_fits = 50;
-  auto& [length, tracks] = findings_.at(value.finder);
+  auto& [length, has_pattern, tracks] = findings_[value.finder];
+  if (tracks.size() == 1 && tracks.begin()->first == value.series) {
+    return &tracks.begin()->second;
+  }
   if (const auto known = tracks.find(value.series); known != tracks.end()) {
     return &known->second;
   }
@@ -55,7 +89,7 @@ PrintedStream::Track* PrintedStream::track_of(const PrintedValue& value, std::st
     return nullptr;
   }
   Track track{PrintedSeries(length, archive_), value.fit,
-              std::string(trim(line).substr(0, longest_example))};
+              std::string(trim(line).substr(0, longest_example)), value.is_best, lines_};
   return &tracks.emplace(value.series, std::move(track)).first->second;
 }
 
@@ -80,7 +114,12 @@ void PrintedStream::note_end(const std::function<bool()>& was_cut_short) {
 
 void PrintedStream::add_candidates(std::size_t finder, std::vector<Candidate>& candidates) {
   for (auto& [name, track] : findings_.at(finder).tracks) {
-    Candidate candidate{.name = name, .fit = track.fit, .example = track.example};
+    Candidate candidate{.name = name,
+                        .fit = track.fit,
+                        .example = track.example,
+                        .first_line = track.first_line,
+                        .last_line = track.last_line,
+                        .is_best = track.is_best};
     track.series.describe(candidate);
     candidates.push_back(candidate);
   }

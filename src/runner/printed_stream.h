@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runner/metric_stream.h"
+#include "runner/printed/preamble.h"
 #include "runner/printed_series.h"
 
 namespace sweepq {
@@ -32,17 +33,23 @@ class PrintedStream {
     PrintedSeries series;
     Fit fit = Fit::none;
     std::string example;
+    bool is_best = false;
+    std::size_t first_line = 0;
+    std::size_t last_line = 0;
   };
   struct Finding {
     std::size_t length = 0;
+    bool has_pattern = false;
     std::map<std::string, Track, std::less<>> tracks;
   };
 
   void take(const PrintedLine& line, std::optional<double>& count);
+  void forget_settings(std::optional<double>& count);
   Track* track_of(const PrintedValue& value, std::string_view line);
   void note_epoch(double epoch, bool is_on_bar);
 
   LogScanner scanner_;
+  Preamble preamble_;
   /// One for each finder.
   std::vector<Finding> findings_;
   ReportArchive* archive_;
@@ -51,6 +58,8 @@ class PrintedStream {
   Fit counter_fit_ = Fit::none;
   std::optional<double> own_count_;
   Position latest_;
+  /// Of those that the scanner has reported.
+  std::size_t lines_ = 0;
 };
 
 }  // namespace sweepq

@@ -1,9 +1,12 @@
 #include "runner/series.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include <fmt/format.h>
+
+#include "base/json.h"
 
 namespace sweepq {
 namespace {
@@ -19,20 +22,58 @@ double rounding_error_of(double number) {
   return 0.5 * std::pow(10, std::min(exponent - static_cast<int>(decimals), coarsest));
 }
 
+/// By their bits, since JSON has no NaN or infinity.
+Json point_to_json(const SeriesPoint& point) {
+  Json json = Json::array({std::bit_cast<std::uint64_t>(point.value)});
+  if (point.step) {
+    json.push_back(std::bit_cast<std::uint64_t>(*point.step));
+  }
+  return json;
+}
+
+SeriesPoint point_from_json(const Json& json) {
+  const auto number = [&](std::size_t at) {
+    return std::bit_cast<double>(json.at(at).get<std::uint64_t>());
+  };
+  return {json.size() > 1 ? std::optional(number(1)) : std::nullopt, number(0)};
+}
+
 }  // namespace
 
-void Series::shorten(std::size_t length, ReportArchive* archive) {
-  if (held_.size() / 2 < length) {
-    return;
+void to_json(Json& json, const Series& value) {
+  json["counter"] = value.counter;
+  json["ends_with_result"] = value.ends_with_result;
+  json["dropped"] = value.dropped_;
+  json["first"] = point_to_json(value.first_);
+  json["extremes"] = Json::array();
+  json["held"] = Json::array();
+  for (const std::optional<Series::Numbered>& extreme : {value.highest_, value.lowest_}) {
+    if (extreme) {
+      json["extremes"].push_back(Json::array({extreme->index, point_to_json(extreme->point)}));
+    }
   }
-  const std::size_t count = held_.size() - length;
+  for (const SeriesPoint& point : value.held_) {
+    json["held"].push_back(point_to_json(point));
+  }
+}
+
+void from_json(const Json& json, Series& value) {
+  json.at("counter").get_to(value.counter);
+  json.at("ends_with_result").get_to(value.ends_with_result);
+  json.at("dropped").get_to(value.dropped_);
+  value.first_ = point_from_json(json.at("first"));
+  for (const Json& extreme : json.at("extremes")) {
+    value.note_extreme({extreme.at(0).get<std::size_t>(), point_from_json(extreme.at(1))});
+  }
+  for (const Json& point : json.at("held")) {
+    value.held_.push_back(point_from_json(point));
+  }
+}
+
+void Series::drop(std::size_t count, ReportArchive* archive) {
   if (archive != nullptr) {
     archived_.push_back(archive->store(held().first(count)));
   }
-  drop(count);
-}
-
-void Series::drop(std::size_t count) {
   first_ = front();
   for (std::size_t place = 0; place < count; ++place) {
     note_extreme({dropped_ + place, held_[place]});
@@ -72,6 +113,7 @@ void Series::continue_with(const Series& later) {
     }
     dropped_ += later.dropped_;
   }
+  ends_with_result = later.ends_with_result;
   held_.insert(held_.end(), later.held_.begin(), later.held_.end());
   shorten(usual_length);
 }
@@ -100,9 +142,10 @@ std::optional<Peak> Series::peak(const Aggregate& aggregate) const {
 }
 
 double Series::mean_of_last(std::size_t count) const {
-  count = std::min(count, held_.size());
+  const std::size_t end = size() - (ends_with_result ? 1 : 0);
+  count = std::min(count, end - dropped_);
   long double sum = 0;  // So that the mean of equal values is that value.
-  for (std::size_t index = size() - count; index < size(); ++index) {
+  for (std::size_t index = end - count; index < end; ++index) {
     sum += at(index).value;
   }
   return static_cast<double>(sum / static_cast<long double>(count));

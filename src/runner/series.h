@@ -20,6 +20,8 @@ class Series {
 
   /// What its steps count, such as `epoch`.
   std::string counter;
+  /// Its last report only sums up the others, as their best does, so no mean has it.
+  bool ends_with_result = false;
 
   /// Counting those that it no longer holds.
   std::size_t size() const { return dropped_ + held_.size(); }
@@ -34,11 +36,17 @@ class Series {
   SeriesPoint& back() { return held_.back(); }
 
   void push_back(const SeriesPoint& point) { held_.push_back(point); }
+  /// The quicker way for a log, since it copies no point.
+  SeriesPoint& add_point() { return held_.emplace_back(); }
   void pop_back() { held_.pop_back(); }
 
   /// Holds on to at least the last `length` reports. Its cost is constant on average. The
   /// others go to the archive, if there is one.
-  void shorten(std::size_t length, ReportArchive* archive = nullptr);
+  void shorten(std::size_t length, ReportArchive* archive = nullptr) {
+    if (held_.size() / 2 >= length) {
+      drop(held_.size() - length, archive);
+    }
+  }
   std::span<const ReportArchive::Block> archived() const { return archived_; }
 
   /// Adds the reports of an attempt that resumes from ours. If it goes back to a checkpoint, they
@@ -56,7 +64,11 @@ class Series {
     SeriesPoint point;
   };
 
-  void drop(std::size_t count);
+  // These leave out the archive.
+  friend void to_json(Json& json, const Series& value);
+  friend void from_json(const Json& json, Series& value);
+
+  void drop(std::size_t count, ReportArchive* archive = nullptr);
   void note_extreme(const Numbered& report);
   void go_back_to(double step);
 

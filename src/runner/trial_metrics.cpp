@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "base/json.h"
 #include "runner/metric_choice.h"
 #include "runner/metric_reader.h"
 #include "runner/resumption.h"
@@ -21,12 +22,11 @@ bool is_last_writer_of_summary(const Workspace& workspace, AttemptId attempt) {
   }
 }
 
-void read_counted_attempts(const Workspace& workspace, AttemptId last, const MetricQuery& query,
-                           bool has_ended, const std::function<void(MetricReader&)>& take) {
-  if (last.number == 0) {
-    return;
-  }
-  for (int number = first_counted_attempt(workspace, last); number <= last.number; ++number) {
+using ReaderSink = std::function<void(MetricReader&)>;
+
+void read_attempts(const Workspace& workspace, int first, AttemptId last, const MetricQuery& query,
+                   bool has_ended, const ReaderSink& take) {
+  for (int number = first; number <= last.number; ++number) {
     const AttemptId attempt{last.trial, number};
     // All attempts share metrics.json, and it must not count once for each.
     const bool has_summary = number == last.number || is_last_writer_of_summary(workspace, attempt);
@@ -34,6 +34,65 @@ void read_counted_attempts(const Workspace& workspace, AttemptId last, const Met
                         has_summary ? summary_file_of(workspace, attempt) : SummaryFile{}, query);
     reader.read(has_ended || number < last.number);
     take(reader);
+  }
+}
+
+void read_counted_attempts(const Workspace& workspace, AttemptId last, const MetricQuery& query,
+                           bool has_ended, const ReaderSink& take) {
+  if (last.number > 0) {
+    read_attempts(workspace, first_counted_attempt(workspace, last), last, query, has_ended, take);
+  }
+}
+
+/// What the attempts from `first` on have reported.
+struct JoinedAttempts {
+  std::uint64_t query_key = 0;
+  int first = 0;
+  Metrics latest;
+  std::map<std::string, Series> series;
+
+  void add(MetricReader& reader, const MetricQuery& query) {
+    latest.update(reader.latest());
+    for (const MetricFinder& finder : query.finders) {
+      if (const Series later = reader.series(finder.name()); !later.empty()) {
+        series[finder.name()].continue_with(later);
+      }
+    }
+  }
+
+  Metrics with_aggregates(const MetricQuery& query) const {
+    Metrics metrics = latest;
+    metrics.peaks.clear();
+    for (const auto& [name, reports] : series) {
+      add_aggregates_of(name, reports, query, metrics);
+    }
+    return metrics;
+  }
+};
+SWEEPQ_JSON_FIELDS(JoinedAttempts, query_key, first, latest, series)
+
+Path file_of_joined(const Workspace& workspace, AttemptId attempt) {
+  return workspace.attempt_dir(attempt) / "series";
+}
+
+std::optional<JoinedAttempts> read_joined(const Workspace& workspace, AttemptId attempt) {
+  try {
+    return parse_as<JoinedAttempts>(
+        read_if_exists(file_of_joined(workspace, attempt)).value_or(""));
+  } catch (const SystemError&) {
+    return std::nullopt;
+  }
+}
+
+/// Not if there is a metrics.json, since a later attempt may write it anew. If the disk is full,
+/// the logs are just read again.
+void save_joined(const Workspace& workspace, AttemptId attempt, const JoinedAttempts& joined) {
+  try {
+    if (summary_file_of(workspace, attempt).read().empty()) {
+      replace_file(file_of_joined(workspace, attempt), to_text(joined));
+    }
+  } catch (const SystemError&) {
+    return;
   }
 }
 
@@ -71,25 +130,60 @@ void add_found_series(std::vector<FoundSeries>& all, const Candidate& candidate)
   }
 }
 
+/// The series that gives the name its result, and then the others from that source that the user
+/// may have meant. One who gives the very name does not mean `best acc` or `train acc`.
+std::vector<Candidate> plausible_meanings(std::string_view name, std::vector<Candidate> candidates,
+                                          const MetricQuery& query) {
+  const MetricChoice choice(name, candidates);
+  const Candidate* main = choice.main();
+  if (main == nullptr || (main->source != MetricSource::printed && main->name == name)) {
+    return {};
+  }
+  std::erase_if(candidates, [&](const Candidate& one) {
+    return one.source != main->source || one.logger != main->logger;
+  });
+  std::ranges::stable_sort(candidates, std::greater(), &Candidate::fit);
+  const double result = choice.merged().back().value;
+  if (const auto taken = std::ranges::find(
+          candidates, result, [](const Candidate& one) { return one.series->back().value; });
+      taken != candidates.end()) {
+    std::rotate(candidates.begin(), taken, taken + 1);
+  }
+  const Fit least = is_very_name(candidates[0].fit) ? Fit::qualified_evaluation : Fit::qualified;
+  const auto is_unlikely = [&](const Candidate& one) {
+    const auto asks_for_it = [&](const MetricFinder& finder) {
+      return finder.name() != name && is_very_name(fit_of(finder.name(), one.name));
+    };
+    return one.fit < least || std::ranges::any_of(query.finders, asks_for_it);
+  };
+  candidates.erase(std::remove_if(candidates.begin() + 1, candidates.end(), is_unlikely),
+                   candidates.end());
+  return candidates;
+}
+
 }  // namespace
 
 Metrics read_trial_metrics(const Workspace& workspace, AttemptId last, const MetricQuery& query,
                            bool has_ended) {
-  Metrics metrics;
-  std::map<std::string, Series> joined;
-  read_counted_attempts(workspace, last, query, has_ended, [&](MetricReader& reader) {
-    metrics.update(reader.latest());
-    for (const MetricFinder& finder : query.finders) {
-      if (const Series series = reader.series(finder.name()); !series.empty()) {
-        joined[finder.name()].continue_with(series);
-      }
-    }
-  });
-  metrics.peaks.clear();
-  for (const auto& [name, series] : joined) {
-    add_aggregates_of(name, series, query, metrics);
+  JoinedAttempts joined;
+  read_counted_attempts(workspace, last, query, has_ended,
+                        [&](MetricReader& reader) { joined.add(reader, query); });
+  return joined.with_aggregates(query);
+}
+
+Metrics extend_trial_metrics(const Workspace& workspace, AttemptId last, const MetricQuery& query,
+                             std::uint64_t query_key) {
+  JoinedAttempts joined{query_key, first_counted_attempt(workspace, last)};
+  int next = joined.first;
+  if (std::optional<JoinedAttempts> saved = read_joined(workspace, {last.trial, last.number - 1});
+      saved && saved->query_key == query_key && saved->first == joined.first) {
+    joined = std::move(*saved);
+    next = last.number;
   }
-  return metrics;
+  read_attempts(workspace, next, last, query, /*has_ended=*/true,
+                [&](MetricReader& reader) { joined.add(reader, query); });
+  save_joined(workspace, last, joined);
+  return joined.with_aggregates(query);
 }
 
 std::vector<FoundSeries> list_series(const Workspace& workspace, AttemptId last,
@@ -136,21 +230,30 @@ std::vector<FoundSeries> list_rivals(const Workspace& workspace, AttemptId last,
   return rivals;
 }
 
-std::optional<DoubtfulName> find_doubt(const Workspace& workspace, AttemptId attempt,
-                                       std::span<const MetricSpec> metrics, std::string_view name) {
-  MetricReader reader(AttemptFolder(workspace.attempt_dir(attempt)), {}, {metrics, ""});
+std::vector<DoubtfulName> find_doubts(const Workspace& workspace, AttemptId attempt,
+                                      std::span<const MetricSpec> metrics) {
+  const MetricQuery query(metrics, "");
+  std::vector<DoubtfulName> doubts;
+  if (query.finders.empty()) {
+    return doubts;
+  }
+  MetricReader reader(AttemptFolder(workspace.attempt_dir(attempt)), {}, query);
   reader.read(/*has_ended=*/true);
-  const std::vector<Candidate> candidates = reader.candidates(name);
-  const std::optional<ClosestPrinted> closest = find_closest_printed(candidates);
-  const MetricChoice choice(name, candidates);
-  if (!closest || choice.main() == nullptr || choice.main()->source != MetricSource::printed) {
-    return std::nullopt;
+  for (const MetricFinder& finder : query.finders) {
+    std::vector<Candidate> candidates = reader.candidates(finder.name());
+    const std::vector<Candidate> plausible = plausible_meanings(finder.name(), candidates, query);
+    if (plausible.size() < 2) {
+      continue;
+    }
+    DoubtfulName& doubt = doubts.emplace_back(DoubtfulName{finder.name()});
+    std::ranges::transform(plausible, std::back_inserter(doubt.series), found_series_of);
+    doubt.hides_plain = std::any_of(plausible.begin() + 1, plausible.end(),
+                                    [](const Candidate& one) { return is_very_name(one.fit); });
+    leave_out_final_test(candidates);
+    const MetricChoice choice(finder.name(), candidates);
+    doubt.judged = (choice.main() != nullptr ? *choice.main() : plausible.front()).name;
   }
-  const bool is_plain = closest->are_evaluation_and_plain();
-  if (!is_plain && (closest->first.series->size() > 1 || closest->second.series->size() == 1)) {
-    return std::nullopt;
-  }
-  return DoubtfulName{found_series_of(closest->first), found_series_of(closest->second), is_plain};
+  return doubts;
 }
 
 }  // namespace sweepq

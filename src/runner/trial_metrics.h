@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +16,12 @@ namespace sweepq {
 
 Metrics read_trial_metrics(const Workspace& workspace, AttemptId last, const MetricQuery& query,
                            bool has_ended);
+
+/// The same for an attempt that has just ended. It saves the series so far in that attempt's
+/// folder, so that a trial which resumes many times has each log read only once more. Those that
+/// were saved for another `query_key` are not used.
+Metrics extend_trial_metrics(const Workspace& workspace, AttemptId last, const MetricQuery& query,
+                             std::uint64_t query_key);
 
 struct FoundSeries {
   /// The name to ask for.
@@ -37,16 +43,19 @@ std::vector<FoundSeries> list_series(const Workspace& workspace, AttemptId last,
 std::vector<FoundSeries> list_rivals(const Workspace& workspace, AttemptId last,
                                      const MetricSpec& metric);
 
-/// A name has its value from one printed series, but the user may have meant another.
+/// A name has its value from one series, but the user may have meant another.
 struct DoubtfulName {
-  FoundSeries taken;
-  FoundSeries other;
-  /// The other has the very name. If not, it is the only one of the two that a pruner could use.
-  bool is_other_plain = false;
+  std::string name;
+  /// The first gives the result.
+  std::vector<FoundSeries> series;
+  /// The one that a pruner judges.
+  std::string judged;
+  /// Another has the very name, and so none of its own.
+  bool hides_plain = false;
 };
 
-/// For the one of `metrics` that has this name, in an attempt that has ended.
-std::optional<DoubtfulName> find_doubt(const Workspace& workspace, AttemptId attempt,
-                                       std::span<const MetricSpec> metrics, std::string_view name);
+/// Among `metrics`, in an attempt that has ended.
+std::vector<DoubtfulName> find_doubts(const Workspace& workspace, AttemptId attempt,
+                                      std::span<const MetricSpec> metrics);
 
 }  // namespace sweepq

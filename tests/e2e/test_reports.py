@@ -83,15 +83,29 @@ def test_asking_for_the_test_too_leaves_the_plain_name_to_the_epochs(project):
     assert "fits both" not in run.stderr
 
 
-def test_a_name_that_leaves_a_pruner_one_report_gets_a_warning(project):
-    project.write("output", "train acc: 0.5\ntrain acc: 0.8\ntest acc: 0.75\n")
+def test_the_training_prunes_if_only_a_final_test_follows(project, gates):
+    project.write("good", "train acc: 0.5\ntrain acc: 0.6\ntrain acc: 0.8\ntest acc: 0.75\n")
+    project.write("poor", "train acc: 0.1\ntrain acc: 0.2\n")
+    spec = write_spec(project, command="cat {curve}; gate {curve}", **PRUNE_ACC)
+    gates.open("good")
 
-    pruning = project.sweepq("run", write_spec(project, command="cat output", **PRUNE_ACC))
-    plain = project.sweepq("run", "--name", "plain", "--maximize", "acc", "--", "cat", "output")
+    run = project.sweepq("run", "--json", spec, "-p", "curve=good,poor", "-j", 1)
 
-    assert "too few to prune by" in pruning.stderr
-    assert "'train acc' for the other" in pruning.stderr
-    assert "fits both" not in plain.stderr
+    good, poor = json.loads(run.stdout)
+    assert (good["metrics"]["acc"], poor["state"]) == (0.75, "pruned")
+    assert "that of 'test acc', and trials are pruned by 'train acc'" in run.stderr
+
+
+def test_no_metric_is_taken_from_one_of_several_series_in_silence(project):
+    project.write("output", "loss: 2 best loss: 1 train acc: 0.9 val acc: 0.7\nBest val acc: 0.8\n")
+
+    loose = project.sweepq("run", "--name", "loose", "--metric", "acc,loss", "--", "cat output")
+    [row] = project.json("run", "--metric", "val acc,best val acc", "--", "cat output")
+
+    assert "the name 'acc' fits 'val acc' (1 report), 'Best val acc'" in loose.stderr
+    assert "or 'train acc' for another" in loose.stderr
+    assert "the name 'loss'" not in loose.stderr
+    assert (row["metrics"]["val acc"], row["metrics"]["best val acc"]) == (0.7, 0.8)
 
 
 @pytest.mark.usefixtures("frameworks")

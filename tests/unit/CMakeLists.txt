@@ -12,3 +12,6 @@ foreach(layer IN LISTS folders)
   target_link_libraries(${layer}_test PRIVATE sweepq_${layer} GTest::gmock GTest::gtest_main)
   add_test(NAME ${layer} COMMAND ${layer}_test)
 endforeach()
+
+set_source_files_properties(runner/programs_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS SAMPLE_LOGS="${CMAKE_CURRENT_SOURCE_DIR}/runner/logs")

@@ -34,6 +34,10 @@ bool ends_with_whole_name(std::string_view body, std::string_view name) {
   return body.ends_with(name) && !is_word_character(before) && !is_one_of(before, "/-@");
 }
 
+bool recalls_best(std::string_view heading) {
+  return heading == "best" || heading.starts_with("best ");
+}
+
 bool is_counter_word(std::string_view word) {
   const WordKind kind = kind_of_word(word);
   return kind == WordKind::epoch || kind == WordKind::step;
@@ -42,12 +46,13 @@ bool is_counter_word(std::string_view word) {
 /// With `acc` and `val acc` both asked for, the first means a plain `acc` if there is one.
 void leave_to_fuller_names(std::vector<KnownLabel::Match>& matches) {
   const auto is_whole = [](const KnownLabel::Match& match) {
-    return match.fit == Fit::exact || match.fit == Fit::respelled;
+    return is_very_name(match.printed.fit);
   };
   if (std::ranges::any_of(matches, is_whole)) {
     for (KnownLabel::Match& match : matches) {
-      match.is_best = false;
-      match.fit = is_whole(match) ? match.fit : std::min(match.fit, Fit::qualified_evaluation);
+      Fit& fit = match.printed.fit;
+      fit = is_whole(match) ? fit : std::min(fit, Fit::qualified_evaluation);
+      match.printed.is_best = false;
     }
   }
 }
@@ -61,6 +66,9 @@ LabelCache::LabelCache(std::vector<MetricFinder> finders, bool wants_all)
 
 const KnownLabel& LabelCache::find(std::string_view text, Heading heading, bool is_running) {
   text.remove_prefix(text.size() - std::min(text.size(), longest_label));
+  if (has_been_full_) {
+    text = without_idle_start(text);
+  }
   for (std::size_t slot = first_slot_of(text, heading);; ++slot) {
     KnownLabel*& known = slots_[slot % (std::size_t{1} << label_slot_bits)];
     if (known == nullptr) {
@@ -86,6 +94,7 @@ void LabelCache::clear() {
   std::ranges::fill(slots_, nullptr);
   headings_.clear();
   count_ = 0;
+  has_been_full_ = true;
 }
 
 KnownLabel& LabelCache::learn(std::string_view text, Heading heading, bool is_running) {
@@ -98,11 +107,17 @@ KnownLabel& LabelCache::learn(std::string_view text, Heading heading, bool is_ru
   known.label = parse_label(known.text);
   const Label& label = known.label;
   known.heading_after = label.heading ? this->heading(*label.heading) : heading;
+  const bool is_of_best = label.recalls_best || (heading != nullptr && recalls_best(*heading));
+  if (is_of_best && (known.heading_after == nullptr || !recalls_best(*known.heading_after))) {
+    known.heading_after =
+        this->heading(known.heading_after == nullptr ? "best" : "best " + *known.heading_after);
+  }
 
   known.full_name.clear();
-  if (known.heading_after != nullptr && !label.names_split &&
-      label.counter == Label::Counter::none) {
-    known.full_name.append(*known.heading_after).append(": ");
+  const bool names_best = label.looks_back && equals_ignoring_case(label.name.substr(0, 4), "best");
+  if (known.heading_after != nullptr && label.counter == Label::Counter::none &&
+      (is_of_best ? !names_best : !label.names_split)) {
+    known.full_name.append(label.names_split ? "best" : *known.heading_after).append(": ");
   }
   known.full_name.append(is_running ? "running " : "").append(label.name);
   known.matches.clear();
@@ -118,7 +133,7 @@ void LabelCache::match(KnownLabel& known) {
     known.full_name = printable(known.full_name);
   }
   if (wants_all_ && !label.name.empty()) {
-    known.matches.push_back({0, Fit::exact, known.full_name, true});
+    known.matches.push_back({{.series = known.full_name}, true});
   }
   for (std::size_t finder = 0; finder < finders_.size(); ++finder) {
     if (finders_[finder].pattern() == nullptr) {
@@ -137,20 +152,16 @@ void LabelCache::match_finder(KnownLabel& known, std::size_t finder) {
       equals_ignoring_case(asked, label.name.substr(label.name.rfind(' ') + 1));
   if (is_same_counter || asked == label.outer_name ||
       (asked.size() > label.name.size() && ends_with_whole_name(label.body, asked))) {
-    known.matches.push_back({finder, Fit::exact, asked, true});
+    known.matches.push_back({{.series = asked, .finder = finder}, true});
     return;
   }
   NameMatch found = label.name.empty() ? NameMatch{} : match_name(asked, known.full_name);
   if (found.fit != Fit::none) {
     const bool is_best = found.qualifiers == "best" && !is_counter_word(asked);
     const Fit fit = found.fit;
-    known.matches.push_back(
-        {.finder = finder,
-         .fit = fit,
-         .series =
-             fit == Fit::exact ? asked : first_spelling(finder, std::move(found), known.full_name),
-         .is_bare = label.name.size() <= asked.size(),
-         .is_best = is_best});
+    const std::string_view series =
+        fit == Fit::exact ? asked : first_spelling(finder, std::move(found), known.full_name);
+    known.matches.push_back({{series, 0, finder, fit, is_best}, label.name.size() <= asked.size()});
   }
 }
 

@@ -22,14 +22,10 @@ using Heading = const std::string*;
 /// A label under a heading, with the finders that want its number.
 struct KnownLabel {
   struct Match {
-    std::size_t finder = 0;
-    Fit fit = Fit::none;
-    /// A finder's lasts as long as the cache.
-    std::string_view series;
+    /// All but the value. A finder's series lasts as long as the cache.
+    PrintedValue printed;
     /// The label has no word but the asked name.
     bool is_bare = false;
-    /// Its only other word is `best`.
-    bool is_best = false;
   };
 
   std::string text;
@@ -72,6 +68,8 @@ class LabelCache {
   std::vector<KnownLabel*> slots_;
   std::deque<KnownLabel> labels_;
   std::size_t count_ = 0;
+  /// The labels then have words that differ from line to line, such as the names of files.
+  bool has_been_full_ = false;
   std::set<std::string, std::less<>> headings_;
   /// The first name of each series, by finder, fit and qualifiers.
   std::map<std::tuple<std::size_t, Fit, std::string>, std::string> spellings_;

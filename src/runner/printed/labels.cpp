@@ -93,13 +93,17 @@ bool drop_borders(std::string_view& text) {
 
 /// Removes the link from the end of `text`.
 Label::Link take_link(std::string_view& text, bool has_blank) {
-  if (drop_ending(text, "=>", "->", "→", ":=", ":", "：")) {
+  if (drop_ending(text, "=>", "->", "→", "≈", ":=", ":", "：")) {
     while (drop_ending(text, "-", "=", ":")) {
     }
     return Label::Link::colon;
   }
   if (drop_ending(text, "=")) {
     return Label::Link::equals;
+  }
+  if (text.ends_with("',") && text.substr(0, text.rfind('\'', text.size() - 3)).ends_with('(')) {
+    text.remove_suffix(1);  // `('loss', 0.5)`
+    return Label::Link::colon;
   }
   if (drop_borders(text)) {
     return Label::Link::border;
@@ -156,6 +160,32 @@ bool names_settings(std::string_view word) {
   return kind_of_word(word.substr(start)) == WordKind::settings;
 }
 
+/// Its full stop does not end a name: `Max. acc`.
+bool is_abbreviation(std::string_view word) {
+  return std::ranges::any_of(std::array{"max", "min", "std", "adj"}, [word](const char* known) {
+    return equals_ignoring_case(word, known);
+  });
+}
+
+/// For the text before a name, such as `loss and ` or `precision, `.
+bool ends_with_item_of_list(std::string_view text) {
+  if (!drop_ending(text, ", ", " and ", " / ") || last_word_of(text).empty()) {
+    return false;
+  }
+  text.remove_suffix(last_word_of(text).size());
+  return !drop_ending(text, "=", ": ");  // That word would be a value.
+}
+
+/// For a phrase that starts with `best`, and that a name follows.
+bool says_only_best(std::string_view phrase) {
+  static constexpr std::array rests{"", " so far", " metric", " metrics", " result", " results"};
+  phrase = phrase.substr(0, phrase.find_first_of(":,|-"));
+  drop_blanks(phrase);
+  return std::ranges::any_of(rests, [phrase](const char* rest) {
+    return equals_ignoring_case(phrase.substr(std::string_view("best").size()), rest);
+  });
+}
+
 /// Goes through the words of a label's body, from left to right.
 class LabelWalk {
  public:
@@ -168,6 +198,10 @@ class LabelWalk {
     }
     if (start_ < remark_) {
       label_.name = body_.substr(start_);
+      label_.ends_list_of_names = ends_with_item_of_list(body_.substr(0, start_));
+      label_.recalls_best =
+          best_ != no_name && (counter_of(last_kind_) != Label::Counter::none ||
+                               (best_ < start_ && says_only_best(body_.substr(best_))));
       classify_name();
     }
   }
@@ -180,7 +214,10 @@ class LabelWalk {
     const std::string_view word = body_.substr(at, end - at);
     const WordKind kind = kind_of_word(word);
     note_heading(word, kind);
-    label_.looks_back = label_.looks_back || equals_ignoring_case(word, "best");
+    if (kind == WordKind::bound && equals_ignoring_case(word, "best")) {
+      label_.looks_back = true;
+      best_ = start_ == no_name && byte_at(body_, at - 1) != '(' ? at : best_;
+    }
     if (follows_launcher_ && (word.ends_with(".py") || byte_at(body_, at - 1) == '-')) {
       label_.is_of_settings = true;
     }
@@ -192,7 +229,7 @@ class LabelWalk {
     if (at < remark_) {
       extend_name(at, end, kind);
     }
-    return end;
+    return byte_at(body_, end) == '.' && is_abbreviation(word) ? end + 1 : end;
   }
 
   std::size_t take_symbol(std::size_t at) {
@@ -217,6 +254,7 @@ class LabelWalk {
       is_of_training_ = kind == WordKind::training;
       const bool is_status = std::string_view(word.end(), body_.end()).starts_with("...");
       label_.heading = is_of_training_ && is_status ? "" : word;
+      label_.heads_whole_line = ends_with_key_of_split({body_.begin(), word.begin()});
     } else if (kind == WordKind::ending && is_of_training_) {
       label_.heading = "";
     } else if (last_kind_ == WordKind::index && is_digit(word[0]) && ends_phrase(word)) {
@@ -321,6 +359,8 @@ class LabelWalk {
   std::string_view body_;
   std::size_t remark_;
   std::size_t opener_ = no_name;
+  /// Where a phrase starts with `best`.
+  std::size_t best_ = no_name;
   /// Of the name so far.
   std::size_t start_ = no_name;
   std::size_t preposition_ = no_name;
@@ -346,6 +386,45 @@ void classify_name_parts(Label& label) {
 
 }  // namespace
 
+bool ends_with_key_of_split(std::string_view text) {
+  drop_ending(text, "'", "\"");
+  drop_blanks(text);
+  if (!drop_ending(text, ":", "=")) {
+    return false;
+  }
+  drop_ending(text, "'", "\"");
+  const std::string_view key = last_word_of(text);
+  return key == "split" || key == "phase" || key == "mode" || key == "stage" || key == "subset";
+}
+
+std::string_view without_idle_start(std::string_view text) {
+  std::size_t start = 0;
+  if (!text.ends_with('=') && !text.ends_with(": ")) {
+    return text;
+  }
+  for (std::size_t at = 0;
+       at < text.size() && (is_word_byte(text[at]) || is_one_of(text[at], " =:,"));) {
+    if (!is_word_byte(text[at])) {
+      ++at;
+      continue;
+    }
+    const std::size_t end = after_word(text, at);
+    const std::string_view word = text.substr(at, end - at);
+    const char next = byte_at(text, end);
+    if (end + 2 >= text.size() || kind_of_word(word.substr(0, word.find('-'))) != WordKind::plain ||
+        (next != ' ' && (names_settings(word) || rank_in_word(word)))) {
+      break;
+    }
+    // Such a word is no part of a name, so the name is the same without it.
+    const bool is_value = byte_at(text, at - 1) == '=' || word.find('.') != std::string_view::npos;
+    if (next == ' ' && ((is_value && is_ascii_letter(text[end + 1])) || text[end + 1] == '|')) {
+      start = end;
+    }
+    at = end;
+  }
+  return text.substr(start);
+}
+
 Label parse_label(std::string_view text) {
   Label label;
   const std::string_view whole = text;
@@ -354,7 +433,9 @@ Label parse_label(std::string_view text) {
   drop_blanks(text);
   drop_ending(text, "'", "\"", "**", "`");
   take_linking_word(text, label);
-  if (text.ends_with('.') && !text.ends_with("..") && label.link != Label::Link::blank) {
+  if (text.ends_with("....")) {
+    text = text.substr(0, text.find_last_not_of(". ") + 1);
+  } else if (text.ends_with('.') && !text.ends_with("..") && label.link != Label::Link::blank) {
     text.remove_suffix(1);  // `Acc.: 0.9`
   }
   label.body = text;
@@ -373,8 +454,9 @@ Label parse_label(std::string_view text) {
       text.find('[') == std::string_view::npos) {
     label.counter = Label::Counter::none;  // `rank=8` may as well be that of a matrix.
   }
-  // `Epoch[3]` and `Epoch3` have a value, and `acc[3]` has an index.
-  if (is_loose && (label.opens_list || label.link == Label::Link::none)) {
+  // `Epoch[3]`, `Epoch3` and `acc [0.9]` have a value, and `acc[3]` has an index.
+  const bool is_remark = label.opens_list && whole.find('[', text.size()) == std::string_view::npos;
+  if (label.link == Label::Link::none || (is_loose && is_remark)) {
     label.link = label.counter == Label::Counter::none ? Label::Link::none : Label::Link::blank;
   }
   return label;

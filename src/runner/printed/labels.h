@@ -30,6 +30,8 @@ struct Label {
   std::string_view name;
   /// Words such as `Test set` that also hold for the rest of the line. Empty ends the last heading.
   std::optional<std::string_view> heading;
+  /// The heading holds for the values before it too, as `split=val` does.
+  bool heads_whole_line = false;
   /// `eval_f1` in `'eval_f1': {'f1': `, which also names the number.
   std::string_view outer_name;
   /// `Accuracy` in `Accuracy at step `, which names the number after the step.
@@ -43,6 +45,10 @@ struct Label {
   std::optional<bool> is_of_settings;
   /// It has a word such as `best`, so an epoch after it is an earlier one.
   bool looks_back = false;
+  /// The line goes on with the values of an earlier epoch, as after `Best so far:`.
+  bool recalls_best = false;
+  /// The name is the last of several, as in `loss and accuracy: `.
+  bool ends_list_of_names = false;
   /// The number is the first of a list.
   bool opens_list = false;
   /// An integer after it is a part of a longer name, as in `Top 5 accuracy`.
@@ -52,6 +58,12 @@ struct Label {
   /// The name says itself which data it is of, as `val_loss` does.
   bool names_split = false;
 };
+
+/// As `split=` and `"phase": "` do.
+bool ends_with_key_of_split(std::string_view text);
+
+/// Leaves out a start that says nothing of the number, such as the file in `file=cat.png loss=`.
+std::string_view without_idle_start(std::string_view text);
 
 /// The label's views point into `text`.
 Label parse_label(std::string_view text);

@@ -6,7 +6,9 @@
 #include <limits>
 #include <utility>
 
+#include "base/text.h"
 #include "runner/printed/bars.h"
+#include "runner/printed/context.h"
 #include "runner/printed/words.h"
 
 namespace sweepq {
@@ -14,10 +16,12 @@ namespace {
 
 constexpr std::size_t most_values_at_once = 256;
 constexpr int most_integers_in_label = 2;
+constexpr std::size_t shortest_late_heading = std::string_view(" [val]").size();
+constexpr std::size_t longest_name_above = 100;
 
 /// The counters, and what may start a section or change a table's meaning.
 constexpr std::array always_sought{"epoch",   "step", "iter", "itr",  "episode", "round",
-                                   "updates", "/ ",   "val",  "test", "train"};
+                                   "updates", "/ ",   "val",  "test", "train",   "metric"};
 
 bool has_number_for_word(std::string_view name) {
   return find_figure(name, 0) < name.size();
@@ -31,21 +35,6 @@ bool is_whole(double number) {
   return number == std::floor(number);
 }
 
-/// Takes the `(val)` of `0.81 (val)`.
-std::string_view take_split_after(std::string_view line, Figure& figure) {
-  const std::size_t start = figure.end + 2;
-  if (byte_at(line, start - 1) != '(' || line[figure.end] != ' ') {
-    return {};
-  }
-  const std::size_t end = after_word(line, start);
-  const std::string_view word = line.substr(start, end - start);
-  if (byte_at(line, end) != ')' || !is_data_split(kind_of_word(word))) {
-    return {};
-  }
-  figure.end = end + 1;
-  return word;
-}
-
 /// As in `Top 5 accuracy: `, `accuracy 2: ` or `AP .5: `.
 bool is_part_of_name(const Label& label, std::string_view line, std::size_t at,
                      const Figure& figure) {
@@ -54,7 +43,7 @@ bool is_part_of_name(const Label& label, std::string_view line, std::size_t at,
   }
   return label.takes_integer ||
          (label.link == Label::Link::blank && label.counter == Label::Counter::none &&
-          byte_at(line, figure.end) == ':');
+          (byte_at(line, figure.end) == ':' || is_followed_by_count(line, figure.end)));
 }
 
 /// A digit after it could not be a part of its last word, and would have no sign.
@@ -62,22 +51,26 @@ bool ends_before_any_number(std::string_view label) {
   return label.empty() || is_one_of(label.back(), " =:\t|,'\"[(<");
 }
 
-bool has_further_item(std::string_view line, std::size_t end) {
-  const std::size_t next = after_blanks(line, byte_at(line, end) == ',' ? end + 1 : end);
-  return next > end && leading_number(line.substr(next));
+/// `loss and accuracy: 0.4 0.9` and `train/val loss: 0.5/0.6` do not start with their last name's.
+bool is_first_of_several(const Label& label, std::string_view line, const Figure& figure) {
+  if (figure.kind == Figure::Kind::fraction) {
+    return !is_whole(figure.value) &&
+           (label.ends_list_of_names || label.name.find('/') != std::string_view::npos);
+  }
+  return label.ends_list_of_names && figure.kind == Figure::Kind::decimal &&
+         has_further_item(line, figure.end) && has_only_numbers_after(line, figure.end);
 }
 
-/// `Saved the loss 3 times` is a sentence, and `loss 3 reward 5` is not.
-bool ends_in_words(std::string_view line, std::size_t end) {
-  const char first = byte_at(line, end + 1);
-  return byte_at(line, end) == ' ' && first >= 'a' && first <= 'z' &&
-         find_figure(line, end) == line.size();
+/// The line that ends at `end`.
+std::string_view line_before(std::string_view lines, std::size_t end) {
+  lines = lines.substr(0, end);
+  return lines.substr(lines.rfind('\n') + 1);
 }
 
 }  // namespace
 
 LineParser::LineParser(const std::vector<MetricFinder>& finders, bool wants_all)
-    : patterns_(finders), labels_(finders, wants_all), endings_(wants_all ? 1 : finders.size()) {
+    : patterns_(finders), labels_(finders, wants_all) {
   for (const MetricFinder& finder : finders) {
     if (finder.pattern() == nullptr) {
       keywords_.add(keyword_of(finder.name()));
@@ -94,8 +87,11 @@ LineParser::LineParser(const std::vector<MetricFinder>& finders, bool wants_all)
 void LineParser::scan(std::string_view lines, const LogScanner::Sink& sink) {
   sink_ = &sink;
   patterns_.start(lines);
+  const bool starts_with_source =
+      std::exchange(expects_source_, announces_source(line_before(lines, lines.size() - 1)));
   for (std::size_t start = 0; start < lines.size();) {
-    const std::size_t found = tables_.expects_row() || section_.is_open()
+    const bool has_values = !line_.values.empty();  // So the next line probably has some too.
+    const std::size_t found = has_values || tables_.expects_row() || section_.is_open()
                                   ? start
                                   : keywords_.find(lines.substr(0, patterns_.next()), start);
     if (found >= lines.size()) {
@@ -107,7 +103,14 @@ void LineParser::scan(std::string_view lines, const LogScanner::Sink& sink) {
       end = lines.find('\n', found);
     }
     end = std::min(end, lines.size());
-    read_line(lines.substr(start, end - start));
+    const std::string_view line = lines.substr(start, end - start);
+    if (line.starts_with("  ") && line.find('=') != std::string_view::npos &&
+        (start == 0 ? starts_with_source : announces_source(line_before(lines, start - 1)))) {
+      line_ = {.text = line};
+      report(line.size() + 1);
+    } else {
+      read_line(line);
+    }
     start = end + 1;
   }
 }
@@ -119,9 +122,13 @@ void LineParser::read_line(std::string_view line) {
     const std::span<const TableCell> cells = tables_.take_row_of_numbers(line);
     if (cells.empty()) {
       read_figures();
-      read_table();
+      if (cursor_.late_heading != nullptr ||
+          (cursor_.has_names && cursor_.label_start + shortest_late_heading <= line_.text.size())) {
+        apply_late_heading();
+      }
+      read_layout();
     } else {
-      add_cells(cells);
+      add_row_of_numbers(cells);
     }
     line.remove_prefix(line_.text.size());
     report(line_.text.size() + (line.empty() ? 1 : 0));
@@ -129,18 +136,25 @@ void LineParser::read_line(std::string_view line) {
 }
 
 void LineParser::start_line(std::string_view& line) {
-  cursor_ = {};
-  line_ = {};
+  static constexpr Cursor fresh_cursor;  // Copying these is faster than filling in each member.
+  static constexpr PrintedLine fresh_line;
+  cursor_ = fresh_cursor;
+  line_ = fresh_line;
   if (labels_.is_full()) {
     forget_labels();
   }
-  if (line.starts_with('[') || is_digit(byte_at(line, 0))) {
+  if (line.starts_with('[')) {
     line_.rank = take_rank_prefix(line);
+  }
+  if (line.starts_with('[') || byte_at(line, after_digits(line, 0)) == ':') {
     line_.step = leading_round(line);
   }
-  if (section_.is_open()) {
-    cursor_.heading = labels_.heading(section_.heading_of(line));
+  section_heading_ = section_.is_open() ? labels_.heading(section_.heading_of(line)) : nullptr;
+  cursor_.heading = section_heading_;
+  if (!name_above_.empty() && !is_lone_measure(line)) {
+    name_above_.clear();
   }
+  cursor_.subject = name_above_;
   line_.text = line;
 }
 
@@ -154,6 +168,20 @@ void LineParser::read_figures() {
     } else if (values_.size() >= most_values_at_once) {
       report(at);
     }
+  }
+}
+
+/// Reads the line again if it says only after some values which data they are of.
+void LineParser::apply_late_heading() {
+  const Heading heading = cursor_.late_heading != nullptr
+                              ? cursor_.late_heading
+                              : labels_.heading(split_at_end_of(line_.text));
+  if (heading != nullptr && !cursor_.has_reported) {
+    values_.clear();
+    loose_values_.clear();
+    bare_finders_ = 0;
+    cursor_ = {.heading = heading};
+    read_figures();
   }
 }
 
@@ -176,7 +204,9 @@ void LineParser::forget_labels() {
   labels_.clear();
   cursor_.heading = labels_.heading(heading);
   cursor_.subject = {};
+  cursor_.late_heading = section_heading_ = nullptr;
   previous_ = nullptr;
+  columns_.clear();
 }
 
 /// Returns where to look for the next number.
@@ -204,18 +234,35 @@ inline std::size_t LineParser::read_figure_at(std::size_t at) {
   } else if (!is_of_bar && is_value(known, figure)) {
     if (label.counter != Label::Counter::none) {
       note_counter(label, figure);
+    } else if (!known.matches.empty() && label.link != Label::Link::equals &&
+               may_have_outcome(line_.text, figure.end)) {
+      take_outcome(line_.text, figure);
     }
     if (!known.matches.empty()) {
       add_values(known, figure);
     }
   }
+  if (label.name.empty() && label.settings_depth == 0 && !line_.is_redraw &&
+      figure.kind != Figure::Kind::other) {
+    read_name_after(figure);
+  }
   cursor_.label_start = figure.end;
   return figure.end;
+}
+
+void LineParser::read_name_after(Figure& figure) {
+  if (const std::string_view name = take_name_after(line_.text, figure); !name.empty()) {
+    add_values(labels_.find(std::string(name) + ':', cursor_.heading, false), figure);
+  }
 }
 
 inline void LineParser::move_past(const KnownLabel& known, const Figure& figure) {
   const Label& label = known.label;
   cursor_.heading = known.heading_after;
+  if (label.heads_whole_line && cursor_.has_names) {
+    cursor_.late_heading = known.heading_after;
+  }
+  cursor_.has_names |= !label.name.empty() && label.counter == Label::Counter::none;
   cursor_.subject = label.subject;
   cursor_.integers_in_label = 0;
   cursor_.is_in_settings = label.is_of_settings.value_or(cursor_.is_in_settings);
@@ -317,16 +364,22 @@ inline bool LineParser::is_value(const KnownLabel& known, const Figure& figure) 
     return false;
   }
   if (label.counter != Label::Counter::none) {
-    return !cursor_.looks_back || label.link != Label::Link::blank;
+    // In `best acc: 0.9, epoch: 5` it may well be the present one, but not in `at epoch: 5`.
+    return !cursor_.looks_back || (label.link != Label::Link::blank && !label.recalls_best &&
+                                   label.name.find(' ') == std::string_view::npos);
   }
   if (cursor_.bar_end == std::string_view::npos && byte_at(line, figure.end) != ',') {
     return false;  // The bar is cut off, perhaps within this number.
   }
   if (label.opens_list) {
-    return figure.kind != Figure::Kind::fraction && !has_further_item(line, figure.end);
+    return label.link == Label::Link::blank
+               ? figure.kind == Figure::Kind::decimal &&
+                     is_one_of(byte_at(line, figure.end), ")]") &&
+                     !is_one_of(byte_at(line, figure.end + 1), ",:")
+               : figure.kind != Figure::Kind::fraction && !has_further_item(line, figure.end);
   }
-  if (figure.kind == Figure::Kind::fraction) {  // Not the first of `train/val loss: 0.5/0.6`.
-    return is_whole(figure.value) || label.name.find('/') == std::string_view::npos;
+  if (is_first_of_several(label, line, figure)) {
+    return false;
   }
   return label.link != Label::Link::blank || figure.kind != Figure::Kind::integer ||
          known.matches.empty() || !ends_in_words(line, figure.end);
@@ -354,30 +407,21 @@ void LineParser::add_values(const KnownLabel& known, const Figure& figure) {
                         is_whole(figure.value) && figure.value <= figure.total && figure.total > 0;
   const double value = is_share ? figure.value / figure.total : figure.value;
   for (const KnownLabel::Match& match : known.matches) {
-    Ending& ending = endings_[match.finder];
-    if (match.fit == Fit::exact || match.fit == Fit::respelled) {
-      ending.last = {match.series, value, match.finder, match.fit};
-    } else if (match.is_best && closes_series(ending, value)) {
-      values_.push_back({ending.last.series, value, match.finder, ending.last.fit});
-      continue;
-    }
     if (!match.is_bare) {
       loose_values_.push_back({values_.size(), known.full_name});
-    } else if (match.fit >= Fit::respelled) {
-      bare_finders_ |= bit_of_finder(match.finder);
+    } else if (match.printed.fit >= Fit::respelled) {
+      bare_finders_ |= bit_of_finder(match.printed.finder);
     }
-    values_.push_back({match.series, value, match.finder, match.fit});
+    values_.emplace_back(match.printed).value = value;
   }
 }
 
-/// A script that prints `Best acc` only once, after each epoch's `acc`, gives that as its result.
-/// One that prints it all along starts with the value that it has just printed.
-bool LineParser::closes_series(Ending& ending, double best) const {
-  return !std::exchange(ending.has_best, true) && !ending.last.series.empty() &&
-         ending.last.value != best && (bare_finders_ & bit_of_finder(ending.last.finder)) == 0;
-}
-
-void LineParser::read_table() {
+/// The line may be a title, the name of the number below it, or a part of a table.
+void LineParser::read_layout() {
+  columns_.clear();
+  if (!is_digit(byte_at(line_.text, line_.text.size() - 1))) {
+    section_.open_if_title(line_.text);
+  }
   if (cursor_.has_pairs || (cursor_.has_figures && !tables_.expects_row())) {
     tables_.take_other_line();
     return;
@@ -387,29 +431,47 @@ void LineParser::read_table() {
     text.remove_suffix(1);
   }
   if (!cursor_.has_figures) {
-    section_.open_if_title(line_.text);
+    if (line_.text.size() <= longest_name_above && trim(line_.text).ends_with(':')) {
+      name_above_ = line_.text;
+    }
     tables_.take_line_without_numbers(text);
     return;
   }
   const std::span<const TableCell> cells = tables_.take_line_with_numbers(text);
-  if (!cells.empty() && tables_.has_value_column()) {
+  if (!cells.empty() && tables_.has_metrics_in_rows()) {
     values_.clear();  // The cells have them again, under fuller names.
     loose_values_.clear();
   }
-  add_cells(cells);
+  for (const TableCell& cell : cells) {
+    const Heading heading = cell.heading.empty() ? section_heading_ : labels_.heading(cell.heading);
+    add_cell(labels_.find(cell.label, heading, false), cell.figure);
+  }
 }
 
-void LineParser::add_cells(std::span<const TableCell> cells) {
-  for (const TableCell& cell : cells) {
-    const KnownLabel& known = labels_.find(cell.label, labels_.heading(cell.heading), false);
-    note_counter(known.label, cell.figure);
-    add_values(known, cell.figure);
+void LineParser::add_row_of_numbers(std::span<const TableCell> cells) {
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    if (column == columns_.size()) {
+      columns_.push_back(&labels_.find(cells[column].label, nullptr, false));
+    }
+    if (cells[column].figure.kind != Figure::Kind::other) {
+      add_cell(*columns_[column], cells[column].figure);
+    }
+  }
+}
+
+inline void LineParser::add_cell(const KnownLabel& known, const Figure& figure) {
+  if (known.label.counter != Label::Counter::none) {
+    note_counter(known.label, figure);
+  }
+  if (!known.matches.empty()) {
+    add_values(known, figure);
   }
 }
 
 /// Reports what has been read, and the matches of patterns that start before `end`.
 void LineParser::report(std::size_t end) {
   prefer_bare_names();
+  cursor_.has_reported = true;
   do {
     while (values_.size() < 2 * most_values_at_once &&
            patterns_.has_match_before(line_.text.begin(), end)) {

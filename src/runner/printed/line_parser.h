@@ -30,6 +30,8 @@ class LineParser {
   struct Cursor {
     std::size_t label_start = 0;
     Heading heading = nullptr;
+    /// One that has turned out to hold for the values before it too.
+    Heading late_heading = nullptr;
     std::string_view subject;
     /// How many integers the label has taken in.
     int integers_in_label = 0;
@@ -40,9 +42,13 @@ class LineParser {
     /// Before any bar.
     bool has_figures = false;
     bool has_pairs = false;
+    /// Other than those of counters.
+    bool has_names = false;
     bool is_in_loop = false;
     bool is_in_settings = false;
     bool looks_back = false;
+    /// A long line is reported in parts.
+    bool has_reported = false;
   };
 
   /// A value whose label has more words than were asked for.
@@ -51,15 +57,10 @@ class LineParser {
     std::string_view full_name;
   };
 
-  /// How the series that has a finder's very name ends so far.
-  struct Ending {
-    PrintedValue last;
-    bool has_best = false;
-  };
-
   void read_line(std::string_view line);
   void start_line(std::string_view& line);
   void read_figures();
+  void apply_late_heading();
   std::size_t find_next_figure(std::size_t from);
   void forget_labels();
   std::size_t read_figure_at(std::size_t at);
@@ -68,13 +69,14 @@ class LineParser {
   void note_timer(std::size_t bracket);
   const KnownLabel& label_before(std::size_t at, Figure& figure);
   const KnownLabel& label_in_context(std::string_view text, Figure& figure);
+  void read_name_after(Figure& figure);
   void move_past(const KnownLabel& known, const Figure& figure);
   bool is_value(const KnownLabel& known, const Figure& figure) const;
   void note_counter(const Label& label, const Figure& figure);
   void add_values(const KnownLabel& known, const Figure& figure);
-  bool closes_series(Ending& ending, double best) const;
-  void read_table();
-  void add_cells(std::span<const TableCell> cells);
+  void read_layout();
+  void add_row_of_numbers(std::span<const TableCell> cells);
+  void add_cell(const KnownLabel& known, const Figure& figure);
   void report(std::size_t end);
   void prefer_bare_names();
 
@@ -83,13 +85,19 @@ class LineParser {
   LabelCache labels_;
   TableReader tables_;
   Section section_;
-  std::vector<Ending> endings_;
   /// Asked names with a number for a word, such as `layer 2 loss`.
   std::vector<std::string> names_with_numbers_;
+  /// The labels of a table's columns, while one row follows another.
+  std::vector<const KnownLabel*> columns_;
+  /// A line such as `Test accuracy:`, while only lone numbers follow it.
+  std::string name_above_;
+  /// The next text starts with a line of source that Python quotes.
+  bool expects_source_ = false;
 
   const LogScanner::Sink* sink_ = nullptr;
   PrintedLine line_;
   Cursor cursor_;
+  Heading section_heading_ = nullptr;
   const KnownLabel* previous_ = nullptr;
   /// The label after `previous_`, if the text bears it out.
   const KnownLabel* expected_ = nullptr;

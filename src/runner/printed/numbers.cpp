@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <string>
+#include <utility>
 
 #include "runner/printed/words.h"
 
@@ -48,27 +49,21 @@ Figure read_long_number_with_commas(std::string_view text, std::size_t start, st
 }
 
 inline Figure read_unsigned(std::string_view text, std::size_t start) {
-  // Up to 15 digits and these powers are exact, so their quotient is rounded correctly.
-  static constexpr std::array powers_of_ten{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                            1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
   std::size_t at = start;
   std::uint64_t digits = 0;
-  const auto take_digits = [&] {
-    const std::size_t from = at;
-    for (; is_digit(byte_at(text, at)); ++at) {
-      digits = (digits * 10) + static_cast<std::uint64_t>(text[at] - '0');
-    }
+  const auto take_run = [&] {
+    const std::size_t from = std::exchange(at, take_digits(text, at, digits));
     return at - from;
   };
-  std::size_t count = take_digits();
+  std::size_t count = take_run();
   const bool has_commas = starts_thousands(text, at) && count <= 3 && digits != 0;
   while (has_commas && starts_thousands(text, at)) {
     ++at;
-    count += take_digits();
+    count += take_run();
   }
   const bool has_point = byte_at(text, at) == '.';
   at += has_point ? 1 : 0;
-  const std::size_t decimals = has_point ? take_digits() : 0;
+  const std::size_t decimals = has_point ? take_run() : 0;
   count += decimals;
   if (count == 0 || count >= powers_of_ten.size() || lower_byte(byte_at(text, at)) == 'e') {
     return has_commas ? read_long_number_with_commas(text, start, at)
@@ -281,7 +276,7 @@ std::size_t find_figure(std::string_view line, std::size_t from) {
   return line.size();
 }
 
-Figure read_figure(std::string_view line, std::size_t at) {
+Figure read_any_figure(std::string_view line, std::size_t at) {
   Figure figure = is_digit(line[at]) ? read_unsigned(line, at) : read_signed(line, at);
   if (figure.kind == Figure::Kind::other) {
     figure.end = std::max(figure.end, at + 1);
@@ -323,7 +318,9 @@ bool take_running_mean(std::string_view line, bool is_in_loop, Figure& figure) {
   }
   const Figure mean = read_figure(line, at);
   const double ratio = mean.value / figure.value;
-  const bool is_alike = (ratio >= 0.5 && ratio <= 2) || !std::isfinite(mean.value);
+  const bool is_error_rate = std::abs(figure.value + mean.value - 100) < 1e-6;
+  const bool is_alike =
+      (ratio >= 0.5 && ratio <= 2 && !is_error_rate) || !std::isfinite(mean.value);
   const bool is_measured =
       mean.kind != Figure::Kind::integer && mean.kind != Figure::Kind::fraction;
   if (mean.kind != figure.kind || !is_measured || byte_at(line, mean.end) != ')' ||

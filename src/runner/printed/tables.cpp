@@ -49,6 +49,24 @@ std::string_view without_colon(const std::string& column) {
   return std::string_view(column).substr(0, column.size() - 1);
 }
 
+/// Ultralytics prints `Box(P  R  mAP50  mAP50-95)`, and may go on with `Mask(P  R  mAP50 ...`. A
+/// name that comes twice gets its group before it.
+std::vector<std::string> names_of_columns(std::span<const std::string_view> texts) {
+  std::vector<std::string> names;
+  std::string group;
+  for (const std::string_view text : texts) {
+    const std::size_t bracket = text.find('(');
+    const bool closes = text.ends_with(')') && bracket == std::string_view::npos;
+    const bool is_twice = std::ranges::count(texts, text) > 1;
+    names.push_back(
+        std::string(is_twice ? group : "").append(text.substr(0, text.size() - (closes ? 1 : 0))));
+    if (closes || (bracket != std::string_view::npos && !text.ends_with(')'))) {
+      group = closes ? "" : std::string(text.substr(0, bracket)) + ' ';
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 void TableReader::take_line_without_numbers(std::string_view line) {
@@ -113,15 +131,19 @@ TableReader::Header TableReader::header_of(Delimiter delimiter) {
   if (texts_.size() < 2 || texts_.size() > most_columns) {
     return header;
   }
-  for (std::string_view text : texts_) {
-    if (text.ends_with(')') && text.find('(') == std::string_view::npos) {
-      text.remove_suffix(1);  // Ultralytics prints `Box(P  R  mAP50  mAP50-95)`.
-    }
+  for (const std::string_view text : texts_) {
+    const auto start = static_cast<std::size_t>(text.data() - candidate_.data());
+    header.places.emplace_back(start, start + text.size());
+  }
+  for (const std::string& text : names_of_columns(texts_)) {
     const WordKind kind = kind_of_word(text);
     header.has_counter = header.has_counter || kind == WordKind::epoch || kind == WordKind::step;
     header.has_value_column = header.has_value_column || equals_ignoring_case(text, "value");
     header.columns.emplace_back(text).push_back(':');
   }
+  std::erase(texts_, std::string_view());
+  header.compares_columns =
+      texts_.size() > 2 && !header.has_value_column && equals_ignoring_case(texts_[0], "metric");
   return header;
 }
 
@@ -143,14 +165,13 @@ bool TableReader::read_numbers(std::string_view row) {
     if (!is_digit(byte_at(row, at))) {
       return false;
     }
-    const Figure figure =
+    TableCell& cell = cells_.emplace_back();
+    cell.label = column;
+    const Figure& figure = cell.figure =
         read_figure(delimiter == ',' ? row.substr(0, row.find(',', at)) : row, at);
     at = after_delimiter(figure.end);
     if (figure.kind == Figure::Kind::word || (at == figure.end && at < row.size())) {
       return false;
-    }
-    if (figure.kind != Figure::Kind::other) {
-      cells_.push_back({"", column, figure});
     }
   }
   lines_since_row_ = at == row.size() ? 0 : lines_since_row_;
@@ -191,7 +212,7 @@ bool TableReader::read_row(std::string_view row, const Header& header) {
       header.delimiter == Delimiter::blank || header.delimiter == Delimiter::wide_gap;
   split_cells(row, is_by_blanks ? Delimiter::blank : header.delimiter, texts_);
   if (is_by_blanks) {
-    if (!align_by_blanks(header)) {
+    if (!align_by_blanks(header) && !align_by_places(row, header)) {
       return false;
     }
   } else if (texts_.size() == header.columns.size()) {
@@ -211,6 +232,10 @@ bool TableReader::read_row(std::string_view row, const Header& header) {
 bool TableReader::align_by_blanks(const Header& header) {
   if (!texts_.empty() && texts_.back() == "*") {  // It marks the best row so far.
     texts_.pop_back();
+  }
+  if (texts_.size() == header.columns.size() + 1 && is_digit(texts_[0][0]) &&
+      is_text_cell(texts_[1])) {
+    texts_.erase(texts_.begin());  // It is an index of pandas.
   }
   const auto first_number = std::ranges::find_if_not(texts_, is_text_cell);
   if (std::any_of(first_number, texts_.end(), is_text_cell)) {
@@ -234,6 +259,28 @@ bool TableReader::align_by_blanks(const Header& header) {
   texts_.erase(texts_.begin(), name_end);
   texts_.insert(texts_.begin(), columns - values, std::string_view());
   return true;
+}
+
+/// For the row of an epoch that has empty cells. Each of its texts must lie under one name.
+bool TableReader::align_by_places(std::string_view row, const Header& header) {
+  if (!header.has_counter || texts_.size() < 2 || std::ranges::any_of(texts_, is_text_cell)) {
+    return false;
+  }
+  std::vector<std::string_view> aligned(header.columns.size());
+  for (const std::string_view text : texts_) {
+    const auto start = static_cast<std::size_t>(text.data() - row.data());
+    const auto is_above = [&](const std::pair<std::size_t, std::size_t>& place) {
+      return place.first < start + text.size() && start < place.second;
+    };
+    const auto column = std::ranges::find_if(header.places, is_above) - header.places.begin();
+    if (std::ranges::count_if(header.places, is_above) != 1 || !aligned[column].empty()) {
+      return false;
+    }
+    aligned[column] = text;
+  }
+  texts_ = std::move(aligned);
+  row_name_.clear();
+  return !texts_[0].empty();
 }
 
 /// Rows of successive epochs are one series, unless they say which data they are of.
@@ -264,8 +311,8 @@ void TableReader::add_cell(const Header& header, std::size_t column) {
   const std::string_view name = without_colon(header.columns[column]);
   if (row_name_.empty()) {
     cells_.push_back({"", header.columns[column], figure});
-  } else if (is_data_split(
-                 kind_of_word(name))) {  // `| acc | 0.9 | 0.8 |` under `| | train | val |`
+  } else if (header.compares_columns || is_data_split(kind_of_word(name))) {
+    // `| acc | 0.9 | 0.8 |` under `| | train | val |`
     cells_.push_back({name, row_labels_.emplace_back(row_name_ + ':'), figure});
   } else if (equals_ignoring_case(name, "value")) {  // `| task | acc | 0.9 |`
     const auto before = std::views::reverse(std::span(texts_).first(column));

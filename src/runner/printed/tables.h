@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "runner/printed/numbers.h"
@@ -27,7 +28,8 @@ class TableReader {
   /// Whether the next line may be a row. If not, only a possible header need be shown.
   bool expects_row() const { return !candidate_.empty() || !header_.columns.empty(); }
 
-  /// The usual row has nothing but numbers and blanks, and needs no other reading.
+  /// The usual row has nothing but numbers and blanks, and needs no other reading. It has a cell
+  /// for each column.
   std::span<const TableCell> take_row_of_numbers(std::string_view line) {
     const bool may_be_one = candidate_.empty() && !header_.columns.empty() && read_numbers(line);
     return may_be_one ? cells_ : std::span<const TableCell>();
@@ -37,8 +39,8 @@ class TableReader {
   std::span<const TableCell> take_line_with_numbers(std::string_view line);
   void take_other_line();
 
-  /// Whether the last row had the name in one cell, and the number under `Value`.
-  bool has_value_column() const { return header_.has_value_column; }
+  /// Whether the last row had the name of its metric in a cell.
+  bool has_metrics_in_rows() const { return header_.has_value_column || header_.compares_columns; }
 
  private:
   enum class Delimiter : std::uint8_t { border, comma, wide_gap, blank };
@@ -47,8 +49,12 @@ class TableReader {
     Delimiter delimiter = Delimiter::blank;
     /// Each ends in a colon.
     std::vector<std::string> columns;
+    /// Where each starts and ends in its line.
+    std::vector<std::pair<std::size_t, std::size_t>> places;
     bool has_counter = false;
     bool has_value_column = false;
+    /// As `| metric | baseline | ours |` does.
+    bool compares_columns = false;
   };
 
   static void split_cells(std::string_view line, Delimiter delimiter,
@@ -58,6 +64,7 @@ class TableReader {
   bool adopt_candidate(std::string_view row);
   bool read_row(std::string_view row, const Header& header);
   bool align_by_blanks(const Header& header);
+  bool align_by_places(std::string_view row, const Header& header);
   void name_row(const Header& header);
   void add_cell(const Header& header, std::size_t column);
 

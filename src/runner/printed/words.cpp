@@ -12,7 +12,8 @@ namespace {
 constexpr std::array<std::pair<WordKind, std::string_view>, 17> known_words{{
     {WordKind::training, "train training 训练 训练集"},
     {WordKind::evaluation,
-     "val valid validate validating validation eval evaluate evaluating evaluation test testing "
+     "val vali valid validate validating validation eval evaluate evaluating evaluation test "
+     "testing "
      "dev holdout held-out 验证 验证集 测试 测试集"},
     {WordKind::filler,
      "final average averaged avg mean current overall total all the a an model set data dataset "

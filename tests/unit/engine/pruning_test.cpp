@@ -109,6 +109,14 @@ TEST(Pruning, CountsRedrawsOnlyOnceOneBarHasSpannedAWholeTrial) {
   }
 }
 
+TEST(Pruning, WaitsWithRepeatedValuesOnceRanksHaveBeenSeenToPrintThem) {
+  for (const Basis earlier : {Basis::printed, Basis::distinct}) {
+    PrunedStep step("", earlier);
+    step.report(step.start(), {poor, poor}, Basis::repeats);
+    EXPECT_EQ(step.stopped_after(0s).size(), earlier == Basis::printed ? 1U : 0U);
+  }
+}
+
 TEST(Pruning, SparesATrialThatHasExited) {
   PrunedStep step;
   const TrialId trial = step.start();

@@ -236,12 +236,6 @@ TEST(LogScanner, PrefersTheVeryNameToALongerOne) {
             (LastValues{{"loss", 0.5}}));
 }
 
-TEST(LogScanner, TakesABestValueThatIsPrintedOnlyAtTheEndAsTheResult) {
-  const char* log = "val acc: 0.9\nval acc: 0.8\nBest val acc: 0.9";
-  EXPECT_EQ(best_fits(log, {"val acc"}), (LastValues{{"val acc", 0.9}}));
-  EXPECT_EQ(best_fits(log, {"val acc", "best val acc"}), (LastValues{{"val acc", 0.8}}));
-}
-
 TEST(LogScanner, NamesAnInnerValueByItsOuterKeyToo) {
   const char* log =
       "{'cat': {'f1': 0.5, 'n': 3}, 'dog': {'f1': 0.6}, 'eval_auc': {'auc': 0.7}, 'n': 9}";

@@ -143,6 +143,31 @@ TEST(Series, LosesWhatCameAfterTheCheckpointThatAnAttemptGoesBackTo) {
   EXPECT_THAT(values_of(series.held()), ElementsAre(1, 2, 3, 5, 6));
 }
 
+TEST(Series, OfEarlierAttemptsAreNotReadFromTheirLogsAgain) {
+  const ScratchFolder root;
+  const Workspace workspace(root.path());
+  const MetricQuery query(std::vector<MetricSpec>{{"max(acc)"}, {"mean(acc, 2)"}}, "");
+  const auto log_of = [&](int number) {
+    make_folders(workspace.attempt_dir({TrialId{1}, number}));
+    return AttemptFolder(workspace.attempt_dir({TrialId{1}, number})).log();
+  };
+  std::string early = "step 1 acc: 0.9\nstep 2 acc: nan\n";
+  for (int step = 3; step <= 5000; ++step) {
+    early += fmt::format("step {} acc: 0.25\n", step);
+  }
+  try_append(log_of(1), early);
+  try_append(log_of(2), "step 5001 acc: 0.5\nstep 5002 acc: 1\n");
+  try_append(log_of(3), "step 5002 acc: 0.75\n");
+  EXPECT_EQ(extend_trial_metrics(workspace, {TrialId{1}, 2}, query, 7).at("max(acc)"), 1);
+  fs::remove(log_of(1));
+
+  const Metrics metrics = extend_trial_metrics(workspace, {TrialId{1}, 3}, query, 7);
+
+  EXPECT_EQ(metrics, (Metrics{{"acc", 0.75}, {"max(acc)", 0.9}, {"mean(acc, 2)", 0.625}}));
+  EXPECT_EQ(place_of(metrics.peaks.at("max(acc)")), "step 1");
+  EXPECT_EQ(extend_trial_metrics(workspace, {TrialId{1}, 3}, query, 8).at("max(acc)"), 0.75);
+}
+
 TEST(Redraws, AreOneReportThatWaitsForTheNextEpoch) {
   Attempt attempt;
   attempt.draw("Epoch 0: ", 10, 0.5);
@@ -223,6 +248,35 @@ TEST(Ranks, LeaveItToTheLowestIfTheyAreNamed) {
   Attempt attempt;
   attempt.print("[rank1]: acc: 9\n[rank0]: acc: 1\n[rank0]: acc: 1\n[rank1]: acc: 8\n");
   EXPECT_THAT(attempt.values(), ElementsAre(1, 1));
+}
+
+TEST(Ranks, ShowInHowOftenEachValueComesIfThereIsNoStep) {
+  Attempt attempt;
+  attempt.print("acc: 1\nacc: 1\nacc: 1\nacc: 1\nacc: 2\n");
+  EXPECT_EQ(attempt.update().basis, SeriesUpdate::Basis::repeats);
+  attempt.print("acc: 2\nacc: 3\n");
+  const SeriesUpdate update = attempt.update();
+  EXPECT_TRUE(update.replaces_earlier && update.basis == SeriesUpdate::Basis::distinct);
+  EXPECT_THAT(values_of(update.points), ElementsAre(1, 1, 2, 3));
+  attempt.print("acc: 3\nacc: 3\nacc: 3\n");
+  EXPECT_THAT(attempt.values(), ElementsAre(1, 1, 2, 3, 3));
+}
+
+TEST(Ranks, AreNotSeenInAPlateau) {
+  for (const Values& values : {Values{1, 1, 1, 1}, Values{1, 1, 2, 2}, Values{1, 1, 2, 2, 3, 4}}) {
+    Attempt attempt;
+    for (const double value : values) {
+      attempt.print(fmt::format("acc: {}\n", value));
+    }
+    EXPECT_EQ(attempt.values(), values);
+  }
+}
+
+TEST(Settings, DoNotCountAsProgress) {
+  Attempt attempt("epoch");
+  attempt.print("epoch: 50\nlr: 0.1\nseed: 3\nacc: 0.5\n");
+  EXPECT_FALSE(attempt.end().contains("epoch"));
+  EXPECT_EQ(attempt.series().back().step, std::nullopt);
 }
 
 TEST(Logger, WinsOverTheOutputAndLosesToTheScriptsOwnWord) {
@@ -335,6 +389,13 @@ TEST(Name, KeepsItsEpochsBeforeAFinalTest) {
     EXPECT_THAT(update.points, IsEmpty());
     EXPECT_THAT(attempt.values(), ElementsAre(0.5, 0.9, 0.7));
   }
+}
+
+TEST(Name, PrunesByTheTrainingIfThereIsOnlyAFinalTest) {
+  Attempt attempt;
+  attempt.print("train acc: 0.5\ntrain acc: 0.9\ntest acc: 0.7\n");
+  EXPECT_THAT(attempt.heard(), ElementsAre(0.5, 0.9));
+  EXPECT_THAT(attempt.values(), ElementsAre(0.7));
 }
 
 TEST(Name, MeansATestThatComesInEachEpoch) {
