@@ -161,6 +161,9 @@ void LabelCache::match_finder(KnownLabel& known, std::size_t finder) {
     const Fit fit = found.fit;
     const std::string_view series =
         fit == Fit::exact ? asked : first_spelling(finder, std::move(found), known.full_name);
+    if (fit < Fit::respelled && series == asked) {
+      return;  // There are too many series to keep it apart from that of the very name.
+    }
     known.matches.push_back({{series, 0, finder, fit, is_best}, label.name.size() <= asked.size()});
   }
 }

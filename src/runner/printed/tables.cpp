@@ -1,6 +1,7 @@
 #include "runner/printed/tables.h"
 
 #include <algorithm>
+#include <new>
 #include <ranges>
 
 #include "base/text.h"
@@ -167,8 +168,9 @@ bool TableReader::read_numbers(std::string_view row) {
     }
     TableCell& cell = cells_.emplace_back();
     cell.label = column;
-    const Figure& figure = cell.figure =
-        read_figure(delimiter == ',' ? row.substr(0, row.find(',', at)) : row, at);
+    // It is made in place, since copying it would take as long as reading it.
+    const Figure& figure = *new (&cell.figure) Figure(
+        read_figure(delimiter == ',' ? row.substr(0, row.find(',', at)) : row, at));
     at = after_delimiter(figure.end);
     if (figure.kind == Figure::Kind::word || (at == figure.end && at < row.size())) {
       return false;

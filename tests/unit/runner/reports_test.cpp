@@ -414,6 +414,15 @@ TEST(Name, MeansOnlyTheTestAfterASingleEpoch) {
   EXPECT_THAT(attempt.values(), ElementsAre(0.5));
 }
 
+TEST(Name, KeepsItsValueAmongHundredsOfLongerNames) {
+  Attempt attempt;
+  attempt.print("acc: 0.5\n");
+  for (int index = 0; index < 300; ++index) {
+    attempt.print(fmt::format("bird{} acc: 0.1\n", index));
+  }
+  EXPECT_THAT(attempt.values(), ElementsAre(0.5));
+}
+
 TEST(Name, ThatFitsSeveralSeriesMeansNone) {
   Attempt attempt;
   attempt.print("Top-1 acc: 0.7\n");
