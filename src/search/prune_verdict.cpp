@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include <fmt/format.h>
 
@@ -17,6 +18,13 @@ using Reason = std::optional<std::string>;
 bool is_worse(double loss, double cut) {
   constexpr double rounding = 1e-12;
   return loss > cut + (rounding * std::abs(cut));
+}
+
+/// The place, from 0, of the latest of so many trials that tie. If it were always the last, nothing
+/// would pass a rung at which all score 0. Multiples of the golden ratio spread the places evenly.
+std::ptrdiff_t place_among_ties(std::ptrdiff_t count) {
+  const double share = std::fmod(static_cast<double>(count - 1) * std::numbers::phi, 1);
+  return static_cast<std::ptrdiff_t>(share * static_cast<double>(count));
 }
 
 class Verdict {
@@ -91,12 +99,24 @@ class Verdict {
   }
 
   Reason by_halving() const {
-    const auto place = static_cast<std::size_t>(static_cast<double>(finite_.size()) / rule_.eta);
-    if (!is_worse(own_, finite_[place])) {
+    const auto share = static_cast<std::ptrdiff_t>(static_cast<double>(finite_.size()) / rule_.eta);
+    // W&B's rule, which `recheck` stands for, keeps one more trial and every tie.
+    const std::ptrdiff_t kept = rule_.recheck ? share + 1 : std::max<std::ptrdiff_t>(share, 1);
+    const double cut = finite_[kept - 1];
+    const std::string limit = fmt::format("only the best {} of {} {} on", kept, trials(finite_),
+                                          kept == 1 ? "goes" : "go");
+    if (is_worse(own_, cut)) {
+      return fmt::format("{}; {}, and {} had {}", opening(!rule_.strict), limit,
+                         kept == 1 ? "that" : "the last of those", spell(cut));
+    }
+    const auto better = std::ranges::count_if(finite_, [&](double x) { return is_worse(own_, x); });
+    const auto worse = std::ranges::count_if(finite_, [&](double x) { return is_worse(x, own_); });
+    const std::ptrdiff_t tied = std::ssize(finite_) - better - worse;
+    if (rule_.recheck || better + place_among_ties(tied) < kept) {
       return std::nullopt;
     }
-    return fmt::format("{}, worse than {}, which is number {} of the {} at that rung",
-                       opening(!rule_.strict), spell(finite_[place]), place + 1, trials(finite_));
+    return fmt::format("{}; {}, which leaves no room for all {} that tie at this value",
+                       opening(!rule_.strict), limit, tied);
   }
 
   std::string opening(bool is_best_so_far) const {

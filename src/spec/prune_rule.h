@@ -37,7 +37,8 @@ struct PruneRule {
   std::optional<int> rungs;
   /// Whether a trial is judged by its value at the rung, and not by its best so far.
   bool strict = true;
-  /// Whether each later report is judged again at the last rung that was passed.
+  /// W&B's rule: each later report is judged again at the last rung that was passed. In return, one
+  /// more trial passes a rung, and so does every tie.
   bool recheck = false;
 
   SourcePosition where;

@@ -51,6 +51,16 @@ def test_a_poor_trial_is_asked_to_end_and_why_gives_the_numbers(project, prune):
     assert row_of(project.json("run", "s.yaml"), 0.1)["attempts"] == 1
 
 
+def test_asha_keeps_only_the_better_of_two_and_says_so(project):
+    write_spec(project, "{method: asha, step: epoch}", "[0.6, 0.5]")
+
+    poor = row_of(project.json("run", "s.yaml"), 0.5)
+
+    assert project.json("why", poor["trial"])["reason"] == (
+        "at epoch 1 its accuracy was 0.5; only the best 1 of 2 trials goes on, and that had 0.6"
+    )
+
+
 def test_earlier_trials_count_after_the_controller_has_gone(project):
     write_spec(project, "{method: bandit, slack_factor: 0.5}", "[0.9]")
     project.sweepq("run", "s.yaml")

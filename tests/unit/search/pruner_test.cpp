@@ -177,7 +177,7 @@ std::vector<int> rungs_of(const std::string& rule) {
   for (int report = 1; report <= 30; ++report) {
     Sweep sweep(rule);
     sweep.recall({1, 1, 1}, 30);
-    std::vector<double> values(30, 1);
+    std::vector<double> values(30, 2);
     values[report - 1] = 0;
     if (sweep.run(values) != 0) {
       rungs.push_back(report);
@@ -193,14 +193,58 @@ TEST(Asha, JudgesAtItsRungs) {
   EXPECT_THAT(rungs_of("{method: asha, max_steps: 28, rungs: 2}"), ElementsAre(3, 9));
 }
 
-TEST(Asha, LetsThroughThoseNoWorseThanTheOneAThirdOfTheWayDown) {
+TEST(Asha, LetsThroughTheBestThirdAndNoMore) {
   Sweep sweep("asha", false);
   sweep.recall({1, 2, 3, 4, 5});
+  EXPECT_EQ(sweep.run({2.5}), 1);
+  EXPECT_EQ(sweep.reason,
+            "at report 1 its loss was 2.5; only the best 2 of 6 trials go on, and the last of "
+            "those had 2");
+  EXPECT_EQ(sweep.run({1.5}), 0);
+}
+
+TEST(Asha, AlwaysLetsTheBestThrough) {
+  Sweep sweep("asha");
+  EXPECT_EQ(sweep.run({0.54}), 0);
+  EXPECT_EQ(sweep.run({0.41}), 1);
+  EXPECT_EQ(sweep.reason,
+            "at report 1 its acc was 0.41; only the best 1 of 2 trials goes on, and that had 0.54");
+  EXPECT_EQ(sweep.run({0.55}), 0);
+}
+
+/// How many of 90 new trials with this value pass the first rung.
+int count_passing(Sweep& sweep, double value) {
+  int count = 0;
+  for (int trial = 0; trial < 90; ++trial) {
+    count += sweep.run({value}) == 0 ? 1 : 0;
+  }
+  return count;
+}
+
+TEST(Asha, SharesThePlacesThatAreLeftAmongTies) {
+  Sweep plateau("asha");
+  EXPECT_EQ(plateau.run({0}), 0);
+  EXPECT_EQ(plateau.run({0}), 1);
+  EXPECT_EQ(plateau.reason,
+            "at report 1 its acc was 0; only the best 1 of 2 trials goes on, which leaves no room "
+            "for all 2 that tie at this value");
+  EXPECT_NEAR(count_passing(plateau, 0), 30, 2);
+
+  Sweep far_ahead("asha");
+  far_ahead.recall(std::vector(180, 0.1));
+  EXPECT_EQ(count_passing(far_ahead, 0.9), 90);
+
+  Sweep behind("asha");
+  behind.recall(std::vector(45, 0.9));
+  EXPECT_EQ(count_passing(behind, 0.1), 0);
+}
+
+TEST(Asha, KeepsOneMoreAndEveryTieWhenItRechecks) {
+  Sweep sweep("{method: asha, recheck: true}", false);
+  sweep.recall({1, 2, 3, 4, 5});
   EXPECT_EQ(sweep.run({3.5}), 1);
-  EXPECT_EQ(
-      sweep.reason,
-      "at report 1 its loss was 3.5, worse than 3, which is number 3 of the 6 trials at that rung");
-  EXPECT_EQ(sweep.run({3}), 0);
+  EXPECT_THAT(sweep.reason, HasSubstr("only the best 3 of 6 trials go on"));
+  EXPECT_EQ(count_passing(sweep, 3), 90);
 }
 
 TEST(Asha, MayJudgeByTheBestSoFarAndBetweenRungs) {
@@ -238,7 +282,7 @@ TEST(Pruner, RanksWhatIsNotFiniteWorstAndKeepsItOutOfTheCut) {
       EXPECT_EQ(sweep.run({odd}), 1) << rule;
       EXPECT_THAT(sweep.reason, HasSubstr("was not a finite number"));
       EXPECT_EQ(sweep.run({0.1}), 1) << rule;
-      EXPECT_EQ(sweep.run({0.8}), 0) << rule;
+      EXPECT_EQ(sweep.run({0.81}), 0) << rule;
     }
   }
 }
