@@ -1,5 +1,6 @@
 #include "base/metrics.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -16,6 +17,8 @@ namespace {
 
 /// No metric has this name.
 constexpr const char* key_of_peaks = "";
+/// It stands among the peaks, none of which has this name.
+constexpr const char* key_of_curve = "curve";
 
 std::optional<Aggregate> parse_mean(std::string_view arguments) {
   const std::size_t comma = arguments.rfind(',');
@@ -28,6 +31,14 @@ std::optional<Aggregate> parse_mean(std::string_view arguments) {
       std::from_chars(count.begin(), count.end(), mean.window).ptr == count.end();
   const bool is_in_range = mean.window >= 1 && mean.window <= Aggregate::longest_window;
   return is_number && is_in_range ? std::optional(mean) : std::nullopt;
+}
+
+std::vector<CurveSample> curve_from(const Json& pairs) {
+  std::vector<CurveSample> curve;
+  for (const Json& pair : pairs) {
+    curve.push_back({pair.at(0).get<double>(), pair.at(1).get<double>()});
+  }
+  return curve;
 }
 
 }  // namespace
@@ -69,11 +80,30 @@ std::string underlying_metric(std::string_view name) {
   return aggregate ? aggregate->metric : std::string(name);
 }
 
+std::vector<CurveSample> sample_curve(const std::vector<CurveSample>& reports) {
+  std::vector<CurveSample> usable;
+  for (const CurveSample& report : reports) {
+    if (std::isfinite(report.step) && std::isfinite(report.value) &&
+        (usable.empty() || report.step > usable.back().step)) {
+      usable.push_back(report);
+    }
+  }
+  std::vector<CurveSample> kept;
+  for (std::size_t count = 1; count < usable.size(); count = std::max(count + 1, count * 3 / 2)) {
+    kept.push_back(usable[count - 1]);
+  }
+  if (!usable.empty()) {
+    kept.push_back(usable.back());
+  }
+  return kept;
+}
+
 void Metrics::update(const Metrics& newer) {
   for (const auto& [name, value] : newer) {
     insert_or_assign(name, value);
   }
   peaks = newer.peaks;
+  curve = newer.curve;
 }
 
 void Metrics::continue_with(const Metrics& later) {
@@ -100,6 +130,9 @@ void to_json(Json& json, const Metrics& value) {
   for (const auto& [name, peak] : value.peaks) {
     json[key_of_peaks][name] = peak;
   }
+  for (const CurveSample& sample : value.curve) {
+    json[key_of_peaks][key_of_curve].push_back({sample.step, sample.value});
+  }
 }
 
 void from_json(const Json& json, Metrics& value) {
@@ -110,7 +143,11 @@ void from_json(const Json& json, Metrics& value) {
       continue;
     }
     for (const auto& [aggregate, peak] : member.items()) {
-      value.peaks[aggregate] = peak.get<Peak>();
+      if (aggregate == key_of_curve) {
+        value.curve = curve_from(peak);
+      } else {
+        value.peaks[aggregate] = peak.get<Peak>();
+      }
     }
   }
 }

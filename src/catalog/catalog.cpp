@@ -30,6 +30,7 @@ MetricQuery query_of(const Step& step) {
   // Without a `step` of its own, a pruner needs `progress` to tell when a trial is at its last.
   MetricQuery query(step.metrics, step.prune ? step.prune->step.value_or(progress) : progress);
   query.best = best_of_objective(step.objective);
+  query.curve_of = step.prune ? underlying_metric(step.objective.value().metric) : "";
   return query;
 }
 
@@ -40,6 +41,10 @@ std::uint64_t key_of(const Step& step) {
   }
   if (const std::optional<Aggregate> best = best_of_objective(step.objective)) {
     hasher.add(best->name());
+  }
+  if (step.prune) {
+    const MetricQuery query = query_of(step);
+    hasher.add(query.curve_of).add(query.counter);
   }
   return hasher.digest() | 1U;
 }
@@ -97,10 +102,8 @@ void give_targets(Ticket& ticket, const StepOnTargets& on_targets, const Params&
 }
 
 MetricReader StepOnTarget::reader_for(AttemptId attempt) const {
-  const Step& step = context->step();
   return {AttemptFolder(context->workspace.attempt_dir(attempt)),
-          summary_file_of(context->workspace, attempt), query,
-          step.prune ? underlying_metric(step.objective.value().metric) : ""};
+          summary_file_of(context->workspace, attempt), query, query.curve_of};
 }
 
 const StepOnTarget& step_on_target_of(const Ticket& ticket) {

@@ -31,6 +31,8 @@ struct Member {
   /// Those that have ended.
   int attempts = 0;
   std::optional<double> objective;
+  /// As in `Metrics`.
+  std::vector<CurveSample> curve;
 };
 
 struct StepView {

@@ -11,6 +11,7 @@
 
 #include "base/units.h"
 #include "search/adviser.h"
+#include "search/learning_curves.h"
 #include "spec/identity.h"
 
 namespace sweepq {
@@ -20,6 +21,25 @@ void add_point(DesiredTrialsDraft& draft, const Params& point) {
   for (const PlannedTrial& trial : trials_of_point(draft.step, point)) {
     draft.add(trial, draft.from_needs);
   }
+}
+
+/// In losses, and as far as each seed that has reported has come.
+std::vector<CurveSample> mean_curve(const Step& step, std::vector<const Member*> seeds) {
+  std::erase_if(seeds, [](const Member* seed) { return seed->curve.empty(); });
+  if (seeds.empty()) {
+    return {};
+  }
+  const auto reach = [](const Member* seed) { return seed->curve.back().step; };
+  std::vector<CurveSample> curve = std::ranges::min(seeds, {}, reach)->curve;
+  const double weight =
+      (step.objective.value().maximize ? -1 : 1) / static_cast<double>(seeds.size());
+  for (CurveSample& sample : curve) {
+    sample.value = 0;
+    for (const Member* seed : seeds) {
+      sample.value += weight * value_at(seed->curve, sample.step);
+    }
+  }
+  return curve;
 }
 
 /// A point's trials stand next to each other.
@@ -38,6 +58,7 @@ std::vector<Observation> history_of(const DesiredTrialsDraft& draft) {
       seeds.push_back(draft.member_for(entry));
       seen.was_pruned = seen.was_pruned || state == TrialState::pruned;
       seen.loss = step.objective ? mean_loss(step, seeds).value_or(NAN) : NAN;
+      seen.curve = mean_curve(step, seeds);
     } else if (seen.state != Observation::State::failed) {
       seen.state = is_pending(state) ? Observation::State::pending : Observation::State::failed;
     }

@@ -181,6 +181,9 @@ void add_aggregates_of(std::string_view name, const Series& series, const Metric
       metrics[aggregate.name()] = NAN;
     }
   }
+  if (query.curve_of == name) {
+    metrics.curve = series.curve(/*by_steps=*/!query.counter.empty());
+  }
   if (query.best && query.best->metric == name && series.size() > 1) {
     if (const std::optional<Peak> peak = series.peak(*query.best)) {
       metrics.peaks[query.best->name()] = *peak;

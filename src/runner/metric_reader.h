@@ -78,7 +78,7 @@ class MetricReader {
   std::size_t taken_ = 0;
 };
 
-/// Puts in the values and peaks of the query's aggregates that are of this metric.
+/// Puts in the values and peaks of the query's aggregates that are of this metric, and its curve.
 void add_aggregates_of(std::string_view name, const Series& series, const MetricQuery& query,
                        Metrics& metrics);
 

@@ -28,6 +28,8 @@ struct MetricQuery {
   std::vector<Aggregate> aggregates;
   /// One more, which is given only as a peak.
   std::optional<Aggregate> best;
+  /// The metric whose curve is wanted, if any is.
+  std::string curve_of;
   /// The metric that counts steps. If it is empty, an epoch or a step is looked for.
   std::string counter;
   /// How many reports are held of each series that a finder asks for, and of each other one.

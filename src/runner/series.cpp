@@ -141,6 +141,22 @@ std::optional<Peak> Series::peak(const Aggregate& aggregate) const {
                                       : Peak{value, "report", static_cast<double>(best->index + 1)};
 }
 
+std::vector<CurveSample> Series::curve(bool by_steps) const {
+  const bool has_steps = by_steps && !empty() && back().step;
+  std::vector<CurveSample> reports;
+  const auto add = [&](std::size_t index, const SeriesPoint& point) {
+    const auto number = static_cast<double>(index + 1);
+    reports.push_back({has_steps ? point.step.value_or(NAN) : number, point.value});
+  };
+  if (dropped_ > 0) {
+    add(0, first_);
+  }
+  for (std::size_t index = dropped_; index < size(); ++index) {
+    add(index, at(index));
+  }
+  return sample_curve(reports);
+}
+
 double Series::mean_of_last(std::size_t count) const {
   const std::size_t end = size() - (ends_with_result ? 1 : 0);
   count = std::min(count, end - dropped_);

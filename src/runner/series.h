@@ -55,6 +55,8 @@ class Series {
 
   /// Nothing if no value is finite.
   std::optional<Peak> peak(const Aggregate& aggregate) const;
+  /// As `sample_curve` leaves it. Reports are counted, unless `by_steps` and they have steps.
+  std::vector<CurveSample> curve(bool by_steps) const;
   /// The series must not be empty.
   double mean_of_last(std::size_t count) const;
 

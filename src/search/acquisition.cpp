@@ -51,6 +51,17 @@ class Climber {
           Random& random)
       : axes_(axes), process_(process), hints_(hints), random_(random) {}
 
+  std::optional<Coordinates> best_draw() const {
+    constexpr std::size_t near_draws = 40;
+    constexpr std::size_t far_draws = 80;
+    std::vector<Coordinates> points;
+    std::generate_n(std::back_inserter(points), near_draws,
+                    [this] { return draw_near_a_leader(); });
+    std::generate_n(std::back_inserter(points), far_draws, [this] { return axes_.draw(random_); });
+    const std::vector<Candidate> best = pick(std::move(points), 1);
+    return best.empty() ? std::nullopt : std::optional(best.front().coordinates);
+  }
+
   std::optional<Coordinates> summit() const {
     std::optional<Candidate> best;
     for (Candidate& start : starts()) {
@@ -109,10 +120,13 @@ class Climber {
 
   Coordinates draw_near_a_leader() const {
     Coordinates point = hints_.leaders[random_.below(hints_.leaders.size())];
-    const double reach = 0.3 * std::pow(0.01, random_.uniform());
+    const double reach = 0.3 * std::pow(hints_.is_coarse ? 0.2 : 0.01, random_.uniform());
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
       if (point[axis] != nowhere && axes_[axis].is_ordered()) {
-        point[axis] = std::clamp(point[axis] + (reach * random_.normal()), 0.0, 1.0);
+        // Wide draws would pile up at the ends, so they are mirrored back.
+        const double moved = point[axis] + (reach * random_.normal());
+        point[axis] =
+            hints_.is_coarse ? std::abs(std::remainder(moved, 2)) : std::clamp(moved, 0.0, 1.0);
       } else if (random_.uniform() < reach) {
         point[axis] = nowhere;
       }
@@ -222,7 +236,8 @@ class Climber {
 
 std::optional<Coordinates> acquire(const Axes& axes, const GaussianProcess& process,
                                    const SearchHints& hints, Random& random) {
-  return Climber(axes, process, hints, random).summit();
+  const Climber climber(axes, process, hints, random);
+  return hints.is_coarse ? climber.best_draw() : climber.summit();
 }
 
 }  // namespace sweepq

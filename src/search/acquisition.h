@@ -16,6 +16,9 @@ struct SearchHints {
   std::vector<Coordinates> leaders;
   /// How much weights and normal distributions count, from 0 to 1 (Hvarfner et al., 2022).
   double prior_weight = 0;
+  /// Takes the best of some random points, without climbing. Where the process only guesses how
+  /// trials end, its peaks are not worth the climb, and trials that crowd there prune all others.
+  bool is_coarse = false;
   IsOpen is_open;
 };
 

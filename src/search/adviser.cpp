@@ -4,16 +4,19 @@
 #include <cmath>
 #include <memory>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "base/hash.h"
 #include "base/random.h"
 #include "search/axes.h"
 #include "search/filters.h"
+#include "search/learning_curves.h"
 #include "search/model.h"
 #include "search/point_builder.h"
 #include "search/sobol_sampler.h"
 #include "spec/input_limits.h"
+#include "spec/prune_rule.h"
 
 namespace sweepq {
 namespace {
@@ -48,18 +51,21 @@ class Adviser {
     for (const Observation& observation : history) {
       learn(observation);
     }
+    estimate_final_losses(axes_, evidence_.done);
     std::ranges::sort(evidence_.done, [](const Result& a, const Result& b) {
-      return a.loss == b.loss ? a.coordinates < b.coordinates : a.loss < b.loss;
+      return std::tie(a.loss, a.was_pruned, a.coordinates) <
+             std::tie(b.loss, b.was_pruned, b.coordinates);
     });
   }
 
   std::optional<Params> next() {
-    if (is_past_opening()) {
-      if (auto point = next_by_model()) {
-        return point;
-      }
+    std::optional<Params> point;
+    if (is_past_opening() && !is_turn_to_spread()) {
+      point = next_by_model();
+    } else if (taken_.empty() && step_.prune) {
+      point = next_near_middle();
     }
-    return next_by_spread();
+    return point ? point : next_by_spread();
   }
 
  private:
@@ -70,10 +76,12 @@ class Adviser {
     }
     taken_.push_back(key_of(*coordinates));
     has_any_wanted_ = has_any_wanted_ || passes(observation.point, filters_);
-    if (observation.state == Observation::State::pending) {
+    const auto& [point, state, loss, was_pruned, curve] = observation;
+    const bool is_done = state == Observation::State::done && std::isfinite(loss);
+    if (state == Observation::State::pending || (is_done && was_pruned && curve.empty())) {
       evidence_.pending.push_back(std::move(*coordinates));
-    } else if (observation.state == Observation::State::done && std::isfinite(observation.loss)) {
-      evidence_.done.push_back({std::move(*coordinates), observation.loss});
+    } else if (is_done) {
+      evidence_.done.push_back({std::move(*coordinates), loss, was_pruned, curve});
     } else {
       evidence_.failed.push_back(std::move(*coordinates));
     }
@@ -87,6 +95,13 @@ class Adviser {
         !evidence_.failed.empty() || evidence_.done.front().loss < evidence_.done.back().loss;
     return has_contrast && taken_.size() >= opening_points &&
            evidence_.done.size() + evidence_.failed.size() >= opening_results;
+  }
+
+  /// Points that a model likes start fast, and would raise the bar at the first rung until no slow
+  /// starter passes. So every other point is spread evenly. Most of those are pruned at once.
+  bool is_turn_to_spread() const {
+    return step_.prune && step_.prune->has_rungs() && taken_.size() % 2 == 1 &&
+           std::ranges::any_of(evidence_.done, &Result::was_pruned);
   }
 
   bool is_taken(const Coordinates& coordinates) const {
@@ -126,6 +141,27 @@ class Adviser {
     }
     axes_.build(*proposal, builder_, point);
     take(vet(point).value());
+    return point;
+  }
+
+  /// A pruner has nothing to compare the first trial with, so that one runs to its end however poor
+  /// it is. The middle of a range is poor less often than its ends are.
+  std::optional<Params> next_near_middle() {
+    constexpr double width = 0.4;
+    Random random(step_.search.seed);
+    Coordinates drawn(axes_.size(), nowhere);
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      if (axes_[axis].is_ordered()) {
+        drawn[axis] = axes_[axis].quantile(0.5 + (width * (random.uniform() - 0.5)));
+      }
+    }
+    axes_.settle(drawn, random);
+    Params point;
+    auto coordinates = axes_.build(drawn, builder_, point) ? vet(point) : std::nullopt;
+    if (!coordinates) {
+      return std::nullopt;
+    }
+    take(std::move(*coordinates));
     return point;
   }
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/metrics.h"
 #include "spec/experiment.h"
 #include "spec/value.h"
 
@@ -20,6 +21,9 @@ struct Observation {
   double loss = 0;
   /// Then the loss is from before its end.
   bool was_pruned = false;
+  /// Its losses on the way, as `sample_curve` leaves them. Nothing is learnt from a pruned point
+  /// that has none, such as one that a time limit has cut short.
+  std::vector<CurveSample> curve;
 };
 
 /// The next points of an adaptive search. None is in the history, excluded, or left out by

@@ -1,4 +1,5 @@
-// Proposes the point with the highest expected improvement under a Gaussian process.
+// Proposes the point with the highest expected improvement under a Gaussian process. Once
+// trials are pruned, the process spans the steps too, and is asked about the last of them.
 
 #include <algorithm>
 #include <span>
@@ -6,37 +7,57 @@
 
 #include "search/acquisition.h"
 #include "search/gaussian_process.h"
+#include "search/learning_curves.h"
 #include "search/model.h"
 
 namespace sweepq {
 namespace {
 
 // These bound the cost, however long the history is.
-constexpr std::size_t most_lessons = 200;
-constexpr std::size_t most_results = 600;
+struct MostCounts {
+  std::size_t lessons;
+  std::size_t measurements;
+};
+constexpr MostCounts most_for_ends{200, 600};
+/// Most trials are then short, so the next point is wanted sooner.
+constexpr MostCounts most_for_curves{60, 120};
 constexpr std::size_t most_pending = 300;
 
-/// Best first, with the failures as bad as the worst result.
-std::vector<Result> results_of(const Evidence& evidence) {
-  std::vector<Result> results = evidence.done;
-  double worst = results.back().loss;
-  if (worst == results.front().loss) {  // Then only failing or not tells points apart.
-    std::ranges::for_each(results, [](Result& result) { result.loss = 0; });
-    worst = 1;
+/// What the process is to take in.
+struct Data {
+  /// Best first, with the failures as bad as the worst.
+  std::vector<Measurement> measurements;
+  bool has_curves = false;
+
+  explicit Data(const Evidence& evidence) : measurements(measurements_along_curves(evidence.done)) {
+    has_curves = !measurements.empty() && measurements.front().loss < measurements.back().loss;
+    if (!has_curves) {
+      measurements.clear();
+      for (const Result& result : evidence.done) {
+        measurements.push_back({result.coordinates, result.loss});
+      }
+    }
+    double worst = measurements.back().loss;
+    if (worst == measurements.front().loss) {  // Then only failing or not tells points apart.
+      std::ranges::for_each(measurements, [](Measurement& one) { one.loss = 0; });
+      worst = 1;
+    }
+    for (const Coordinates& failure : evidence.failed) {
+      measurements.push_back({failure, worst});
+    }
   }
-  for (const Coordinates& failure : evidence.failed) {
-    results.push_back({failure, worst});
-  }
-  return results;
-}
+
+  MostCounts most() const { return has_curves ? most_for_curves : most_for_ends; }
+};
 
 /// Half are the best, and half are spread evenly over the other ranks, down to the worst.
-std::vector<Result> thin_out(const std::vector<Result>& results, std::size_t count) {
+std::vector<Measurement> thin_out(const std::vector<Measurement>& results, std::size_t count) {
   if (results.size() <= count) {
     return results;
   }
   const std::size_t half = count / 2;
-  std::vector<Result> kept(results.begin(), results.begin() + static_cast<std::ptrdiff_t>(half));
+  std::vector<Measurement> kept(results.begin(),
+                                results.begin() + static_cast<std::ptrdiff_t>(half));
   for (std::size_t i = 1; i <= half; ++i) {
     kept.push_back(results[half - 1 + (i * (results.size() - half) / half)]);
   }
@@ -45,11 +66,14 @@ std::vector<Result> thin_out(const std::vector<Result>& results, std::size_t cou
 
 class Bayes : public Model {
  public:
-  Bayes(const Axes& axes, const Evidence& evidence, const std::vector<Result>& results)
+  Bayes(const Axes& axes, const Evidence& evidence, const Data& data)
       : axes_(axes),
         done_(evidence.done),
-        process_(axes, thin_out(results, most_lessons), thin_out(results, most_results)),
-        prior_weight_(std::min(1.0, 10 / static_cast<double>(results.size()))) {
+        process_(axes, thin_out(data.measurements, data.most().lessons),
+                 thin_out(data.measurements, data.most().measurements)),
+        prior_weight_(
+            std::min(1.0, 10 / static_cast<double>(done_.size() + evidence.failed.size()))),
+        has_curves_(data.has_curves) {
     const std::span<const Coordinates> pending = evidence.pending;
     for (const Coordinates& point : pending.last(std::min(pending.size(), most_pending))) {
       process_.assume(point);
@@ -58,7 +82,7 @@ class Bayes : public Model {
 
   std::optional<Coordinates> propose(const IsOpen& is_open, Random& random) override {
     constexpr std::size_t most_leaders = 5;
-    SearchHints hints{.prior_weight = prior_weight_, .is_open = is_open};
+    SearchHints hints{.prior_weight = prior_weight_, .is_coarse = has_curves_, .is_open = is_open};
     for (const Result& result : done_.first(std::min(done_.size(), most_leaders))) {
       hints.leaders.push_back(result.coordinates);
     }
@@ -74,12 +98,13 @@ class Bayes : public Model {
   std::span<const Result> done_;
   GaussianProcess process_;
   double prior_weight_;
+  bool has_curves_;
 };
 
 }  // namespace
 
 std::unique_ptr<Model> fit_bayes(const Axes& axes, const Evidence& evidence) {
-  return std::make_unique<Bayes>(axes, evidence, results_of(evidence));
+  return std::make_unique<Bayes>(axes, evidence, Data(evidence));
 }
 
 }  // namespace sweepq

@@ -26,7 +26,8 @@ constexpr double pessimism = 1;
 /// Times the square of each length scale, so that no parameter is written off too soon.
 constexpr double length_cost = 0.2;
 
-/// What is learnt, as logarithms but for the power. The length scales come last, one for each axis.
+/// What is learnt, as logarithms but for the power. The length scales come last: one for each axis,
+/// and then that of the progress, if it is modelled.
 using Settings = std::vector<double>;
 constexpr std::size_t signal = 0;
 constexpr std::size_t noise = 1;
@@ -56,13 +57,16 @@ Prior prior_of(std::size_t setting, std::size_t axis_count) {
     default:
       break;
   }
+  if (setting == first_length + axis_count) {  // Early losses say much about later ones.
+    return {.mean = 0.5, .deviation = 0.5, .lower = -2, .upper = 3, .start = 0.5};
+  }
   // Points lie further apart among more axes (Hvarfner et al., 2024).
   const double usual = std::log(std::sqrt(static_cast<double>(axis_count)) / 4);
   return {.mean = usual, .deviation = 1, .lower = -4.5, .upper = 5, .start = usual};
 }
 
 /// Losses as their distance from the best, in units of a typical one.
-ArrayXd gaps_of(const std::vector<Result>& results, double typical_half_gap) {
+ArrayXd gaps_of(const std::vector<Measurement>& results, double typical_half_gap) {
   constexpr double widest_gap = 1e12;
   ArrayXd gaps(std::ssize(results));
   for (Index i = 0; i < gaps.size(); ++i) {
@@ -73,9 +77,9 @@ ArrayXd gaps_of(const std::vector<Result>& results, double typical_half_gap) {
 }
 
 /// Halved, since the difference of two losses may overflow.
-double typical_half_gap(const std::vector<Result>& results) {
+double typical_half_gap(const std::vector<Measurement>& results) {
   const double best = results.front().loss;
-  const auto first_worse = std::ranges::upper_bound(results, best, {}, &Result::loss);
+  const auto first_worse = std::ranges::upper_bound(results, best, {}, &Measurement::loss);
   const double median = first_worse[(results.end() - first_worse - 1) / 2].loss;
   return std::max((median / 2) - (best / 2), std::numeric_limits<double>::min());
 }
@@ -104,28 +108,41 @@ struct Targets {
   }
 };
 
-/// A parameter that does not apply is taken to be in the middle, or at a level of its own.
-double place_on(const Axis& axis, double coordinate) {
-  return coordinate == nowhere && axis.is_ordered() ? 0.5 : coordinate;
-}
-
-/// Points, with a column for each axis.
+/// Points, with a column for each axis, and perhaps a last one for the progress.
 class Sites {
  public:
-  Sites(const Axes& axes, const std::vector<Result>& results)
-      : axes_(axes), places_(std::ssize(results), axes.size()) {
+  Sites(const Axes& axes, const std::vector<Measurement>& results, bool has_progress)
+      : axes_(axes), places_(std::ssize(results), axes.size() + (has_progress ? 1 : 0)) {
     for (Index row = 0; row < places_.rows(); ++row) {
-      set(row, results[row].coordinates);
+      set(row, results[row].coordinates, results[row].progress);
     }
   }
 
   const Axes& axes() const { return axes_; }
   Index size() const { return places_.rows(); }
   double place(Index row, std::size_t axis) const { return places_(row, static_cast<Index>(axis)); }
+  std::size_t columns() const { return static_cast<std::size_t>(places_.cols()); }
+
+  /// A parameter that does not apply is taken to be in the middle, or at a level of its own.
+  double place_of(const Coordinates& point, std::size_t axis, double progress = 1) const {
+    if (axis == axes_.size()) {
+      return progress;
+    }
+    return point[axis] == nowhere && axes_[axis].is_ordered() ? 0.5 : point[axis];
+  }
+
+  /// Of one value for each site, the least among the sites that got furthest.
+  double least_at_end(const VectorXd& values) const {
+    if (columns() == axes_.size()) {
+      return values.minCoeff();
+    }
+    const ArrayXd progress = places_.col(places_.cols() - 1);
+    return (progress == progress.maxCoeff()).select(values.array(), HUGE_VAL).minCoeff();
+  }
 
   void add(const Coordinates& point) {
     places_.conservativeResize(size() + 1, Eigen::NoChange);
-    set(size() - 1, point);
+    set(size() - 1, point, 1);
   }
 
   /// From each of the last `count` sites to a place on an ordered axis.
@@ -135,7 +152,7 @@ class Sites {
 
   /// Adds `weight` times the squared distances along one axis, from the last sites to a place.
   void add_squares(std::size_t axis, double place, double weight, Eigen::Ref<ArrayXd> sums) const {
-    if (axes_[axis].is_ordered()) {
+    if (axis == axes_.size() || axes_[axis].is_ordered()) {
       sums += weight * offsets(axis, place, sums.size()).square();
     } else {
       sums += weight * (offsets(axis, place, sums.size()) != 0).cast<double>();
@@ -143,9 +160,9 @@ class Sites {
   }
 
  private:
-  void set(Index row, const Coordinates& point) {
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      places_(row, static_cast<Index>(axis)) = place_on(axes_[axis], point[axis]);
+  void set(Index row, const Coordinates& point, double progress) {
+    for (std::size_t axis = 0; axis < columns(); ++axis) {
+      places_(row, static_cast<Index>(axis)) = place_of(point, axis, progress);
     }
   }
 
@@ -185,7 +202,7 @@ struct Kernel {
   Covariances between(const Sites& sites, const Coordinates& point) const {
     ArrayXd squares = ArrayXd::Zero(sites.size());
     for (std::size_t axis = 0; axis < weights.size(); ++axis) {
-      sites.add_squares(axis, place_on(sites.axes()[axis], point[axis]), weights[axis], squares);
+      sites.add_squares(axis, sites.place_of(point, axis), weights[axis], squares);
     }
     return at(squares);
   }
@@ -291,7 +308,7 @@ class Misfit {
       penalty += z * z / 2;
       gradient[i] += z / prior.deviation;
     }
-    for (std::size_t i = first_length; i < settings.size(); ++i) {
+    for (std::size_t i = first_length; i < first_length + sites_.axes().size(); ++i) {
       const double cost = length_cost * std::exp(2 * settings[i]);
       penalty += cost;
       gradient[i] += 2 * cost;
@@ -303,16 +320,16 @@ class Misfit {
   ArrayXd gaps_;
 };
 
-Settings learn_settings(const Axes& axes, const std::vector<Result>& lessons, double half_gap) {
+Settings learn_settings(const Sites& sites, const ArrayXd& gaps) {
   Settings start;
   Descent descent{.least_gain = 0.02};
-  for (std::size_t i = 0; i < first_length + axes.size(); ++i) {
-    const Prior prior = prior_of(i, axes.size());
+  for (std::size_t i = 0; i < first_length + sites.columns(); ++i) {
+    const Prior prior = prior_of(i, sites.axes().size());
     start.push_back(prior.start);
     descent.lower.push_back(prior.lower);
     descent.upper.push_back(prior.upper);
   }
-  return minimise(Misfit(Sites(axes, lessons), gaps_of(lessons, half_gap)), start, descent);
+  return minimise(Misfit(sites, gaps), start, descent);
 }
 
 }  // namespace
@@ -334,7 +351,7 @@ struct GaussianProcess::Posterior {
     }
     factor = cholesky.matrixLLT();
     pulls = cholesky.solve(targets);
-    best_mean = (targets - ((kernel.noise_variance + kernel.jitter()) * pulls)).minCoeff();
+    best_mean = sites.least_at_end(targets - ((kernel.noise_variance + kernel.jitter()) * pulls));
   }
 
   VectorXd whiten(const ArrayXd& covariances) const {
@@ -346,11 +363,15 @@ struct GaussianProcess::Posterior {
   }
 };
 
-GaussianProcess::GaussianProcess(const Axes& axes, const std::vector<Result>& lessons,
-                                 const std::vector<Result>& results) {
+GaussianProcess::GaussianProcess(const Axes& axes, const std::vector<Measurement>& lessons,
+                                 const std::vector<Measurement>& results) {
   const double half_gap = typical_half_gap(lessons);
-  const Settings settings = learn_settings(axes, lessons, half_gap);
-  posterior_ = std::make_unique<Posterior>(Posterior{Kernel(settings), Sites(axes, results)});
+  const bool has_progress =
+      std::ranges::any_of(results, [](const Measurement& one) { return one.progress < 1; });
+  const Settings settings =
+      learn_settings(Sites(axes, lessons, has_progress), gaps_of(lessons, half_gap));
+  posterior_ =
+      std::make_unique<Posterior>(Posterior{Kernel(settings), Sites(axes, results, has_progress)});
   posterior_->take_in(Targets(gaps_of(results, half_gap), settings).values);
 }
 

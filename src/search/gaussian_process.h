@@ -20,18 +20,21 @@ struct Belief {
 /// A Gaussian process with a Matérn 5/2 kernel. It learns a length scale for each axis, the noise,
 /// and a rising transform of the losses that tames their skew, all by the highest posterior
 /// density.
+///
+/// If some measurements are from before the end of training, `progress` is one more axis. Points
+/// that it is asked about, or told to assume, are then taken at their end.
 class GaussianProcess {
  public:
   /// Learns from `lessons`, and then takes in `results`. Both are sorted, best first, have the same
   /// best and worst, and those differ. The cost grows with the cube of their sizes.
-  GaussianProcess(const Axes& axes, const std::vector<Result>& lessons,
-                  const std::vector<Result>& results);
+  GaussianProcess(const Axes& axes, const std::vector<Measurement>& lessons,
+                  const std::vector<Measurement>& results);
   ~GaussianProcess();
 
   /// Takes the point's loss to be just as expected, which leaves no doubt there.
   void assume(const Coordinates& point);
 
-  /// The lowest mean at any point that it has taken in.
+  /// The lowest mean at any point that it has taken in, of those that got furthest.
   double best_mean() const;
 
   std::vector<Belief> beliefs_at(const std::vector<Coordinates>& points) const;

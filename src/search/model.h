@@ -3,8 +3,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "base/metrics.h"
 #include "base/random.h"
 #include "search/axes.h"
 
@@ -12,7 +14,19 @@ namespace sweepq {
 
 struct Result {
   Coordinates coordinates;
+  /// At its end. For a pruned point that is an estimate.
   double loss = 0;
+  bool was_pruned = false;
+  /// As in `Observation`. A pruned point has one.
+  std::span<const CurveSample> curve;
+};
+
+/// A loss that was seen at a point.
+struct Measurement {
+  Coordinates coordinates;
+  double loss = 0;
+  /// How far the training had come, from 0 at the first report to 1 at the end.
+  double progress = 1;
 };
 
 /// The part of a history that lies in the space.

@@ -222,6 +222,7 @@ Member decode_member(const MemberRow& row, const Step& step) {
                 row.attempts};
   if (step.objective && row.metrics.contains(step.objective->metric)) {
     member.objective = row.metrics.at(step.objective->metric);
+    member.curve = row.metrics.curve;
   }
   return member;
 }

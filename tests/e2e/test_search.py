@@ -38,6 +38,38 @@ def test_a_search_closes_in_on_the_minimum(project, method):
     assert results[0]["metrics"]["loss"] < 0.1
 
 
+# Scores fall as training goes on, so a pruned trial's last score is above any finished one's.
+FADING = """#!/bin/sh
+echo $1 >> ran
+if [ $1 -lt 250 ] || [ $1 -gt 750 ]; then
+  echo "epoch: 1 score: 70"
+  exec sleep 1000
+fi
+echo "epoch: 1 score: 90"
+echo "epoch: 2 score: 50"
+echo "epoch: 3 score: $((10 - ($1 - 500) * ($1 - 500) / 10000))"
+"""
+
+
+@pytest.mark.parametrize("step", ["epoch", "null"])
+@pytest.mark.parametrize("method", ["tpe", "bayes"])
+def test_a_pruned_trials_score_is_not_taken_for_a_final_one(project, method, step):
+    project.write("train", FADING, executable=True)
+    project.write(
+        "s.yaml",
+        "command: [./train, '{x}']\nparams: {x: {int: [100, 900]}}\nmaximize: score\n"
+        f"search: {{method: {method}, trials: 20}}\nmax_parallel: 1\n"
+        f"prune: {{method: bandit, slack_amount: 5, step: {step}}}",
+    )
+
+    results = project.json("run", "s.yaml")
+
+    states = {str(row["params"]["x"]): row["state"] for row in results}
+    in_order = [states[x] for x in project.lines("ran")]
+    assert in_order[:10].count("pruned") >= 3
+    assert in_order[10:].count("succeeded") >= 7
+
+
 @pytest.mark.parametrize("method", ["sobol", "tpe", "bayes"])
 def test_one_at_a_time_repeats_exactly_across_crashes_and_raised_trials(project, method):
     write_spec(project, method)

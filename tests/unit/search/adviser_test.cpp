@@ -16,6 +16,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Ne;
 using testing::SizeIs;
 
 using State = Observation::State;
@@ -264,6 +265,82 @@ TEST_P(Adaptive, SteersAwayFromFailures) {
   const History history = search(step_with(square), fails_mostly, 30);
   const auto has_failed = [](const Observation& one) { return std::isnan(one.loss); };
   EXPECT_LE(std::count_if(history.begin() + 10, history.end(), has_failed), 6);  // Chance gives 12.
+}
+
+/// A trial that has run from step 1 to `last`, and is pruned unless that is 27.
+Observation trained(Params point, int last, const std::function<double(double step)>& loss_at) {
+  std::vector<CurveSample> reports;
+  for (int step = 1; step <= last; ++step) {
+    reports.push_back({static_cast<double>(step), loss_at(step)});
+  }
+  return {std::move(point), State::done, reports.back().value, last < 27, sample_curve(reports)};
+}
+
+TEST_P(Adaptive, DoesNotTakeAPrunedTrialsLossForAFinalOne) {
+  // Losses rise with the steps, so the least ones are those of the trials that were pruned at once.
+  const std::string line = "params: {x: {uniform: [0, 1]}}\n";
+  History history;
+  for (const Params& point : points_of(search_of("sobol", line, 32))) {
+    const double distance = std::abs(number(point, "x") - 0.8);
+    history.push_back(trained(point, distance < 0.15 ? 27 : 1,
+                              [&](double step) { return distance + (std::log(step) / 4); }));
+  }
+  for (int seed = 0; seed < 5; ++seed) {
+    const Params next = suggest(step_with(line + "prune: asha", seed), history, 1).at(0);
+    EXPECT_NEAR(number(next, "x"), 0.8, 0.12) << seed;
+  }
+}
+
+TEST_P(Adaptive, SpreadsEveryOtherPointUnderARuleWithRungs) {
+  const std::vector<Params> spread = points_of(search_of("sobol", square, 18));
+  History history;
+  for (const Params& point : std::span(spread).first(16)) {
+    history.push_back(trained(point, bowl(point) < 0.1 ? 27 : 1,
+                              [&](double step) { return bowl(point) + (1 / step); }));
+  }
+  const auto next_with = [&](const std::string& rule) {
+    return suggest(step_with(std::string(square) + "\nprune: " + rule), history, 4);
+  };
+  EXPECT_THAT(next_with("asha"),
+              ElementsAre(Ne(spread[16]), spread[16], Ne(spread[17]), spread[17]));
+  EXPECT_THAT(next_with("median"), testing::Each(Ne(spread[16])));
+}
+
+TEST_P(Adaptive, LearnsNothingFromATrialThatWasCutShortWithNoCurve) {
+  History history = results_of(points_of(search_of("random", square, 12)), bowl);
+  history.push_back({params_of({"x=0.9", "y=0.1"})});
+  const std::vector<Params> points = suggest(step_with(square), history, 2);
+  history.back() = {history.back().point, State::done, -9, /*was_pruned=*/true};
+  EXPECT_EQ(suggest(step_with(square), history, 2), points);
+}
+
+TEST_P(Adaptive, StartsNearTheMiddleIfItPrunes) {
+  for (int seed = 0; seed < 10; ++seed) {
+    const Params first =
+        suggest(step_with(std::string(square) + "\nprune: asha", seed), {}, 1).at(0);
+    EXPECT_NEAR(number(first, "x"), 0.5, 0.2);
+    EXPECT_NEAR(number(first, "y"), 0.5, 0.2);
+  }
+  const Step hollow = step_with(std::string(square) + "\nprune: asha\nexclude: x > 0.2");
+  EXPECT_LE(number(suggest(hollow, {}, 1).at(0), "x"), 0.2);
+}
+
+TEST_P(Adaptive, GoesOnWhateverTheCurvesInEveryKindOfSpace) {
+  const Step step = step_with(std::string(every_kind) + "prune: asha");
+  for (const auto& [early, late] :
+       {std::pair{1.0, 1.0}, {1.7e308, -1.7e308}, {-1.7e308, 1.7e308}}) {
+    for (const int longest : {1, 3, 27}) {
+      History history{{suggest(step, {}, 1).at(0), State::failed}};
+      for (const Params& point : points_of(search_of("random", every_kind, 12))) {
+        history.push_back(
+            trained(point, history.size() % 3 == 0 ? longest : 1,
+                    [from = early, to = late](double at) { return at == 1 ? from : to; }));
+      }
+      const std::vector<Params> points = suggest(step, history, 2);
+      EXPECT_EQ(count_distinct(points), 2U) << late << ' ' << longest;
+      EXPECT_TRUE(lies_in_space(step, points.at(1)));
+    }
+  }
 }
 
 TEST_P(Adaptive, GoesOnWhateverTheLosses) {
