@@ -37,7 +37,7 @@ if(SWEEPQ_TESTS)
   add_executable(spawn_loop EXCLUDE_FROM_ALL bench/spawn_loop.cpp)
 endif()
 
-# bench/search.py builds and runs this.
+# bench/search.py and bench/curves.py build and run this.
 add_executable(search_driver EXCLUDE_FROM_ALL bench/search_driver.cpp)
 target_link_libraries(search_driver PRIVATE sweepq_search)
 

@@ -1,10 +1,7 @@
 """How well and how fast `tpe` and `bayes` search, beside Optuna.
 
 Regret is the true loss of the trial that seemed best, less the known minimum. Optuna's regrets on
-five functions come from the reference file. Its speed is measured here, if it can be imported:
-
-    python3 -m venv build/optuna && build/optuna/bin/pip install optuna
-    build/optuna/bin/python bench/search.py
+five functions come from the reference file. Its speed is measured here, if it can be imported.
 """
 
 import argparse
@@ -12,20 +9,17 @@ import contextlib
 import csv
 import importlib
 import importlib.util
-import json
 import math
 import random
 import statistics
-import subprocess
 import time
 from collections import deque
-from collections.abc import Iterator
 from typing import Any, Protocol
 
+from _search_driver import Driver, build_driver
 from _search_functions import FUNCTIONS, Function, Point
 from _shared import BENCH, print_table
 
-BUILD = BENCH.parent / "build/release"
 REFERENCE = BENCH.parent.parent / "shared/data/search/search-reference.csv"
 RIVALS = {"tpe": ("tpe", "tpe_multivariate"), "bayes": ("gp",)}
 
@@ -36,38 +30,8 @@ class Search(Protocol):
     def tell(self, index: int, loss: float) -> None: ...
 
 
-class Driver:
-    """One of our searches, in search_driver.cpp."""
-
-    def __init__(self, process: "subprocess.Popen[str]") -> None:
-        assert process.stdin
-        assert process.stdout
-        self.requests, self.answers = process.stdin, process.stdout
-
-    def send(self, request: str, answers: int) -> list[Any]:
-        print(request, file=self.requests, flush=True)
-        return [json.loads(self.answers.readline()) for _ in range(answers)]
-
-    def ask(self) -> Point:
-        return dict(self.send("ask", 1)[0])
-
-    def tell(self, index: int, loss: float) -> None:
-        self.send(f"tell {index} {loss!r}", 0)
-
-
-@contextlib.contextmanager
-def our_search(method: str, function: Function, seed: int) -> Iterator[Driver]:
-    spec = {
-        "command": "train {args}",
-        "params": function.params,
-        "minimize": "loss",
-        "search": {"method": method, "trials": 1, "seed": seed},
-    }
-    command = [str(BUILD / "search_driver"), json.dumps(spec)]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as process:
-        yield Driver(process)
+def our_search(method: str, function: Function, seed: int) -> contextlib.closing[Driver]:
+    return contextlib.closing(Driver(method, seed, params=function.params))
 
 
 class OptunaSearch:
@@ -221,8 +185,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=100)
     parser.add_argument("--parallel", type=int, default=1, help="trials that run at once")
     options = parser.parse_args()
-    build = ["cmake", "--build", str(BUILD), "--target", "search_driver"]
-    subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
+    build_driver()
     if options.only != "speed":
         report_quality(options)
     if options.only != "quality":
