@@ -78,6 +78,9 @@ std::string_view take_name_after(std::string_view line, Figure& figure) {
 
 std::string_view split_at_end_of(std::string_view line) {
   line = line.substr(0, line.find_last_not_of("]}'\" ") + 1);
+  if (!is_ascii_letter(byte_at(line, line.size() - 1))) {
+    return {};
+  }
   const std::string_view before = line.substr(0, line.find_last_of("['\"= ") + 1);
   const std::string_view word = line.substr(before.size());
   const bool is_one = is_data_split(kind_of_word(word)) &&

@@ -35,7 +35,8 @@ bool announces_results(std::string_view title) {
 bool announces_evaluation(std::string_view line) {
   static const RE2 status(R"((?i)\W*(?:(?:validat|evaluat|test)ing\b[^.]*|)"
                           R"((?:running|starting) (?:validation|evaluation))\.\.\.\s*)");
-  return line.find("...") != std::string_view::npos && RE2::FullMatch(line, status);
+  const std::size_t dots = line.find('.');
+  return byte_at(line, dots + 2) == '.' && RE2::FullMatch(line, status);
 }
 
 /// The data set, and the task of `Evaluation results for bbox`.
