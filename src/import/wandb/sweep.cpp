@@ -160,6 +160,12 @@ Reading read_sweep(const ReadRequest& request) {
   return reading;
 }
 
+/// W&B passes `None`, which `{args:hydra}` would write as `null` in the converted file.
+void quote_each_none(Node& node) {
+  node.quoted = node.quoted || node.text == "None";
+  std::ranges::for_each(node.children, quote_each_none);
+}
+
 }  // namespace
 
 constexpr FileFormat file_format{.name = "wandb",
@@ -189,6 +195,9 @@ Translation translate(const Node& sweep, const Path& file, const SpecFlags& flag
     if (!parameter.domain.is_empty()) {
       params.children.push_back(std::move(parameter.domain));
     }
+  }
+  if (std::ranges::count(document.find("command")->children, "{args:hydra}", &Node::text) > 0) {
+    quote_each_none(params);
   }
   set_metrics(sweep, document, search, remarks);
   document.set("search", std::move(search));
