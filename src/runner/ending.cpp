@@ -127,12 +127,17 @@ void CommandEnding::finish(Fd input, Outcome& outcome) {
 void CommandEnding::suspend_between_saves(pid_t pid) {
   while (can_wait_for_save(request_.signal, request_.grace, grace_.waited(), true)) {
     suspend(pid);
-    if (!saves_.is_within_file(files_open_for_writing(pid), grace_.waited())) {
-      return;
+    const std::vector<Path> files = files_open_for_writing(pid);
+    // The save that a handler makes may need this process to have the signal too.
+    const bool is_saving = has_signalled_handler_ ? saves_.is_within_file(files, grace_.waited())
+                                                  : saves_.is_saving(files, grace_.waited());
+    if (!is_saving) {
+      break;
     }
     ::kill(pid, SIGCONT);
     grace_.pause(20ms);
   }
+  has_signalled_handler_ |= status_of(pid).value_or(ProcessStatus{}).handles(request_.signal);
 }
 
 std::vector<pid_t> CommandEnding::find() {

@@ -66,6 +66,7 @@ class CommandEnding {
   SaveWatch saves_;
   /// Our own srun, which signals the job's tasks on other nodes.
   std::optional<pid_t> messenger_;
+  bool has_signalled_handler_ = false;
 };
 
 }  // namespace sweepq

@@ -97,27 +97,49 @@ def test_a_prune_lets_the_save_after_the_evaluation_finish(project):
     assert (Path(pruned["dir"]) / "checkpoint-2/state.json").exists()
 
 
-def test_a_stop_never_lands_in_a_save_that_has_only_just_begun(project):
-    project.write(
-        "train.py",
-        """\
-import sys, time
-while True:
-    with open(sys.argv[1] + "/last.pt", "w") as checkpoint:
-        time.sleep(0.002)
-        checkpoint.write("weights")
-    time.sleep(0.002)
-""",
-    )
+def stop_eight_that_keep_saving(project, script):
+    """Gives their folders. Each script makes `ready` there once it has saved."""
+    project.write("train.py", "import os, shutil, sys, time\nos.chdir(sys.argv[1])\n" + script)
     command = [sys.executable, "train.py", "{trial_dir}", "{copy}"]
     spec = write_spec(project, command=command, params={"copy": list(range(8))}, grace=100)
     project.sweepq("run", spec, "-j", 8, "--detach")
-    wait_until(lambda: len(list(project.workspace.glob("trials/*/last.pt"))) == 8, "the saves")
-
+    wait_until(lambda: len(list(project.workspace.glob("trials/*/ready"))) == 8, "the saves")
     project.sweepq("stop", "--all")
+    return [marker.parent for marker in project.workspace.glob("trials/*/ready")]
 
-    saved = [file.read_text() for file in project.workspace.glob("trials/*/last.pt")]
-    assert saved == ["weights"] * 8
+
+def test_a_stop_never_lands_in_a_file_that_has_only_just_been_opened(project):
+    script = """\
+while True:
+    with open("last.pt", "w") as checkpoint:
+        time.sleep(0.002)
+        checkpoint.write("weights")
+    os.makedirs("ready", exist_ok=True)
+    time.sleep(0.002)
+"""
+
+    folders = stop_eight_that_keep_saving(project, script)
+
+    assert [(folder / "last.pt").read_text() for folder in folders] == ["weights"] * 8
+
+
+def test_a_stop_never_lands_between_the_files_of_a_new_checkpoint(project):
+    script = """\
+for step in range(10**6):
+    os.mkdir(f"checkpoint-{step}")
+    open(f"checkpoint-{step}/model.bin", "w").close()
+    time.sleep(0.005)
+    open(f"checkpoint-{step}/state.json", "w").close()
+    if step > 1:
+        shutil.rmtree(f"checkpoint-{step - 2}")
+        os.makedirs("ready", exist_ok=True)
+    time.sleep(0.005)
+"""
+
+    folders = stop_eight_that_keep_saving(project, script)
+
+    newest = [max(one.glob("checkpoint-*"), key=lambda it: int(it.name[11:])) for one in folders]
+    assert [(checkpoint / "state.json").exists() for checkpoint in newest] == [True] * 8
 
 
 def test_an_open_log_is_not_taken_for_a_save(project):
