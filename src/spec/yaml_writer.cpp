@@ -31,9 +31,9 @@ bool fits_on_a_line(const Node& node, int depth) {
 
 /// libyaml adds those that the syntax needs. These keep text from being taken for something else.
 bool needs_quotes(const Node& scalar) {
-  return scalar.quoted &&
-         (parse_value(scalar.text).kind == Value::Kind::boolean || scalar.text == "null" ||
-          scalar.text.empty() || scalar.text.find(',') != std::string::npos);
+  return scalar.quoted && (parse_value(scalar.text).kind == Value::Kind::boolean ||
+                           scalar.text == "null" || scalar.text == "None" || scalar.text.empty() ||
+                           scalar.text.find(',') != std::string::npos);
 }
 
 class Writer {
