@@ -112,7 +112,7 @@ void parse_arguments(Grammar& grammar, std::vector<std::string> arguments) {
 
 ExitStatus run_command_line(std::vector<std::string> arguments) {
   const std::unique_ptr<Grammar> grammar = make_grammar();
-  CLI::App& app = grammar->app();
+  const CLI::App& app = grammar->app();
   if (!arguments.empty() && arguments.front() == "--complete") {
     print_completions(app, std::span(arguments).subspan(1));
     return ExitStatus::ok;

@@ -27,10 +27,11 @@ constexpr std::size_t most_pending = 300;
 struct Data {
   /// Best first, with the failures as bad as the worst.
   std::vector<Measurement> measurements;
-  bool has_curves = false;
+  bool has_curves;
 
-  explicit Data(const Evidence& evidence) : measurements(measurements_along_curves(evidence.done)) {
-    has_curves = !measurements.empty() && measurements.front().loss < measurements.back().loss;
+  explicit Data(const Evidence& evidence)
+      : measurements(measurements_along_curves(evidence.done)),
+        has_curves(!measurements.empty() && measurements.front().loss < measurements.back().loss) {
     if (!has_curves) {
       measurements.clear();
       for (const Result& result : evidence.done) {

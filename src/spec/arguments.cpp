@@ -91,6 +91,16 @@ Value with_null_for_none(Value value) {
   return value;
 }
 
+/// `words` are an option and the items of its value.
+Words with_inner_lists_whole(Words words, const Value& value) {
+  for (std::size_t i = 0; i < value.items.size(); ++i) {
+    if (value.items[i].kind == Value::Kind::list) {
+      words[i + 1] = in_brackets(value.items[i], as_yaml_item);
+    }
+  }
+  return words;
+}
+
 /// Most values are written alike by every rule, and a million trials should not pay for the others.
 bool is_ordinary(const Value& value) {
   return value.kind == Value::Kind::text && value.text != "None" &&
@@ -180,12 +190,7 @@ Words Arguments::words_for(const Param& param, std::string_view style) const {
   if (parser.takes_lists_whole && value.kind == Value::Kind::list) {
     return {"--" + name, in_brackets(value, as_yaml_item)};
   }
-  Words words = verbatim_words(param, style);
-  for (std::size_t i = 0; i < value.items.size(); ++i) {
-    if (value.items[i].kind == Value::Kind::list) {
-      words[i + 1] = in_brackets(value.items[i], as_yaml_item);
-    }
-  }
+  Words words = with_inner_lists_whole(verbatim_words(param, style), value);
   return parser.is_hand_written ? words : unlike_options(std::move(words), name);
 }
 

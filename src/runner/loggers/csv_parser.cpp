@@ -31,10 +31,11 @@ bool is_time_of_day(const std::string& cell) {
 
 /// `loss` becomes `val/loss` in a row that says `val`.
 Metrics named_after_split(const Metrics& values, const std::string& split) {
+  const std::string prefix = split + '/';
   Metrics named;
   for (const auto& [column, value] : values) {
     const bool stays = is_epoch_column(column) || !split_named_in(column).empty();
-    named[stays ? column : split + '/' + column] = value;
+    named[stays ? column : prefix + column] = value;
   }
   return named;
 }

@@ -60,8 +60,9 @@ inline constexpr std::array powers_of_ten{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,
   const std::size_t end = has_point ? take_digits(line, point + 1, digits) : point;
   const char next = byte_at(line, end);
   const char second = byte_at(line, end + 1);
-  if (point == at || end - at >= powers_of_ten.size() ||
-      !(end == line.size() || (next == ' ' && second != '/') || (next == ',' && second == ' '))) {
+  const bool ends_plainly =
+      end == line.size() || (next == ' ' && second != '/') || (next == ',' && second == ' ');
+  if (point == at || end - at >= powers_of_ten.size() || !ends_plainly) {
     return read_any_figure(line, at);
   }
   const auto whole = static_cast<double>(static_cast<std::int64_t>(digits));

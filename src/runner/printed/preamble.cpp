@@ -89,7 +89,8 @@ bool Preamble::hear_usual_names(std::string_view line) {
     if (!split.empty() && !is_size) {
       continue;
     }
-    const auto known = values_.try_emplace(to_lower(sure + changing + split), value).first;
+    const std::string name = std::string(sure).append(changing).append(split);
+    const auto known = values_.try_emplace(to_lower(name), value).first;
     if (sure.empty() && known->second != value) {
       bytes_left_ = 0;
       return false;

@@ -208,10 +208,11 @@ class YamlOutliner {
     for (YamlPart& merge : merged) {
       for (YamlPart& source :
            merge.place.is_list ? std::span(merge.children) : std::span(&merge, 1)) {
-        for (YamlPart& member : std::exchange(source.children, {})) {
+        for (YamlPart& member : source.children) {
           const std::string name = member.name;
           members.try_emplace(name, std::move(member));
         }
+        source.children.clear();
         source.name = fmt::format("<<{}", count++);
         members.try_emplace(source.name, source);
       }
