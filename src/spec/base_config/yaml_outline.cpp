@@ -208,11 +208,9 @@ class YamlOutliner {
     for (YamlPart& merge : merged) {
       for (YamlPart& source :
            merge.place.is_list ? std::span(merge.children) : std::span(&merge, 1)) {
-        for (YamlPart& member : source.children) {
-          const std::string name = member.name;
-          members.try_emplace(name, std::move(member));
+        for (const YamlPart& member : std::exchange(source.children, {})) {
+          members.try_emplace(member.name, member);
         }
-        source.children.clear();
         source.name = fmt::format("<<{}", count++);
         members.try_emplace(source.name, source);
       }
