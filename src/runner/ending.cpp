@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <csignal>
-#include <thread>
 
 #include "runner/deadlines.h"
 #include "runner/fallback.h"
+#include "runner/polling.h"
 #include "runner/signaller.h"
 #include "runner/srun_tasks.h"
 
@@ -37,14 +37,11 @@ void kill_until_gone(const Finder& find, Grace& grace) {
 
 /// Gives up on a process that is stuck in a system call.
 void suspend(pid_t pid) {
-  const auto is_running = [pid] {
-    const std::optional<ProcessStatus> status = status_of(pid);
-    return status && !status->is_suspended && !status->has_ended;
-  };
   ::kill(pid, SIGSTOP);
-  for (const Stopwatch waited; is_running() && waited.elapsed() < 250ms;) {
-    std::this_thread::sleep_for(1ms);
-  }
+  holds_within(250ms, [pid] {
+    const std::optional<ProcessStatus> status = status_of(pid);
+    return !status || status->is_suspended || status->has_ended;
+  });
 }
 
 std::vector<Path> files_written_by(const std::vector<pid_t>& pids) {

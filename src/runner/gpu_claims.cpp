@@ -12,6 +12,7 @@
 #include "base/file_lock.h"
 #include "base/variables.h"
 #include "runner/gpu_turns.h"
+#include "runner/polling.h"
 
 namespace sweepq {
 namespace {
@@ -25,11 +26,8 @@ Fd lock_folder(const Path& folder) {
     ::chmod(folder.c_str(), open_to_all);  // Whatever the umask.
   }
   Fd lock = open_file(folder, O_RDONLY | O_DIRECTORY);
-  for (const Stopwatch waited; !try_lock(lock, LockKind::exclusive);) {
-    if (waited.elapsed() > 5s) {
-      throw SystemError("lock " + folder.string(), ETIMEDOUT);
-    }
-    std::this_thread::sleep_for(1ms);
+  if (!holds_within(5s, [&] { return try_lock(lock, LockKind::exclusive); })) {
+    throw SystemError("lock " + folder.string(), ETIMEDOUT);
   }
   return lock;
 }

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <climits>
-#include <thread>
 
 #include <fmt/format.h>
 
@@ -14,6 +13,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "runner/polling.h"
 
 namespace sweepq {
 namespace {
@@ -21,10 +21,7 @@ namespace {
 void wait_for_lock(const Fd& record) {
   try {
     // Its holder may be copying a large file, or may be suspended.
-    for (const Stopwatch waited;
-         !try_lock(record, LockKind::exclusive) && waited.elapsed() < 10min;) {
-      std::this_thread::sleep_for(1ms);
-    }
+    holds_within(10min, [&] { return try_lock(record, LockKind::exclusive); });
   } catch (const SystemError&) {  // NOLINT(bugprone-empty-catch): see below.
     // On a disk with no locks, only trials that write in the same instant go unnoticed.
   }

@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <functional>
-#include <thread>
 
 #include <fmt/format.h>
 
@@ -19,6 +17,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "runner/loggers/followed_file.h"
+#include "runner/polling.h"
 
 namespace sweepq {
 namespace {
@@ -37,15 +36,6 @@ bool lock_if_possible(const Fd& file, LockKind kind) {
   } catch (const SystemError&) {
     return true;
   }
-}
-
-bool holds_within(Duration patience, const std::function<bool()>& condition) {
-  for (const Stopwatch waited; !condition(); std::this_thread::sleep_for(1ms)) {
-    if (waited.elapsed() > patience) {
-      return false;
-    }
-  }
-  return true;
 }
 
 /// Linux grants a lease for reading only if no process of this host has the file open to write.
