@@ -46,7 +46,7 @@ class Trial:
 
     @property
     def ok(self) -> bool:
-        return self.state in ("succeeded", "pruned") and self.replacement is None
+        return self.state in ("succeeded", "pruned", "paused") and self.replacement is None
 
     def log(self) -> str:
         """The output of all its attempts."""
@@ -100,20 +100,20 @@ class Results(Sequence[Trial]):
 
     @property
     def ok(self) -> bool:
-        """Whether every trial succeeded or was pruned."""
+        """Whether every trial succeeded, or was pruned or paused."""
         return all(trial.ok for trial in self)
 
     @property
     def best(self) -> Trial:
-        """The first trial of the last step that succeeded, or if none did, that was pruned."""
+        """The first trial of the last step that succeeded, or else that was pruned or paused."""
         name = self._ranked_by
         if name is None:
             raise Error("nothing says what is best; give `maximize` or `minimize`, or use rank()")
-        for state in ("succeeded", "pruned"):
+        for states in (("succeeded",), ("pruned", "paused")):
             for trial in self:
                 has_it = name in {**vars(trial), **trial.params, **trial.metrics}
                 is_finite = math.isfinite(trial.metrics.get(name, 0))
-                if trial.step == self[-1].step and trial.state == state and has_it and is_finite:
+                if trial.step == self[-1].step and trial.state in states and has_it and is_finite:
                     return trial
         raise Error(f"no trial succeeded with a {name!r}; see `sweepq results`")
 

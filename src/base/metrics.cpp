@@ -33,6 +33,10 @@ std::optional<Aggregate> parse_mean(std::string_view arguments) {
   return is_number && is_in_range ? std::optional(mean) : std::nullopt;
 }
 
+std::size_t next_sampled(std::size_t number) {
+  return std::max(number + 1, number * 3 / 2);
+}
+
 std::vector<CurveSample> curve_from(const Json& pairs) {
   std::vector<CurveSample> curve;
   for (const Json& pair : pairs) {
@@ -89,13 +93,21 @@ std::vector<CurveSample> sample_curve(const std::vector<CurveSample>& reports) {
     }
   }
   std::vector<CurveSample> kept;
-  for (std::size_t count = 1; count < usable.size(); count = std::max(count + 1, count * 3 / 2)) {
+  for (std::size_t count = 1; count < usable.size(); count = next_sampled(count)) {
     kept.push_back(usable[count - 1]);
   }
   if (!usable.empty()) {
     kept.push_back(usable.back());
   }
   return kept;
+}
+
+bool is_sampled(std::size_t number) {
+  std::size_t sampled = 1;
+  while (sampled < number) {
+    sampled = next_sampled(sampled);
+  }
+  return sampled == number;
 }
 
 void Metrics::update(const Metrics& newer) {

@@ -60,6 +60,8 @@ struct CurveSample {
 /// The first reports, ever fewer of the later ones, and the last: 11 of 50, and 19 of 1,000. All of
 /// them are finite, and their steps rise.
 std::vector<CurveSample> sample_curve(const std::vector<CurveSample>& reports);
+/// Whether it keeps the report with this number, from 1, when more follow.
+bool is_sampled(std::size_t number);
 
 /// The last value of each metric, and the value of each aggregate. It may be NaN or infinite.
 struct Metrics : std::map<std::string, double, std::less<>> {
@@ -68,8 +70,8 @@ struct Metrics : std::map<std::string, double, std::less<>> {
   /// By names such as `max(accuracy)`. The objective's is here even if nobody has asked for it,
   /// unless there was only one report.
   std::map<std::string, Peak, std::less<>> peaks;
-  /// The objective's curve as `sample_curve` leaves it, if the step prunes. A search learns from
-  /// it.
+  /// The objective's curve as `sample_curve` leaves it, if the step prunes or follows training. A
+  /// search learns from it.
   std::vector<CurveSample> curve;
 
   /// The aggregates of `newer` must cover all that ours do.

@@ -30,7 +30,9 @@ MetricQuery query_of(const Step& step) {
   // Without a `step` of its own, a pruner needs `progress` to tell when a trial is at its last.
   MetricQuery query(step.metrics, step.prune ? step.prune->step.value_or(progress) : progress);
   query.best = best_of_objective(step.objective);
-  query.curve_of = step.prune ? underlying_metric(step.objective.value().metric) : "";
+  if (step.objective && (step.prune || step.follows_training())) {
+    query.curve_of = underlying_metric(step.objective->metric);
+  }
   return query;
 }
 
@@ -42,7 +44,7 @@ std::uint64_t key_of(const Step& step) {
   if (const std::optional<Aggregate> best = best_of_objective(step.objective)) {
     hasher.add(best->name());
   }
-  if (step.prune) {
+  if (step.prune || step.follows_training()) {
     const MetricQuery query = query_of(step);
     hasher.add(query.curve_of).add(query.counter);
   }

@@ -35,7 +35,7 @@ struct StepOnTarget : Constraints {
   std::shared_ptr<CodeHistory> code_history;
   std::shared_ptr<InputHashes> input_hashes;
 
-  /// If the step prunes, it keeps the objective's series.
+  /// If the step prunes or follows training, it keeps the objective's series.
   MetricReader reader_for(AttemptId attempt) const;
 };
 

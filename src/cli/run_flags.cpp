@@ -63,6 +63,7 @@ void add_experiment_flags(CLI::App& verb, RunOptions& run) {
   add_text(verb, "--seeds", "N", spec.seeds, "Run each point with the seeds 0 to N-1");
   add_text(verb, "--search", "METHOD", spec.search, "grid, random, sobol, tpe or bayes");
   add_text(verb, "--trials", "N", spec.trials, "How many points to try");
+  add_text(verb, "--budget", "UNIT=N", spec.budget, "For all trials: steps=500 or gpu_hours=24");
   add_reading_flags(verb, run);
   add_text(verb, "--name", "NAME", spec.name, "The experiment's name");
   add_text(verb, "--gpus", "N", spec.gpus, "For each trial; 0.5 shares one");

@@ -207,13 +207,19 @@ definitions:
   search:
     description: How points are picked
     anyOf:
-      - &search_methods {enum: [grid, random, sobol, tpe, bayes]}
+      - &search_methods {enum: [grid, random, sobol, tpe, bayes, auto]}
       - type: [object, "null"]
         properties:
           method: *search_methods
           trials: {<<: *positive, description: The number of points}
           seed: {type: integer}
           time_limit: {<<: *duration, description: End the search after this long}
+          budget:
+            description: What all trials may spend together
+            type: [object, "null"]
+            properties:
+              steps: {<<: *number, description: "Training steps, as `progress` counts them"}
+              gpu_hours: {<<: *number, description: A trial with no GPUs counts as one}
           target: {<<: *number, description: End the search once the objective is this good}
 
   prune:

@@ -1,5 +1,6 @@
 #include "controller/live_attempts.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "catalog/catalog.h"
@@ -9,6 +10,9 @@ namespace sweepq {
 namespace {
 
 constexpr Duration urgent_period = 25ms;
+/// The steps of an attempt that has only just begun may be shorter than that.
+constexpr Duration shortest_period = 2ms;
+constexpr int looks_in_a_lifetime = 100;
 
 /// Quicker to read than to hand to another thread.
 constexpr std::int64_t few_bytes = 65536;
@@ -81,9 +85,10 @@ LiveAttempts::Entry& LiveAttempts::follow(const SharedTicket& ticket) {
   entry.reader = std::make_shared<MetricReader>(step_on_target.reader_for(ticket->attempt()));
   entry.is_told_to_resume = read_handover(context.workspace, ticket->attempt()).is_told_to_resume;
   // A cluster's disk is shared with everyone.
-  entry.is_urgent = context.step().prune && !context.step().traits.is_cluster();
+  const Step& step = context.step();
+  entry.is_urgent = (step.prune || step.follows_training()) && !step.traits.is_cluster();
   if (entry.is_urgent) {
-    timer_.set(urgent_period);
+    timer_.set(shortest_period);
   }
   timer_.set_unless_pending(period_);
   return entry;
@@ -94,16 +99,19 @@ void LiveAttempts::read_all() {
   if (is_everyones_turn) {
     since_all_were_read_.restart();
   }
-  bool is_any_urgent = false;
+  Duration pause = period_;
   for (auto& [trial, entry] : entries_) {
-    is_any_urgent = is_any_urgent || entry.is_urgent;
+    if (entry.is_urgent) {
+      pause = std::min(pause, std::clamp<Duration>(entry.age.elapsed() / looks_in_a_lifetime,
+                                                   shortest_period, urgent_period));
+    }
     if ((is_everyones_turn || entry.is_urgent) && entry.reader && !entry.is_being_read &&
         entry.reader->unread_bytes() != 0) {
       read_in_background(entry);
     }
   }
   if (!entries_.empty()) {
-    timer_.set(is_any_urgent ? urgent_period : period_);
+    timer_.set(pause);
   }
 }
 
@@ -125,9 +133,14 @@ void LiveAttempts::read_in_background(Entry& entry) {
 
 void LiveAttempts::take_reports(Entry& entry, Metrics metrics, bool are_last) {
   AttemptReports reports{.objective = entry.reader->take_series()};
+  const Step& step = step_on_target_of(*entry.ticket).context->step();
+  const std::optional<TrialProgress> progress = progress_in(metrics, step);
+  if (progress && step.progress && step.follows_training()) {
+    const Series counts = entry.reader->series(step.progress->metric);
+    const double first = counts.empty() ? progress->done : counts.front().value;
+    reports.steps = {std::min(progress->done, first), progress->done};
+  }
   if (!are_last) {
-    const Step& step = step_on_target_of(*entry.ticket).context->step();
-    const std::optional<TrialProgress> progress = progress_in(metrics, step);
     reports.progress = progress != progress_in(entry.latest, step) ? progress : std::nullopt;
   }
   entry.latest = std::move(metrics);

@@ -26,6 +26,7 @@ class LiveAttempts {
     std::shared_ptr<MetricReader> reader;
     /// Each moment that a poor trial runs on is wasted.
     bool is_urgent = false;
+    Stopwatch age;
     bool is_told_to_resume = false;
     bool is_being_read = false;
     /// Once it has exited.

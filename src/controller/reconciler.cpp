@@ -29,6 +29,16 @@ StepView view_of(Database& db, const ExperimentRow& row, const Step& step, bool 
   return view;
 }
 
+void lay_over(StepView& view, const TrainingWatch::Records& running) {
+  for (Member& member : view.members) {
+    if (const auto live = running.find({member.id, member.attempts + 1}); live != running.end()) {
+      const TrainingRecord stored = std::exchange(member.training, live->second);
+      member.training.seconds += stored.seconds;
+      member.training.launches += stored.launches;
+    }
+  }
+}
+
 bool is_source_of(const Step& step, const std::string& other) {
   return step.links && (step.links->stems_from(other) ||
                         std::ranges::count(step.links->needs, other, &Need::step) > 0);
@@ -49,20 +59,18 @@ DesiredTrials line_up_or_fail(const StepView& view, const Circumstances& circums
 
 }  // namespace
 
-Reconciler::Reconciler(EventLoop& loop, StoreThread& store, const Engine& engine, Newsfeed& news)
+Reconciler::Reconciler(EventLoop& loop, StoreThread& store, const Engine& engine,
+                       TrainingWatch& training, Newsfeed& news)
     : loop_(loop),
       store_(store),
       rows_(store.experiments()),
       engine_(engine),
+      training_(training),
       news_(news),
       timer_(loop, [this] { review(); }) {}
 
 bool Reconciler::has_open_step() const {
   return std::ranges::any_of(rows_, &ExperimentRow::is_open);
-}
-
-bool Reconciler::has_cancelled(ExperimentId step) const {
-  return kept_.contains(step) && kept_.at(step)->has_cancelled;
 }
 
 void Reconciler::review() {
@@ -80,7 +88,8 @@ void Reconciler::review() {
       continue;
     }
     const bool has_news = !kept->context || kept->seen != circumstances_of(row, *kept);
-    const std::optional<Duration> due = kept->pace.next_round(has_news, kept->is_reconciled);
+    const std::optional<Duration> due =
+        is_urgent(row, *kept) ? 0ms : kept->pace.next_round(has_news, kept->is_reconciled);
     if (!due) {
       continue;
     }
@@ -122,10 +131,22 @@ std::uint64_t Reconciler::circumstances_of(const ExperimentRow& row, const Kept&
   }
   if (step.is_steered()) {
     add_counts(row.counts);
-    hasher.add((step.search.is_adaptive() || step.search.target) && has_room(row) ? "room" : "");
+    hasher.add((step.search.is_adaptive() || step.search.target || step.search.budget) &&
+                       has_room(row)
+                   ? "room"
+                   : "");
     hasher.add(std::to_string(row.counts.total() - row.counts[TrialState::waiting] + row.held));
   }
   return hasher.digest();
+}
+
+/// Each moment until the next round is then spent on a trial that may have to stop.
+bool Reconciler::is_urgent(const ExperimentRow& row, const Kept& kept) const {
+  const ExperimentId step = row.settings.experiment;
+  const double heard = training_.steps_heard(step);
+  return kept.is_reconciled && !kept.has_failed &&
+         (kept.has_freed_a_place || training_.is_any_due(step) ||
+          (kept.end_of_budget && heard >= *kept.end_of_budget && heard > kept.steps_heard));
 }
 
 bool Reconciler::has_room(const ExperimentRow& row) const {
@@ -164,17 +185,26 @@ Reconciler::Facts Reconciler::read_facts(StoreSession& session, ExperimentId ste
 
 void Reconciler::start_round(const ExperimentRow& row, const std::shared_ptr<Kept>& kept) {
   kept->is_in_round = true;
+  kept->has_failed = true;
+  kept->has_freed_a_place = false;
   kept->since_round_began.restart();
   kept->seen = kept->context ? circumstances_of(row, *kept) : 0;
-  const auto read = [this, kept, step = row.settings.experiment, is_first = !kept->context,
+  // The store is read later, and has the verdict of any attempt that is missing here.
+  TrainingWatch::Records running;
+  training_.take_records(row.settings.experiment, running);
+  kept->steps_heard = training_.steps_heard(row.settings.experiment);
+  const auto read = [this, kept, running, step = row.settings.experiment, is_first = !kept->context,
                      room = has_room(row)](StoreSession& session) -> Task {
     const Stopwatch stopwatch;
     auto facts = std::make_shared<Facts>(read_facts(session, step, is_first));
+    lay_over(facts->view, running);
+    facts->circumstances.auto_search = &kept->auto_search;
     const Step& ours = *facts->view.step;
     facts->circumstances.room =
         ours.traits.is_cluster() ? ours.max_parallel.value_or(room_in_a_queue) : int{room};
     return [this, kept, facts, took = stopwatch.elapsed()] {
-      kept->pace.rest = 5 * took;  // The store has other work.
+      // The store has other work, but places stand idle until the next round.
+      kept->pace.rest = (facts->view.step->follows_training() ? 1 : 5) * took;
       work_out(facts, kept);
     };
   };
@@ -195,9 +225,7 @@ void Reconciler::work_out(const std::shared_ptr<Facts>& facts, const std::shared
     facts->circumstances.time_used += kept->since_time_was_booked.elapsed();
   }
   loop_.in_background(
-      [facts, files = kept->files] {
-        return line_up_or_fail(facts->view, facts->circumstances, *files);
-      },
+      [facts, kept] { return line_up_or_fail(facts->view, facts->circumstances, *kept->files); },
       [this, row = facts->row, kept](DesiredTrials desired) {
         write(row, std::move(desired), kept);
       });
@@ -210,23 +238,36 @@ void Reconciler::write(const ExperimentRow& row, DesiredTrials desired,
   const Duration passed = limit && kept->has_begun ? kept->since_time_was_booked.elapsed() : 0ms;
   kept->since_time_was_booked.restart();
   kept->has_begun = !desired.basis.empty();
-  kept->has_cancelled = desired.cancels;
+  kept->end_of_budget =
+      desired.steps_left ? std::optional(kept->steps_heard + *desired.steps_left) : std::nullopt;
+  for (DesiredTrial& entry : desired.entries) {
+    // It may have reached its last step while the round was being worked out.
+    if (!desired.cancels && entry.change != DesiredTrial::Change::resume &&
+        training_.is_at_stated_end(entry.id)) {
+      entry.change = DesiredTrial::Change::none;
+    }
+  }
 
   std::optional<Duration> period;
   if (kept->has_begun) {
-    const Duration used = Duration(row.time_used_ms) + passed;
-    period = pause_after_round(limit ? std::optional(*limit - used) : std::nullopt,
-                               step.links && step.links->has_glob(), kept->pace.rest);
+    std::optional<Duration> left = desired.time_left;
+    if (limit) {
+      left = std::min(left.value_or(*limit), *limit - Duration(row.time_used_ms) - passed);
+    }
+    period = pause_after_round(left, step.links && step.links->has_glob(), kept->pace.rest);
   }
   if (period) {
     *period += kept->since_round_began.elapsed();
   }
   const auto edit = [this, row, kept, context = kept->context, desired = std::move(desired), passed,
                      period](StoreSession& session, Changes& changes) -> Task {
+    const std::size_t recalls_before = changes.recalls.size();
     apply_desired_trials(*session.db, session.workspace, row, context->experiment, desired, passed,
                          changes);
-    return [this, kept, period] {
+    return [this, kept, period, has_recalled = changes.recalls.size() > recalls_before] {
       kept->is_reconciled = true;
+      kept->has_failed = false;
+      kept->has_freed_a_place = has_recalled && kept->context->step().follows_training();
       end_round(*kept, period);
     };
   };

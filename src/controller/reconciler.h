@@ -9,9 +9,11 @@
 #include "base/event_loop.h"
 #include "catalog/step_files.h"
 #include "controller/newsfeed.h"
+#include "controller/observers/training_watch.h"
 #include "controller/pacing.h"
 #include "controller/store_thread.h"
 #include "engine/engine.h"
+#include "search/auto_search.h"
 
 namespace sweepq {
 
@@ -19,15 +21,13 @@ namespace sweepq {
 /// the desired trials off the loop, and writes what has changed.
 class Reconciler {
  public:
-  Reconciler(EventLoop& loop, StoreThread& store, const Engine& engine, Newsfeed& news);
+  Reconciler(EventLoop& loop, StoreThread& store, const Engine& engine, TrainingWatch& training,
+             Newsfeed& news);
 
   /// Starts a round for each step whose circumstances have changed.
   void review();
 
   bool has_open_step() const;
-
-  /// Whether the step's time is up, so that its trials end as pruned.
-  bool has_cancelled(ExperimentId step) const;
 
  private:
   /// What the desired trials follow from. `on_targets` owns the views' steps.
@@ -46,17 +46,25 @@ class Reconciler {
     std::shared_ptr<StepFiles> files;
     bool is_in_round = false;
     bool is_reconciled = false;
+    /// The last round did not get to its end.
+    bool has_failed = false;
     /// The steps that it needs are done.
     bool has_begun = false;
-    bool has_cancelled = false;
     /// A hash of the circumstances of the last round.
     std::uint64_t seen = 0;
     Stopwatch since_round_began;
     RoundPace pace;
     Stopwatch since_time_was_booked;
+    /// `TrainingWatch::steps_heard` in the last round, and where the budget ends by that count.
+    double steps_heard = 0;
+    std::optional<double> end_of_budget;
+    /// The last round asked a trial to stop, whose place can be given to another meanwhile.
+    bool has_freed_a_place = false;
+    AutoSearch auto_search;
   };
 
   std::uint64_t circumstances_of(const ExperimentRow& row, const Kept& kept) const;
+  bool is_urgent(const ExperimentRow& row, const Kept& kept) const;
   bool has_room(const ExperimentRow& row) const;
   bool follows_unlisted_step(const ExperimentRow& row) const;
   static Facts read_facts(StoreSession& session, ExperimentId step, bool is_first);
@@ -69,6 +77,7 @@ class Reconciler {
   StoreThread& store_;
   const std::vector<ExperimentRow>& rows_;
   const Engine& engine_;
+  TrainingWatch& training_;
   Newsfeed& news_;
   std::map<ExperimentId, std::shared_ptr<Kept>> kept_;
   Timer timer_;

@@ -51,8 +51,8 @@ struct Scheduler::Recovery {
     for (const HeldTrial& held : held_trials(db)) {
       tickets.emplace_back(session.catalog.ticket(db, held),
                            placement_of(db, held.ticket.attempt()));
-      if (held.is_stop_wanted) {
-        changes.recalls.push_back({held.ticket.trial, /*even_if_running=*/true});
+      if (held.ends_as) {
+        changes.recalls.push_back({held.ticket.trial, /*even_if_running=*/true, *held.ends_as});
       }
     }
   }
@@ -81,7 +81,8 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
              [this](StoreUpdate update) { on_update(std::move(update)); }),
       forecaster_(
           loop, workspace, store_, events_, news_, [this] { return live_attempts(); }, on_change_),
-      reconciler_(loop, store_, events_.engine(), news_),
+      training_([this] { events_.decide_soon(); }),
+      reconciler_(loop, store_, events_.engine(), training_, news_),
       speeds_(
           loop, workspace, events_.engine(),
           [this](const std::string& target) -> Target& { return targets_.at(target); },
@@ -95,7 +96,7 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
       pruning_(loop, store_),
       inputs_(loop, store_, news_),
       recorder_(loop, store_),
-      attempts_(loop, {&speeds_, &policy_, &pruning_, &inputs_, &recorder_}),
+      attempts_(loop, {&speeds_, &policy_, &pruning_, &training_, &inputs_, &recorder_}),
       target_events_(
           {loop, events_, store_, news_, attempts_, inputs_, policy_, forecaster_.survey()},
           on_change_),
@@ -234,6 +235,11 @@ void Scheduler::apply(StoreUpdate update) {
     events_.post(wait_list);
   }
   for (const Recalled& recall : update.changes.recalls) {
+    if (is_cut_off(recall.ends_as) && state().live.contains(recall.trial)) {
+      cut_off_[recall.trial] = recall.ends_as;
+    } else if (recall.even_if_running) {
+      cut_off_.erase(recall.trial);
+    }
     events_.post(recall);
   }
   events_.decide_now();
@@ -241,10 +247,6 @@ void Scheduler::apply(StoreUpdate update) {
 
 void Scheduler::update_pause() {
   events_.post(PauseSet{is_awake_ ? store_trouble_ : "the controller has not been resumed"});
-}
-
-bool Scheduler::is_pruned(const Ticket& ticket) const {
-  return pruning_.has_pruned(ticket.trial) || reconciler_.has_cancelled(ticket.experiment);
 }
 
 void Scheduler::carry_out(const std::vector<Action>& actions) {
@@ -290,8 +292,10 @@ void Scheduler::act(const FetchTickets& action) {
 
 void Scheduler::act(const RecordVerdict& action) {
   const Ticket& ticket = *action.ticket;
-  const bool was_pruned = is_pruned(ticket);
-  attempts_.end(action);
+  const auto cut_off = cut_off_.extract(ticket.trial);
+  RecordVerdict completed = action;
+  completed.training = training_.close(action);
+  attempts_.end(completed);
   // Somebody may be waiting for the last one, and a failure is to be shown at once.
   should_flush_ = should_flush_ || state().live.empty() ||
                   (action.outcome && !is_success(action.verdict.state));
@@ -307,7 +311,7 @@ void Scheduler::act(const RecordVerdict& action) {
                .step = step_on_target_of(ticket).step_shown,
                .params = ticket.params,
                .outcome = action.outcome,
-               .state = was_pruned && verdict == TrialState::stopped ? TrialState::pruned : verdict,
+               .state = cut_off && verdict == TrialState::stopped ? cut_off.mapped() : verdict,
                .note = action.verdict.note,
                .metrics = action.metrics});
   }
@@ -357,8 +361,8 @@ void Scheduler::act(const Launch& action) {
 void Scheduler::act(const Stop& action) {
   const Ticket& ticket = *action.ticket;
   target_of(ticket).stop(ticket.attempt());
-  // A pruned trial counts as done, so its files have to come.
-  if (!is_pruned(ticket)) {
+  // A pruned trial counts as done, and a paused one may go on elsewhere, so its files have to come.
+  if (!cut_off_.contains(ticket.trial)) {
     target_of(ticket).put_off_fetch(ticket.attempt());
   }
 }

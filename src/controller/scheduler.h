@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "controller/observers/input_watch.h"
 #include "controller/observers/prune_watch.h"
 #include "controller/observers/recorder.h"
+#include "controller/observers/training_watch.h"
 #include "controller/reconciler.h"
 #include "controller/store_thread.h"
 #include "controller/target_events.h"
@@ -91,7 +93,6 @@ class Scheduler final : private EventQueue::Driver {
   void on_update(StoreUpdate update);
   void apply(StoreUpdate update);
   void update_pause();
-  bool is_pruned(const Ticket& ticket) const;
 
   /// Also tells the engine of the target, as the ticket's experiment saw it.
   void open_target(const Ticket& ticket);
@@ -106,11 +107,14 @@ class Scheduler final : private EventQueue::Driver {
   bool should_flush_ = false;
   bool is_store_damaged_ = false;
   std::optional<std::string> store_trouble_;
+  /// The held trials that are being pruned or paused.
+  std::map<TrialId, TrialState> cut_off_;
 
   EventQueue events_;
   Newsfeed news_;
   StoreThread store_;
   Forecaster forecaster_;
+  TrainingWatch training_;
   Reconciler reconciler_;
 
   SpeedKeeper speeds_;

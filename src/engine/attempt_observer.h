@@ -9,10 +9,12 @@ namespace sweepq {
 
 /// What an attempt has reported since it was last heard.
 struct AttemptReports {
-  /// The reports of the objective, if its step prunes.
+  /// The reports of the objective, if its step prunes or follows training.
   SeriesUpdate objective;
   /// If that has changed.
   std::optional<TrialProgress> progress;
+  /// The values of `progress`, if its step follows training.
+  std::optional<StepSpan> steps;
 };
 
 /// Follows attempts from their launch to their verdict. The controller's `Scheduler` lists the

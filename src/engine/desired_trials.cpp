@@ -19,6 +19,13 @@ bool is_input(const Param& entry) {
   return entry.name.starts_with(input_name(""));
 }
 
+/// The sample has no end, so this lists well beyond the trials that have been taken from it.
+void add_start_of_sample(DesiredTrialsDraft& draft) {
+  Step start = draft.step;
+  start.search.trials = first_points_listed + (2 * draft.view.members.size());
+  for_each_trial(start, [&](const PlannedTrial& trial) { draft.add(trial, draft.from_needs); });
+}
+
 Params basis_of(const DesiredTrialsDraft& draft) {
   const Step& step = draft.step;
   Params basis = step.identity_parts;
@@ -40,16 +47,23 @@ Params basis_of(const DesiredTrialsDraft& draft) {
 
 }  // namespace
 
+bool is_result_for(TrialState state, const Step& step) {
+  return state == TrialState::succeeded || (state == TrialState::pruned && step.takes_pruned()) ||
+         (state == TrialState::paused && step.takes_paused());
+}
+
 DesiredTrials line_up(const StepView& view, const Circumstances& circumstances,
                       ReconcilerFiles& files) {
   const Step& step = *view.step;
   DesiredTrialsDraft draft(view, circumstances, files);
   if (step.links && step.links->for_each) {
     add_for_each(draft);
-  } else if (!step.search.is_adaptive()) {
+  } else if (!step.search.is_adaptive() && !step.search.is_open_ended()) {
     draft.add_all(draft.from_needs);
   } else if (draft.from_needs.withheld) {
     draft.add({trial_id(step, {})}, draft.from_needs);  // Stands for the whole search.
+  } else if (!step.search.is_adaptive()) {
+    add_start_of_sample(draft);
   } else {
     add_known_points(draft);
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/ticket.h"
+#include "engine/training_record.h"
 #include "spec/experiment.h"
 
 // A step's desired trials are those that it should have, given all that is known now. For a
@@ -14,6 +15,8 @@
 // it. So a crash, a retry and a second `run` need no logic of their own.
 
 namespace sweepq {
+
+class AutoSearch;
 
 /// A trial that a step has, or once ran.
 struct Member {
@@ -33,6 +36,12 @@ struct Member {
   std::optional<double> objective;
   /// As in `Metrics`.
   std::vector<CurveSample> curve;
+  /// If the step follows training. It covers the attempt that is under way.
+  TrainingRecord training;
+  /// What it is about to become, if it has been asked to stop.
+  std::optional<TrialState> ends_as;
+  /// The user has retried it, so it runs to its end.
+  bool is_spared = false;
 };
 
 struct StepView {
@@ -47,12 +56,16 @@ struct StepView {
 };
 
 struct DesiredTrial {
+  enum class Change : std::uint8_t { none, prune, pause, resume };
+
   TrialId id{};
   Params params;
   Params origin;
   /// If it must not be launched: `waiting`, `skipped` or `failed`, and why.
   std::optional<TrialState> withheld;
   std::string note;
+  /// What is to happen to it now, for the reason in `note`. Saying it twice does no harm.
+  Change change = Change::none;
 
   bool operator==(const DesiredTrial&) const = default;
 };
@@ -67,8 +80,11 @@ struct DesiredTrials {
   Params basis;
   /// Why the search ended early, or the glob found nothing.
   std::string remark;
-  /// The trials that have not ended are to be pruned, with the remark.
+  /// The search is over, so a trial that is no entry must not start or go on.
   bool cancels = false;
+  /// The budget is to be looked at again once running trials have spent this much more.
+  std::optional<double> steps_left;
+  std::optional<Duration> time_left;
 
   bool operator==(const DesiredTrials&) const = default;
 };
@@ -98,7 +114,12 @@ struct Circumstances {
   int room = 0;
   /// Under the view's basis.
   Duration time_used{};
+  /// What `method: auto` keeps from round to round, if there is more than one.
+  AutoSearch* auto_search = nullptr;
 };
+
+/// Whether the step takes a trial in this state as it is, and does not run it again.
+bool is_result_for(TrialState state, const Step& step);
 
 /// May take long, for a fit or for hashing. Throws if the step's own values are at fault.
 DesiredTrials line_up(const StepView& view, const Circumstances& circumstances,

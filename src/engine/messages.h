@@ -98,6 +98,8 @@ struct TicketsFetched {
 struct Recalled {
   TrialId trial{};
   bool even_if_running = false;
+  /// What the store will make of an attempt that is stopped for this.
+  TrialState ends_as = TrialState::stopped;
 };
 /// More is known of what these waiting trials need.
 struct TicketsRevised {
@@ -258,6 +260,8 @@ struct RecordVerdict {
   /// Nothing if no attempt was made.
   std::optional<Outcome> outcome;
   Metrics metrics;
+  /// The controller adds the encoded `TrainingRecord`, if it keeps one.
+  std::string training;
 };
 /// Stop the experiment's waiting trials, since it has reached `max_failures` or lacks a metric.
 struct HaltExperiment {

@@ -13,8 +13,6 @@
 namespace sweepq {
 namespace {
 
-constexpr std::size_t all_reports = SIZE_MAX;
-
 RunKey run_key_of(const Step& step, const Params& params) {
   const std::vector<Value>& seeds = step.space.seeds;
   const Value* seed = find_value(params, "seed");
@@ -41,9 +39,10 @@ void Pruning::recall(const Params& params, std::span<const SeriesUpdate> attempt
   pruner_.start(key);
   for (const SeriesUpdate& update : attempts) {
     learn_from(update);
-    has_ended_with_one_bar_ =
-        has_ended_with_one_bar_ || (success && update.basis == SeriesUpdate::Basis::redraws);
-    if (count_to_hold_back(update.basis, update.fit) == all_reports) {
+    if (success) {
+      comparable_.note_success(update.basis);
+    }
+    if (is_held_back(update.basis, update.fit)) {
       continue;
     }
     for (const SeriesPoint& point : update.points) {
@@ -76,7 +75,8 @@ void Pruning::hear(TrialId trial, const SeriesUpdate& update, Duration now) {
   learn_from(update);
   std::vector<SeriesPoint>& points = run.held_back;
   points.insert(points.end(), update.points.begin(), update.points.end());
-  const std::size_t held = std::min(points.size(), count_to_hold_back(run.basis, run.fit));
+  const std::size_t held =
+      std::min(points.size(), comparable_.count_to_hold_back(run.basis, run.fit));
   const auto end = points.end() - static_cast<std::ptrdiff_t>(held);
   std::for_each(points.begin(), end,
                 [&](const SeriesPoint& point) { report(run, point, update.counter, now); });
@@ -84,35 +84,18 @@ void Pruning::hear(TrialId trial, const SeriesUpdate& update, Duration now) {
 }
 
 void Pruning::learn_from(const SeriesUpdate& update) {
-  using enum SeriesUpdate::Basis;
-  records_objective_ = records_objective_ || (update.basis == recorded && !update.points.empty());
-  has_had_second_bar_ = has_had_second_bar_ || (update.basis == printed && update.replaces_earlier);
-  const bool shows_ranks = update.basis == distinct && !std::exchange(prints_from_each_rank_, true);
-  if (update.fit <= closest_fit_ && (prints_other_values_ || !update.differs_from_printed) &&
-      !shows_ranks) {
+  if (!comparable_.learn_from(update)) {
     return;
   }
-  closest_fit_ = std::max(closest_fit_, update.fit);
-  prints_other_values_ = prints_other_values_ || update.differs_from_printed;
   for (auto& [trial, run] : runs_) {
-    if (run.heard > 0 && count_to_hold_back(run.basis, run.fit) == all_reports) {
+    if (run.heard > 0 && is_held_back(run.basis, run.fit)) {
       take_back(run);
     }
   }
 }
 
-std::size_t Pruning::count_to_hold_back(SeriesUpdate::Basis basis, int fit) const {
-  using enum SeriesUpdate::Basis;
-  if (basis == recorded) {
-    return 0;
-  }
-  const bool bar_spans_training = has_ended_with_one_bar_ && !has_had_second_bar_;
-  if (prints_other_values_ || fit < closest_fit_ || (basis == redraws && !bar_spans_training) ||
-      (basis == repeats && prints_from_each_rank_)) {
-    return all_reports;
-  }
-  // A logger that is more than one report behind may write only at the end.
-  return records_objective_ ? 1 : 0;
+bool Pruning::is_held_back(SeriesUpdate::Basis basis, int fit) const {
+  return comparable_.count_to_hold_back(basis, fit) == ComparableReports::all;
 }
 
 /// The pruner can forget a run only as a whole, so what a resumed one has told it stands.
@@ -147,9 +130,10 @@ void Pruning::report(Run& run, const SeriesPoint& point, const std::string& coun
 
 void Pruning::remove(TrialId trial, std::optional<Duration> success) {
   const Run& run = runs_.at(trial);
-  has_ended_with_one_bar_ =
-      has_ended_with_one_bar_ || (success && run.basis == SeriesUpdate::Basis::redraws);
-  if (count_to_hold_back(run.basis, run.fit) != all_reports) {
+  if (success) {
+    comparable_.note_success(run.basis);
+  }
+  if (!is_held_back(run.basis, run.fit)) {
     for (const SeriesPoint& point : run.held_back) {
       pruner_.recall(run.key, point.step, point.value);
       note_report(run.key);

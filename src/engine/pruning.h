@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/outcome.h"
+#include "engine/comparable_reports.h"
 #include "search/last_step.h"
 #include "search/pruner.h"
 
@@ -17,10 +18,6 @@ namespace sweepq {
 ///
 /// A trial at its last step is not stopped. Where it is open whether a step is the last, the
 /// decision waits until this trial or another shows that there is one more.
-///
-/// A script may print a value before its logger records it, or a training loss before the test loss
-/// that is meant. Once a trial has shown that, such reports of all trials are held back, so that
-/// like is compared with like.
 class Pruning {
  public:
   /// The seeds of one point, running or not.
@@ -84,7 +81,7 @@ class Pruning {
   };
 
   void learn_from(const SeriesUpdate& update);
-  std::size_t count_to_hold_back(SeriesUpdate::Basis basis, int fit) const;
+  bool is_held_back(SeriesUpdate::Basis basis, int fit) const;
   void take_back(Run& run);
   void report(Run& run, const SeriesPoint& point, const std::string& counter, Duration now);
   void note_report(RunKey key);
@@ -96,17 +93,10 @@ class Pruning {
   const Step* step_;
   Pruner pruner_;
   LastStep last_step_;
+  ComparableReports comparable_;
   Duration longest_success_{};
   std::map<TrialId, Run> runs_;
   bool is_waiting_ = false;
-
-  // What the trials have shown of their script.
-  int closest_fit_ = 0;
-  bool records_objective_ = false;
-  bool prints_other_values_ = false;
-  bool has_ended_with_one_bar_ = false;
-  bool has_had_second_bar_ = false;
-  bool prints_from_each_rank_ = false;
 };
 
 }  // namespace sweepq

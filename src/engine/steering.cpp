@@ -1,8 +1,8 @@
 #include "engine/steering.h"
 
 #include <algorithm>
-#include <climits>
 #include <cmath>
+#include <functional>
 #include <iterator>
 #include <unordered_set>
 #include <utility>
@@ -10,18 +10,14 @@
 #include <fmt/format.h>
 
 #include "base/units.h"
+#include "engine/budget.h"
+#include "engine/last_steps.h"
 #include "search/adviser.h"
 #include "search/learning_curves.h"
 #include "spec/identity.h"
 
 namespace sweepq {
 namespace {
-
-void add_point(DesiredTrialsDraft& draft, const Params& point) {
-  for (const PlannedTrial& trial : trials_of_point(draft.step, point)) {
-    draft.add(trial, draft.from_needs);
-  }
-}
 
 /// In losses, and as far as each seed that has reported has come.
 std::vector<CurveSample> mean_curve(const Step& step, std::vector<const Member*> seeds) {
@@ -56,7 +52,7 @@ std::vector<Observation> history_of(const DesiredTrialsDraft& draft) {
     Observation& seen = history.back();
     if (const TrialState state = draft.state_of(entry); is_success(state)) {
       seeds.push_back(draft.member_for(entry));
-      seen.was_pruned = seen.was_pruned || state == TrialState::pruned;
+      seen.was_pruned = seen.was_pruned || is_cut_off(state);
       seen.loss = step.objective ? mean_loss(step, seeds).value_or(NAN) : NAN;
       seen.curve = mean_curve(step, seeds);
     } else if (seen.state != Observation::State::failed) {
@@ -64,22 +60,6 @@ std::vector<Observation> history_of(const DesiredTrialsDraft& draft) {
     }
   }
   return history;
-}
-
-std::int64_t count_pending(const DesiredTrialsDraft& draft) {
-  return std::ranges::count_if(draft.desired.entries, [&](const DesiredTrial& entry) {
-    return is_pending(draft.state_of(entry));
-  });
-}
-
-/// How many more trials could start about now.
-std::int64_t count_places(const DesiredTrialsDraft& draft) {
-  const std::int64_t pending = count_pending(draft);
-  const auto running = std::ranges::count_if(draft.desired.entries, [&](const DesiredTrial& entry) {
-    return draft.state_of(entry) == TrialState::running;
-  });
-  return std::min(draft.circumstances.room - (pending - running),
-                  draft.step.max_parallel.value_or(INT_MAX) - pending);
 }
 
 bool has_reached_target(const Step& step, const std::vector<Observation>& history) {
@@ -113,7 +93,46 @@ void end_early(DesiredTrialsDraft& draft, std::string remark) {
   });
 }
 
-/// A trial that is already waiting would take the place of the one that reaches the target.
+/// Ends the search at once, but for the trials that `is_spared`.
+void cancel(DesiredTrialsDraft& draft, const std::string& remark,
+            const std::function<bool(const Member&)>& is_spared) {
+  using enum DesiredTrial::Change;
+  const auto change = draft.may_pause() ? pause : prune;
+  end_early(draft, remark);
+  draft.desired.cancels = true;
+  for (DesiredTrial& entry : draft.desired.entries) {
+    if (is_pending(draft.state_of(entry)) && !is_spared(*draft.member_for(entry))) {
+      entry.change = change;
+      entry.note = remark;
+    }
+  }
+}
+
+void resume_paused(DesiredTrialsDraft& draft, const std::string& reason,
+                   const std::function<bool(const Member&)>& is_wanted) {
+  for (DesiredTrial& entry : draft.desired.entries) {
+    if (draft.state_of(entry) == TrialState::paused && !draft.view.is_cut_short &&
+        is_wanted(*draft.member_for(entry))) {
+      entry.change = DesiredTrial::Change::resume;
+      entry.note = reason;
+    }
+  }
+}
+
+/// Trials that fail before their first step spend next to nothing, so no budget would end them.
+bool fails_for_free(const DesiredTrialsDraft& draft) {
+  constexpr int most_in_a_row = 20;
+  int in_a_row = 0;
+  for (const DesiredTrial& entry : draft.desired.entries) {
+    const Member* member = draft.member_for(entry);
+    if (const TrialState state = draft.state_of(entry); member != nullptr && !is_pending(state)) {
+      in_a_row = state == TrialState::failed && member->training.steps == 0 ? in_a_row + 1 : 0;
+    }
+  }
+  return draft.step.search.budget && draft.step.search.is_open_ended() && in_a_row >= most_in_a_row;
+}
+
+/// A trial that is already waiting would take the place of the one that ends the search.
 void hold_back_the_rest(DesiredTrialsDraft& draft) {
   std::vector<DesiredTrial> rest;
   std::vector<DesiredTrial>& entries = draft.desired.entries;
@@ -124,33 +143,64 @@ void hold_back_the_rest(DesiredTrialsDraft& draft) {
     (is_new ? rest : entries).push_back(std::move(entry));
   }
   if (!draft.view.is_cut_short) {
-    const std::int64_t taken = std::clamp<std::int64_t>(count_places(draft), 0, std::ssize(rest));
+    const std::int64_t taken = std::clamp<std::int64_t>(draft.count_places(), 0, std::ssize(rest));
     std::move(rest.begin(), rest.begin() + taken, std::back_inserter(entries));
-    draft.desired.to_come = std::ssize(rest) - taken;
-    draft.may_grow = draft.desired.to_come > 0;
+    draft.may_grow = std::ssize(rest) > taken;
+    draft.desired.to_come = draft.step.search.is_open_ended() ? 0 : std::ssize(rest) - taken;
   }
 }
 
 void choose_more(DesiredTrialsDraft& draft, const std::vector<Observation>& history) {
   const Step& step = draft.step;
   const std::int64_t seeds = step.seeds.value_or(1);
-  const std::int64_t places = count_places(draft);
+  const std::int64_t places = draft.count_places();
   const auto left =
       static_cast<std::int64_t>(step.search.trials.value_or(INT64_MAX)) - std::ssize(history);
   const auto wanted =
       static_cast<int>(std::clamp<std::int64_t>((places + seeds - 1) / seeds, 0, left));
   const std::vector<Params> points =
       wanted == 0 ? std::vector<Params>{} : suggest(step, history, wanted);
-  std::ranges::for_each(points, [&](const Params& point) { add_point(draft, point); });
+  std::ranges::for_each(points, [&](const Params& point) { draft.add_point(point); });
 
-  const bool lacks_input =
-      std::ranges::count(draft.desired.entries, TrialState::failed, &DesiredTrial::withheld) > 0;
   if (std::ssize(points) < wanted) {
     draft.desired.remark = "the search has tried every point of its space";
-  } else if (wanted < left && !lacks_input) {
+  } else if (wanted < left && !draft.lacks_input()) {
     draft.may_grow = true;
-    draft.desired.to_come = step.search.trials ? (left - wanted) * seeds : 0;
+    draft.desired.to_come = step.search.trials && !step.search.budget ? (left - wanted) * seeds : 0;
   }
+}
+
+/// Returns whether its time or its budget has ended the search.
+bool enforce_limits(DesiredTrialsDraft& draft) {
+  if (const std::optional<Duration> limit = draft.step.search.time_limit;
+      limit && draft.time_used() >= *limit) {
+    cancel(draft, "the search used up its time_limit of " + format_duration(*limit),
+           [](const Member& /*any*/) { return false; });
+    return true;
+  }
+  const LastSteps last_steps(draft.view);
+  resume_paused(draft, "it had reached its last step by the time it stopped",
+                [&](const Member& member) { return last_steps.is_at_stated_end(member); });
+  if (const std::optional<std::string> remark = check_budget(draft)) {
+    cancel(draft, *remark,
+           [&](const Member& member) { return last_steps.is_at_likely_end(member); });
+    draft.may_grow = draft.count_pending() > 0;
+    return true;
+  }
+  return false;
+}
+
+void go_on(DesiredTrialsDraft& draft, const std::vector<Observation>& history, bool is_complete) {
+  const Search& search = draft.step.search;
+  resume_paused(draft, "the search has time and budget for it again",
+                [](const Member& /*any*/) { return true; });
+  if (!is_complete && !draft.view.is_cut_short) {
+    choose_more(draft, history);
+  } else if ((search.target || search.budget) && !search.is_adaptive()) {
+    hold_back_the_rest(draft);
+  }
+  draft.may_grow = draft.may_grow || ((search.time_limit || search.target || search.budget) &&
+                                      draft.count_pending() > 0);
 }
 
 }  // namespace
@@ -159,14 +209,12 @@ void add_known_points(DesiredTrialsDraft& draft) {
   const Step& step = draft.step;
   std::unordered_set<std::uint64_t> points;
   for (const Member& member : draft.view.members) {
-    const Params params = own_params(step, member.params);
-    const Params point = point_of_trial(step, params);
+    const Params point = point_of_trial(step, own_params(step, member.params));
     if ((points.size() < step.search.trials.value_or(countless) || is_success(member.outcome)) &&
         !points.contains(hash_params(point)) && lies_in_space(step, point) &&
-        draft.member_for(draft.entry_for({trial_id(step, params), params}, draft.from_needs)) ==
-            &member) {
+        draft.is_current(member)) {
       points.insert(hash_params(point));
-      add_point(draft, point);
+      draft.add_point(point);
     }
   }
 }
@@ -174,32 +222,31 @@ void add_known_points(DesiredTrialsDraft& draft) {
 void steer(DesiredTrialsDraft& draft) {
   const Search& search = draft.step.search;
   const std::vector<Observation> history = history_of(draft);
-  const bool is_same_search = describe_changes(draft.view.basis, draft.desired.basis).empty();
   const bool is_complete =
       !search.is_adaptive() || history.size() >= search.trials.value_or(countless);
-  if (is_complete && count_pending(draft) == 0) {
+  const bool is_any_unfinished =
+      std::ranges::any_of(draft.desired.entries, [&](const DesiredTrial& entry) {
+        const TrialState state = draft.state_of(entry);
+        return is_pending(state) || state == TrialState::paused;
+      });
+  if ((is_complete && !is_any_unfinished) || enforce_limits(draft)) {
     return;
   }
-  if (search.time_limit && is_same_search && draft.circumstances.time_used >= *search.time_limit) {
-    end_early(draft, fmt::format("the search used up its time_limit of {}",
-                                 format_duration(*search.time_limit)));
-    draft.desired.cancels = true;
-  } else if (has_reached_target(draft.step, history)) {
+  if (has_reached_target(draft.step, history)) {
     end_early(draft, fmt::format("the search reached its target of {}", search.target.value()));
+    draft.may_grow = search.budget && draft.count_pending() > 0;
   } else if (!is_complete && is_blind(draft)) {
-    draft.may_grow = count_pending(draft) > 0;  // One of those may yet report it.
+    draft.may_grow = draft.count_pending() > 0;  // One of those may yet report it.
     if (!draft.may_grow) {
       draft.desired.remark = fmt::format("the search ended early, since no trial has reported '{}'",
                                          draft.step.objective.value().metric);
     }
+  } else if (fails_for_free(draft)) {
+    end_early(draft,
+              "the search ended early, since its trials keep failing before their first step");
+    draft.may_grow = draft.count_pending() > 0;
   } else {
-    if (!is_complete && !draft.view.is_cut_short) {
-      choose_more(draft, history);
-    } else if (search.target && !search.is_adaptive()) {
-      hold_back_the_rest(draft);
-    }
-    draft.may_grow =
-        draft.may_grow || ((search.time_limit || search.target) && count_pending(draft) > 0);
+    go_on(draft, history, is_complete);
   }
 }
 

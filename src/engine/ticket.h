@@ -83,9 +83,10 @@ struct Ticket {
   std::shared_ptr<const Constraints> constraints;
   /// In order of preference. Empty if the step names only one.
   std::vector<Destination> targets;
-  /// The engine only carries these. The first two are encoded.
+  /// The engine only carries these. The first three are encoded.
   std::string params;
   std::string origin;
+  std::string training;
   double progress = 0;
   /// On the same target as `constraints`. Null in a simulation.
   std::shared_ptr<const StepOnTarget> step;

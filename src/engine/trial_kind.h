@@ -18,6 +18,12 @@ inline bool goes_on(const Step& step) {
   return step.resumes() || step.scheduling.preemptible;
 }
 
+/// The first and the latest step of an attempt, as its script counts them.
+struct StepSpan {
+  double first = 0;
+  double last = 0;
+};
+
 /// The value of `progress` at which the trial is done, or 1 if the step has no such metric.
 /// Nothing if it has one, but states no total.
 std::optional<double> total_steps(const Step& step, const Params& params);

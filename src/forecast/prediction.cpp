@@ -165,14 +165,19 @@ std::vector<ExperimentId> needs_of(const Experiment& experiment, const Situation
 }
 
 bool is_open_ended(const Step& step) {
-  return (step.search.is_adaptive() && !step.search.trials) ||
-         (step.links && step.links->has_glob());
+  return step.search.is_open_ended() || (step.links && step.links->has_glob());
 }
 
 std::vector<std::string> caveats_of(const Step& step) {
   std::vector<std::string> caveats;
   if (step.prune) {
     caveats.emplace_back("no trial is taken to be pruned, so it may well end sooner");
+  }
+  if (step.search.method == Search::Method::automatic) {
+    caveats.emplace_back("no trial is taken to be paused or pruned, so it may end much sooner");
+  }
+  if (step.search.budget) {
+    caveats.emplace_back("the search's budget is left out of account");
   }
   if (step.search.is_adaptive()) {
     caveats.emplace_back(

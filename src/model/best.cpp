@@ -17,7 +17,7 @@ Tier tier_of(const Contender& trial) {
   if (trial.state == TrialState::succeeded) {
     return Tier::complete;
   }
-  return trial.state == TrialState::pruned ? Tier::pruned : Tier::unfinished;
+  return is_cut_off(trial.state) ? Tier::pruned : Tier::unfinished;
 }
 
 /// The indices of one point's trials, in their order.

@@ -18,7 +18,7 @@ SWEEPQ_JSON_FIELDS(TrialRow, trial, position, definition, state, params, metrics
                    changed_input, replacement)
 SWEEPQ_JSON_FIELDS(CodeVersions, labels, difference)
 SWEEPQ_JSON_FIELDS(MemberRow, trial, params, origin, state, is_provisional, outcome, began,
-                   attempts, metrics)
+                   attempts, metrics, seconds, training, ends_as, is_spared)
 SWEEPQ_JSON_FIELDS(AttemptRow, number, launched, placement, code, outcome, note)
 
 Metrics decode_metrics(std::string_view text) {

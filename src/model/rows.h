@@ -77,6 +77,10 @@ struct MemberRow {
   /// Those that have ended.
   int attempts = 0;
   Metrics metrics;
+  double seconds = 0;
+  std::string training;
+  std::optional<TrialState> ends_as;
+  bool is_spared = false;
 };
 SWEEPQ_JSON(MemberRow);
 

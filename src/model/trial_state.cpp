@@ -25,7 +25,8 @@ std::int64_t Counts::pending() const {
 }
 
 std::int64_t Counts::successes() const {
-  return (*this)[TrialState::succeeded] + (*this)[TrialState::pruned];
+  using enum TrialState;
+  return (*this)[succeeded] + (*this)[pruned] + (*this)[paused];
 }
 
 void to_json(Json& json, const Counts& value) {

@@ -15,19 +15,27 @@ enum class TrialState : std::uint8_t {
   succeeded,
   failed,
   pruned,
+  /// It has saved its work, holds nothing, and may go on.
+  paused,
   stopped,
   skipped,
 };
-inline constexpr auto trial_state_names = name_values<TrialState>(
-    "waiting", "queued", "running", "succeeded", "failed", "pruned", "stopped", "skipped");
+inline constexpr auto trial_state_names =
+    name_values<TrialState>("waiting", "queued", "running", "succeeded", "failed", "pruned",
+                            "paused", "stopped", "skipped");
 SWEEPQ_JSON(TrialState);
 
 constexpr bool is_pending(TrialState state) {
   return state <= TrialState::running;
 }
 
+/// Its search ended it before its last step.
+constexpr bool is_cut_off(TrialState state) {
+  return state == TrialState::pruned || state == TrialState::paused;
+}
+
 constexpr bool is_success(TrialState state) {
-  return state == TrialState::succeeded || state == TrialState::pruned;
+  return state == TrialState::succeeded || is_cut_off(state);
 }
 
 /// Of trials, by state.

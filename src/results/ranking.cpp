@@ -94,7 +94,7 @@ void add_means(ResultGroup& one, const TrialList& trials) {
       trials, [](const TrialResult* trial) { return trial->row.state == TrialState::succeeded; });
   std::map<std::string, std::vector<double>> samples;
   for (const TrialResult* trial : trials) {
-    if (trial->row.state == (has_success ? TrialState::succeeded : TrialState::pruned)) {
+    if (has_success ? trial->row.state == TrialState::succeeded : is_cut_off(trial->row.state)) {
       ++one.successes;
       for (const auto& [name, value] : trial->row.metrics) {
         samples[name].push_back(value);

@@ -56,6 +56,7 @@ std::string reason_of(const TrialReply& trial, bool has_controller) {
                          last->done ? "its done condition holds" : "its command exited with 0",
                          trial.change.empty() ? "" : "; it ran anew because " + trial.change);
     case TrialState::pruned:
+    case TrialState::paused:
       return row.note;
     case TrialState::stopped:
       if (trial.experiments.empty()) {

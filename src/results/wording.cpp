@@ -64,7 +64,7 @@ std::string describe_counts(const Counts& counts) {
   using enum TrialState;
   std::vector<std::string> parts;
   for (const TrialState state :
-       {succeeded, pruned, failed, stopped, skipped, running, queued, waiting}) {
+       {succeeded, pruned, paused, failed, stopped, skipped, running, queued, waiting}) {
     if (counts[state] > 0) {
       parts.push_back(fmt::format("{} {}", counts[state], trial_state_names.of(state)));
     }

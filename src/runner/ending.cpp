@@ -83,15 +83,16 @@ CommandEnding::CommandEnding(Children& children, const AttemptRequest& request, 
 void CommandEnding::let_save_finish() {
   while (!is_time_to_kill(request_.signal, request_.grace, grace_.waited())) {
     const std::vector<pid_t> pids = find();
-    if (pids.empty() || children_.exit_code() ||
-        !saves_.is_saving(files_written_by(pids), grace_.waited())) {
+    if (pids.empty() || children_.exit_code()) {
       return;
     }
+    const bool is_saving = saves_.is_saving(files_written_by(pids), grace_.waited());
     const bool has_handler = Signaller(request_.signal).has_program(ProcessTree(pids));
-    if (!can_wait_for_save(request_.signal, request_.grace, grace_.waited(), has_handler)) {
+    if ((!is_saving && !saves_.is_about_to_save(grace_.waited(), has_handler)) ||
+        !can_wait_for_save(request_.signal, request_.grace, grace_.waited(), has_handler)) {
       return;
     }
-    grace_.pause(20ms);
+    grace_.pause(saves_.period());
   }
 }
 
@@ -132,7 +133,7 @@ void CommandEnding::suspend_between_saves(pid_t pid) {
       break;
     }
     ::kill(pid, SIGCONT);
-    grace_.pause(20ms);
+    grace_.pause(saves_.period());
   }
   has_signalled_handler_ |= status_of(pid).value_or(ProcessStatus{}).handles(request_.signal);
 }

@@ -82,6 +82,8 @@ struct AttemptRequest {
   std::optional<mode_t> umask;
   /// The step's `checkpoint`, relative to the trial's folder.
   std::optional<std::string> checkpoint_glob;
+  /// Its search may stop it just after a report, and have it go on later.
+  bool may_be_paused = false;
 };
 
 inline bool has_run_before(const AttemptRequest& request) {

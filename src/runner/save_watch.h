@@ -23,6 +23,13 @@ class SaveWatch {
   /// The same, by those open files alone.
   bool is_within_file(const std::vector<Path>& files, Duration waited);
 
+  /// Whether a job that may be paused has reported since its last save, and is likely to save next.
+  /// One with a handler that has never saved is taken to save on the signal.
+  bool is_about_to_save(Duration waited, bool has_handler) const;
+
+  /// How long to wait between two looks.
+  Duration period() const;
+
   /// The checkpoints that are this job's beyond doubt, and that a KILL now would leave unfinished.
   std::set<Path> unfinished(const std::vector<Path>& files, Duration waited);
 
@@ -33,6 +40,8 @@ class SaveWatch {
   };
 
   OpenFiles look_at(const std::vector<Path>& files, Duration waited);
+  Duration scaled(Duration usual, int parts) const;
+  TimePoint last_save() const;
   bool has_changed_within(const Path& path, Duration time) const;
   bool is_being_filled(const Path& checkpoint) const;
   bool may_be_between_files(const Path& checkpoint) const;
@@ -41,6 +50,8 @@ class SaveWatch {
   TimePoint started_;
   TimePoint asked_;
   Duration waited_{};
+  /// When its output had last changed by the time it was asked to end.
+  TimePoint last_report_;
   /// In the trial's folder, or seen open.
   std::set<Path> own_;
   /// Looked for only once, or other trials' saves could keep us waiting in turn.

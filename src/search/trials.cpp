@@ -19,13 +19,12 @@
 namespace sweepq {
 namespace {
 
-void refuse_too_many(const Step& step) {
+void refuse_too_many(const Step& step, std::uint64_t most_points) {
   const Space& space = step.space;
   const bool is_grid = step.search.method == Search::Method::grid;
   // A grid may have to look at every point to find those that are not excluded.
-  const std::uint64_t points = is_grid && !space.exclude.empty()
-                                   ? space.size()
-                                   : std::min(space.size(), step.search.trials.value_or(countless));
+  const std::uint64_t points =
+      is_grid && !space.exclude.empty() ? space.size() : std::min(space.size(), most_points);
   const std::uint64_t trials =
       product_of_sizes(points, std::max<std::size_t>(space.seeds.size(), 1));
   if (trials > most_trials) {
@@ -62,7 +61,9 @@ void check_trial_of_row(const Step& step, const Params& params, std::size_t row)
 }
 
 void for_each_point(const Step& step, const std::function<void(const PlannedTrial&)>& visit) {
-  refuse_too_many(step);
+  const std::uint64_t most_points =
+      step.search.trials.value_or(step.search.is_open_ended() ? first_points_listed : countless);
+  refuse_too_many(step, most_points);
   const Space& space = step.space;
   PointBuilder builder(space);
   PlannedTrial trial;
@@ -78,7 +79,7 @@ void for_each_point(const Step& step, const std::function<void(const PlannedTria
 
   const auto sampler = make_sampler(step, builder);
   std::uint64_t points = 0;
-  for (; points < step.search.trials.value_or(countless) && sampler->next(trial.params); ++points) {
+  for (; points < most_points && sampler->next(trial.params); ++points) {
     if (space.seeds.empty()) {
       offer();
       continue;

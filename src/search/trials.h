@@ -16,6 +16,9 @@ struct PlannedTrial {
   bool is_repeat = false;
 };
 
+/// Of a sample that only its budget ends.
+inline constexpr std::uint64_t first_points_listed = 64;
+
 /// Visits the step's trials in order, each once, without holding their values in memory. The same
 /// step always gives the same trials. Throws before the first visit if there are too many.
 /// A fault that only some values bring out is thrown when their turn comes.

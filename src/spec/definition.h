@@ -26,7 +26,7 @@ struct SpecFlags {
   std::vector<std::string> only;      // Each `--only name=a,b`.
   std::vector<std::string> settings;  // Each `--set key=value`.
   std::optional<std::string> rows, name, gpus, cpus, memory, time, jobs, target, maximize, minimize,
-      search, trials, prune, retries, timeout, priority, seeds, max_failures;
+      search, trials, budget, prune, retries, timeout, priority, seeds, max_failures;
 };
 
 /// An experiment as it was asked for: the file with the flags laid over it, and the other files

@@ -154,7 +154,15 @@ void check_steering(const Step& step) {
   }
   if (step.is_steered() && step.links && step.links->for_each) {
     throw Error(search.where, "such a search cannot be crossed with `for_each`",
-                "use grid, random or sobol, with no time_limit or target");
+                "use grid, random or sobol, with no time_limit, target or budget");
+  }
+  if (search.method == Search::Method::automatic && step.prune) {
+    throw Error(search.where, "`auto` decides by itself how far each trial trains",
+                "remove `prune`, or use it with another method such as bayes");
+  }
+  if (search.budget && search.budget->steps && !step.progress && !step.objective) {
+    throw Error(search.where, "a budget of steps needs something to count them by",
+                "name the metric that counts up, as in `progress: epoch`");
   }
 }
 

@@ -114,12 +114,24 @@ struct Step {
   bool has_done_condition() const;
 
   /// Whether it takes a trial that was pruned earlier for finished.
-  bool takes_pruned() const { return prune || search.time_limit; }
+  bool takes_pruned() const { return prune || search.time_limit || follows_training(); }
+  /// Whether it is for its search to say when a paused trial goes on.
+  bool takes_paused() const { return follows_training(); }
+  /// Whether its search goes by the steps and curves of trials while they run.
+  bool follows_training() const {
+    return search.method == Search::Method::automatic || search.budget;
+  }
+  /// Whether a trial that its search stops can go on later, as far as the spec shows.
+  bool may_pause() const {
+    return follows_training() && (scheduling.preemptible || recipe.resuming_command);
+  }
   /// Whether a later attempt goes on where the last one ended, as far as the spec shows.
   bool resumes() const { return recipe.resuming_command || recipe.checkpoint || recipe.done_when; }
 
   /// Whether its trials go together as one search, which may end before all have run.
-  bool is_steered() const { return search.is_adaptive() || search.time_limit || search.target; }
+  bool is_steered() const {
+    return search.is_adaptive() || search.time_limit || search.target || search.budget;
+  }
   /// Whether its trials are listed as things become known, and not when it is submitted.
   bool is_deferred() const { return links || is_steered(); }
 };

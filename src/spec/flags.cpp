@@ -205,6 +205,15 @@ void set_from_flag(Node& map, std::string key, const std::optional<std::string>&
   }
 }
 
+Node budget_from_flag(const std::string& text) {
+  check_flag_text(text, "--budget");
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) {
+    throw Error({"--budget"}, "a budget needs its unit", "write steps=500 or gpu_hours=24");
+  }
+  return map_node(text.substr(0, equals), text_node(text.substr(equals + 1), {"--budget"}));
+}
+
 void apply_search(Node& step, const SpecFlags& flags) {
   if (const Node* method = setting(step, "search"); method != nullptr && method->is_scalar()) {
     step.set("search", map_node("method", *method));
@@ -212,9 +221,13 @@ void apply_search(Node& step, const SpecFlags& flags) {
   if (flags.search == "grid") {
     step.erase("search");  // Its trials and seed were meant for sampling.
   }
-  Node& search = section(step, "search", {flags.search ? "--search" : "--trials"});
+  const char* limit = flags.trials ? "--trials" : "--budget";
+  Node& search = section(step, "search", {flags.search ? "--search" : limit});
   set_from_flag(search, "method", flags.search, "--search");
   set_from_flag(search, "trials", flags.trials, "--trials");
+  if (flags.budget) {
+    search.set("budget", budget_from_flag(*flags.budget));
+  }
 }
 
 void apply_resources(Node& step, const SpecFlags& flags) {
@@ -294,7 +307,7 @@ void apply_flags_to_step(Node& step, const SpecFlags& flags) {
   if (flags.prune) {
     apply_prune(step, parse_flag_value(*flags.prune, {"--prune"}));
   }
-  if (flags.search || flags.trials) {
+  if (flags.search || flags.trials || flags.budget) {
     apply_search(step, flags);
   }
   Node* rows = step.find("rows");

@@ -108,6 +108,7 @@ void route_settings(const SpecFlags& flags, const Node& steps, std::vector<SpecF
   route(&SpecFlags::prune, "--prune", {"maximize", "minimize"});
   route(&SpecFlags::search, "--search", {"search"});
   route(&SpecFlags::trials, "--trials", {"search"});
+  route(&SpecFlags::budget, "--budget", {"search"});
   route(&SpecFlags::seeds, "--seeds", {"seeds"});
   route(&SpecFlags::rows, "--rows", {"rows"});
 }

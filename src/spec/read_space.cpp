@@ -1,6 +1,7 @@
 #include "spec/read_space.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <set>
 #include <utility>
@@ -179,11 +180,32 @@ void check_names(const Space& space) {
   }
 }
 
+double amount_of(const Node& node) {
+  const double amount = number_of(node);
+  if (!std::isfinite(amount) || amount <= 0) {
+    throw wrong_value(node, "a number above 0", "say how much all trials may spend together");
+  }
+  return amount;
+}
+
+Budget budget_of(const Node& node) {
+  Budget budget;
+  if (node.is_map()) {
+    check_keys(node, {"steps", "gpu_hours"});
+    read_into(budget.steps, node, "steps", amount_of);
+    read_into(budget.gpu_hours, node, "gpu_hours", amount_of);
+  }
+  if (!budget.steps && !budget.gpu_hours) {
+    throw Error(node.where, "a budget needs its unit", "write {steps: 500} or {gpu_hours: 24}");
+  }
+  return budget;
+}
+
 Search read_search_settings(const Node& node) {
   if (node.is_scalar()) {
     return {.method = word_of(node, search_method_names, "search method"), .where = node.where};
   }
-  check_keys(node, {"method", "trials", "seed", "time_limit", "target"});
+  check_keys(node, {"method", "trials", "seed", "time_limit", "budget", "target"});
   Search search{.where = node.where};
   if (const Node* trials = setting(node, "trials")) {
     search.method = Search::Method::random;
@@ -200,18 +222,20 @@ Search read_search_settings(const Node& node) {
     search.seed = static_cast<std::uint64_t>(integer_of(*seed, 0, largest_integer));
   }
   read_into(search.time_limit, node, "time_limit", positive_duration_of);
+  read_into(search.budget, node, "budget", budget_of);
   read_into(search.target, node, "target", number_of);
   return search;
 }
 
 void require_an_end(const Search& search) {
-  if (search.trials || (search.is_adaptive() && search.time_limit)) {
+  if (search.trials || search.budget || (search.is_adaptive() && search.time_limit)) {
     return;
   }
   const std::string_view method = search_method_names.of(search.method);
   throw Error(search.where,
-              fmt::format("a {} search needs a number of trials{}", method,
-                          search.is_adaptive() ? " or a `time_limit`" : ""),
+              fmt::format("{} {} search needs a number of trials{} or a `budget`",
+                          method == "auto" ? "an" : "a", method,
+                          search.is_adaptive() ? ", a `time_limit`" : ""),
               fmt::format("give --trials N, or `search: {{method: {}, trials: N}}`", method));
 }
 
@@ -267,7 +291,9 @@ Search read_search(const Node& step, const Space& space) {
       throw Error(
           parameter->where,
           "a grid cannot cover the distribution of " + in_quotes(space.names[parameter->slot]),
-          "sample it with --trials N, or `search: {method: random, trials: N}`");
+          search.budget ? "search it with --search auto, or `method: auto`"
+                        : "search it with --search auto --trials N, or `search: {method: auto, "
+                          "trials: N}`; `random` samples it with no objective");
     }
   }
   return search;

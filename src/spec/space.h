@@ -90,25 +90,36 @@ struct Space {
 /// The group's parameters and, after each, those of its cases.
 std::vector<const Parameter*> all_parameters(const Group& group);
 
+/// What all the trials of a search may spend together. It has one of the two at least.
+struct Budget {
+  std::optional<double> steps;
+  std::optional<double> gpu_hours;
+};
+
 /// How points are picked from the space.
 struct Search {
-  enum class Method : std::uint8_t { grid, random, sobol, tpe, bayes };
+  enum class Method : std::uint8_t { grid, random, sobol, tpe, bayes, automatic };
 
   Method method = Method::grid;
-  /// The most points to try. `random` and `sobol` always have it, and an adaptive search has it or
-  /// a time limit.
+  /// The most points to try. Any method but `grid` has it or a budget, or if it is adaptive, a time
+  /// limit.
   std::optional<std::uint64_t> trials;
   std::uint64_t seed = 0;
   std::optional<Duration> time_limit;
+  std::optional<Budget> budget;
   /// A value of the objective that ends the search.
   std::optional<double> target;
   SourcePosition where;
 
+  /// Whether it picks points for as long as its time limit or its budget lasts.
+  bool is_open_ended() const { return method != Method::grid && !trials; }
   /// Whether points are picked from the results so far, and so cannot be listed beforehand.
-  bool is_adaptive() const { return method == Method::tpe || method == Method::bayes; }
+  bool is_adaptive() const {
+    return method == Method::tpe || method == Method::bayes || method == Method::automatic;
+  }
 };
 
 inline constexpr auto search_method_names =
-    name_values<Search::Method>("grid", "random", "sobol", "tpe", "bayes");
+    name_values<Search::Method>("grid", "random", "sobol", "tpe", "bayes", "auto");
 
 }  // namespace sweepq

@@ -68,7 +68,7 @@ void settle_forgotten(Database& db, TrialId trial) {
               SELECT ?1, (SELECT coalesce(max(position), 0) + 1 FROM members WHERE experiment = ?1),
                      id, (SELECT definition FROM experiments WHERE id = ?1), lane, state, params,
                      origin
-              FROM trials WHERE id = ?2 AND state IN ('succeeded', 'pruned'))",
+              FROM trials WHERE id = ?2 AND state IN ('succeeded', 'pruned', 'paused'))",
            search, trial);
     recount(db, search);
   }
@@ -86,7 +86,7 @@ void set_aside(Database& db, TrialId trial, ExperimentId asker) {
     change_id(db, trial, backup, trial);
     db.run("UPDATE trials SET experiment = ? WHERE id = ?", asker, backup);
     db.run(R"(UPDATE members SET trial = ?
-              WHERE trial = ? AND experiment != ? AND state IN ('succeeded', 'pruned'))",
+              WHERE trial = ? AND experiment != ? AND state IN ('succeeded', 'pruned', 'paused'))",
            backup, trial, asker);
   }
   discard(db, trial);
@@ -117,7 +117,7 @@ void settle_backup(Database& db, TrialId trial) {
   bool was_attempted = false;
   db.query("SELECT state, held, attempts > 0 FROM trials WHERE id = ?", trial)
       .next(state, is_in_engine, was_attempted);
-  if (state == TrialState::succeeded || (state == TrialState::pruned && was_attempted)) {
+  if (state == TrialState::succeeded || (state && is_cut_off(*state) && was_attempted)) {
     take_back_members(db, trial);
     discard(db, backup_of(trial));
   } else if (is_in_engine || is_wanted(db, trial)) {

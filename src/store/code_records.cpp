@@ -111,7 +111,7 @@ std::vector<TrialCode> list_trials_of_code(Database& db, std::span<const CodeId>
   std::vector<TrialCode> trials;
   Rows rows =
       db.query(R"(SELECT id, hashes FROM trials JOIN attempts ON trial = id AND number = attempts
-                          WHERE state IN ('succeeded', 'pruned') AND belongs_to IS NULL)");
+                          WHERE state IN ('succeeded', 'pruned', 'paused') AND belongs_to IS NULL)");
   TrialId trial{};
   for (CodeId its_code{}; rows.next(trial, its_code);) {
     if (wanted.contains(its_code)) {

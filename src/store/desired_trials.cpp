@@ -13,17 +13,30 @@ namespace {
 
 void add_trial_facts(Database& db, MemberRow& row) {
   std::string metrics;
+  std::string asked;
   // One that is about to start afresh has nothing to its name, and nor has one that failed to.
-  if (db.query(R"(SELECT state, origin, metrics, attempts,
+  if (db.query(R"(SELECT state, origin, metrics, attempts, seconds, training, afterwards, is_spared,
                          (SELECT launched FROM attempts WHERE trial = id AND number = 1)
                   FROM trials WHERE id = ? AND afterwards IS NOT 'afresh'
                     AND NOT (is_restored AND ? IN ('failed', 'stopped')))",
                row.trial, row.state)
-          .next(row.outcome, row.origin, metrics, row.attempts, row.began)) {
+          .next(row.outcome, row.origin, metrics, row.attempts, row.seconds, row.training, asked,
+                row.is_spared, row.began)) {
+    row.ends_as = state_after(asked);
     row.metrics = decode_metrics(metrics);
   } else if (row.state == TrialState::running || row.state == TrialState::queued) {
     row.state = TrialState::waiting;
   }
+}
+
+/// Whether the user has spared the trial, or another experiment than `step` waits for it.
+bool must_run_on(Database& db, ExperimentId step, TrialId trial) {
+  return db
+      .query(R"(SELECT 1 FROM members WHERE trial = ?1 AND experiment != ?2
+                                        AND state IN ('waiting', 'queued', 'running')
+                UNION ALL SELECT 1 FROM trials WHERE id = ?1 AND is_spared)",
+             trial, step)
+      .next();
 }
 
 /// A member as it was before this reconciliation.
@@ -68,7 +81,11 @@ class Alignment {
     is_stop_inherited_ = !unwanted.empty() && std::ranges::all_of(unwanted, [](const auto& seat) {
       return seat.second.was_stopped();
     });
-    std::ranges::for_each(desired.entries, [this](const DesiredTrial& entry) { place(entry); });
+    cancels_ = desired.cancels;
+    for (const DesiredTrial& entry : desired.entries) {
+      place(entry);
+      apply_change(entry);
+    }
     for (const auto& [trial, seat] : unwanted) {
       // One that has started since the desired trials were worked out stays in sight.
       const bool has_started = !desired.remark.empty() && !seat.is_withheld() &&
@@ -76,10 +93,11 @@ class Alignment {
                                seat.state != TrialState::queued;
       if (!has_started && (!experiment_.only_adds || seat.definition == row_.definition)) {
         remove(trial);
+      } else if (cancels_ && seat.definition == row_.definition) {
+        cut_off(db_, id_, trial,
+                experiment_.step.may_pause() ? TrialState::paused : TrialState::pruned,
+                desired.remark, changes_);
       }
-    }
-    if (desired.cancels) {
-      cancel_the_rest(desired.remark);
     }
     if (has_written_) {
       recount(db_, id_);
@@ -121,6 +139,34 @@ class Alignment {
     has_written_ = true;
   }
 
+  void apply_change(const DesiredTrial& entry) {
+    using enum DesiredTrial::Change;
+    if (entry.change == resume) {
+      resume_trial(entry.id, entry.note);
+    } else if (entry.change != none) {
+      cut_off(db_, id_, entry.id, entry.change == pause ? TrialState::paused : TrialState::pruned,
+              entry.note, changes_);
+    }
+  }
+
+  void resume_trial(TrialId trial, const std::string& reason) {
+    if (!db_.query("SELECT 1 FROM members WHERE trial = ? AND experiment = ? AND state = 'paused'",
+                   trial, id_)
+             .next()) {
+      return;
+    }
+    // It may be under way for another experiment.
+    const std::string note = "resumed, since " + reason;
+    if (db_.run("UPDATE trials SET state = 'waiting', note = ? WHERE id = ? AND held = 0", note,
+                trial) > 0) {
+      add_to_last_attempt(db_, trial, note);
+    }
+    db_.run(R"(UPDATE members SET state = (SELECT state FROM trials WHERE id = ?1), due = 0
+               WHERE trial = ?1 AND experiment = ?2)",
+            trial, id_);
+    announce_wait_lists(db_, trial, changes_);
+  }
+
   TrialState ask(TrialId trial, const std::string& origin) {
     const bool is_stale =
         db_.query(
@@ -138,23 +184,14 @@ class Alignment {
     has_written_ = true;
   }
 
-  /// An attempt that runs may finish, but nothing more is launched for us.
+  /// Nothing more is launched for us. An attempt that runs may finish, unless the search is over.
   void let_go(TrialId trial) {
     const auto state = db_.value<TrialState>(
         "SELECT state FROM trials WHERE id = ? AND held = 1 AND experiment = ?", trial, id_);
-    if (state == TrialState::queued && !is_wanted(db_, trial)) {
+    if ((state == TrialState::queued || (state && cancels_)) && !is_wanted(db_, trial)) {
       recall(db_, trial, afterwards::stop, changes_);
     } else if (state == TrialState::waiting) {
       changes_.recalls.push_back({trial, /*even_if_running=*/false});
-    }
-  }
-
-  void cancel_the_rest(const std::string& reason) {
-    for (const TrialId trial : db_.column<TrialId>(
-             R"(SELECT trial FROM members
-                WHERE experiment = ? AND definition = ? AND state IN ('waiting', 'running'))",
-             id_, row_.definition)) {
-      prune(db_, id_, trial, reason, changes_);
     }
   }
 
@@ -167,6 +204,7 @@ class Alignment {
   std::unordered_map<TrialId, Seat> seats_;
   std::int64_t last_position_ = 0;
   bool is_stop_inherited_ = false;
+  bool cancels_ = false;
   bool has_written_ = false;
 };
 
@@ -224,6 +262,13 @@ Member decode_member(const MemberRow& row, const Step& step) {
     member.objective = row.metrics.at(step.objective->metric);
     member.curve = row.metrics.curve;
   }
+  if (step.follows_training()) {
+    member.training = decode_training(row.training, row.metrics, step);
+    member.training.seconds = row.seconds;
+    member.training.launches = row.attempts;
+  }
+  member.ends_as = row.ends_as;
+  member.is_spared = row.is_spared;
   return member;
 }
 
@@ -255,32 +300,31 @@ void apply_desired_trials(Database& db, const Workspace& workspace, const Experi
   transaction.commit();
 }
 
-void prune(Database& db, ExperimentId step, TrialId trial, const std::string& reason,
-           Changes& changes) {
-  const auto is_wanted_by = [&](bool us) {
-    return db
-        .query(R"(SELECT 1 FROM members
-                       WHERE trial = ? AND (experiment = ?) = ?
-                         AND state IN ('waiting', 'queued', 'running'))",
-               trial, step, us)
-        .next();
-  };
-  if (!is_wanted_by(/*us=*/true) || is_wanted_by(/*us=*/false) ||
-      db.query("SELECT 1 FROM trials WHERE id = ? AND is_spared", trial).next()) {
+void cut_off(Database& db, ExperimentId step, TrialId trial, TrialState state,
+             const std::string& reason, Changes& changes) {
+  const auto ours = db.value<TrialState>(
+      "SELECT state FROM members WHERE trial = ? AND experiment = ?", trial, step);
+  const bool is_dropped = ours == TrialState::paused && state == TrialState::pruned;
+  if (is_dropped) {
+    db.run("UPDATE members SET state = 'pruned' WHERE trial = ? AND experiment = ?", trial, step);
+    db.run("UPDATE trials SET state = 'pruned', note = ? WHERE id = ? AND state = 'paused'", reason,
+           trial);
+  }
+  if (!ours || !is_pending(*ours) || must_run_on(db, step, trial)) {
     return;
   }
   if (!is_held(db, trial)) {
     db.run(R"(INSERT INTO trials (id, experiment, position, definition, lane, params, origin,
                                   state, held, note)
-              SELECT trial, experiment, position, definition, lane, params, origin, 'pruned', 0, ?3
+              SELECT trial, experiment, position, definition, lane, params, origin, ?4, 0, ?3
               FROM members WHERE trial = ?1 AND experiment = ?2
-              ON CONFLICT DO UPDATE SET state = 'pruned', note = ?3)",
-           trial, step, reason);
-    db.run("UPDATE members SET state = 'pruned' WHERE trial = ? AND experiment = ?", trial, step);
+              ON CONFLICT DO UPDATE SET state = ?4, note = ?3)",
+           trial, step, reason, state);
+    db.run("UPDATE members SET state = ? WHERE trial = ? AND experiment = ?", state, trial, step);
   } else if (db.run(R"(UPDATE trials SET reason_to_prune = ?
                        WHERE id = ? AND coalesce(afterwards, 'redefine') = 'redefine')",
                     reason, trial) > 0) {
-    recall(db, trial, afterwards::prune, changes);
+    recall(db, trial, state == TrialState::paused ? afterwards::pause : afterwards::prune, changes);
   }
 }
 

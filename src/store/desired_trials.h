@@ -26,8 +26,9 @@ void apply_desired_trials(Database& db, const Workspace& workspace, const Experi
                           const Experiment& experiment, const DesiredTrials& desired,
                           Duration time_passed, Changes& changes);
 
-/// Ends a trial as pruned, unless another experiment wants it. One that runs is asked to stop.
-void prune(Database& db, ExperimentId step, TrialId trial, const std::string& reason,
-           Changes& changes);
+/// Ends a trial as `pruned` or `paused`, unless another experiment wants it. One that runs is asked
+/// to stop.
+void cut_off(Database& db, ExperimentId step, TrialId trial, TrialState state,
+             const std::string& reason, Changes& changes);
 
 }  // namespace sweepq

@@ -80,7 +80,7 @@ std::int64_t reopen_reconciled_steps(Database& db, bool has_retried, bool stoppe
 std::optional<ExperimentId> find_failed_replacer(Database& db, TrialId trial) {
   return db.value<ExperimentId>(R"(
       SELECT members.experiment FROM members JOIN trials ON id = trial
-      WHERE trial = ? AND is_restored AND trials.state IN ('succeeded', 'pruned')
+      WHERE trial = ? AND is_restored AND trials.state IN ('succeeded', 'pruned', 'paused')
         AND members.state IN ('failed', 'stopped'))",
                                 trial);
 }
@@ -167,7 +167,8 @@ EditResult stop(Database& db, const Selection& selection, Changes& changes) {
   result.trials = std::ssize(result.recalled) + db.run(R"(
       UPDATE members SET state = 'stopped', note = NULL
       WHERE (experiment IN chosen_experiments OR trial IN chosen_trials)
-        AND state IN ('waiting', 'queued', 'running')
+        AND (state IN ('waiting', 'queued', 'running')
+             OR (state = 'paused' AND trial IN chosen_trials))
         AND (held = 0 OR (SELECT afterwards FROM trials WHERE id = trial) IS NOT 'stop'))");
   db.run(
       "UPDATE experiments SET lineup = 'stopped' WHERE id IN chosen_experiments AND lineup = "
@@ -185,9 +186,11 @@ EditResult retry(Database& db, const Selection& selection, bool stopped_too, Cha
       R"(SELECT DISTINCT trial FROM members
          WHERE (experiment IN chosen_experiments OR trial IN chosen_trials)
            AND (state = 'failed' OR (state = 'stopped' AND (? OR trial IN chosen_trials))
-                OR (state = 'pruned' AND trial IN chosen_trials)))",
+                OR (state IN ('pruned', 'paused') AND trial IN chosen_trials)))",
       stopped_too);
-  db.run("UPDATE trials SET is_spared = 1 WHERE state = 'pruned' AND id IN chosen_trials");
+  db.run(
+      "UPDATE trials SET is_spared = 1 WHERE state IN ('pruned', 'paused') AND id IN "
+      "chosen_trials");
   for (const TrialId trial : trials) {
     // It may be under way for another experiment.
     std::optional<TrialState> state_if_held;

@@ -29,14 +29,15 @@ struct EditResult {
   std::vector<TrialId> recalled;
 };
 
-/// A trial goes on if an experiment that is not selected still wants it.
+/// A trial goes on if an experiment that is not selected still wants it. A paused one is
+/// stopped only if it is named.
 EditResult stop(Database& db, const Selection& selection, Changes& changes);
 
 /// Gets the definitions that trials are about to run under, and may throw to change nothing.
 using RetryCheck = std::function<void(const std::vector<DefinitionId>&)>;
 
 /// Failed trials wait again. So do stopped ones, if they are named or `stopped_too`, and pruned
-/// ones that are named, which are then not pruned again.
+/// or paused ones that are named, which then run to their end.
 EditResult retry(Database& db, const Selection& selection, bool stopped_too, Changes& changes,
                  const RetryCheck& check = {});
 

@@ -57,7 +57,8 @@ struct HeldTrial {
   DefinitionId definition{};
   /// Of its earlier attempts.
   Metrics metrics;
-  bool is_stop_wanted = false;
+  /// What it is to become, if it has been asked to stop.
+  std::optional<TrialState> ends_as;
 };
 
 /// What the engine has to be told after a change to the store.

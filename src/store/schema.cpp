@@ -176,6 +176,10 @@ CREATE TABLE kept_code (
   change TEXT NOT NULL,                -- a hash of what differed from that code
   PRIMARY KEY (experiment, code, change)
 ) WITHOUT ROWID;
+)sql",
+                                R"sql(
+ALTER TABLE trials ADD COLUMN training TEXT NOT NULL DEFAULT ''; -- see engine/training_record.h
+INSERT OR IGNORE INTO counts SELECT id, 'paused', 0 FROM experiments;
 )sql"};
 
 }  // namespace

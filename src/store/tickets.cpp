@@ -29,16 +29,17 @@ HeldTrial read_held(Database& db, TrialId trial) {
   std::string asked;
   std::string metrics;
   db.query(R"(SELECT experiment, position, definition, lane, params, origin, afterwards, metrics,
-                     attempts, launches, retries_used, deferrals, needs_gpu_to_itself, repeats
+                     attempts, launches, retries_used, deferrals, needs_gpu_to_itself, repeats,
+                     training
               FROM trials WHERE id = ?)",
            trial)
       .next(ticket.experiment, ticket.position, held.definition, ticket.wait_list, ticket.params,
             ticket.origin, asked, metrics, history.attempts, history.launches, history.retries_used,
-            history.deferrals, history.needs_gpu_to_itself, history.repeats);
+            history.deferrals, history.needs_gpu_to_itself, history.repeats, ticket.training);
   if (history.attempts > 0) {
     held.metrics = decode_metrics(metrics);
   }
-  held.is_stop_wanted = !asked.empty() && asked != afterwards::redefine;
+  held.ends_as = state_after(asked);
   return held;
 }
 
@@ -79,10 +80,11 @@ void record_outcome(Database& db, const RecordVerdict& record, const Outcome& ou
     metrics_key = earlier_key == metrics_key ? metrics_key : 0;  // Zero has them all read again.
   }
   metrics.update(record.metrics);
-  db.run(R"(UPDATE trials SET exit_code = ?, seconds = seconds + ?, metrics = ?, metrics_key = ?
+  db.run(R"(UPDATE trials SET exit_code = ?, seconds = seconds + ?, metrics = ?, metrics_key = ?,
+                              training = ?
             WHERE id = ?)",
          outcome.exit_code, to_seconds(std::max(outcome.ended - outcome.started, 0ms)),
-         to_text(metrics), metrics_key, attempt.trial);
+         to_text(metrics), metrics_key, record.training, attempt.trial);
 }
 
 /// The engine's verdict, corrected by what was asked for while it held the trial.
@@ -91,9 +93,12 @@ Verdict final_verdict(Database& db, const RecordVerdict& record, std::string_vie
   if (verdict.state == TrialState::stopped && asked == afterwards::again) {
     verdict = {.history = {.attempts = verdict.history.attempts}};
   }
-  if (asked == afterwards::prune &&
+  if (const TrialState wanted = state_after(asked).value_or(TrialState::stopped);
+      is_cut_off(wanted) &&
       (verdict.state == TrialState::stopped || verdict.state == TrialState::waiting)) {
-    verdict.state = TrialState::pruned;
+    // Being paused does not count towards `max_attempts`.
+    verdict.history.launches = record.ticket->history.launches;
+    verdict.state = wanted;
     db.query("SELECT reason_to_prune FROM trials WHERE id = ?", record.ticket->trial)
         .next(verdict.note);
   }
@@ -201,6 +206,9 @@ void record_verdict(Database& db, const RecordVerdict& record, std::uint64_t met
             WHERE id = ?)",
          verdict.state, verdict.note, history.attempts, history.launches, history.retries_used,
          history.deferrals, history.needs_gpu_to_itself, history.repeats, ticket.trial);
+  if (verdict.state == TrialState::paused && record.outcome) {
+    add_to_last_attempt(db, ticket.trial, "paused, since " + verdict.note);
+  }
   if (asked == afterwards::afresh) {
     db.run("UPDATE trials SET state = 'stopped' WHERE id = ? AND state = 'waiting'", ticket.trial);
     set_aside(db, ticket.trial, ticket.experiment);

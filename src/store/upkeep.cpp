@@ -17,9 +17,20 @@ bool tells_when_done(const Step& step, TrialId trial) {
 
 }  // namespace
 
+std::optional<TrialState> state_after(std::string_view request) {
+  if (request.empty() || request == afterwards::redefine) {
+    return std::nullopt;
+  }
+  if (request == afterwards::pause) {
+    return TrialState::paused;
+  }
+  return request == afterwards::prune ? TrialState::pruned : TrialState::stopped;
+}
+
 void recall(Database& db, TrialId trial, std::string_view then, Changes& changes) {
   db.run("UPDATE trials SET afterwards = ? WHERE id = ?", then, trial);
-  changes.recalls.push_back({trial, then != afterwards::redefine});
+  const std::optional<TrialState> state = state_after(then);
+  changes.recalls.push_back({trial, state.has_value(), state.value_or(TrialState::stopped)});
 }
 
 Asked ask_for(Database& db, const Workspace& workspace, ExperimentId experiment, const Step& step,
@@ -48,8 +59,8 @@ Asked ask_for(Database& db, const Workspace& workspace, ExperimentId experiment,
   }
   if (afresh) {
     set_aside(db, trial, experiment);
-  } else if ((found.state == TrialState::succeeded && !tells_when_done(step, trial)) ||
-             (found.state == TrialState::pruned && step.takes_pruned())) {
+  } else if (is_result_for(found.state, step) &&
+             (found.state != TrialState::succeeded || !tells_when_done(step, trial))) {
     return found;
   } else if (!is_pending(found.state)) {
     renew(db, trial);
@@ -73,6 +84,12 @@ bool is_wanted(Database& db, TrialId trial) {
       .query("SELECT 1 FROM members WHERE trial = ? AND state IN ('waiting', 'queued', 'running')",
              trial)
       .next();
+}
+
+void add_to_last_attempt(Database& db, TrialId trial, const std::string& note) {
+  db.run(R"(UPDATE attempts SET note = coalesce(nullif(note, '') || '; ', '') || ?2
+            WHERE trial = ?1 AND number = (SELECT attempts FROM trials WHERE id = ?1))",
+         trial, note);
 }
 
 void renew(Database& db, TrialId trial) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "base/workspace.h"
@@ -20,7 +21,11 @@ inline constexpr std::string_view again = "again";
 /// `--force`.
 inline constexpr std::string_view afresh = "afresh";
 inline constexpr std::string_view prune = "prune";
+inline constexpr std::string_view pause = "pause";
 }  // namespace afterwards
+
+/// What a trial becomes that is stopped for this request. Nothing if it may run on.
+std::optional<TrialState> state_after(std::string_view request);
 
 /// Asks the engine for a held trial.
 void recall(Database& db, TrialId trial, std::string_view then, Changes& changes);
@@ -38,6 +43,9 @@ Asked ask_for(Database& db, const Workspace& workspace, ExperimentId experiment,
 void record_basis(Database& db, ExperimentId experiment, const Params& basis);
 
 bool is_wanted(Database& db, TrialId trial);
+
+/// Adds a sentence to what `why` says of that attempt, if there is one.
+void add_to_last_attempt(Database& db, TrialId trial, const std::string& note);
 
 /// Gives a trial that has failed or was stopped its retries back.
 void renew(Database& db, TrialId trial);

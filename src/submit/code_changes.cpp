@@ -159,8 +159,7 @@ class CodeReview {
   bool is_kept(CodeId code) const { return kept_.contains(code) && answer_ != OnChange::rerun; }
 
   bool is_finished(const TrialCode& trial) const {
-    return trial.state == TrialState::succeeded ||
-           (trial.state == TrialState::pruned && context_->step().takes_pruned());
+    return is_result_for(trial.state, context_->step());
   }
 
   /// A result of today's code, or else the run that the experiment has, or else the latest.

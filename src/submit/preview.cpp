@@ -15,8 +15,8 @@ namespace {
 
 using Visitor = std::function<void(const StepSubmission&, const PreviewedTrial&)>;
 
-bool will_do(TrialState state, const Step& step) {
-  return state == TrialState::succeeded || (state == TrialState::pruned && step.takes_pruned());
+bool is_chosen_on_the_way(const Step& step) {
+  return step.search.is_adaptive() || step.search.is_open_ended();
 }
 
 /// A batch at a time, so that a million trials need no more memory than a few thousand.
@@ -31,7 +31,7 @@ void visit_plain_step(const StepSubmission& submission, bool afresh, const Visit
     const StatesReply reply = reader.ask(request);
     for (std::size_t index = 0; index < batch.size(); ++index) {
       batch[index].is_done =
-          !afresh && will_do(reply.states[index].value_or(TrialState::waiting), step);
+          !afresh && is_result_for(reply.states[index].value_or(TrialState::waiting), step);
       visit(submission, batch[index]);
     }
     batch.clear();
@@ -62,10 +62,10 @@ class DryRunReconciler {
     StepView view{.step = &step, .basis = desired.basis};
     for (const DesiredTrial& entry : desired.entries) {
       const auto found = known.find(entry.id);
-      const bool is_done = !entry.withheld && found != known.end() &&
-                           found->second.origin == entry.origin &&
-                           will_do(found->second.state, step);
-      const bool is_example = step.search.is_adaptive() && found == known.end();
+      const bool is_done = !entry.withheld && entry.change != DesiredTrial::Change::resume &&
+                           found != known.end() && found->second.origin == entry.origin &&
+                           is_result_for(found->second.state, step);
+      const bool is_example = is_chosen_on_the_way(step) && found == known.end();
       view.members.push_back(is_done ? found->second
                                      : Member{entry.id, entry.params, entry.origin});
       visit(submission, {.id = entry.id,
@@ -99,9 +99,10 @@ class DryRunReconciler {
     constexpr int few_examples = 10;
     Step unhindered = *view.step;
     unhindered.max_parallel.reset();
-    const bool shows_all = view.members.empty() && unhindered.search.trials;
+    const bool shows_all =
+        view.members.empty() && unhindered.search.trials && !unhindered.follows_training();
     const int examples = (shows_all ? most_examples : few_examples) * unhindered.seeds.value_or(1);
-    circumstances_.room = unhindered.search.is_adaptive() ? examples : INT_MAX;
+    circumstances_.room = is_chosen_on_the_way(unhindered) ? examples : INT_MAX;
     StepFiles files(submission.context());
     return line_up({.step = &unhindered, .members = view.members, .basis = view.basis},
                    circumstances_, files);

@@ -67,7 +67,7 @@ std::string describe_work(const std::vector<StepSubmission>& steps, const Receip
     return fmt::format("{} ({})", count_of(std::ssize(steps), "step"), join(names, ", "));
   }
   const Step& step = steps.front().context()->step();
-  if (step.search.is_adaptive()) {
+  if (step.search.is_adaptive() || step.search.is_open_ended()) {
     return step.search.trials
                ? "a search of " + count_of(static_cast<long long>(*step.search.trials), "point")
                : "a search";

@@ -207,7 +207,8 @@ AttemptRequest make_request(const Job& job, const Bindings& bindings) {
       .signal = step.limits.signal,
       .grace = step.limits.grace,
       .umask = job.context->settings.umask,
-      .checkpoint_glob = checkpoint_glob(step, job.params, bindings)};
+      .checkpoint_glob = checkpoint_glob(step, job.params, bindings),
+      .may_be_paused = step.may_pause()};
   // Only the user's own allocation has these, and its tasks are not this trial's.
   request.hides_slurm_tasks = step.is_local() && job.context->variables.get("SLURM_JOB_ID");
   request.may_call_srun = step.traits.has_sbatch && invocation.has_srun;

@@ -3,6 +3,7 @@
 export const states = [
   "succeeded",
   "pruned",
+  "paused",
   "failed",
   "stopped",
   "skipped",

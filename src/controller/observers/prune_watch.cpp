@@ -94,11 +94,6 @@ void PruneWatch::ended(const RecordVerdict& verdict) {
       [trial, success](Pruning& pruning) { pruning.remove(trial, success); });
 }
 
-bool PruneWatch::has_pruned(TrialId trial) const {
-  const auto found = watched_.find(trial);
-  return found != watched_.end() && found->second.is_pruned;
-}
-
 /// Null if its step does not prune.
 PruneWatch::Watched* PruneWatch::watch(const SharedTicket& ticket) {
   if (!step_on_target_of(*ticket).context->step().prune) {
@@ -177,15 +172,11 @@ void PruneWatch::carry_out(StepPruning& step) {
     return;
   }
   for (const Pruning::Decision& decision : step.pruning->decide(clock_.elapsed())) {
-    for (const TrialId trial : decision.trials) {
-      if (const auto found = watched_.find(trial); found != watched_.end()) {
-        found->second.is_pruned = true;
-      }
-    }
     store_.record([decision, experiment = step.ticket->experiment](StoreSession& session,
                                                                    StoreUpdate& update) {
       for (const TrialId trial : decision.trials) {
-        prune(*session.db, experiment, trial, decision.reason, update.changes);
+        cut_off(*session.db, experiment, trial, TrialState::pruned, decision.reason,
+                update.changes);
       }
     });
     store_.flush();

@@ -24,9 +24,6 @@ class PruneWatch final : public AttemptObserver {
   void exited(const SharedTicket& ticket) override;
   void ended(const RecordVerdict& verdict) override;
 
-  /// Until it has ended.
-  bool has_pruned(TrialId trial) const;
-
  private:
   using Update = std::function<void(Pruning&)>;
 
@@ -47,7 +44,6 @@ class PruneWatch final : public AttemptObserver {
     std::shared_ptr<StepPruning> step;
     /// The pruner has been told whether it starts from nothing.
     bool has_begun = false;
-    bool is_pruned = false;
   };
 
   Watched* watch(const SharedTicket& ticket);

@@ -89,6 +89,7 @@ void refuse_our_own_flags(const SpecFlags& flags) {
   refuse(flags.rows.has_value(), "--rows", "list the rows as a group in the config");
   refuse(flags.seeds.has_value(), "--seeds", "list the seeds in the config");
   refuse(flags.search.has_value(), "--search", "pick jobs with filters such as key=a,b");
+  refuse(flags.budget.has_value(), "--budget", "pick jobs with filters such as key=a,b");
   refuse(flags.trials.has_value(), "--trials", "pick jobs with filters such as key=a,b");
   refuse(flags.gpus.has_value(), "--gpus", "ask for them in the template");
   refuse(flags.cpus.has_value(), "--cpus", "ask for them in the template");

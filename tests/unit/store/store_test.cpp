@@ -213,7 +213,7 @@ TEST_F(Store, StopWaitsForTheEngineToHandTrialsBack) {
   const SharedTicket fetched = fetch("a", 1).at(0);
   EXPECT_EQ(stop("a").trials, 3);
   EXPECT_EQ(states("a"), "1 running, 2 waiting, 3 stopped");
-  EXPECT_TRUE(held_trials(db()).at(0).is_stop_wanted);
+  EXPECT_EQ(held_trials(db()).at(0).ends_as, TrialState::stopped);
   EXPECT_THAT(error_of([&] { clean("a"); }), testing::HasSubstr("still waiting or running"));
   end(under_way, waiting);
   hand_back(fetched);

@@ -150,7 +150,7 @@ function Details({ trial, metric }: { trial: Trial; metric?: string }) {
         <Actions
           name={trial.trial}
           counts={{ [trial.state]: 1 }}
-          isPruned={trial.state === "pruned"}
+          isPruned={trial.state === "pruned" || trial.state === "paused"}
         />
       </div>
       <Values values={[...trial.params, ...trial.metrics]} />
