@@ -81,15 +81,21 @@ bool is_blind(const DesiredTrialsDraft& draft) {
          });
 }
 
+/// Whether it waits, and this `run` has not asked for it before.
+bool is_new(const DesiredTrialsDraft& draft, const DesiredTrial& entry) {
+  const Member* member = draft.member_for(entry);
+  return draft.state_of(entry) == TrialState::waiting &&
+         entry.change != DesiredTrial::Change::resume &&
+         (member == nullptr || member->is_provisional);
+}
+
 /// Trials that never started were not needed, so they count as neither stopped nor failed.
 void end_early(DesiredTrialsDraft& draft, std::string remark) {
   draft.desired.remark = std::move(remark);
   std::erase_if(draft.desired.entries, [&](const DesiredTrial& entry) {
-    const Member* member = draft.member_for(entry);
     const TrialState state = draft.state_of(entry);
-    return state == TrialState::queued ||
-           (state == TrialState::waiting &&
-            (member == nullptr || member->is_provisional || !member->began));
+    return state == TrialState::queued || is_new(draft, entry) ||
+           (state == TrialState::waiting && !draft.member_for(entry)->began);
   });
 }
 
@@ -137,10 +143,8 @@ void hold_back_the_rest(DesiredTrialsDraft& draft) {
   std::vector<DesiredTrial> rest;
   std::vector<DesiredTrial>& entries = draft.desired.entries;
   for (DesiredTrial& entry : std::exchange(entries, {})) {
-    const Member* member = draft.member_for(entry);
-    const bool is_new = draft.state_of(entry) == TrialState::waiting &&
-                        (member == nullptr || member->is_provisional);
-    (is_new ? rest : entries).push_back(std::move(entry));
+    std::vector<DesiredTrial>& list = is_new(draft, entry) ? rest : entries;
+    list.push_back(std::move(entry));
   }
   if (!draft.view.is_cut_short) {
     const std::int64_t taken = std::clamp<std::int64_t>(draft.count_places(), 0, std::ssize(rest));

@@ -91,7 +91,11 @@ void ProgressDisplay::tell(const News& news, std::int64_t total) {
     warn_above(news.notice);
     return;
   }
-  ended_ = std::min(ended_ + (ends_a_trial(news) ? 1 : 0), total);
+  const bool was_counted = paused_.contains(news.attempt.trial);
+  if (news.state == TrialState::paused) {
+    paused_.insert(news.attempt.trial);
+  }
+  ended_ = std::min(ended_ + (ends_a_trial(news) && !was_counted ? 1 : 0), total);
   const std::string prefix = is_live_ ? "" : fmt::format("[{}/{}] ", ended_, total);
   const Duration time = news.outcome->ended - news.outcome->started;
   if (!is_success(news.state) && news.state != TrialState::stopped) {

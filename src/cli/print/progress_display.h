@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,8 @@ class ProgressDisplay {
   std::vector<std::string> experiments_;
   /// How many trials had ended as of the last news that was told.
   std::int64_t ended_;
+  /// They count as ended from their first pause on.
+  std::set<TrialId> paused_;
   Workspace workspace_;
   bool is_live_;
   std::size_t lines_drawn_ = 0;

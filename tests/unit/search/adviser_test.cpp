@@ -135,8 +135,8 @@ TEST(Search, NeedsAnEnd) {
     return error_of([&] { step_of("command: t\nminimize: loss\nsearch: " + search); });
   };
   EXPECT_THAT(error_with("{method: sobol, time_limit: 1h}"),
-              HasSubstr("needs a number of trials;"));
-  EXPECT_THAT(error_with("{method: tpe, target: 1}"), HasSubstr("trials or a `time_limit`"));
+              HasSubstr("needs a number of trials or a `budget`;"));
+  EXPECT_THAT(error_with("{method: tpe, target: 1}"), HasSubstr("trials, a `time_limit` or"));
   const Step step =
       step_of("command: t\nminimize: loss\nsearch: {method: bayes, time_limit: 1h, target: 0.5}");
   EXPECT_EQ(step.search.time_limit, 1h);
