@@ -61,10 +61,12 @@ void PruneWatch::started(const RecordLaunch& launch) {
 }
 
 void PruneWatch::reported(AttemptId attempt, const AttemptReports& reports) {
-  if (reports.objective.points.empty() && !reports.objective.replaces_earlier) {
+  const auto found = watched_.find(attempt.trial);
+  if (found == watched_.end() ||
+      (reports.objective.points.empty() && !reports.objective.replaces_earlier)) {
     return;
   }
-  Watched& watched = watched_.at(attempt.trial);
+  Watched& watched = found->second;
   begin(watched);
   watched.step->apply([attempt, now = clock_.elapsed(), kept = reports.objective](
                           Pruning& pruning) { pruning.hear(attempt.trial, kept, now); });
