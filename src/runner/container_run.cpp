@@ -31,6 +31,9 @@ constexpr int first_engine_status = 125;
 
 constexpr mode_t usual_umask = 022;
 
+/// An engine may never manage to remove a container, as when one of its mounts hangs.
+constexpr Duration longest_removal = 30s;
+
 std::string container_name(const Claim& claim) {
   return "sweepq-" + claim.token;
 }
@@ -116,9 +119,10 @@ void ContainerRun::remove(Duration grace) {
   for (const Stopwatch waited; waited.elapsed() < grace && !find_survivors(claim_).empty();) {
     interruptions_.wait(100ms);
   }
-  const std::vector<std::string> words = engine_remove_command(engine_, container_name(claim_));
-  if (!words.empty()) {
-    run_command({.argv = words, .variables = host_variables_}, 1min);  // It may have gone.
+  const Stopwatch trying;
+  while (!try_to_remove_container(engine_, container_name(claim_), host_variables_) &&
+         trying.elapsed() < longest_removal) {
+    interruptions_.wait(250ms);
   }
   end_survivors(claim_, SIGKILL, 0ms, interruptions_);
   remove_tree(receipt());

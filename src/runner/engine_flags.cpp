@@ -205,11 +205,17 @@ std::string image_to_run(ContainerEngine engine, const std::string& image,
   return run_command(look, 1min).succeeded() ? name : "docker.io/" + name;
 }
 
-std::vector<std::string> engine_remove_command(ContainerEngine engine, const std::string& name) {
+bool try_to_remove_container(ContainerEngine engine, const std::string& name,
+                             const Variables& variables) {
   if (engine == ContainerEngine::apptainer) {
-    return {};
+    return true;  // Nothing outlives its processes.
   }
-  return {std::string(container_engine_names.of(engine)), "rm", "--force", "--volumes", name};
+  const std::string program(container_engine_names.of(engine));
+  const auto run = [&](Flags words) {
+    return run_command({.argv = std::move(words), .variables = variables}, 1min);
+  };
+  return run({program, "rm", "--force", "--volumes", name}).succeeded() ||
+         trim(run({program, "ps", "--all", "--quiet", "--filter=name=" + name}).output).empty();
 }
 
 std::string gpus_as_seen_inside(ContainerEngine engine, const Container& container,

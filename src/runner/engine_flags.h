@@ -28,8 +28,10 @@ std::vector<Path> shared_folders(const Container& container, std::span<const Mou
 std::vector<std::string> engine_run_command(ContainerEngine engine, const Container& container,
                                             std::span<const Mount> mounts, const std::string& name);
 
-/// Kills and removes a container. Empty if nothing outlives the engine's processes.
-std::vector<std::string> engine_remove_command(ContainerEngine engine, const std::string& name);
+/// Kills and removes a container. Returns false if the engine still has it, as it may while it
+/// clears that container away by itself.
+bool try_to_remove_container(ContainerEngine engine, const std::string& name,
+                             const Variables& variables);
 
 /// What CUDA_VISIBLE_DEVICES must be inside, given what it is on the host.
 std::string gpus_as_seen_inside(ContainerEngine engine, const Container& container,

@@ -115,6 +115,7 @@ class Podman:
             "podman",
             f"#!/bin/sh\nexport CONTAINERS_CONF={folder}/containers.conf "
             f"CONTAINERS_STORAGE_CONF={folder}/storage.conf\n"
+            f"echo $1 >> {folder}/calls\n"
             '[ "$1" != run ] || { shift; set -- run --pull=never "$@"; }\n'
             f'exec {shutil.which("podman")} "$@"\n',
         )
@@ -123,6 +124,10 @@ class Podman:
 
     def _run(self, *words):
         return subprocess.run([self.program, *words], capture_output=True, check=True).stdout
+
+    def calls(self):
+        """The verb of each."""
+        return (self._folder / "calls").read_text().split()
 
     def containers(self):
         return self._run("ps", "--all", "--quiet").split()

@@ -14,11 +14,12 @@ import docker_engine
 from container_engines import Apptainer, Docker, Podman, clients, docker_calls, install_docker
 from fake_gpus import FakeGpus, uuid_of
 from fake_gsutil import install_gsutil
+from faults import finish, parent_of
 from harness import is_alive, wait_until
 
 every_engine = pytest.mark.parametrize("engine", ["podman", "docker", "apptainer"], indirect=True)
 
-WAIT = "touch {root}/started; until [ -e {root}/open ]; do sleep 0.05; done"
+WAIT = "touch {root}/started; until [ -e {root}/open ]; do sleep 0.05 || :; done"
 
 
 @pytest.fixture(scope="session")
@@ -216,6 +217,25 @@ def test_a_command_that_ignores_its_signal_is_killed_with_its_container(project,
 
     wait_until(lambda: project.counts() == {"stopped": 1}, "the trial to stop")
     assert not is_alive(first)
+    assert engine.containers() == []
+
+
+def test_a_container_that_podman_cannot_remove_at_first_is_removed(project, engine):
+    write_spec(project, engine, "trap '' TERM; " + WAIT, grace="0.2s")
+    start_and_wait(project)
+    [first] = container_engines.first_processes(project)
+    monitor = parent_of(first)
+
+    # `podman rm` fails for a container that has ended, until its monitor has noticed.
+    os.kill(monitor, signal.SIGSTOP)
+    try:
+        stop = project.start("stop", "exp")
+        wait_until(lambda: engine.calls().count("rm") > 1 or stop.poll() is not None, "a removal")
+        assert engine.calls().count("rm") > 1
+    finally:
+        os.kill(monitor, signal.SIGCONT)
+
+    finish(stop)
     assert engine.containers() == []
 
 
