@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+import shared_disk
 from harness import is_alive, wait_until
 
 pytestmark = pytest.mark.on_both_disks
@@ -54,17 +55,47 @@ def test_a_template_runs_and_its_log_is_read_wherever_it_goes(site, project, dir
     assert len(list(project.root.glob("logs/my run *.out"))) == (2 if directives else 0)
 
 
+def assert_it_does_not_stall(site, header):
+    """The job prints for twice its `stall`, and fails if sweepq has tried to cancel it by then."""
+    project = site.project
+    site.intercept("scancel", "exit")
+    chatter = "while ((SECONDS < 8)); do echo score: 7{n}; sleep 0.1; done"
+    body = f"{chatter}; ! grep ^scancel {project.base}/calls"
+    template(project, body, header, "metrics: [score]\nstall: 4s")
+
+    [row] = project.json("run", "exp.yaml", "--only", "n=0")
+
+    assert (row["attempts"], row["metrics"]) == (1, {"score": 70})
+
+
 @pytest.mark.parametrize(
     "directive",
     ["-o logs/%A_%a.out", "-o logs/%6j.out", "-o logs/%N.%j.out", "-a 0-1 -o logs/%A_%a.out"],
 )
 def test_a_job_that_prints_has_not_stalled_however_its_log_is_named(site, project, directive):
-    chatter = "while ((SECONDS < 6)); do echo score: 7{n}; sleep 0.1; done"
-    template(project, chatter, f"#SBATCH {directive}", "metrics: [score]\nstall: 3s")
+    assert_it_does_not_stall(site, f"#SBATCH {directive}")
 
-    [row] = project.json("run", "exp.yaml", "--only", "n=0")
 
-    assert (row["attempts"], row["metrics"]) == (1, {"score": 70})
+@pytest.mark.on_own_disk
+def test_a_job_has_not_stalled_while_a_cache_hides_what_it_prints(site):
+    if reason := shared_disk.why_unavailable():
+        pytest.skip(reason)
+    with shared_disk.SharedDisk(seconds=600) as disk:
+        # It writes past the cache, as another host does.
+        header = f"#SBATCH -o {disk.path}/%j.out\nexec >> {disk.store}/$SLURM_JOB_ID.out"
+        assert_it_does_not_stall(site, header)
+
+
+@pytest.mark.on_own_disk
+def test_a_job_has_not_stalled_while_its_node_sets_it_up(site, project):
+    # Slurm calls such a job running, and has yet to make its log.
+    site.intercept("squeue", 'real "$@" | sed s/PENDING/RUNNING/; exit')
+    template(project, "echo {n}", "#SBATCH --hold", "stall: 0.1s")
+    project.sweepq("run", "exp.yaml", "--only", "n=0", "--detach")
+
+    wait_until(lambda: len(site.calls("squeue")) >= 5 or site.calls("scancel"), "some seconds")
+
+    assert (project.counts(), site.calls("scancel")) == ({"running": 1}, [])
 
 
 def test_the_folder_of_a_templates_errors_is_made(site, project):
@@ -169,9 +200,12 @@ def test_max_start_attempts_gives_up_on_a_job(site, project):
 
 
 def test_a_job_whose_log_stops_growing_is_cancelled_and_submitted_again(site, project):
+    # The second job is left to end, however slow it is to start.
+    site.intercept("scancel", "[ $(grep -c ^sbatch $base/calls) = 1 ] || exit 0")
+    # Slurm signals one process after another, so a shell might outlive its `sleep` and go on.
     autoexperiment(
         project,
-        "echo working; [ $(wc -l < started) = 2 ] || sleep 1000; echo DONE",
+        "echo working; [ $(wc -l < started) = 2 ] || exec sleep 1000; echo DONE",
         "termination_str: DONE",
     )
 
@@ -240,6 +274,7 @@ def test_a_finished_job_runs_again_once_its_log_is_deleted(site, project):
 
 def test_a_script_that_ends_between_two_looks_at_the_queue_has_not_stalled(site, project):
     template(project, f"echo {{n}}; {WAIT_FOR_GATE}", more="stall: 3s")
+    site.intercept("scancel", 'while [ "$(squeue -h)" ]; do sleep 0.05; done')  # It comes too late.
     run = project.start("run", "exp.yaml", "--only", "n=0")
     wait_until(lambda: project.counts() == {"running": 1}, "the start")
 

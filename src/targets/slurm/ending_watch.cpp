@@ -9,8 +9,6 @@
 namespace sweepq {
 namespace {
 
-/// NFS may remember for a minute that a file was absent.
-constexpr Duration longest_caching = 70s;
 constexpr Duration longest_wait_for_output = 3min;
 
 bool has_arrived(const Outcome& outcome, const Workspace& workspace, AttemptId attempt) {

@@ -12,6 +12,9 @@
 
 namespace sweepq {
 
+/// NFS may remember for a minute that a file was absent.
+constexpr Duration longest_caching = 70s;
+
 /// Holds back the ends of attempts until what their nodes have written can be seen from here.
 class EndingWatch {
  public:

@@ -91,13 +91,12 @@ void ScriptLog::link() const {
   }
 }
 
-std::int64_t ScriptLog::size() const {
-  if (!pattern_) {
-    return size_of_file(link_);
-  }
-  std::int64_t bytes = 0;
-  for (const Path& file : match_glob(workdir_, *pattern_)) {
-    bytes += size_of_file(file);
+std::optional<std::int64_t> ScriptLog::size(bool must_be_fresh) const {
+  std::optional<std::int64_t> bytes;
+  for (const Path& file : pattern_ ? match_glob(workdir_, *pattern_) : std::vector{link_}) {
+    if (std::error_code absent; fs::exists(file, absent)) {
+      bytes = bytes.value_or(0) + (must_be_fresh ? fresh_size_of_file(file) : size_of_file(file));
+    }
   }
   return bytes;
 }

@@ -22,8 +22,9 @@ class ScriptLog {
   /// Nothing if it is the attempt's own, or not known.
   const std::optional<Path>& file() const { return file_; }
 
-  /// Of all the files that may be it.
-  std::int64_t size() const;
+  /// Of all the files that may be it. Nothing if none can be seen. Unless it `must_be_fresh`, it
+  /// may come from this host's cache.
+  std::optional<std::int64_t> size(bool must_be_fresh) const;
 
   /// After `link`. Slurm makes a job's log as it starts the job, so one with no log has not run.
   bool may_exist() const;

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "runner/folder.h"
+#include "targets/slurm/ending_watch.h"
 #include "targets/slurm/endings.h"
 #include "targets/slurm/script.h"
 
@@ -30,21 +31,35 @@ bool ScriptWatch::has_passed_a_limit() {
   if (!running_ || cause_) {
     return false;
   }
-  const ScriptLog& script_log = script_log_.value();
   if (!path_exists(log_)) {
-    script_log.link();  // Slurm may not have made the file when the job was first seen to run.
-  }
-  // A job with a life of its own may load data for an hour before its first line.
-  const std::int64_t bytes = script_log.size();
-  if (std::exchange(bytes_, bytes) != bytes || (bytes == 0 && script_.has_own_life)) {
-    silent_.restart();
+    // Slurm may not have made the file when the job was first seen to run.
+    script_log_.value().link();
   }
   if (timeout_ && running_->elapsed() >= *timeout_) {
     cause_ = Cause::timeout;
-  } else if (script_.stall && silent_.elapsed() >= *script_.stall) {
+  } else if (has_stalled()) {
     cause_ = Cause::stall;
   }
   return cause_.has_value();
+}
+
+bool ScriptWatch::has_stalled() {
+  if (!script_.stall) {
+    return false;
+  }
+  const bool seems_stalled = silent_.elapsed() >= *script_.stall;
+  const std::optional<std::int64_t> size =
+      script_log_.value().size(/*must_be_fresh=*/seems_stalled);
+  const std::int64_t bytes = size.value_or(0);
+  // The node may still be setting the job up, or this host may remember that the log was absent.
+  const bool may_yet_show = !size && running_.value().elapsed() < longest_caching;
+  // A job with a life of its own may load data for an hour before its first line.
+  const bool may_be_loading = bytes == 0 && script_.has_own_life;
+  if (std::exchange(bytes_, bytes) != bytes || may_yet_show || may_be_loading) {
+    silent_.restart();
+    return false;
+  }
+  return seems_stalled;
 }
 
 bool ScriptWatch::sees_log(const Job& job, const JobRow& row) const {

@@ -31,6 +31,8 @@ class ScriptWatch {
   Outcome conclude(const Job& job, const JobRow& row, bool stopped) const;
 
  private:
+  bool has_stalled();
+
   ScriptJob script_;
   Path log_;
   /// Once it has been seen to run.
