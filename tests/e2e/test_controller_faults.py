@@ -211,6 +211,24 @@ def test_a_trial_whose_attempt_folder_is_deleted_runs_once_and_keeps_its_log(pro
         assert printed == f"score: {row['params']['n']}\nloss: 7\n"
 
 
+def test_a_job_that_ends_before_its_claim_is_back_does_not_run_again(project):
+    # Without the preloaded library, its file calls do not wait for the supervisor.
+    script = project.write("job.sh", f"echo $$ >> pids; {gate()}; echo score: $1")
+    [job] = start_gated(project, command=f"exec env -u LD_PRELOAD sh {script} {{n}}")
+    kill(project.controller_pid())
+    supervisor = suspend(parent_of(job))
+    delete_attempts(project)
+    project.sweepq("resume", "--detach")
+
+    project.write("go", "")
+    wait_for_end(job)
+    time.sleep(0.5)  # Time in which the trial must not be launched again.
+    os.kill(supervisor, signal.SIGCONT)
+
+    assert scores(project.json("wait")) == first_time_scores(1)
+    assert project.lines("pids") == [str(job)]
+
+
 def test_a_trial_whose_attempt_folder_is_deleted_can_be_stopped(project):
     [job] = start_gated(project)
     delete_attempts(project)

@@ -83,13 +83,15 @@ std::optional<Placement> LocalTarget::adopt(const Job& job) {
   const AttemptFolder folder(workspace_.attempt_dir(job.attempt));
   const Sighting sighting = look_at(folder);
   const bool is_claimed = sighting.state != Sighting::State::unclaimed;
-  if (!is_claimed && !inherited_commands_.token_of(folder)) {
+  const std::optional<std::string> token =
+      is_claimed ? std::nullopt : inherited_commands_.token_of(folder);
+  if (!is_claimed && !token) {
     return std::nullopt;
   }
   Job placed = job;
   placed.placement = {local_name,
                       (is_claimed ? sighting.claim.placement : job.recorded_placement).gpus};
-  add(placed);
+  add(placed).token = token;
   folder_timer_.set(0ms);
   return placed.placement;
 }
@@ -221,8 +223,10 @@ void LocalTarget::look_at_folder(AttemptId attempt, Running& running, LiveComman
   const Sighting sighting = look_at(folder);
   switch (sighting.state) {
     case Sighting::State::unclaimed:
-      if (const std::optional<std::string> token = live_commands.token_of(folder)) {
-        await_claim(running, *token);
+      // The job may end before its supervisor has put the claim back.
+      running.token = running.token ? running.token : live_commands.token_of(folder);
+      if (running.token) {
+        await_claim(running, *running.token);
       } else {
         refuse(attempt, "its supervisor ended before starting it", 0ms);
       }

@@ -43,6 +43,8 @@ class LocalTarget final : public Target {
     /// Zero while the supervisor is not ours, and we have only the attempt's folder to go by.
     pid_t supervisor = 0;
     std::optional<Stopwatch> since_stop;
+    /// Of its job, once that has been found alive with no claim in its folder.
+    std::optional<std::string> token;
     /// Since its job was found alive with no claim in its folder.
     std::optional<Stopwatch> since_claim_went;
     std::string trouble;
