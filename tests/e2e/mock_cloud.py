@@ -85,6 +85,7 @@ class MockCloud:
         self.after = defaultdict(list)
         self.gpus = 0
         self.is_listing_stale = False
+        self.edit_boot_script = lambda script: script
         self._tokens = {}
         self._mistakes = []
         self._lock = threading.Lock()
@@ -178,7 +179,9 @@ class MockCloud:
             assert self._tokens[token].request == request
             return
         address = f"127.0.1.{len(self.instances) + 1}"
-        machine = Machine(self.project, address, boot_script, self.has_systemd)
+        machine = Machine(
+            self.project, address, self.edit_boot_script(boot_script), self.has_systemd
+        )
         self._tokens[token] = Instance(identity, tags, request, address, machine)
         self.instances.append(self._tokens[token])
 

@@ -250,25 +250,21 @@ def test_another_architecture_costs_one_instance(cloud, project):
 
 @on_ec2
 def test_a_machine_with_another_host_key_gets_no_trial_and_few_tries(cloud, project):
-    key = "/etc/ssh/ssh_host_ed25519_key"
-    swap = f"ssh-keygen -q -t ed25519 -N '' -f /run/key; mv /run/key {key}; rm {key}.pub"
-    cloud.target(f'boot: ["{swap}", touch /mnt/swapped], ssh_options: [-oStrictHostKeyChecking=no]')
+    # The key that it is given goes where its sshd does not look, so it never shows that one.
+    cloud.edit_boot_script = lambda script: script.replace("=/etc/ssh/", "=/run/")
+    cloud.target("boot: [touch /mnt/booted], ssh_options: [-oStrictHostKeyChecking=no]")
     cloud.spec("true")
     project.sweepq("run", "exp.yaml", "--detach")
-    cloud.wait_for_file("swapped")
+    cloud.wait_for_file("booted")
     log = cloud.rented[0].machine.folder / "sshd.log"
+    start = time.monotonic()
+    tries = log.read_text().count("[preauth]")
 
-    def wait_for_a_try():
-        tries = log.read_text().count("[preauth]")
-        wait_until(lambda: log.read_text().count("[preauth]") > tries, "a try", timeout=120)
-        return time.monotonic()
+    wait_until(lambda: log.read_text().count("[preauth]") >= tries + 2, "two tries", timeout=120)
 
-    first = wait_for_a_try()
-    logins = log.read_text().count("Accepted")
-
-    assert wait_for_a_try() - first > 4  # A quicker one could get this address banned.
+    assert time.monotonic() - start > 4  # Quicker ones could get this address banned.
     assert project.counts() == {"waiting": 1}
-    assert log.read_text().count("Accepted") == logins
+    assert "Accepted" not in log.read_text()
 
 
 def test_no_login_fails_while_the_boot_lines_run(cloud, project):
