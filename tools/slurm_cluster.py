@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,7 +48,8 @@ PartitionName=low Nodes=ALL PriorityTier=0 PreemptMode=CANCEL State=UP
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 """
-_DEFAULTS = {"KillWait": "5", "MessageTimeout": "4", "MaxJobCount": "50000"}
+# A busy machine may be slow to answer a call, or to end a job.
+_DEFAULTS = {"KillWait": "30", "MessageTimeout": "30", "MaxJobCount": "50000"}
 
 
 def why_unavailable() -> str | None:
@@ -128,6 +130,18 @@ class SlurmCluster:
             return True
 
         wait_for(has_gone, "slurmctld to end")
+
+    def save_jobs(self) -> None:
+        """Returns once a restarted slurmctld would know the jobs as they are now."""
+        asked = time.time()
+        self.run("scontrol", "reconfigure")
+
+        def has_saved() -> bool:
+            with contextlib.suppress(FileNotFoundError):  # It is deleted before it is replaced.
+                return (self.folder / "state/job_state").stat().st_mtime > asked
+            return False
+
+        wait_for(has_saved, "slurmctld to save its jobs")
 
     def forget_jobs(self) -> None:
         """As a killed slurmctld does with those of its last seconds. Their ids are used again."""

@@ -17,6 +17,9 @@ def gate(name="go"):
     return f"until [ -e {name} ]; do sleep 0.02; done"
 
 
+# A job's shell brings on its time limit, by the warning that Slurm would send to its supervisor.
+RUN_OUT_OF_TIME = "kill -USR2 $PPID; sleep 600"
+
 # Adds its pid to `pids`, waits for `go`, and reports its `n` as its score.
 GATED_JOB = f"echo $$ >> pids; {gate()}; echo score: {{n}}"
 

@@ -4,10 +4,13 @@ from harness import wait_until
 
 
 def gated(folder, facts):
-    """Adds `n` and the facts to `started`, and waits for a file named `open` or `open.N`."""
+    """Adds `n` and the facts to `started`, and waits for a file named `open` or `open.N`.
+
+    Slurm may signal the `sleep` before the shell, which must live on to run its trap.
+    """
     return (
         f'echo "{{n}} {facts}" >> {folder}/started\n'
-        f"until [ -e {folder}/open ] || [ -e {folder}/open.{{n}} ]; do sleep 0.05; done\n"
+        f"until [ -e {folder}/open ] || [ -e {folder}/open.{{n}} ]; do sleep 0.05 || :; done\n"
     )
 
 

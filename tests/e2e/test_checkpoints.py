@@ -1,13 +1,15 @@
 """A save in progress is left to finish, and a broken checkpoint gives way to the one before it."""
 
+import os
 import re
+import signal
 import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from faults import causes, finish, kill, why, write_spec
+from faults import causes, finish, kill, parent_of, why, write_spec
 from harness import wait_until
 
 # Saves two files for each epoch, and has no handler. It resumes from its newest folder.
@@ -158,18 +160,21 @@ def test_a_program_with_a_handler_keeps_half_of_its_grace(project):
         "import signal, sys, time\nsignal.signal(signal.SIGTERM, lambda *_: sys.exit(5))\n"
         "with open('model.pt', 'w'):\n    time.sleep(600)\n",
     )
-    spec = write_spec(project, command=[sys.executable, "train.py"], timeout=3, grace=4)
+    spec = write_spec(project, command=[sys.executable, "train.py"], grace=12)
+    project.sweepq("run", spec, "--detach")
+    wait_until((project.root / "model.pt").exists, "the save to be under way")
+    start = time.monotonic()
 
-    project.sweepq("run", spec, status=1)
+    project.sweepq("stop", "--all")
 
-    [attempt] = why(project)["attempts"]
-    assert attempt["exit_code"] == 5
-    assert attempt["seconds"] >= 5
+    assert time.monotonic() - start >= 6
+    assert [attempt["exit_code"] for attempt in why(project)["attempts"]] == [5]
 
 
 def test_a_save_that_outlasts_the_grace_is_set_aside_at_once(project):
-    keys = {"resume_args": ["--resume"], "resources": {"time": 3}, "grace": 0.5}
-    finish(start_until_mishap(project, "within-2", **keys))
+    client = start_until_mishap(project, "within-2", resume_args=["--resume"], grace=0.5)
+    os.kill(parent_of(int(project.lines("mishap")[0])), signal.SIGUSR2)  # The time limit.
+    finish(client)
 
     assert causes(why(project)) == ["time_limit", "exit"]
     assert project.lines("starts") == ["from 1", "from 2"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import threading
 import time
@@ -153,11 +154,28 @@ def test_a_controller_that_has_slept_fetches_the_result_by_itself(cloud, project
     assert len(cloud.rented) == 1
 
 
-def test_a_result_outlasts_max_age(cloud):
-    machine = leave_a_trial_alone(cloud, "max_age: 25s")
+def make_older(project, machine, seconds):
+    """Moves the times that the account and the stopped instance's watchdog have into the past."""
+    [file] = project.workspace.glob("clouds/*/account.json")
+    account = json.loads(file.read_text())
+    for key in ("asked", "ends_at"):
+        account["rentals"][0][key] -= seconds
+    file.write_text(json.dumps(account))
+    watchdog = machine.folder / "disk/var/lib/sweepq/watchdog"
+    text, count = re.subn(
+        r"(?<=\nends_at=)\d+", lambda end: str(int(end[0]) - seconds), watchdog.read_text()
+    )
+    assert count == 1
+    watchdog.write_text(text)
+
+
+def test_a_result_outlasts_max_age(cloud, project):
+    machine = leave_a_trial_alone(cloud, "max_age: 1h, abandoned_after: 9h")
     let_the_trial_end(cloud, machine)
 
+    machine.hurry(60)
     wait_until(lambda: machine.ended_itself, "the watchdog")
+    make_older(project, machine, seconds=3600)
 
     assert_the_result_comes_home(cloud)
 

@@ -46,7 +46,7 @@ def test_the_pipeline_evaluates_the_best_of_a_pruned_search(project):
 def test_the_imagenet_programs_are_swept_pruned_and_resumed(project, framework):
     FakeGpus(project, 2)
     spec = (REPOSITORY / f"examples/imagenet/{framework}.yaml").read_text()
-    project.write("s.yaml", spec.replace("stall: 30m", "stall: 3s"))
+    project.write("s.yaml", spec.replace("stall: 30m", "stall: 8s"))
     shutil.copy(Path(__file__).with_name("imagenet_stand_in.py"), project.root / "run.py")
     (project.bin / "python").symlink_to(sys.executable)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from dashboard import Ui
-from faults import causes, why, write_spec
+from faults import RUN_OUT_OF_TIME, causes, why, write_spec
 from harness import wait_until
 
 FIRST_CRASHES = "if [ {attempt} = 1 ]; then %s; exit 1; fi; "
@@ -94,15 +94,15 @@ def test_a_pruner_does_not_hold_others_to_a_crashed_attempts_value(project):
     assert [row["state"] for row in rows] == ["succeeded"] * 2
 
 
-LIMITED = {"resources": {"time": 1}, "max_attempts": 8}
+LIMITED = {"resources": {"time": "1h"}, "max_attempts": 8}
 
 # It gets through two of its seven epochs in each attempt, and saves after each.
-EPOCHS = """
+EPOCHS = f"""
 for epoch in $(seq $((start + 1)) $((start + 2))); do
   %s; echo $epoch > $state
   [ $epoch = 7 ] && exit
 done
-sleep 600
+{RUN_OUT_OF_TIME}
 """
 TELL = 'echo "$(date +%T.%N) epoch $epoch loss $RANDOM"'
 
@@ -110,8 +110,8 @@ TELL = 'echo "$(date +%T.%N) epoch $epoch loss $RANDOM"'
 @pytest.mark.parametrize(
     "command",
     [
-        "sleep 600",
-        "echo $(date +%T.%N) pid $$ loading data; sleep 600",
+        RUN_OUT_OF_TIME,
+        f"echo $(date +%T.%N) pid $$ loading data; {RUN_OUT_OF_TIME}",
         "state={trial_dir}/never-read; echo $RANDOM > $state.2; start=0" + EPOCHS % TELL,
     ],
     ids=["silent", "same_output", "same_epochs"],
@@ -147,7 +147,7 @@ def test_a_script_that_resumes_by_itself_goes_on(project, command):
 
 def test_both_hold_on_slurm(site, project):
     command = resuming("{trial_dir}/state", TELL).replace("cat $state", "cat $state{suffix}")
-    keys = {"params": {"suffix": ["", ".lost"]}, "resources": {"time": 3}, "max_attempts": 8}
+    keys = {"params": {"suffix": ["", ".lost"]}, **LIMITED}
 
     rows = project.json(
         "run", write_spec(project, command=command, target="cluster", **keys), status=1

@@ -138,11 +138,12 @@ def test_gpus_are_divided_by_weight_not_by_the_number_of_trials(
     start_gated(project, "low", [f"low{n}" for n in range(20)], low)
     start_gated(project, "high", [f"high{n}" for n in range(5)], high)
     wait_for_reason(project, "gives it", n="high4")
-    gates.open("wide")
+    # If it ended by itself, the others would soon be taken to be as short as it was.
+    project.sweepq("stop", "first")
     gates.wait_for_count(5)
     assert sorted(gates.started()) == ["high0", "high1", "high2", "low0", "wide"]
     gates.open_all()
-    project.sweepq("wait")
+    project.sweepq("wait", "high")
 
 
 def test_a_deadline_gets_turns_for_a_trial_that_would_have_none(project, trainees):

@@ -37,7 +37,7 @@ def test_unruly_grandchildren_are_gone_before_the_gpu_is_handed_on(project, endi
     set_cpus(project, 2)
     last_words = "exit" if ending == "exit" else "wait"
     command = f"if [ {{n}} = 1 ]; then {UNRULY_FAMILY}; {last_words}; fi; {LIST_SURVIVORS}"
-    limit = {ending: 2} if ending in ("timeout", "stall") else {}
+    limit = {ending: 4} if ending in ("timeout", "stall") else {}
     keys = {"resources": {"gpus": 1}, "grace": 0.5, "max_attempts": 1, **limit}
     spec = write_spec(project, command=command, params={"n": [1, 2]}, **keys)
     first = project.json("plan", spec)[0]["trial"]

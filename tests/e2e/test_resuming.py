@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from faults import write_spec
+from faults import RUN_OUT_OF_TIME, write_spec
 from harness import wait_until
 
 SCRIPTS = Path(__file__).with_name("user_scripts")
@@ -65,9 +65,10 @@ exit 1
 
 
 def test_a_time_limit_leads_to_the_checkpoint_too(project):
-    project.write("train.sh", 'test -e "$1" && exit 0; echo 1 > last.ckpt; sleep 600\n')
+    project.write("train.sh", 'test -e "$1" && exit 0; echo 1 > last.ckpt; exit 1\n')
+    command = f"sh train.sh {{resume_args}} || {{ {RUN_OUT_OF_TIME}; }}"
 
-    [row] = run(project, command="sh train.sh", resume_args="{checkpoint}", resources={"time": 2})
+    [row] = run(project, command=command, resume_args="{checkpoint}")
 
     assert row["attempts"] == 2
 

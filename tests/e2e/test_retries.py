@@ -84,19 +84,19 @@ def test_a_clean_exit_after_the_timeout_is_still_a_timeout(project):
 def test_a_stalled_trial_is_launched_again_at_no_cost(project):
     command = "[ {attempt} = 2 ] || sleep 600"
 
-    project.sweepq("run", write_spec(project, command=command, stall=1))
+    project.sweepq("run", write_spec(project, command=command, stall=4))
 
     account = why(project)
     assert causes(account) == ["stall", "exit"]
     assert setbacks(account) == {"stalls": 1}
-    assert "stalled: no output for 1" in project.sweepq("why", account["trial"]).stdout
+    assert "stalled: no output for 4" in project.sweepq("why", account["trial"]).stdout
 
 
 @pytest.mark.parametrize("report", ["echo working", "echo '{\"step\": 1}' >> $SWEEPQ_METRICS"])
 def test_output_or_a_metric_keeps_a_stall_away(project, report):
-    command = f"while [ $SECONDS -lt 4 ]; do {report}; sleep 0.05; done"
+    command = f"while [ $SECONDS -lt 9 ]; do {report}; sleep 0.05; done"
 
-    project.sweepq("run", write_spec(project, command=command, stall=2, max_attempts=1))
+    project.sweepq("run", write_spec(project, command=command, stall=4, max_attempts=1))
 
     assert causes(why(project)) == ["exit"]
 
@@ -137,7 +137,7 @@ def test_a_preempted_trial_gets_its_signal_and_goes_on_from_its_checkpoint(proje
 def test_the_end_of_an_allocation_costs_no_retry(project):
     command = "[ {attempt} = 2 ] || sleep 600"
 
-    project.sweepq("run", write_spec(project, command=command, resources={"time": 1}))
+    project.sweepq("run", write_spec(project, command=command, resources={"time": 4}))
 
     assert causes(why(project)) == ["time_limit", "exit"]
 

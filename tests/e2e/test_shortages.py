@@ -1,5 +1,6 @@
 """Running out of processes, threads or descriptors is neither a trial's fault nor sweepq's end."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -44,13 +45,27 @@ def controller_log(project):
     return (project.workspace / "controller.log").read_text()
 
 
+# It waits for `finish_after` with no further process.
+HELD = "echo score: {n}; exec flock --shared 0 < hold"
+
+
+def finish_after(project, start_client, words):
+    """Holds the trials until the client has said the words, and gives its rows."""
+    with project.write("hold", "").open() as hold:
+        fcntl.flock(hold, fcntl.LOCK_EX)
+        client = start_client()
+        read_until(client.stderr, words)
+    return json.loads(finish(client)[0])
+
+
 def test_trials_that_cannot_be_launched_wait_their_turn(user):
-    spec = gated_spec(user.project, 20, command="echo score: {n}; exec sleep 0.3")
+    spec = gated_spec(user.project, 20, command=HELD)
 
-    stdout, stderr = finish(user.start(14, "run", "--json", "-j", 20, spec))
+    rows = finish_after(
+        user.project, lambda: user.start(14, "run", "--json", "-j", 20, spec), "raise `ulimit -u`"
+    )
 
-    assert scores(json.loads(stdout)) == first_time_scores(20)
-    assert "raise `ulimit -u`" in stderr
+    assert scores(rows) == first_time_scores(20)
     assert controller_log(user.project) == ""
 
 
@@ -104,10 +119,11 @@ def test_a_trial_that_never_gets_its_threads_fails_in_the_end(project):
 
 def test_more_trials_at_once_than_there_are_descriptors(project):
     project.launcher = ["prlimit", "--nofile=64"]
-    spec = gated_spec(project, 70, command="echo score: {n}; exec sleep 0.5")
+    spec = gated_spec(project, 70, command=HELD)
 
-    run = project.sweepq("run", "--json", "-j", 70, spec)
+    rows = finish_after(
+        project, lambda: project.start("run", "--json", "-j", 70, spec), "raise `ulimit -n`"
+    )
 
-    assert scores(json.loads(run.stdout)) == first_time_scores(70)
-    assert "raise `ulimit -n`" in run.stderr
+    assert scores(rows) == first_time_scores(70)
     assert controller_log(project) == ""

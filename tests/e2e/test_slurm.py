@@ -138,7 +138,7 @@ def test_a_running_trial_shows_its_metrics_and_is_stopped_with_its_own_signal(si
     )
     project.sweepq("run", "exp.yaml", "--detach")
     wait_until(lambda: project.json("results")[0]["metrics"] == {"loss": 0.5}, "a live metric")
-    assert project.counts() == {"running": 1}
+    wait_until(lambda: project.counts() == {"running": 1}, "Slurm to say that it runs")
 
     project.sweepq("stop", "exp")
 

@@ -158,6 +158,7 @@ def test_a_job_that_sbatch_rejects_fails_with_slurms_words(site, project):
     assert project.counts() == {"failed": 2}
 
 
+@pytest.mark.slurm(MessageTimeout="4")
 def test_an_sbatch_that_times_out_after_queueing_its_job_is_not_repeated(site, project):
     frozen = site.cluster.folder / "slurmctld.pid"
     site.intercept("sbatch", f'kill -STOP $(<{frozen}); real "$@"; kill -CONT $(<{frozen}); exit 1')
@@ -232,14 +233,12 @@ def test_killing_the_controller_again_and_again_doubles_and_forgets_nothing(site
 
 @pytest.mark.on_own_disk  # The commands of Slurm 24.11 go on trying for a minute.
 @pytest.mark.upsets_slurm
+@pytest.mark.slurm(MessageTimeout="4")
 def test_while_slurmctld_is_down_nothing_fails_and_nothing_is_submitted_again(site, project):
     site.spec(GATED + "touch {root}/ended.{n}; exit {n}", "[0, 3]")
     run = project.start("run", "exp.yaml")
     site.started(2)
-    site.cluster.run("scontrol", "reconfigure")  # Which has it save its state.
-    wait_until(
-        lambda: b"job.sbatch" in (site.cluster.folder / "state/job_state").read_bytes(), "a save"
-    )
+    site.cluster.save_jobs()
 
     site.cluster.stop_controller()
     try:

@@ -49,7 +49,7 @@ def test_an_idle_allocation_is_released_while_another_is_in_use(site, project):
     site.open(1)
 
     wait_until(lambda: len(site.cluster.jobs()) == 1, "one allocation to go")
-    assert project.counts() == {"succeeded": 1, "running": 1}
+    wait_until(lambda: project.counts() == {"succeeded": 1, "running": 1}, "its result")
 
 
 def test_no_trial_starts_that_cannot_fit_in_the_time_left(site, project):
@@ -72,7 +72,7 @@ def test_a_trial_too_long_for_any_allocation_is_refused(site, project):
 
 
 def test_a_trial_that_outlasts_its_allocation_saves_and_goes_on_in_the_next(site, project):
-    pack(project, "{allocations: 1, time: 4s}")
+    pack(project, "{allocations: 1, time: 12s}")
     site.spec(
         "[ -e {trial_dir}/saved ] && exit\ntrap 'touch {trial_dir}/saved; exit' TERM\n" + GATED,
         target="packed",

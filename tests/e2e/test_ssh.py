@@ -71,7 +71,7 @@ def test_status_and_why_name_the_host(project, lab):
     lab.started(1)
 
     [row] = project.json("results")
-    assert "lab/box GPU 0" in project.sweepq("status").stdout
+    wait_until(lambda: "lab/box GPU 0" in project.sweepq("status").stdout, "the start to be heard")
     assert "on lab/box GPU 0" in project.sweepq("why", row["trial"]).stdout
 
 

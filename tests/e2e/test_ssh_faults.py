@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from faults import gate
 from gated_sweep import gated
 from harness import is_alive, wait_until
 from ssh_lab import GATED
@@ -297,9 +298,11 @@ def test_a_host_on_which_everything_fails_is_set_aside(project, lab):
     good, _ = lab.target("good", "broken", cpus=1)
     (good.bin / "train").write_text("#!/bin/sh\n")
     (good.bin / "train").chmod(0o755)
-    lab.spec("train || exit\n" + GATED, "{range: [1, 20]}")
+    # A host is judged by the others, so the failures wait until the good one is at work.
+    fail = f"{{ {gate('$TEST_PROJECT/started')}; exit 1; }}"
+    lab.spec(f"train || {fail}\n{GATED}", "{range: [1, 20]}")
     run = project.start("run", "exp.yaml")
-    wait_until(lambda: project.workspace.exists() and project.counts().get("failed"), "failures")
+    wait_until(lambda: project.counts().get("failed") == 3, "three failures")
 
     lab.open()
 

@@ -48,8 +48,8 @@ def test_a_large_checkpoint_holds_up_neither_the_gpu_nor_small_files(project, la
 
     wait_until(lambda: project.counts() == {"running": 1, "succeeded": 2}, "the others to pass it")
 
-    [text] = transfers(project)
-    assert re.fullmatch(r"its files are being fetched from lab/box \(.* of 11\.\dMiB\)", text)
+    told = r"its files are being fetched from lab/box \(.* of 11\.\dMiB\)"
+    wait_until(lambda: re.fullmatch(told, "\n".join(transfers(project))), "the fetch to be told")
     flow.touch()
     finish(client)
     assert Path(project.json("results")[0]["dir"], "model").stat().st_size == 12000000
