@@ -31,20 +31,23 @@ if saves == "on_signal":
 if done:
     print(f"resuming from epoch {done - 1 + first}", flush=True)
 while done < int(options["length"]):
+    time.sleep(0.03)  # So that file times tell one epoch from the next.
     done += 1
     with (base / "epochs").open("a") as epochs:
         print(x, done, os.environ.get("BOX", "here"), file=epochs)
-    count = len((base / "epochs").read_text().splitlines())
-    is_held = lambda: (base / "hold").read_text() == str(count)
+    lines = (base / "epochs").read_text().splitlines()
+    is_held = lambda: (base / "hold").read_text() == str(len(lines))
     if saves == "before":
         save()
     label = "" if "unlabelled" in options else f"epoch {done - 1 + first} "
-    print(f"{label}loss {x + 1 / done:.4f}", flush=True)
+    is_poor = "only_first_is_good" in options and float(lines[0].split()[0]) != x
+    print(f"{label}loss {x + 1 / done + 100 * is_poor:.4f}", flush=True)
     if saves == "once_asked" and is_held():
         wait_while(lambda: not (Path(os.environ["SWEEPQ_METRICS"]).parent / "stop").exists())
     if saves in ("after", "once_asked"):
         save()
     wait_while(is_held)
+    time.sleep(1 if is_poor else 0)  # It is never waited for, since its search stops it.
 """
 
 
