@@ -60,13 +60,14 @@ DesiredTrials line_up_or_fail(const StepView& view, const Circumstances& circums
 }  // namespace
 
 Reconciler::Reconciler(EventLoop& loop, StoreThread& store, const Engine& engine,
-                       TrainingWatch& training, Newsfeed& news)
+                       TrainingWatch& training, Newsfeed& news, Hold hold)
     : loop_(loop),
       store_(store),
       rows_(store.experiments()),
       engine_(engine),
       training_(training),
       news_(news),
+      hold_(std::move(hold)),
       timer_(loop, [this] { review(); }) {}
 
 bool Reconciler::has_open_step() const {
@@ -83,6 +84,9 @@ void Reconciler::review() {
     std::shared_ptr<Kept>& kept = kept_[row.settings.experiment];
     if (!kept || kept->revision != row.revision) {
       kept = std::make_shared<Kept>(Kept{.revision = row.revision});
+    }
+    if (row.is_open && kept->end_of_budget) {
+      review_holds(row.settings.experiment, *kept);
     }
     if (!row.is_open || kept->is_in_round || follows_unlisted_step(row)) {
       continue;
@@ -140,13 +144,35 @@ std::uint64_t Reconciler::circumstances_of(const ExperimentRow& row, const Kept&
   return hasher.digest();
 }
 
+bool Reconciler::may_be_out_of_steps(ExperimentId step, const Kept& kept) const {
+  const double heard = training_.steps_heard(step);
+  return kept.end_of_budget && heard >= *kept.end_of_budget && heard > kept.steps_heard;
+}
+
+/// Under a budget of steps, a trial is not to spend any while a round decides whether it may.
+void Reconciler::review_holds(ExperimentId step, Kept& kept) {
+  const std::set<AttemptId> wanted =
+      training_.quick_attempts(step, /*only_due=*/!may_be_out_of_steps(step, kept));
+  for (const AttemptId attempt : wanted) {
+    if (kept.held.insert(attempt).second) {
+      hold_(attempt, true);
+    }
+  }
+  for (auto held = kept.held.begin(); !kept.is_in_round && held != kept.held.end();) {
+    if (wanted.contains(*held)) {
+      ++held;
+    } else {
+      hold_(*held, false);
+      held = kept.held.erase(held);
+    }
+  }
+}
+
 /// Each moment until the next round is then spent on a trial that may have to stop.
 bool Reconciler::is_urgent(const ExperimentRow& row, const Kept& kept) const {
   const ExperimentId step = row.settings.experiment;
-  const double heard = training_.steps_heard(step);
   return kept.is_reconciled && !kept.has_failed &&
-         (kept.has_freed_a_place || training_.is_any_due(step) ||
-          (kept.end_of_budget && heard >= *kept.end_of_budget && heard > kept.steps_heard));
+         (kept.has_freed_a_place || training_.is_any_due(step) || may_be_out_of_steps(step, kept));
 }
 
 bool Reconciler::has_room(const ExperimentRow& row) const {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,8 +23,11 @@ namespace sweepq {
 /// the desired trials off the loop, and writes what has changed.
 class Reconciler {
  public:
+  /// Suspends an attempt on this machine, or lets it go on.
+  using Hold = std::function<void(AttemptId, bool is_held)>;
+
   Reconciler(EventLoop& loop, StoreThread& store, const Engine& engine, TrainingWatch& training,
-             Newsfeed& news);
+             Newsfeed& news, Hold hold);
 
   /// Starts a round for each step whose circumstances have changed.
   void review();
@@ -60,10 +65,13 @@ class Reconciler {
     std::optional<double> end_of_budget;
     /// The last round asked a trial to stop, whose place can be given to another meanwhile.
     bool has_freed_a_place = false;
+    std::set<AttemptId> held;
     AutoSearch auto_search;
   };
 
   std::uint64_t circumstances_of(const ExperimentRow& row, const Kept& kept) const;
+  bool may_be_out_of_steps(ExperimentId step, const Kept& kept) const;
+  void review_holds(ExperimentId step, Kept& kept);
   bool is_urgent(const ExperimentRow& row, const Kept& kept) const;
   bool has_room(const ExperimentRow& row) const;
   bool follows_unlisted_step(const ExperimentRow& row) const;
@@ -79,6 +87,7 @@ class Reconciler {
   const Engine& engine_;
   TrainingWatch& training_;
   Newsfeed& news_;
+  Hold hold_;
   std::map<ExperimentId, std::shared_ptr<Kept>> kept_;
   Timer timer_;
 };

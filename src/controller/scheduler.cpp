@@ -82,7 +82,9 @@ Scheduler::Scheduler(EventLoop& loop, const Workspace& workspace, const Ownershi
       forecaster_(
           loop, workspace, store_, events_, news_, [this] { return live_attempts(); }, on_change_),
       training_([this] { events_.decide_soon(); }),
-      reconciler_(loop, store_, events_.engine(), training_, news_),
+      reconciler_(
+          loop, store_, events_.engine(), training_, news_,
+          [this](AttemptId attempt, bool is_held) { targets_.local().hold(attempt, is_held); }),
       speeds_(
           loop, workspace, events_.engine(),
           [this](const std::string& target) -> Target& { return targets_.at(target); },

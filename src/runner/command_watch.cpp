@@ -47,12 +47,16 @@ bool has_finished_unasked(const Children& children, const Interruptions& interru
 
 /// Waits until the leader has ended, or has to. The outcome says which, and why.
 Outcome await_reason_to_end(Children& children, const AttemptRequest& request,
-                            const AttemptFolder& folder, Interruptions& interruptions) {
+                            const AttemptFolder& folder, Interruptions& interruptions,
+                            const std::function<void()>& hold) {
   const Stopwatch running;
   Deadlines deadlines(request);
   OutputMarks marks{};
   while (true) {
     interruptions.wait(std::min(stop_file_period, deadlines.time_to_next_check(running.elapsed())));
+    if (interruptions.is_hold_wanted()) {
+      hold();
+    }
     children.reap();
     if (children.exit_code()) {
       interruptions.wait_if_heralded();
@@ -91,6 +95,8 @@ std::optional<Cause> Interruptions::wait(Duration patience) {
       cause_ = cause_.value_or(Cause::time_limit);
     } else if (*signal == SIGCONT) {
       since_continued_.emplace();
+    } else if (*signal == nudge_signal) {
+      is_hold_wanted_ = path_exists(folder_.hold_file());
     }
     should_look = should_look || *signal != SIGCHLD;
   }
@@ -121,7 +127,10 @@ Outcome watch_command(pid_t leader, const AttemptRequest& request, const Claim& 
   const Stopwatch running;
   // A job that Slurm has requeued goes on in the same log.
   const std::int64_t log_start = request.requeues > 0 ? size_of_file(folder.log()) : 0;
-  Outcome outcome = await_reason_to_end(children, request, folder, interruptions);
+  bool is_suspended = false;
+  Outcome outcome = await_reason_to_end(children, request, folder, interruptions, [&] {
+    is_suspended = CommandEnding(children, request, claim, folder, interruptions).hold();
+  });
   // Lightning answers TERM by exiting with 0. A quicker job cannot even have imported it.
   const bool was_terminated = outcome.cause == Cause::exit && children.exit_code() == 0 &&
                               running.elapsed() > 500ms &&
@@ -134,7 +143,9 @@ Outcome watch_command(pid_t leader, const AttemptRequest& request, const Claim& 
   }
   if (any_left && outcome.cause != Cause::exit) {
     CommandEnding ending(children, request, claim, folder, interruptions);
-    ending.let_save_finish();
+    if (!is_suspended) {
+      ending.let_save_finish();
+    }
     // That may have been its last save. `timeout` holds whatever the exit code.
     if (outcome.cause != Cause::timeout && has_finished_unasked(children, interruptions) &&
         !folder.has_given_up_lease()) {

@@ -12,7 +12,7 @@
 
 namespace sweepq {
 
-/// Tells a supervisor to look for its attempt's `stop` and `preempt` files.
+/// Tells a supervisor to look for its attempt's `stop`, `preempt` and `hold` files.
 inline constexpr int nudge_signal = SIGUSR1;
 
 /// Tells a supervisor that its allocation is about to end.
@@ -39,6 +39,10 @@ class Interruptions {
 
   std::optional<Cause> cause() const { return cause_; }
 
+  /// Whether the last nudge found the `hold` file, and the hold has not been given up since.
+  bool is_hold_wanted() const { return is_hold_wanted_ && !cause_; }
+  void give_up_hold() { is_hold_wanted_ = false; }
+
   /// The preemption is the controller's, so the job has had no signal but from us.
   bool is_preempted_by_request() const { return cause_ == Cause::preemption && is_by_request_; }
 
@@ -50,6 +54,7 @@ class Interruptions {
   std::optional<Stopwatch> since_continued_;
   std::optional<Cause> cause_;
   bool is_by_request_ = false;
+  bool is_hold_wanted_ = false;
 };
 
 /// Watches a child until it and all its descendants have gone, ending them if a limit or an

@@ -77,23 +77,56 @@ CommandEnding::CommandEnding(Children& children, const AttemptRequest& request, 
       request_(request),
       claim_(claim),
       folder_(folder),
+      interruptions_(interruptions),
       grace_(request.grace, interruptions),
       saves_(request, claim.taken, wall_time()) {}
 
 void CommandEnding::let_save_finish() {
-  while (!is_time_to_kill(request_.signal, request_.grace, grace_.waited())) {
-    const std::vector<pid_t> pids = find();
-    if (pids.empty() || children_.exit_code()) {
-      return;
-    }
-    const bool is_saving = saves_.is_saving(files_written_by(pids), grace_.waited());
-    const bool has_handler = Signaller(request_.signal).has_program(ProcessTree(pids));
-    if ((!is_saving && !saves_.is_about_to_save(grace_.waited(), has_handler)) ||
-        !can_wait_for_save(request_.signal, request_.grace, grace_.waited(), has_handler)) {
-      return;
-    }
+  while (should_wait_for_save(find())) {
     grace_.pause(saves_.period());
   }
+}
+
+bool CommandEnding::hold() {
+  // The controller may have died.
+  constexpr Duration longest_hold = 5s;
+  std::vector<pid_t> pids = find();
+  for (; should_wait_for_save(pids); pids = find()) {
+    grace_.pause(saves_.period());
+    if (!interruptions_.is_hold_wanted()) {
+      return false;
+    }
+  }
+  // Those that an ending would signal first, since it continues them.
+  std::vector<pid_t> held;
+  Signaller(request_.signal, [&](pid_t pid, int signal) {
+    if (signal == request_.signal && ::kill(pid, SIGSTOP) == 0) {
+      held.push_back(pid);
+    }
+  }).advance(ProcessTree(pids), 0ms);
+  for (const Stopwatch waited; interruptions_.is_hold_wanted() && !held.empty() &&
+                               children_.reap() && waited.elapsed() < longest_hold;) {
+    interruptions_.wait(longest_hold - waited.elapsed());
+  }
+  interruptions_.give_up_hold();
+  if (interruptions_.cause() == Cause::stop && !held.empty()) {
+    return true;
+  }
+  for (const pid_t pid : held) {
+    ::kill(pid, SIGCONT);
+  }
+  return false;
+}
+
+bool CommandEnding::should_wait_for_save(const std::vector<pid_t>& pids) {
+  if (pids.empty() || children_.exit_code() ||
+      is_time_to_kill(request_.signal, request_.grace, grace_.waited())) {
+    return false;
+  }
+  const bool is_saving = saves_.is_saving(files_written_by(pids), grace_.waited());
+  const bool has_handler = Signaller(request_.signal).has_program(ProcessTree(pids));
+  return (is_saving || saves_.is_about_to_save(grace_.waited(), has_handler)) &&
+         can_wait_for_save(request_.signal, request_.grace, grace_.waited(), has_handler);
 }
 
 void CommandEnding::finish(Fd input, Outcome& outcome) {

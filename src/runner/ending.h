@@ -46,11 +46,17 @@ class CommandEnding {
   /// Returns when no save is under way, or it can be waited for no longer.
   void let_save_finish();
 
+  /// Suspends the job after its save, for as long as that is wanted. Returns true if it is to be
+  /// stopped. It is then still suspended, so that its signal comes before any more work.
+  bool hold();
+
   /// Signals the job, kills what outlasts the grace, and sets aside any checkpoint that this cuts
   /// off. `input` leads to the leader's.
   void finish(Fd input, Outcome& outcome);
 
  private:
+  bool should_wait_for_save(const std::vector<pid_t>& pids);
+
   /// A running process could begin its next save between our look and our signal, and would lose
   /// the checkpoint that it writes over. It is continued once it has the signal.
   void suspend_between_saves(pid_t pid);
@@ -62,6 +68,7 @@ class CommandEnding {
   const AttemptRequest& request_;
   const Claim& claim_;
   const AttemptFolder& folder_;
+  Interruptions& interruptions_;
   Grace grace_;
   SaveWatch saves_;
   /// Our own srun, which signals the job's tasks on other nodes.

@@ -19,6 +19,7 @@ namespace sweepq {
 ///   saved          the supervisor   the checkpoints that it wrote elsewhere; see own_checkpoint.h
 ///   stop           the controller   asks for the job to be ended
 ///   preempt        the controller   asks for it to save its work and end, to go on later
+///   hold           the controller   asks for it to be suspended while its search judges it
 ///   lease          the job          it watches `preempt` itself; not empty once it has obeyed
 ///   exit           the supervisor   the Outcome, once every process of the job has gone
 ///   handover       the controller   how things stood before the next attempt; see resumption.h
@@ -53,6 +54,8 @@ class AttemptFolder {
 
   void request_preemption() const;
   bool preemption_is_requested() const;
+
+  Path hold_file() const { return path_ / "hold"; }
 
   /// A job that holds a lease needs no signal to be preempted, and says whether it left for that.
   bool has_lease() const { return path_exists(path_ / "lease"); }

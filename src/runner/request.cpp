@@ -26,7 +26,8 @@ SWEEPQ_SPARSE_JSON_FIELDS(AttemptRequest, workspace, attempt, placement, requeue
                           parents, follows_other_steps, is_remote, has_several_nodes,
                           is_read_elsewhere, hides_slurm_tasks, may_call_srun, files, stage,
                           container, mounts, done_when, timeout, stall, time_limit, signal, grace,
-                          ends_with_its_input, umask, checkpoint_glob, may_be_paused)
+                          ends_with_its_input, umask, checkpoint_glob, is_judged_live,
+                          may_be_paused)
 SWEEPQ_JSON_NAMES(Report::Kind, report_kinds)
 SWEEPQ_SPARSE_JSON_FIELDS(Report, kind, outcome, message, error)
 

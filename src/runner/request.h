@@ -82,7 +82,8 @@ struct AttemptRequest {
   std::optional<mode_t> umask;
   /// The step's `checkpoint`, relative to the trial's folder.
   std::optional<std::string> checkpoint_glob;
-  /// Its search may stop it just after a report, and have it go on later.
+  /// Its search may stop it after any report, and may have it go on later.
+  bool is_judged_live = false;
   bool may_be_paused = false;
 };
 

@@ -60,7 +60,7 @@ bool SaveWatch::is_about_to_save(Duration waited, bool has_handler) const {
 }
 
 Duration SaveWatch::period() const {
-  return request_.may_be_paused ? scaled(20ms, 50) / 2 : 20ms;
+  return request_.is_judged_live ? scaled(20ms, 50) / 2 : 20ms;
 }
 
 bool SaveWatch::is_within_file(const std::vector<Path>& files, Duration waited) {
@@ -98,12 +98,13 @@ SaveWatch::OpenFiles SaveWatch::look_at(const std::vector<Path>& files, Duration
   return open;
 }
 
-/// A search pauses trials all the time, so there a wait that is only for doubt takes no more than
+/// A search stops trials all the time, so there a wait that is only for doubt takes no more than
 /// one of so many `parts` of the time that the job has run.
 Duration SaveWatch::scaled(Duration usual, int parts) const {
   constexpr Duration shortest = 5ms;
-  return request_.may_be_paused ? std::clamp<Duration>((asked_ - started_) / parts, shortest, usual)
-                                : usual;
+  return request_.is_judged_live
+             ? std::clamp<Duration>((asked_ - started_) / parts, shortest, usual)
+             : usual;
 }
 
 /// If it has no checkpoint by a familiar name, any file in the trial's folder may be one.

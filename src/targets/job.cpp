@@ -208,6 +208,7 @@ AttemptRequest make_request(const Job& job, const Bindings& bindings) {
       .grace = step.limits.grace,
       .umask = job.context->settings.umask,
       .checkpoint_glob = checkpoint_glob(step, job.params, bindings),
+      .is_judged_live = step.follows_training(),
       .may_be_paused = step.may_pause()};
   // Only the user's own allocation has these, and its tasks are not this trial's.
   request.hides_slurm_tasks = step.is_local() && job.context->variables.get("SLURM_JOB_ID");

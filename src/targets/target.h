@@ -100,6 +100,11 @@ class Target {
   /// A later `run` wants the target, and may have changed its settings.
   virtual void update(const StepContext& /*context*/) {}
 
+  // This machine.
+
+  /// Suspends the attempt for a few seconds at most, or lets it go on.
+  virtual void hold(AttemptId /*attempt*/, bool /*is_held*/) {}
+
   // A target with a queue.
 
   /// Refuses the attempt after all, if it is still waiting to be sent on.

@@ -27,6 +27,7 @@ void TrainingWatch::reported(AttemptId attempt, const AttemptReports& reports) {
   const TrainingRecord before = std::exchange(watched.record, watched.tracker.record());
   watched.record.judged_step = std::min(before.judged_step, watched.record.reach());
   const double made = watched.record.steps_spent - before.steps_spent;
+  watched.steps_made += made;
   steps_[watched.ticket->experiment].steps_heard += made;
   if (!watched.has_exited) {
     watched.tracker.note_time(clock_.elapsed());
@@ -77,6 +78,20 @@ void TrainingWatch::take_records(ExperimentId step, Records& records) {
       watched.is_known_to_diverge = record.has_diverged;
     }
   }
+}
+
+std::set<AttemptId> TrainingWatch::quick_attempts(ExperimentId step, bool only_due) const {
+  constexpr double seconds_of_a_quick_step = 1;
+  std::set<AttemptId> attempts;
+  for (const auto& [trial, watched] : watched_) {
+    const Ticket& ticket = *watched.ticket;
+    if (ticket.experiment == step && step_on_target_of(ticket).context->step().is_local() &&
+        to_seconds(wall_time() - watched.began) < watched.steps_made * seconds_of_a_quick_step &&
+        (!only_due || is_due(watched))) {
+      attempts.insert(ticket.attempt());
+    }
+  }
+  return attempts;
 }
 
 double TrainingWatch::steps_heard(ExperimentId step) const {

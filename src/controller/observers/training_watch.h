@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/event_loop.h"
@@ -34,6 +35,9 @@ class TrainingWatch final : public AttemptObserver {
   /// Adds the step's running trials, which then count as judged if they were due.
   void take_records(ExperimentId step, Records& records);
 
+  /// The attempts on this machine that could make whole steps while they are being judged.
+  std::set<AttemptId> quick_attempts(ExperimentId step, bool only_due) const;
+
   /// All the steps that the step's trials have been heard to make.
   double steps_heard(ExperimentId step) const;
   bool is_at_stated_end(TrialId trial) const;
@@ -46,6 +50,7 @@ class TrainingWatch final : public AttemptObserver {
     TimePoint began;
     /// As the tracker last had it, with `judged_step`.
     TrainingRecord record;
+    double steps_made = 0;
     bool has_exited = false;
     /// The search has been told that it has diverged.
     bool is_known_to_diverge = false;

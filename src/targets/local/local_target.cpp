@@ -107,12 +107,26 @@ void LocalTarget::preempt(AttemptId attempt) {
   ask_to_end(attempt, &AttemptFolder::request_preemption);
 }
 
+void LocalTarget::hold(AttemptId attempt, bool is_held) {
+  const auto found = running_.find(attempt);
+  if (found == running_.end()) {
+    return;
+  }
+  const Path file = AttemptFolder(workspace_.attempt_dir(attempt)).hold_file();
+  std::error_code absent;
+  if (is_held) {
+    try_append(file, "\n");
+  } else {
+    fs::remove(file, absent);
+  }
+  signal_supervisor(found->second, nudge_signal);
+}
+
 void LocalTarget::ask_to_end(AttemptId attempt, void (AttemptFolder::*request)() const) {
   const auto found = running_.find(attempt);
   if (found == running_.end()) {
     return;
   }
-  const Running& running = found->second;
   const AttemptFolder folder(workspace_.attempt_dir(attempt));
   int signal = nudge_signal;
   try {
@@ -120,6 +134,11 @@ void LocalTarget::ask_to_end(AttemptId attempt, void (AttemptFolder::*request)()
   } catch (const SystemError&) {
     signal = SIGTERM;  // It ends as if preempted, and the store knows whether it is to go on.
   }
+  signal_supervisor(found->second, signal);
+}
+
+void LocalTarget::signal_supervisor(const Running& running, int signal) const {
+  const AttemptFolder folder(workspace_.attempt_dir(running.request.attempt));
   if (running.supervisor != 0) {
     // One that has only just started would die of the signal. It looks for the file by itself.
     if (path_exists(folder.claim_file())) {

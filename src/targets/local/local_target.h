@@ -28,6 +28,7 @@ class LocalTarget final : public Target {
   std::optional<Placement> adopt(const Job& job) override;
   void stop(AttemptId attempt) override;
   void preempt(AttemptId attempt) override;
+  void hold(AttemptId attempt, bool is_held) override;
   void measure(const std::string& host, const std::function<void(HostReading)>& done) override;
   void await_gpus(const std::string& host, const std::vector<std::string>& uuids) override;
   void tidy_up() override { copies_.delete_unused(); }
@@ -52,6 +53,7 @@ class LocalTarget final : public Target {
 
   Running& add(const Job& job);
   int unused_port() const;
+  void signal_supervisor(const Running& running, int signal) const;
   void ask_to_end(AttemptId attempt, void (AttemptFolder::*request)() const);
   void hand_to_supervisor(Running& running);
   void on_report(AttemptId attempt, const std::optional<Report>& report);
