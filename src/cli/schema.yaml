@@ -216,7 +216,7 @@ definitions:
           time_limit: {<<: *duration, description: End the search after this long}
           budget:
             description: What all trials may spend together
-            type: [object, "null"]
+            type: object
             properties:
               steps: {<<: *number, description: "Training steps, as `progress` counts them"}
               gpu_hours: {<<: *number, description: A trial with no GPUs counts as one}

@@ -1,7 +1,9 @@
 """A budget ends any search, and the trials that it pauses go on when it is raised."""
 
+import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -205,3 +207,28 @@ def test_a_search_that_cannot_work_is_refused(project, keys, words):
     project.write("s.yaml", f"command: echo {{args}}\n{keys}\n")
 
     assert words in project.sweepq("plan", "s.yaml", status=2).stderr
+
+
+def test_a_trial_that_is_held_goes_on_by_itself_if_nobody_lets_it(project, script):
+    script.spec("{budget: {steps: 100}}", more=PROGRESS, x="[1]")
+    script.hold_at(2)
+    run = project.start("run", "s.yaml")
+    script.wait_for(2)
+    [folder] = project.workspace.glob("attempts/*")
+    supervisor = json.loads((folder / "claim").read_text().splitlines()[0])["supervisor"]["pid"]
+    jobs = [
+        pid
+        for pid in project.processes()
+        if b"train.py" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    ]
+
+    (folder / "hold").touch()
+    os.kill(supervisor, signal.SIGUSR1)
+    wait_until(
+        lambda: any(b") T " in Path(f"/proc/{pid}/stat").read_bytes() for pid in jobs),
+        "it to be suspended",
+    )
+    script.hold_at(0)
+
+    assert run.wait() == 0
+    assert script.epochs() == [1, 2, 3, 4, 5]
