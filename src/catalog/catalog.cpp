@@ -16,6 +16,7 @@
 #include "code/code_history.h"
 #include "engine/trial_kind.h"
 #include "runner/resumption.h"
+#include "spec/ancestry.h"
 #include "spec/prune_rule.h"
 #include "spec/secrets.h"
 #include "spec/target_list.h"
@@ -199,8 +200,12 @@ SharedTicket Catalog::ticket(Database& db, HeldTrial held) {
   assigned->code_history->prepare(params);
   ticket.resources = resources_of(assigned->context->step(), params);
   ticket.longest_run = longest_run_of(assigned->context->step(), ticket.resources);
-  ticket.progress =
-      progress_in(held.metrics, assigned->context->step()).value_or(TrialProgress{}).done;
+  const std::optional<TrialProgress> own = progress_in(held.metrics, assigned->context->step());
+  Ancestry ancestry = ancestry_in(decode_origin(ticket.origin));
+  ticket.progress = own ? own->done : ancestry.progress;
+  if (ticket.training.empty()) {
+    ticket.training = std::move(ancestry.training);
+  }
   ticket.constraints = assigned;
   ticket.step = assigned;
   if (assigned->context->step().has_other_targets) {

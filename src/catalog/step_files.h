@@ -42,6 +42,12 @@ class StepFiles final : public ReconcilerFiles {
   Params fingerprints(const Params& params) override;
   std::map<std::string, std::string> ready_items(const Params& borrowed, const Params& origin,
                                                  bool is_settled) override;
+  bool has_saved_work(const Member& member) override;
+  std::string restored_parameter(const Member& member) override;
+
+  /// Gives each new trial that has a parent a copy of that one's folder. Returns what went wrong.
+  std::optional<std::string> copy_parents_folders(const StepView& view,
+                                                  const DesiredTrials& desired) const;
 
   /// Throws if one of a trial's inputs is missing. It reads none.
   void require_inputs(const Params& params) const;
@@ -50,6 +56,7 @@ class StepFiles final : public ReconcilerFiles {
   std::string changed_input(const Params& params, const Params& origin);
 
  private:
+  Path config_of(const Member& member) const;
   std::string pattern_of(const Input& input, const Params& params) const;
   std::vector<Path> matches_of(const Input& input, const std::string& pattern) const;
   std::string from_project(const Input& input, const std::string& pattern) const;
@@ -58,6 +65,8 @@ class StepFiles final : public ReconcilerFiles {
 
   std::shared_ptr<const StepContext> context_;
   std::shared_ptr<InputHashes> known_;
+  /// By a trial's last attempt.
+  std::map<AttemptId, std::string> restored_parameters_;
   /// By pattern.
   std::map<std::string, std::string> hashes_;
   /// The editions of the matches that were found ready.

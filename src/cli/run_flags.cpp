@@ -61,7 +61,7 @@ void add_experiment_flags(CLI::App& verb, RunOptions& run) {
                "a,b,c or 1..5 or log_uniform:1e-5:1e-1");
   add_text(verb, "--rows", "CSV", spec.rows, "A trial for each row");
   add_text(verb, "--seeds", "N", spec.seeds, "Run each point with the seeds 0 to N-1");
-  add_text(verb, "--search", "METHOD", spec.search, "grid, random, sobol, tpe or bayes");
+  add_text(verb, "--search", "METHOD", spec.search, "grid, random, sobol, tpe, bayes, auto or pbt");
   add_text(verb, "--trials", "N", spec.trials, "How many points to try");
   add_text(verb, "--budget", "UNIT=N", spec.budget, "For all trials: steps=500 or gpu_hours=24");
   add_reading_flags(verb, run);

@@ -207,7 +207,7 @@ definitions:
   search:
     description: How points are picked
     anyOf:
-      - &search_methods {enum: [grid, random, sobol, tpe, bayes, auto]}
+      - &search_methods {enum: [grid, random, sobol, tpe, bayes, auto, pbt]}
       - type: [object, "null"]
         properties:
           method: *search_methods
@@ -221,6 +221,8 @@ definitions:
               steps: {<<: *number, description: "Training steps, as `progress` counts them"}
               gpu_hours: {<<: *number, description: A trial with no GPUs counts as one}
           target: {<<: *number, description: End the search once the objective is this good}
+          interval: {<<: *number, description: "For pbt: the steps between two comparisons"}
+          perturb: {<<: *words, description: "For pbt: the parameters that may change"}
 
   prune:
     description: How poor trials are stopped early

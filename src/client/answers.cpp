@@ -220,7 +220,9 @@ TrialReply answer(StoreSession& session, const TrialRequest& request) {
       reply.row.definition = experiment->definition;
       refresh_metrics(session, reply.row);
       const auto step_on_target = session.catalog.step_on_target(db, experiment->definition);
-      reply.metrics = step_on_target->context->step().metrics;
+      const Step& step = step_on_target->context->step();
+      reply.metrics = step.metrics;
+      reply.counter = step.progress.value_or(Progress{"step"}).metric;
       reply.step = step_on_target->step_shown;
     }
     reply.experiments.push_back(experiment->name);

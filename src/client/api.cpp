@@ -26,7 +26,7 @@ SWEEPQ_JSON_FIELDS(StatusReply, controller, experiments, running, trouble, polic
 SWEEPQ_JSON_FIELDS(ResultsReply, layout, trials)
 SWEEPQ_JSON_FIELDS(StatesReply, states)
 SWEEPQ_JSON_FIELDS(TrialReply, row, experiments, attempts, metrics, due, waiting_for, step, change,
-                   origin, code, other_runs)
+                   origin, code, other_runs, counter)
 SWEEPQ_JSON_FIELDS(CodeReply, code, trials)
 SWEEPQ_JSON_FIELDS(AttemptEntry, attempt, experiment, step, placement, started, ended, cause,
                    exit_code)

@@ -11,15 +11,18 @@
 
 namespace sweepq {
 
-/// Adds the step's next trials to `set`, whose rows then have their values only decoded. Returns
-/// whether there were any.
+/// Adds the step's next trials to `set`, whose rows then have their values only decoded, but for
+/// those with a schedule to show. Returns whether there were any.
 template <class Source>
 bool fetch_page(Source& source, const std::string& experiment, std::size_t step, ResultSet& set) {
   const std::int64_t after = set.results.empty() ? 0 : set.results.back().row.position;
   ResultsReply page = source.ask(ResultsRequest{experiment, step, after});
   set.layout = std::move(page.layout);
   for (TrialRow& row : page.trials) {
-    Params params = decode_params(std::exchange(row.params, {}));
+    Params params = decode_params(row.params);
+    if (row.ancestry.empty()) {
+      std::string().swap(row.params);
+    }
     set.results.push_back({std::move(row), std::move(params)});
   }
   return !page.trials.empty();

@@ -200,6 +200,7 @@ Reconciler::Facts Reconciler::read_facts(StoreSession& session, ExperimentId ste
   };
   const Step& ours = step_of(*own);
   facts.view = view(*own, ours, ours.is_steered() || ours.links->has_glob());
+  facts.circumstances.experiment = own->name;
   facts.circumstances.time_used = Duration(own->time_used_ms);
   for (const ExperimentRow& row : steps_of(rows, own->name)) {
     if (is_source_of(ours, row.step)) {
@@ -251,9 +252,17 @@ void Reconciler::work_out(const std::shared_ptr<Facts>& facts, const std::shared
     facts->circumstances.time_used += kept->since_time_was_booked.elapsed();
   }
   loop_.in_background(
-      [facts, kept] { return line_up_or_fail(facts->view, facts->circumstances, *kept->files); },
-      [this, row = facts->row, kept](DesiredTrials desired) {
-        write(row, std::move(desired), kept);
+      [facts, kept] {
+        DesiredTrials desired = line_up_or_fail(facts->view, facts->circumstances, *kept->files);
+        facts->trouble = kept->files->copy_parents_folders(facts->view, desired);
+        return desired;
+      },
+      [this, facts, kept](DesiredTrials desired) {
+        if (facts->trouble) {
+          put_off_round(*kept, *facts->trouble);
+        } else {
+          write(facts->row, std::move(desired), kept);
+        }
       });
 }
 
@@ -264,6 +273,9 @@ void Reconciler::write(const ExperimentRow& row, DesiredTrials desired,
   const Duration passed = limit && kept->has_begun ? kept->since_time_was_booked.elapsed() : 0ms;
   kept->since_time_was_booked.restart();
   kept->has_begun = !desired.basis.empty();
+  if (step.is_population() && !desired.is_final && !desired.cancels && !desired.remark.empty()) {
+    news_.notice(desired.remark);  // Its trials may run for hours yet.
+  }
   kept->end_of_budget =
       desired.steps_left ? std::optional(kept->steps_heard + *desired.steps_left) : std::nullopt;
   for (DesiredTrial& entry : desired.entries) {
@@ -297,10 +309,12 @@ void Reconciler::write(const ExperimentRow& row, DesiredTrials desired,
       end_round(*kept, period);
     };
   };
-  store_.edit(edit, [this, kept](const std::string& error) {
-    news_.notice("trials cannot be added for now: " + error);
-    end_round(*kept, kept->since_round_began.elapsed() + retry_period);
-  });
+  store_.edit(edit, [this, kept](const std::string& error) { put_off_round(*kept, error); });
+}
+
+void Reconciler::put_off_round(Kept& kept, const std::string& error) {
+  news_.notice("trials cannot be added for now: " + error);
+  end_round(kept, kept.since_round_began.elapsed() + retry_period);
 }
 
 void Reconciler::end_round(Kept& kept, std::optional<Duration> period) {

@@ -41,6 +41,8 @@ class Reconciler {
     std::vector<std::shared_ptr<const StepOnTarget>> on_targets;
     StepView view;
     Circumstances circumstances;
+    /// Why a new trial could not be given its files.
+    std::optional<std::string> trouble;
   };
 
   /// One revision of one step.
@@ -79,6 +81,7 @@ class Reconciler {
   void start_round(const ExperimentRow& row, const std::shared_ptr<Kept>& kept);
   void work_out(const std::shared_ptr<Facts>& facts, const std::shared_ptr<Kept>& kept);
   void write(const ExperimentRow& row, DesiredTrials desired, const std::shared_ptr<Kept>& kept);
+  void put_off_round(Kept& kept, const std::string& error);
   void end_round(Kept& kept, std::optional<Duration> period);
 
   EventLoop& loop_;

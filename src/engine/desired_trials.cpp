@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "engine/desired_trials_draft.h"
 #include "engine/for_each.h"
+#include "engine/population_steering.h"
 #include "engine/steering.h"
 #include "spec/identity.h"
 #include "spec/links.h"
@@ -64,6 +65,8 @@ DesiredTrials line_up(const StepView& view, const Circumstances& circumstances,
     draft.add({trial_id(step, {})}, draft.from_needs);  // Stands for the whole search.
   } else if (!step.search.is_adaptive()) {
     add_start_of_sample(draft);
+  } else if (step.is_population()) {
+    add_known_population(draft);
   } else {
     add_known_points(draft);
   }

@@ -101,6 +101,12 @@ class ReconcilerFiles {
   /// rewritten. `is_settled` if their writer has ended.
   virtual std::map<std::string, std::string> ready_items(const Params& borrowed,
                                                          const Params& origin, bool is_settled) = 0;
+
+  /// Whether a trial that does not run has left something whole that a copy could go on from.
+  virtual bool has_saved_work(const Member& member) = 0;
+
+  /// A parameter for which such a trial has saved its parent's value and not its own, or nothing.
+  virtual std::string restored_parameter(const Member& member) = 0;
 };
 
 inline std::string input_name(const std::string& path) {
@@ -108,6 +114,7 @@ inline std::string input_name(const std::string& path) {
 }
 
 struct Circumstances {
+  std::string experiment;
   /// By name.
   std::map<std::string, StepView> earlier;
   /// How many of an adaptive search's trials may be waiting for a place.

@@ -12,6 +12,8 @@
 #include "base/units.h"
 #include "engine/budget.h"
 #include "engine/last_steps.h"
+#include "engine/population_faults.h"
+#include "engine/population_steering.h"
 #include "search/adviser.h"
 #include "search/learning_curves.h"
 #include "spec/identity.h"
@@ -233,6 +235,9 @@ void steer(DesiredTrialsDraft& draft) {
         const TrialState state = draft.state_of(entry);
         return is_pending(state) || state == TrialState::paused;
       });
+  if (is_complete && !is_any_unfinished && draft.step.is_population()) {
+    draft.desired.remark = remark_on_population(draft);
+  }
   if ((is_complete && !is_any_unfinished) || enforce_limits(draft)) {
     return;
   }
@@ -249,6 +254,8 @@ void steer(DesiredTrialsDraft& draft) {
     end_early(draft,
               "the search ended early, since its trials keep failing before their first step");
     draft.may_grow = draft.count_pending() > 0;
+  } else if (draft.step.is_population()) {
+    steer_population(draft);
   } else {
     go_on(draft, history, is_complete);
   }

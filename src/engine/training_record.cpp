@@ -6,6 +6,7 @@
 #include "engine/training_tracker.h"
 #include "engine/trial_kind.h"
 #include "search/auto_search.h"
+#include "search/population.h"
 
 namespace sweepq {
 
@@ -56,6 +57,12 @@ std::optional<double> length_of(const Step& step, const Params& params) {
 }
 
 bool is_due(const Step& step, const TrainingRecord& record, std::optional<double> length) {
+  if (step.is_population() && length) {
+    const double reached = record.has_diverged ? record.steps : record.reach();
+    return reached >=
+               next_comparison(step.search, record.judged_step, *length).value_or(HUGE_VAL) &&
+           is_worth_comparing(step.search, reached, *length);
+  }
   return step.search.method == Search::Method::automatic &&
          (record.has_diverged || record.reach() > record.judged_step) && length != 0;
 }

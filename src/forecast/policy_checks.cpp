@@ -41,7 +41,7 @@ std::vector<std::string> check_policy(const PolicyRules& rules, const Experiment
 }
 
 std::vector<std::string> check_without_policy(const Experiment& experiment) {
-  if (!experiment.step.scheduling.preemptible) {
+  if (!experiment.step.scheduling.preemptible || experiment.step.may_pause()) {
     return {};
   }
   return {warning({}, "no policy is set, so nothing will move the trials that are `preemptible`",

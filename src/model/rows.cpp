@@ -15,7 +15,7 @@ Params decode_origin(std::string_view encoded) {
 
 SWEEPQ_JSON_FIELDS(TrialRow, trial, position, definition, state, params, metrics, attempts,
                    exit_code, seconds, note, is_withheld, was_reused, is_current, code,
-                   changed_input, replacement)
+                   changed_input, replacement, ancestry)
 SWEEPQ_JSON_FIELDS(CodeVersions, labels, difference)
 SWEEPQ_JSON_FIELDS(MemberRow, trial, params, origin, state, is_provisional, outcome, began,
                    attempts, metrics, seconds, training, ends_as, is_spared)

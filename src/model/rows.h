@@ -62,6 +62,8 @@ struct TrialRow {
   std::string changed_input;
   /// `failed` or `stopped`, if this is the old result and that is what became of its replacement.
   std::optional<TrialState> replacement;
+  /// Its encoded origin, if that names a parent.
+  std::string ancestry;
 };
 SWEEPQ_JSON(TrialRow);
 

@@ -114,6 +114,8 @@ struct TrialReply {
   std::vector<std::string> experiments;
   std::vector<AttemptRow> attempts;
   std::vector<MetricSpec> metrics;
+  /// As in `Layout`.
+  std::string counter;
   std::optional<TimePoint> due;
   std::string waiting_for;
   /// Empty unless it is in a pipeline.

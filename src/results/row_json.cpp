@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "results/code_labels.h"
 #include "results/reasons.h"
+#include "results/schedule.h"
 #include "results/selection.h"
 #include "results/wording.h"
 #include "runner/folder.h"
@@ -49,6 +50,16 @@ Json attempt_as_json(const AttemptRow& attempt) {
           {"note", attempt.note}};
 }
 
+Json stages_as_json(const TrialRow& row) {
+  Json stages = Json::array();
+  for (const ScheduleStage& stage : changes_of(row)) {
+    stages.push_back({{"trial", stage.trial},
+                      {"first_step", stage.first_step},
+                      {"params", params_as_json(stage.params)}});
+  }
+  return stages;
+}
+
 /// The members that few trials have. Null if this one has none.
 Json rare_members(const TrialRow& row, const Layout& layout) {
   Json members;
@@ -86,11 +97,11 @@ std::string result_as_json(const TrialResult& result, const Layout& layout,
   const Json rare = rare_members(row, layout);
   return fmt::format(
       R"({{"trial":"{}","experiment":{},"step":{},"state":"{}","params":{},"metrics":{},)"
-      R"("attempts":{},"exit_code":{},"seconds":{:.3f},"dir":{}{})",
+      R"("attempts":{},"exit_code":{},"seconds":{:.3f},"dir":{}{}{})",
       to_string(row.trial), to_text(layout.experiment), to_text(layout.step),
       trial_state_names.of(row.state), to_json_text(result.params),
       to_text(metrics_as_numbers(row.metrics)), row.attempts, to_text(row.exit_code), row.seconds,
-      to_text(workspace.trial_dir(row.trial).native()),
+      to_text(workspace.trial_dir(row.trial).native()), schedule_as_json_members(row),
       rare.is_null() ? "}" : ',' + to_text(rare).substr(1));
 }
 
@@ -158,17 +169,18 @@ std::string explanation_as_json(const TrialReply& trial, const std::string& reas
                     {"stalls", setbacks.stalls},
                     {"preemptions", setbacks.preemptions},
                     {"losses", setbacks.losses}};
-  return object_with_params({{"trial", row.trial},
-                             {"experiments", trial.experiments},
-                             {"state", row.state},
-                             {"reason", reason}},
-                            decode_params(row.params),
-                            {{"metrics", metrics_as_numbers(row.metrics)},
-                             {"counts", counts},
-                             {"attempts", attempts},
-                             {"code", trial.code},
-                             {"edited", edited},
-                             {"other_code", trial.other_runs}});
+  std::string text = object_with_params({{"trial", row.trial},
+                                         {"experiments", trial.experiments},
+                                         {"state", row.state},
+                                         {"reason", reason}},
+                                        decode_params(row.params),
+                                        {{"metrics", metrics_as_numbers(row.metrics)},
+                                         {"counts", counts},
+                                         {"attempts", attempts},
+                                         {"code", trial.code},
+                                         {"edited", edited},
+                                         {"other_code", trial.other_runs}});
+  return text.insert(text.size() - 1, schedule_as_json_members(row));
 }
 
 Json trial_as_json(const TrialReply& trial, bool has_controller, const Workspace& workspace) {
@@ -192,6 +204,8 @@ Json trial_as_json(const TrialReply& trial, bool has_controller, const Workspace
           {"step", trial.step},
           {"params", params_as_json(shown_params(row.params))},
           {"metrics", metrics_as_json(row.metrics)},
+          {"schedule", stages_as_json(row)},
+          {"counter", trial.counter},
           {"attempts", std::move(attempts)},
           {"command", claim ? Json(describe_command(claim->command)) : Json()},
           {"dir", workspace.trial_dir(row.trial).native()}};

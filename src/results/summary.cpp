@@ -10,6 +10,7 @@
 #include "results/aggregates.h"
 #include "results/missing_metrics.h"
 #include "results/same_results.h"
+#include "results/schedule.h"
 #include "results/wording.h"
 
 namespace sweepq {
@@ -40,6 +41,17 @@ void remark_on_best(const ResultSet& set, Summary& summary) {
         "the ranking is by the last value, and by the best it would differ; for that, "
         "give --{} {}",
         set.layout.objective.value().maximize ? "maximize" : "minimize", shell_quote(best)));
+  }
+}
+
+void remark_on_schedule(const ResultSet& set, Summary& summary) {
+  if (set.results.empty() || schedule_of(set.results.front().row).size() < 2) {
+    return;
+  }
+  summary.lines.emplace_back(
+      "a trial with a parent shows only its last values; the best was trained with these:");
+  for (const std::string& stage : describe_schedule(set.results.front().row, set.layout.counter)) {
+    summary.lines.push_back("  " + stage);
   }
 }
 
@@ -107,6 +119,7 @@ void Summary::add(const ResultSet& set, const Workspace& workspace) {
     lines.push_back(set.layout.remark);
   }
   remark_on_endings(set, *this);
+  remark_on_schedule(set, *this);
 }
 
 }  // namespace sweepq

@@ -56,6 +56,14 @@ void Axes::add_group(const Group& group, std::optional<std::size_t> parent,
   }
 }
 
+std::optional<std::size_t> Axes::axis_of(std::string_view name,
+                                         const Coordinates& coordinates) const {
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return space_.names[entry.parameter->slot] == name && entry.applies(coordinates);
+  });
+  return found == entries_.end() ? std::nullopt : found->axis;
+}
+
 void Axes::settle(Coordinates& coordinates, Random& random) const {
   const auto settle_axis = [&](std::size_t axis) {
     double& coordinate = coordinates[axis];

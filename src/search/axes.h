@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "base/random.h"
@@ -27,6 +28,9 @@ class Axes {
 
   std::size_t size() const { return axes_.size(); }
   const Axis& operator[](std::size_t axis) const { return axes_[axis]; }
+
+  /// That of the parameter which has this name at that point, unless it has none.
+  std::optional<std::size_t> axis_of(std::string_view name, const Coordinates& coordinates) const;
 
   /// Moves each coordinate to the nearest value. Those of cases that are not chosen become
   /// `nowhere`, and missing ones that are needed are drawn at random.

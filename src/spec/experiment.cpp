@@ -15,6 +15,7 @@
 #include "spec/messages.h"
 #include "spec/notify.h"
 #include "spec/odd_values.h"
+#include "spec/read_population.h"
 #include "spec/read_space.h"
 #include "spec/reporting.h"
 #include "spec/script_step.h"
@@ -216,6 +217,7 @@ Step read_step(const Node& document, const Definition& definition, const TargetT
   }
   step.links = read_links(step, definition);
   check_steering(step);
+  read_population(document, step);
   bind_names(step, document, warnings);
   if (step.recipe.script) {
     refuse_placeholders_of_the_node(step);

@@ -109,6 +109,7 @@ struct Step {
   bool is_choosy = false;
 
   bool is_local() const { return traits.is_local(); }
+  bool is_population() const { return search.method == Search::Method::pbt; }
   bool has_start_condition() const { return recipe.start_when || jobs; }
   /// Whether any of its trials has one.
   bool has_done_condition() const;
@@ -119,14 +120,17 @@ struct Step {
   bool takes_paused() const { return follows_training(); }
   /// Whether its search goes by the steps and curves of trials while they run.
   bool follows_training() const {
-    return search.method == Search::Method::automatic || search.budget;
+    return search.method == Search::Method::automatic || is_population() || search.budget;
   }
   /// Whether a trial that its search stops can go on later, as far as the spec shows.
   bool may_pause() const {
-    return follows_training() && (scheduling.preemptible || recipe.resuming_command);
+    return follows_training() &&
+           (scheduling.preemptible || recipe.resuming_command || is_population());
   }
   /// Whether a later attempt goes on where the last one ended, as far as the spec shows.
-  bool resumes() const { return recipe.resuming_command || recipe.checkpoint || recipe.done_when; }
+  bool resumes() const {
+    return recipe.resuming_command || recipe.checkpoint || recipe.done_when || is_population();
+  }
 
   /// Whether its trials go together as one search, which may end before all have run.
   bool is_steered() const {

@@ -1,5 +1,6 @@
 #include "spec/invocation.h"
 
+#include "spec/ancestry.h"
 #include "spec/base_config/base_config.h"
 #include "spec/envvar.h"
 #include "spec/job_list.h"
@@ -66,9 +67,13 @@ void dry_run(const Step& step, const Params& params) {
 
 }  // namespace
 
+bool follows_earlier_work(const Bindings& bindings) {
+  return bindings.attempt.number > 1 || bindings.is_requeued || parent_in(bindings.origin);
+}
+
 const Command& command_for(const Recipe& recipe, const Bindings& bindings) {
   const bool resumes = recipe.resuming_command && !bindings.has_lost_checkpoints &&
-                       (bindings.attempt.number > 1 || bindings.is_requeued) &&
+                       follows_earlier_work(bindings) &&
                        (bindings.checkpoint || (!recipe.checkpoint && !recipe.finds_checkpoints()));
   return resumes ? *recipe.resuming_command : recipe.command;
 }

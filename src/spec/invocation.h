@@ -81,6 +81,9 @@ struct Invocation {
   bool has_srun = false;
 };
 
+/// Whether an earlier attempt, or the trial's parent, may have left work in its folder.
+bool follows_earlier_work(const Bindings& bindings);
+
 /// The one with `resume_args`, if this attempt resumes.
 const Command& command_for(const Recipe& recipe, const Bindings& bindings);
 

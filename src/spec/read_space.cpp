@@ -205,7 +205,8 @@ Search read_search_settings(const Node& node) {
   if (node.is_scalar()) {
     return {.method = word_of(node, search_method_names, "search method"), .where = node.where};
   }
-  check_keys(node, {"method", "trials", "seed", "time_limit", "budget", "target"});
+  check_keys(node,
+             {"method", "trials", "seed", "time_limit", "budget", "target", "interval", "perturb"});
   Search search{.where = node.where};
   if (const Node* trials = setting(node, "trials")) {
     search.method = Search::Method::random;
@@ -282,6 +283,10 @@ Space read_space(const Node& step, const Definition& definition, std::vector<std
 Search read_search(const Node& step, const Space& space) {
   const Node* node = setting(step, "search");
   Search search = node == nullptr ? Search{.where = space.where} : read_search_settings(*node);
+  if (search.method == Search::Method::pbt) {
+    constexpr std::uint64_t usual_population = 8;
+    search.trials = search.trials.value_or(usual_population);
+  }
   if (search.method != Search::Method::grid) {
     require_an_end(search);
     return search;

@@ -98,7 +98,7 @@ struct Budget {
 
 /// How points are picked from the space.
 struct Search {
-  enum class Method : std::uint8_t { grid, random, sobol, tpe, bayes, automatic };
+  enum class Method : std::uint8_t { grid, random, sobol, tpe, bayes, automatic, pbt };
 
   Method method = Method::grid;
   /// The most points to try. Any method but `grid` has it or a budget, or if it is adaptive, a time
@@ -109,17 +109,21 @@ struct Search {
   std::optional<Budget> budget;
   /// A value of the objective that ends the search.
   std::optional<double> target;
+  /// For `pbt`: the steps between two comparisons, and the parameters that it may change.
+  std::optional<double> interval;
+  std::vector<std::string> perturb;
   SourcePosition where;
 
   /// Whether it picks points for as long as its time limit or its budget lasts.
   bool is_open_ended() const { return method != Method::grid && !trials; }
   /// Whether points are picked from the results so far, and so cannot be listed beforehand.
   bool is_adaptive() const {
-    return method == Method::tpe || method == Method::bayes || method == Method::automatic;
+    return method == Method::tpe || method == Method::bayes || method == Method::automatic ||
+           method == Method::pbt;
   }
 };
 
 inline constexpr auto search_method_names =
-    name_values<Search::Method>("grid", "random", "sobol", "tpe", "bayes", "auto");
+    name_values<Search::Method>("grid", "random", "sobol", "tpe", "bayes", "auto", "pbt");
 
 }  // namespace sweepq

@@ -12,7 +12,11 @@
 
 namespace sweepq {
 
+/// Those that a spec may name.
 std::vector<std::string> stand_in_names();
+
+/// The one that population-based training adds. Python imports it by itself.
+inline constexpr std::string_view checkpoint_patches = "sitecustomize";
 
 /// Writes each of these stand-ins into a subfolder of its name, unless it is there as we have it.
 void install_stand_ins(std::span<const std::string> names, const Path& folder);

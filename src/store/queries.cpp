@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "spec/ancestry.h"
 
 namespace sweepq {
 namespace {
@@ -157,11 +158,12 @@ std::vector<TrialRow> list_trials(Database& db, ExperimentId experiment,
   std::vector<TrialRow> trials;
   Rows rows = db.query(R"(
       SELECT trial, position, definition, state, params, note, lane = ?4,
-             definition = (SELECT definition FROM experiments WHERE id = ?1)
+             definition = (SELECT definition FROM experiments WHERE id = ?1),
+             iif(instr(origin, ?5), origin, '')
       FROM members WHERE experiment = ?1 AND position > ?2 ORDER BY position LIMIT ?3)",
-                       experiment, after_position, limit, no_wait_list);
+                       experiment, after_position, limit, no_wait_list, parent_name);
   for (TrialRow row; rows.next(row.trial, row.position, row.definition, row.state, row.params,
-                               row.note, row.is_withheld, row.is_current);) {
+                               row.note, row.is_withheld, row.is_current, row.ancestry);) {
     trials.push_back(row);
     if (!row.is_withheld || is_success(row.state)) {
       trials.back().note = row.state == TrialState::stopped ? row.note : "";

@@ -103,6 +103,7 @@ class DryRunReconciler {
         view.members.empty() && unhindered.search.trials && !unhindered.follows_training();
     const int examples = (shows_all ? most_examples : few_examples) * unhindered.seeds.value_or(1);
     circumstances_.room = is_chosen_on_the_way(unhindered) ? examples : INT_MAX;
+    circumstances_.experiment = submission.context()->experiment.name;
     StepFiles files(submission.context());
     return line_up({.step = &unhindered, .members = view.members, .basis = view.basis},
                    circumstances_, files);

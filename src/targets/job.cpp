@@ -1,11 +1,16 @@
 #include "targets/job.h"
 
 #include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "runner/fallback.h"
 #include "runner/folder.h"
 #include "runner/own_checkpoint.h"
+#include "spec/ancestry.h"
 #include "spec/base_config/base_config.h"
 #include "spec/links.h"
 #include "spec/secrets.h"
@@ -64,7 +69,7 @@ std::optional<bool> isolation_of(const Step& step, const Bindings& bindings,
   const bool can_isolate =
       bindings.nodes <= 1 &&
       (!invocation.container || invocation.container->workdir == invocation.workdir);
-  if (!step.isolate && can_isolate && step.recipe.finds_checkpoints()) {
+  if (!step.isolate && can_isolate && (step.recipe.finds_checkpoints() || step.is_population())) {
     return true;
   }
   return step.isolate;
@@ -84,6 +89,19 @@ std::vector<TrialId> parents_of(const Job& job) {
   return parents;
 }
 
+/// Each number that an ancestor had in place of one of the trial's, with that one, for the module
+/// `sitecustomize`. The parent's come first.
+std::string changes_as_json(const Job& job) {
+  std::vector<std::string> pairs;
+  const Ancestry ancestry = ancestry_in(job.origin);
+  for (const ScheduleStage& stage : std::views::reverse(ancestry.stages)) {
+    for (const ChangedNumber& change : changed_numbers(stage.params, job.params)) {
+      pairs.push_back(fmt::format("[{},{}]", change.before, change.after));
+    }
+  }
+  return '[' + join(pairs, ",") + ']';
+}
+
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
@@ -101,6 +119,9 @@ std::vector<std::pair<std::string, std::string>> variables_of(const Job& job,
   };
   if (bindings.checkpoint) {
     variables.emplace_back("SWEEPQ_CHECKPOINT", *bindings.checkpoint);
+  }
+  if (job.context->step().is_population()) {
+    variables.emplace_back("SWEEPQ_CHANGES", changes_as_json(job));
   }
   if (const int signal = job.context->step().limits.signal;
       signal != SIGTERM && signal != SIGKILL) {
@@ -167,7 +188,7 @@ Bindings bindings_of(const Job& job) {
 Bindings with_checkpoint(const Job& job, Bindings bindings) {
   if (const auto pattern = checkpoint_glob(job.context->step(), job.params, bindings)) {
     bindings.checkpoint = newest_match(bindings.trial_dir, *pattern);
-  } else if (job.attempt.number > 1 || bindings.is_requeued) {
+  } else if (follows_earlier_work(bindings)) {
     bindings.checkpoint = own_checkpoint(job.context->workspace, job.attempt);
     bindings.has_lost_checkpoints =
         !job.context->step().recipe.finds_checkpoints() && has_lost_checkpoints(bindings.trial_dir);

@@ -20,6 +20,7 @@ from dashboard import (
 from fake_gpus import FakeGpus
 from harness import wait_until
 from mock_cloud import on_ec2
+from populations import population_spec
 
 pytestmark = pytest.mark.xdist_group("browser")  # So that one browser serves them all.
 expect.set_options(timeout=60_000)
@@ -523,3 +524,15 @@ def test_the_theme_follows_the_system_until_the_user_picks_one(project, page):
     page.get_by_role("button", name="Use light theme").click()
     page.reload()
     expect(body).to_have_css("background-color", light)
+
+
+def test_a_child_shows_its_schedule_with_links_to_its_ancestors(project, page, show):
+    child = next(row for row in project.json("run", population_spec(project)) if "parent" in row)
+    show()
+    open_experiment(page, "sweep")
+    page.get_by_role("link", name=child["trial"][:8]).first.click()
+
+    values = [str(stage["params"]["x"]) for stage in child["schedule"]]
+    expect(panel(page, "Schedule").locator("td.param")).to_have_text(values)
+    panel(page, "Schedule").get_by_role("link", name=child["parent"][:8]).click()
+    expect(page.locator(".drawer h1")).to_contain_text(child["parent"])

@@ -180,6 +180,12 @@ export interface Attempt extends Place {
   ending: string | null;
   note: string;
 }
+export interface Stage {
+  trial: string;
+  first_step: number | null;
+  params: Named<string>[];
+}
+
 export interface Trial {
   trial: string;
   state: State;
@@ -189,6 +195,8 @@ export interface Trial {
   step: string;
   params: Named<string>[];
   metrics: Named<MetricValue>[];
+  schedule: Stage[];
+  counter: string;
   attempts: Attempt[];
   command: string | null;
   dir: string | null;

@@ -11,6 +11,7 @@
 #include "results/aggregates.h"
 #include "results/code_labels.h"
 #include "results/row_json.h"
+#include "results/schedule.h"
 #include "results/wording.h"
 #include "runner/log_reader.h"
 #include "spec/job_list.h"
@@ -43,6 +44,7 @@ struct Columns {
   /// The metrics that are followed by the step at which they were reached.
   Names peaks;
   bool has_code = false;
+  bool has_parents = false;
 
   void add(const Layout& layout) {
     if (layout.objective) {
@@ -149,6 +151,9 @@ std::vector<Cell> result_cells(const TrialResult& result, const Layout& layout,
   if (columns.has_code) {
     cells.push_back({code_label(layout, row), Style::caution});
   }
+  if (columns.has_parents) {
+    cells.push_back({describe_parent(row), Style::dim});
+  }
   return cells;
 }
 
@@ -160,6 +165,7 @@ Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Worksp
     for (const TrialResult& result : set.results) {
       columns.add(format == Format::csv ? result.params : without_script_keys(result.params),
                   result.row.metrics);
+      columns.has_parents = columns.has_parents || !result.row.ancestry.empty();
       for (const auto& [name, peak] : result.row.metrics.peaks) {
         columns.peaks.add(name);
       }
@@ -187,6 +193,9 @@ Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Worksp
   }
   if (columns.has_code) {
     add_heading(sheet, "code", "trial.");
+  }
+  if (columns.has_parents) {
+    add_heading(sheet, "parent", "trial.");
   }
   for (const ResultSet& set : sets) {
     for (const TrialResult& result : set.results) {

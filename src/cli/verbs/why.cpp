@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -14,6 +15,7 @@
 #include "results/reasons.h"
 #include "results/resume_advice.h"
 #include "results/row_json.h"
+#include "results/schedule.h"
 #include "results/wording.h"
 #include "runner/folder.h"
 #include "submit/project.h"
@@ -77,6 +79,10 @@ void print_explanation(const TrialReply& trial, const std::string& reason,
     print_fact("ran anew as", trial.change);
   }
   print_fact("params", describe_params(row.params));
+  std::string_view label = "schedule";
+  for (const std::string& stage : describe_schedule(row, trial.counter)) {
+    print_fact(std::exchange(label, ""), stage);
+  }
   print_fact("metrics", describe_metrics(row.metrics));
   if (const Path backup = workspace.trial_dir(backup_of(row.trial)); path_exists(backup)) {
     print_fact("old result", shown_path(backup) + ", until this has succeeded");

@@ -9,6 +9,7 @@ import { colourAt } from "../charts/colours";
 import * as format from "../format";
 import { Actions, Choice, Empty, Loaded, Panel, Prose, StateLabel } from "../parts";
 import { isReport } from "../source";
+import { Schedule } from "./schedule";
 
 const mostLogBytes = 4 << 20;
 
@@ -154,6 +155,7 @@ function Details({ trial, metric }: { trial: Trial; metric?: string }) {
         />
       </div>
       <Values values={[...trial.params, ...trial.metrics]} />
+      {trial.schedule.length > 0 && <Schedule stages={trial.schedule} counter={trial.counter} />}
       {hasStarted && trial.metrics.length > 0 && <TrialCurve trial={trial} preferred={metric} />}
       {hasStarted && (
         <>
