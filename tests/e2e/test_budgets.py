@@ -232,3 +232,16 @@ def test_a_trial_that_is_held_goes_on_by_itself_if_nobody_lets_it(project, scrip
 
     assert run.wait() == 0
     assert script.epochs() == [1, 2, 3, 4, 5]
+
+
+def test_a_paused_trial_is_stopped_only_by_name(project, script):
+    script.spec("{budget: {steps: 2}}", more=PROGRESS + "preemptible: true\n", x="[1]")
+    script.hold_at(2)
+    assert "no policy" not in project.sweepq("run", "s.yaml").stderr
+    [row] = project.json("results")
+
+    project.sweepq("stop")
+    assert project.counts() == {"paused": 1}
+    project.sweepq("stop", row["trial"])
+
+    assert project.counts() == {"stopped": 1}
