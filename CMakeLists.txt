@@ -37,9 +37,11 @@ if(SWEEPQ_TESTS)
   add_executable(spawn_loop EXCLUDE_FROM_ALL bench/spawn_loop.cpp)
 endif()
 
-# bench/search.py and bench/curves.py build and run this.
-add_executable(search_driver EXCLUDE_FROM_ALL bench/search_driver.cpp)
-target_link_libraries(search_driver PRIVATE sweepq_search)
+# bench/search.py and bench/curves.py build and run these.
+foreach(driver search_driver auto_driver)
+  add_executable(${driver} EXCLUDE_FROM_ALL bench/${driver}.cpp)
+  target_link_libraries(${driver} PRIVATE sweepq_search)
+endforeach()
 
 # bench/reading.py builds and runs this.
 add_executable(scan_driver EXCLUDE_FROM_ALL bench/scan_driver.cpp)

@@ -80,17 +80,19 @@ def read_tasks(folder: Path) -> list[Task]:
 
 
 class Tuner(Protocol):
-    def ask(self) -> tuple[int, Point]:
+    def ask(self) -> tuple[int, Point] | None:
         """A trial's number and point. A number that it has given before resumes that trial."""
 
-    def goes_on(self, trial: int, epoch: int, loss: float) -> bool:
-        """Epochs count from 1. No trial goes on after the last."""
+    def goes_on(self, trial: int, epoch: int, loss: float, cost: float) -> bool:
+        """Epochs count from 1. No trial goes on after the last. `cost` includes any launch."""
 
     def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
 class Rules:
+    #: In full trainings, of all workers together. They rise.
+    budgets: list[float]
     #: A point gets the nearest row that the run has not had yet, and not simply the nearest.
     unused: bool = True
     workers: int = 1
@@ -108,46 +110,49 @@ class Replay:
         self.free_rows = dict(enumerate(task.places))
         self.rows: dict[int, int] = {}
         self.epochs_done: dict[int, int] = {}
-        #: A heap of the times at which trials end their epochs.
-        self.running: list[tuple[float, int]] = []
+        #: A heap of the times at which trials end their epochs, with the trials and the costs.
+        self.running: list[tuple[float, int, float]] = []
         self.mean_seconds = statistics.fmean(task.seconds) if rules.in_seconds else math.nan
 
-    def regrets(self, budgets: list[float]) -> list[float]:
-        """After each budget. They are in full trainings, of all workers together, and rise."""
-        reports = self.reports()
-        time, loss = next(reports)
-        best, regrets = math.inf, []
-        for budget in budgets:
-            while time * self.rules.workers <= budget * self.task.epochs:
-                best = min(best, loss)
-                time, loss = next(reports)
-            regrets.append(self.task.regret(best))
-        return regrets
+    def regrets(self) -> list[float]:
+        """After each budget."""
+        limits = [budget * self.task.epochs for budget in self.rules.budgets]
+        best = [math.inf] * len(limits)
+        spent = 0.0
+        for cost, loss in self.reports():
+            spent += cost
+            if spent > limits[-1]:
+                break
+            for i, limit in enumerate(limits):
+                if spent <= limit:
+                    best[i] = min(best[i], loss)
+        return [self.task.regret(loss) for loss in best]
 
     def reports(self) -> Iterator[tuple[float, float]]:
-        """The time and loss of each epoch, without end."""
-        for _ in range(self.rules.workers):
-            self.launch(0)
-        while True:
-            now, trial = heapq.heappop(self.running)
+        """The cost and loss of each epoch, for as long as the tuner has work."""
+        self.fill_places(0)
+        while self.running:
+            now, trial, cost = heapq.heappop(self.running)
             epoch = self.epochs_done[trial] = self.epochs_done.get(trial, 0) + 1
             loss = self.task.curves[self.rows[trial]][epoch - 1]
-            yield now, loss
-            if self.tuner.goes_on(trial, epoch, loss):
+            yield cost, loss
+            if self.tuner.goes_on(trial, epoch, loss, cost):
                 self.start_epoch(trial, now)
             else:
-                self.launch(now)
+                self.fill_places(now)
 
-    def launch(self, now: float) -> None:
-        trial, point = self.tuner.ask()
-        if trial not in self.rows:
-            self.rows[trial] = self.take_row(point)
-        self.start_epoch(trial, now + self.rules.launch_cost)
+    def fill_places(self, now: float) -> None:
+        while len(self.running) < self.rules.workers and (work := self.tuner.ask()):
+            trial, point = work
+            if trial not in self.rows:
+                self.rows[trial] = self.take_row(point)
+            self.start_epoch(trial, now, self.rules.launch_cost)
 
-    def start_epoch(self, trial: int, now: float) -> None:
+    def start_epoch(self, trial: int, now: float, launch_cost: float = 0) -> None:
         row = self.rows[trial]
         cost = self.task.seconds[row] / self.mean_seconds if self.rules.in_seconds else 1
-        heapq.heappush(self.running, (now + cost, trial))
+        cost += launch_cost
+        heapq.heappush(self.running, (now + cost, trial, cost))
 
     def take_row(self, point: Point) -> int:
         rows = self.free_rows = self.free_rows or dict(enumerate(self.task.places))

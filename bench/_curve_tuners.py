@@ -1,4 +1,4 @@
-"""Our searches and their peers, each as a `Tuner`. All have `eta` 3, from the first epoch on."""
+"""Our searches and their peers, each as a `Tuner`. Halving has `eta` 3, from the first epoch on."""
 
 import importlib
 import importlib.util
@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from _curve_tasks import Parameter, Point, Task, Tuner
-from _search_driver import Driver
+from _curve_tasks import Parameter, Point, Rules, Task, Tuner
+from _search_driver import AutoDriver, Driver
 
 ETA = 3
+
+MakeTuner = Callable[[Task, Rules, int], Tuner]
 
 
 def domain_of(parameter: Parameter) -> dict[str, object]:
@@ -22,7 +24,9 @@ def domain_of(parameter: Parameter) -> dict[str, object]:
 
 
 class Ours:
-    def __init__(self, method: str, pruner: str | None, task: Task, seed: int) -> None:
+    def __init__(
+        self, method: str, pruner: str | None, task: Task, rules: Rules, seed: int
+    ) -> None:
         params = {parameter.name: domain_of(parameter) for parameter in task.space}
         prune = pruner and {"method": pruner, "step": "epoch", "max_steps": task.epochs}
         self.driver = Driver(method, seed, params=params, prune=prune)
@@ -33,7 +37,7 @@ class Ours:
         self.trials += 1
         return self.trials - 1, self.driver.ask()
 
-    def goes_on(self, trial: int, epoch: int, loss: float) -> bool:
+    def goes_on(self, trial: int, epoch: int, loss: float, cost: float) -> bool:
         if self.driver.is_pruned(trial, epoch, loss) or epoch == self.epochs:
             self.driver.tell(trial, loss)
             return False
@@ -43,8 +47,32 @@ class Ours:
         self.driver.close()
 
 
+class Auto:
+    """It is told the largest budget. The smaller ones are read off on the way there."""
+
+    def __init__(self, may_pause: bool, task: Task, rules: Rules, seed: int) -> None:
+        params = {parameter.name: domain_of(parameter) for parameter in task.space}
+        self.driver = AutoDriver(
+            seed,
+            params,
+            length=task.epochs,
+            budget=rules.budgets[-1] * task.epochs,
+            launch_cost=rules.launch_cost,
+            may_pause=may_pause,
+        )
+
+    def ask(self) -> tuple[int, Point] | None:
+        return self.driver.ask()
+
+    def goes_on(self, trial: int, epoch: int, loss: float, cost: float) -> bool:
+        return self.driver.goes_on(trial, loss, cost)
+
+    def close(self) -> None:
+        self.driver.close()
+
+
 class Optuna:
-    def __init__(self, sampler: str, pruner: str, task: Task, seed: int) -> None:
+    def __init__(self, sampler: str, pruner: str, task: Task, rules: Rules, seed: int) -> None:
         self.optuna = optuna = importlib.import_module("optuna")
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         samplers = {"random": optuna.samplers.RandomSampler, "tpe": optuna.samplers.TPESampler}
@@ -68,7 +96,7 @@ class Optuna:
             suggest(parameter.name, parameter.low, parameter.high, log=parameter.log)
         return trial.number, trial.params
 
-    def goes_on(self, trial: int, epoch: int, loss: float) -> bool:
+    def goes_on(self, trial: int, epoch: int, loss: float, cost: float) -> bool:
         self.trials[trial].report(loss, epoch)
         if epoch == self.task.epochs:
             self.study.tell(trial, loss)
@@ -91,7 +119,7 @@ class DehbTrial:
 class Dehb:
     """It asks for a point again to train it further, and that resumes the point's trial."""
 
-    def __init__(self, task: Task, seed: int) -> None:
+    def __init__(self, task: Task, rules: Rules, seed: int) -> None:
         self.logs = tempfile.TemporaryDirectory(prefix="sweepq-bench-")
         self.dehb = importlib.import_module("dehb").DEHB(
             dimensions=len(task.space),
@@ -117,7 +145,7 @@ class Dehb:
                 shares = zip(self.space, job["config"], strict=True)
                 return trial.number, {each.name: each.unscale(share) for each, share in shares}
 
-    def goes_on(self, trial: int, epoch: int, loss: float) -> bool:
+    def goes_on(self, trial: int, epoch: int, loss: float, cost: float) -> bool:
         running, job = self.running[trial]
         running.losses.append(loss)
         return not self.answer(job, running)
@@ -139,9 +167,12 @@ class Dehb:
         self.logs.cleanup()
 
 
-def installed_tuners() -> dict[str, Callable[[Task, int], Tuner]]:
-    """By name. Each is made from a task and a seed."""
-    tuners: dict[str, Callable[[Task, int], Tuner]] = {}
+def installed_tuners() -> dict[str, MakeTuner]:
+    """By name. Each is made from a task, the rules and a seed."""
+    tuners: dict[str, MakeTuner] = {
+        "auto": partial(Auto, True),
+        "auto-without-pausing": partial(Auto, False),
+    }
     for method in ("random", "tpe", "bayes"):
         tuners[method] = partial(Ours, method, None)
         for pruner in ("asha", "hyperband"):

@@ -11,11 +11,10 @@ import math
 import statistics
 import sys
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 
-from _curve_tasks import Replay, Rules, Task, Tuner, read_tasks
-from _curve_tuners import installed_tuners
+from _curve_tasks import Replay, Rules, Task, read_tasks
+from _curve_tuners import MakeTuner, installed_tuners
 from _search_driver import build_driver
 from _shared import BENCH, print_table
 
@@ -26,7 +25,7 @@ PEERS = [
     "optuna:tpe+hyperband",
     "dehb",
 ]
-USUAL_METHODS = ["random+asha", "tpe+asha", "bayes+asha", *PEERS]
+USUAL_METHODS = ["auto", "auto-without-pausing", "random+asha", "tpe+asha", "bayes+asha", *PEERS]
 
 #: For each budget, the regret of each seed.
 Regrets = list[tuple[float, ...]]
@@ -65,17 +64,21 @@ def groups_of(tasks: list[Task], options: argparse.Namespace) -> dict[str, list[
     }
 
 
-def regrets_on(
-    task: Task, make_tuner: Callable[[Task, int], Tuner], options: argparse.Namespace
-) -> Regrets:
-    rules = Rules(options.rule == "unused", options.parallel, options.launch_cost, options.seconds)
+def regrets_on(task: Task, make_tuner: MakeTuner, options: argparse.Namespace) -> Regrets:
+    rules = Rules(
+        options.budgets,
+        options.rule == "unused",
+        options.parallel,
+        options.launch_cost,
+        options.seconds,
+    )
     runs = []
     for seed in range(options.first_seed, options.first_seed + options.seeds):
         # With one seed for all tasks, their errors would rise and fall together.
         with contextlib.closing(
-            make_tuner(task, zlib.crc32(f"{task.name} {seed}".encode()))
+            make_tuner(task, rules, zlib.crc32(f"{task.name} {seed}".encode()))
         ) as tuner:
-            runs.append(Replay(task, tuner, rules).regrets(options.budgets))
+            runs.append(Replay(task, tuner, rules).regrets())
     return list(zip(*runs, strict=True))
 
 

@@ -45,6 +45,23 @@ struct Improvement {
   }
 };
 
+Coordinates draw_near_one_of(const Axes& axes, const std::vector<Coordinates>& leaders,
+                             bool is_coarse, Random& random) {
+  Coordinates point = leaders[random.below(leaders.size())];
+  const double reach = 0.3 * std::pow(is_coarse ? 0.2 : 0.01, random.uniform());
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    if (point[axis] != nowhere && axes[axis].is_ordered()) {
+      // Wide draws would pile up at the ends, so they are mirrored back.
+      const double moved = point[axis] + (reach * random.normal());
+      point[axis] = is_coarse ? std::abs(std::remainder(moved, 2)) : std::clamp(moved, 0.0, 1.0);
+    } else if (random.uniform() < reach) {
+      point[axis] = nowhere;
+    }
+  }
+  axes.settle(point, random);
+  return point;
+}
+
 class Climber {
  public:
   Climber(const Axes& axes, const GaussianProcess& process, const SearchHints& hints,
@@ -52,13 +69,7 @@ class Climber {
       : axes_(axes), process_(process), hints_(hints), random_(random) {}
 
   std::optional<Coordinates> best_draw() const {
-    constexpr std::size_t near_draws = 40;
-    constexpr std::size_t far_draws = 80;
-    std::vector<Coordinates> points;
-    std::generate_n(std::back_inserter(points), near_draws,
-                    [this] { return draw_near_a_leader(); });
-    std::generate_n(std::back_inserter(points), far_draws, [this] { return axes_.draw(random_); });
-    const std::vector<Candidate> best = pick(std::move(points), 1);
+    const std::vector<Candidate> best = pick(draw_widely(axes_, hints_.leaders, random_), 1);
     return best.empty() ? std::nullopt : std::optional(best.front().coordinates);
   }
 
@@ -110,29 +121,13 @@ class Climber {
     constexpr std::size_t near_draws = 100;
     constexpr std::size_t far_draws = 300;
     std::vector<Coordinates> near(near_draws);
-    std::ranges::generate(near, [this] { return draw_near_a_leader(); });
+    std::ranges::generate(
+        near, [this] { return draw_near_one_of(axes_, hints_.leaders, false, random_); });
     std::vector<Candidate> picked = pick(std::move(near), 2);
     std::vector<Coordinates> far(far_draws);
     std::ranges::generate(far, [this] { return axes_.draw(random_); });
     std::ranges::move(pick(std::move(far), 4), std::back_inserter(picked));
     return picked;
-  }
-
-  Coordinates draw_near_a_leader() const {
-    Coordinates point = hints_.leaders[random_.below(hints_.leaders.size())];
-    const double reach = 0.3 * std::pow(hints_.is_coarse ? 0.2 : 0.01, random_.uniform());
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      if (point[axis] != nowhere && axes_[axis].is_ordered()) {
-        // Wide draws would pile up at the ends, so they are mirrored back.
-        const double moved = point[axis] + (reach * random_.normal());
-        point[axis] =
-            hints_.is_coarse ? std::abs(std::remainder(moved, 2)) : std::clamp(moved, 0.0, 1.0);
-      } else if (random_.uniform() < reach) {
-        point[axis] = nowhere;
-      }
-    }
-    axes_.settle(point, random_);
-    return point;
   }
 
   /// Takes turns at sliding along ordered axes and at hopping between levels.
@@ -233,6 +228,21 @@ class Climber {
 };
 
 }  // namespace
+
+double log_expected_improvement(const Belief& belief, double best) {
+  return Improvement(belief, best).logarithm;
+}
+
+std::vector<Coordinates> draw_widely(const Axes& axes, const std::vector<Coordinates>& leaders,
+                                     Random& random) {
+  constexpr std::size_t near_draws = 40;
+  constexpr std::size_t far_draws = 80;
+  std::vector<Coordinates> points;
+  std::generate_n(std::back_inserter(points), near_draws,
+                  [&] { return draw_near_one_of(axes, leaders, /*is_coarse=*/true, random); });
+  std::generate_n(std::back_inserter(points), far_draws, [&] { return axes.draw(random); });
+  return points;
+}
 
 std::optional<Coordinates> acquire(const Axes& axes, const GaussianProcess& process,
                                    const SearchHints& hints, Random& random) {

@@ -10,6 +10,12 @@
 
 namespace sweepq {
 
+double log_expected_improvement(const Belief& belief, double best);
+
+/// Some random points around the leaders, and more from anywhere.
+std::vector<Coordinates> draw_widely(const Axes& axes, const std::vector<Coordinates>& leaders,
+                                     Random& random);
+
 /// Where to look.
 struct SearchHints {
   /// Good points, near which to look closely.

@@ -31,14 +31,6 @@ std::uint64_t key_of(const Coordinates& coordinates) {
   return hash_bytes({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
-std::vector<Filter> filters_of_points(const Space& space) {
-  std::vector<Filter> filters = space.only;
-  if (!space.seeds.empty()) {
-    std::erase_if(filters, [](const Filter& filter) { return filter.name == "seed"; });
-  }
-  return filters;
-}
-
 class Adviser {
  public:
   Adviser(const Step& step, std::span<const Observation> history)
@@ -62,7 +54,8 @@ class Adviser {
     std::optional<Params> point;
     if (is_past_opening() && !is_turn_to_spread()) {
       point = next_by_model();
-    } else if (taken_.empty() && step_.prune) {
+    } else if (taken_.empty() &&
+               (step_.prune || step_.search.method == Search::Method::automatic)) {
       point = next_near_middle();
     }
     return point ? point : next_by_spread();

@@ -21,8 +21,8 @@ struct Training {
   /// Without the seed of `seeds`.
   Params point;
   State state = State::waiting;
-  /// Its result if it is finished, and otherwise its latest value, if it has a curve. Lower is
-  /// better. It need not be finite.
+  /// Its result if it is finished, and otherwise its latest value. Lower is better. It is infinite
+  /// if that is no finite number, and NaN until it has reported.
   double loss = 0;
   /// Its losses on the way, as `sample_curve` leaves them. A step says how many are done, so the
   /// first epoch is 1 however the script counts.

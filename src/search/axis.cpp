@@ -17,22 +17,6 @@ namespace {
 /// The width of a normal distribution's axis, in deviations.
 constexpr double normal_span = 8;
 
-/// By Newton's method, which cannot overshoot from 0, since the curve bends away on both sides.
-double normal_quantile(double share) {
-  constexpr int most_rounds = 30;
-  constexpr double close_enough = 1e-11;
-  double z = 0;
-  for (int round = 0; round < most_rounds; ++round) {
-    const double density = std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi);
-    const double change = (share - (std::erfc(-z / std::numbers::sqrt2) / 2)) / density;
-    z += change;
-    if (std::abs(change) < close_enough || std::abs(z) > normal_span / 2) {
-      break;
-    }
-  }
-  return z;
-}
-
 bool is_nearly(double a, double b) {
   constexpr double rounding = 1e-14;
   return std::abs(a - b) <= rounding * std::max(std::abs(a), std::abs(b));
@@ -73,6 +57,22 @@ double number_in(const Range& range, std::uint64_t index) {
 }
 
 }  // namespace
+
+// By Newton's method, which cannot overshoot from 0, since the curve bends away on both sides.
+double normal_quantile(double share) {
+  constexpr int most_rounds = 30;
+  constexpr double close_enough = 1e-11;
+  double z = 0;
+  for (int round = 0; round < most_rounds; ++round) {
+    const double density = std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi);
+    const double change = (share - (std::erfc(-z / std::numbers::sqrt2) / 2)) / density;
+    z += change;
+    if (std::abs(change) < close_enough || std::abs(z) > normal_span / 2) {
+      break;
+    }
+  }
+  return z;
+}
 
 Axis::Axis(const Parameter& parameter) : range_(std::get_if<Range>(&parameter.domain)) {
   if (range_ != nullptr) {

@@ -13,6 +13,9 @@ namespace sweepq {
 /// In place of a coordinate, such as that of a parameter whose case is not chosen.
 inline constexpr double nowhere = -1;
 
+/// The standard normal value that has this share below it, up to about four deviations.
+double normal_quantile(double share);
+
 /// One parameter, or the rows, as a model sees it: each value has a coordinate from 0 to 1.
 ///
 /// A log scale is laid out by its logarithm, and a normal one from four deviations below its mean

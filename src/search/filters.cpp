@@ -30,4 +30,12 @@ bool passes(const Params& params, const std::vector<Filter>& filters) {
   });
 }
 
+std::vector<Filter> filters_of_points(const Space& space) {
+  std::vector<Filter> filters = space.only;
+  if (!space.seeds.empty()) {
+    std::erase_if(filters, [](const Filter& filter) { return filter.name == "seed"; });
+  }
+  return filters;
+}
+
 }  // namespace sweepq
