@@ -519,8 +519,11 @@ def test_the_theme_follows_the_system_until_the_user_picks_one(project, page):
     page.goto(Ui(project).url)
     body = page.locator("body")
     expect(body).to_have_css("background-color", light)
-    page.emulate_media(color_scheme="dark")
-    expect(body).to_have_css("background-color", dark)
+    # The changes come while the page is being drawn again and again.
+    page.evaluate("setInterval(() => dispatchEvent(new Event('hashchange')))")
+    for scheme in ["light", "dark"] * 5:
+        page.emulate_media(color_scheme=scheme)
+        expect(body).to_have_css("background-color", dark if scheme == "dark" else light)
     page.get_by_role("button", name="Use light theme").click()
     page.reload()
     expect(body).to_have_css("background-color", light)

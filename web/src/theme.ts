@@ -15,7 +15,8 @@ function withStorage<Result>(use: (storage: Storage) => Result): Result | null {
 /** The system's theme until the user picks the other. Returns that other, and a way to pick it. */
 export function useTheme(): [string, () => void] {
   const [picked, setPicked] = useState(() => withStorage((storage) => storage.getItem(storageKey)));
-  const [isDark, setDark] = useState(systemIsDark.matches);
+  // Read only once: Chromium sends no event for a change that has been read before its next frame.
+  const [isDark, setDark] = useState(() => systemIsDark.matches);
   const theme = picked ?? (isDark ? "dark" : "light");
   const other = theme === "dark" ? "light" : "dark";
   useLayoutEffect(() => {
