@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "base/units.h"
+#include "engine/auto_steering.h"
 #include "engine/budget.h"
 #include "engine/last_steps.h"
 #include "engine/population_faults.h"
@@ -256,6 +257,8 @@ void steer(DesiredTrialsDraft& draft) {
     draft.may_grow = draft.count_pending() > 0;
   } else if (draft.step.is_population()) {
     steer_population(draft);
+  } else if (search.method == Search::Method::automatic) {
+    steer_automatically(draft);
   } else {
     go_on(draft, history, is_complete);
   }

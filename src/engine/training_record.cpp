@@ -64,7 +64,8 @@ bool is_due(const Step& step, const TrainingRecord& record, std::optional<double
            is_worth_comparing(step.search, reached, *length);
   }
   return step.search.method == Search::Method::automatic &&
-         (record.has_diverged || record.reach() > record.judged_step) && length != 0;
+         (record.has_diverged || (record.reach() > record.judged_step &&
+                                  AutoSearch::is_due(record.judged_step, record.reach(), length)));
 }
 
 }  // namespace sweepq
