@@ -156,7 +156,7 @@ class Alignment {
       return;
     }
     // It may be under way for another experiment.
-    const std::string note = "resumed, since " + reason;
+    const std::string note = "resumed: " + reason;
     if (db_.run("UPDATE trials SET state = 'waiting', note = ? WHERE id = ? AND held = 0", note,
                 trial) > 0) {
       add_to_last_attempt(db_, trial, note);

@@ -207,7 +207,7 @@ void record_verdict(Database& db, const RecordVerdict& record, std::uint64_t met
          verdict.state, verdict.note, history.attempts, history.launches, history.retries_used,
          history.deferrals, history.needs_gpu_to_itself, history.repeats, ticket.trial);
   if (verdict.state == TrialState::paused && record.outcome) {
-    add_to_last_attempt(db, ticket.trial, "paused, since " + verdict.note);
+    add_to_last_attempt(db, ticket.trial, "paused: " + verdict.note);
   }
   if (asked == afterwards::afresh) {
     db.run("UPDATE trials SET state = 'stopped' WHERE id = ? AND state = 'waiting'", ticket.trial);

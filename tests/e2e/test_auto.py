@@ -47,7 +47,7 @@ def test_it_takes_up_a_paused_trial_when_the_budget_is_raised(project, script):
 
     assert row["state"] == "succeeded"
     assert script.epochs()[:2] == [1, 2]
-    assert "resumed, since " in project.sweepq("why", row["trial"]).stdout
+    assert "resumed: " in project.sweepq("why", row["trial"]).stdout
 
 
 def test_a_time_limit_pauses_too(script):

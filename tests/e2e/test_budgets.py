@@ -52,8 +52,8 @@ def test_why_says_why_it_was_paused_and_resumed_and_its_series_has_no_repeats(pr
     script.run("--budget", "steps=9")
 
     assert (
-        "paused, since the search used up its budget of 2 steps; "
-        "resumed, since the search has time and budget for it again"
+        "paused: the search used up its budget of 2 steps; "
+        "resumed: the search has time and budget for it again"
     ) in project.sweepq("why", trial).stdout
     series = project.sweepq("logs", trial, "--series").stdout
     assert [series.count(loss) for loss in ("1.5", "1.3333", "1.25")] == [1, 1, 1]
