@@ -533,7 +533,7 @@ def test_a_child_shows_its_schedule_with_links_to_its_ancestors(project, page, s
     child = next(row for row in project.json("run", population_spec(project)) if "parent" in row)
     show()
     open_experiment(page, "sweep")
-    page.get_by_role("link", name=child["trial"][:8]).first.click()
+    column(page, 2).get_by_text(child["trial"][:8]).click()
 
     values = [str(stage["params"]["x"]) for stage in child["schedule"]]
     expect(panel(page, "Schedule").locator("td.param")).to_have_text(values)
