@@ -37,7 +37,7 @@ if(SWEEPQ_TESTS)
   add_executable(spawn_loop EXCLUDE_FROM_ALL bench/spawn_loop.cpp)
 endif()
 
-# bench/search.py and bench/curves.py build and run these.
+# bench/search.py, bench/pareto.py and bench/curves.py build and run these.
 foreach(driver search_driver auto_driver)
   add_executable(${driver} EXCLUDE_FROM_ALL bench/${driver}.cpp)
   target_link_libraries(${driver} PRIVATE sweepq_search)

@@ -70,5 +70,5 @@ class Driver(Program):
     def is_pruned(self, index: int, step: int, loss: float) -> bool:
         return bool(self.send(f"report {index} {step} {loss!r}", 1)[0])
 
-    def tell(self, index: int, loss: float) -> None:
-        self.send(f"tell {index} {loss!r}", 0)
+    def tell(self, index: int, loss: float, *further_metrics: float) -> None:
+        self.send(" ".join(map(str, ["tell", index, loss, *further_metrics])), 0)

@@ -3,7 +3,8 @@
 //
 //   ask                  a new point, as JSON
 //   report N STEP LOSS   whether the Nth point is pruned at this report, as JSON
-//   tell N LOSS          nothing; the Nth point has ended, and has failed if LOSS is no number
+//   tell N LOSS          nothing; the Nth point has ended, and has failed if LOSS is no number.
+//                        With several objectives or `require`, a value for each metric follows N
 //   fill N               N random points, a line each, as if they had been asked for
 //   cpu                  the CPU milliseconds that the last `ask` took
 
@@ -18,6 +19,7 @@
 #include "search/adviser.h"
 #include "search/pruner.h"
 #include "search/random_sampler.h"
+#include "spec/criteria.h"
 #include "spec/identity.h"
 #include "spec/yaml.h"
 
@@ -99,7 +101,13 @@ class Driver {
 
   void tell(Observation& seen) {
     seen.state = Observation::State::done;
-    seen.loss = read_number();
+    Metrics metrics;
+    for (const std::string& name : criteria_of(step_)) {
+      metrics[name] = read_number();
+    }
+    seen.loss = metrics.at(step_.objective.value().metric);
+    seen.further_losses = losses_of(step_.further_objectives, metrics);
+    seen.excesses = excesses_of(step_.search.require, metrics);
     seen.curve = sample_curve(seen.curve);
     if (pruner_) {
       pruner_->finish({hash_params(seen.point)});

@@ -118,10 +118,13 @@ def for_sweep(
         getattr(function, part, None) for part in ("__code__", "__defaults__", "__kwdefaults__")
     ]
     identity = fingerprint([function, parts])
-    about = {
-        **_about(submission),
-        "objective": submission.keys.get("maximize", submission.keys.get("minimize")),
-    }
+    objectives = [
+        name
+        for key, names in submission.keys.items()
+        if key in ("maximize", "minimize") and names
+        for name in ([names] if isinstance(names, str) else names)
+    ]
+    about = {**_about(submission), "objectives": objectives}
     # The ids do not cover imported modules. These two tell sweepq where to start looking for them.
     files["uses.py"] = describe_uses([function, *values.by_key.values()]).encode()
     files["import_folders"] = os.fsencode("\n".join(about["import_folders"]))

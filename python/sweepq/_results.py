@@ -40,6 +40,10 @@ class Trial:
     replacement: str | None = None
     #: Such as `{"max(accuracy)": {"epoch": 7}}`, if any metric is a `max` or a `min`.
     reached_at: dict[str, dict[str, float]] | None = None
+    #: Whether it is on the Pareto front, if there are several objectives.
+    pareto: bool | None = None
+    #: Whether it meets the search's `require`, if there is one and the trial has a result.
+    feasible: bool | None = None
 
     def __getitem__(self, name: str) -> Any:
         return self.params[name] if name in self.params else self.metrics[name]
@@ -105,17 +109,29 @@ class Results(Sequence[Trial]):
 
     @property
     def best(self) -> Trial:
-        """The first trial of the last step that succeeded, or else that was pruned or paused."""
+        """The first trial of the last step that succeeded, or else that was pruned or paused.
+
+        One that does not meet `require` is passed over.
+        """
         name = self._ranked_by
         if name is None:
             raise Error("nothing says what is best; give `maximize` or `minimize`, or use rank()")
         for states in (("succeeded",), ("pruned", "paused")):
-            for trial in self:
+            for trial in (one for one in self if one.feasible is not False):
                 has_it = name in {**vars(trial), **trial.params, **trial.metrics}
                 is_finite = math.isfinite(trial.metrics.get(name, 0))
                 if trial.step == self[-1].step and trial.state in states and has_it and is_finite:
                     return trial
+        if any(trial.feasible is False for trial in self):
+            raise Error("no trial meets the search's `require`; see `sweepq results`")
         raise Error(f"no trial succeeded with a {name!r}; see `sweepq results`")
+
+    @property
+    def pareto(self) -> Results:
+        """The trials on the Pareto front of the objectives."""
+        if self and all(trial.pareto is None for trial in self):
+            raise Error("there is no front with fewer than two objectives; use `best`")
+        return Results((trial for trial in self if trial.pareto), self._ranked_by, self._flags)
 
     def rank(self, by: str, *, descending: bool | None = None) -> Results:
         """By a metric, a parameter or `seconds`: lowest first, unless it is to be maximized."""
@@ -171,6 +187,9 @@ class Results(Sequence[Trial]):
             for name in dict.fromkeys(name for one in maps for name in one):
                 heading = prefix + name if name in columns or name in later else name
                 columns[heading] = [one.get(name) for one in maps]
+        for name, verdicts in fields("pareto", "feasible").items():
+            if any(one is not None for one in verdicts):
+                columns[f"trial.{name}" if name in columns else name] = verdicts
         return {**columns, **later}
 
     def _shown(self) -> tuple[list[str], list[tuple[Any, ...]], str]:

@@ -18,7 +18,7 @@ from sweepq._submission import Submission, gather_resources, set_flags
 
 # Readers of pipelines and of other tools' files know what to make of these, as flags.
 _FLAGS = (
-    *("name", "target", "gpus", "maximize", "minimize", "search", "rows", "seeds"),
+    *("name", "target", "gpus", "search", "rows", "seeds"),
     *("cpus", "memory", "time", "prune"),
     *("retries", "timeout", "priority", "max_failures"),
 )
@@ -89,6 +89,9 @@ def _take_flags(keys: dict[str, Any]) -> list[str]:
     for key in texts:
         del keys[key]
     flags = [f"--{key.replace('_', '-')}={text}" for key, text in texts.items()]
+    for key in [key for key in keys if key in ("maximize", "minimize")]:
+        names = keys.pop(key) or []
+        flags += [f"--{key}={name}" for name in ([names] if isinstance(names, str) else names)]
     if isinstance(keys.get("prune"), Mapping):
         flags.append(f"--prune={json.dumps(_values.to_spec(keys.pop('prune')))}")
     return flags + set_flags({"config": keys.pop("config")} if "config" in keys else {})

@@ -81,7 +81,8 @@ def main(parcel: Path, about: dict[str, Any]) -> None:
     attempt = int(os.environ["SWEEPQ_ATTEMPT"])
     try:
         if (parcel / FUNCTION_FILE).exists():
-            value = _call_with_params(parcel, about["objective"])
+            # A parcel of an earlier release names one objective, or None.
+            value = _call_with_params(parcel, about.get("objectives", [about.get("objective")]))
         else:
             for parts in _load(folder / CALL_FILE):  # An initializer's call may come first.
                 value = call(*parts)
@@ -176,7 +177,7 @@ def _import_folders(parcel: Path, about: dict[str, Any]) -> list[str]:
     return found
 
 
-def _call_with_params(parcel: Path, objective: str | None) -> Any:
+def _call_with_params(parcel: Path, objectives: list[str]) -> Any:
     from sweepq import _values  # An executor's calls do without it.
 
     function = _load(parcel / FUNCTION_FILE)
@@ -188,17 +189,22 @@ def _call_with_params(parcel: Path, objective: str | None) -> Any:
         elif (file := parcel / value_file(_values.key_of(name, spelling))).exists():
             params[name] = _load(file)
     value = call(function, (), params)
-    _report_returned(value, objective)
+    _report_returned(value, objectives)
     return value
 
 
-def _report_returned(value: Any, objective: str | None) -> None:
-    """A bare number is the objective, unless the function has reported that itself."""
-    if not isinstance(value, Mapping):
+def _report_returned(value: Any, objectives: list[str]) -> None:
+    """A bare number is the objective, unless the function has reported that itself.
+
+    A tuple with a number for each of several objectives has them in their order.
+    """
+    if isinstance(value, (tuple, list)) and len(value) == len(objectives) > 1:
+        value = dict(zip(objectives, value))
+    elif not isinstance(value, Mapping):
         file = Path(os.environ["SWEEPQ_METRICS"])
         reported = file.read_bytes() if file.exists() else b""
-        is_open = objective and f'"{objective}":'.encode() not in reported
-        value = {objective if is_open else "value": value}
+        unreported = [name for name in objectives if name and f'"{name}":'.encode() not in reported]
+        value = {unreported[0] if len(unreported) == 1 else "value": value}
     numbers = {}
     for name, member in value.items():
         with contextlib.suppress(TypeError):  # The rest is only in the pickle.

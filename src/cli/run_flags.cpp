@@ -38,6 +38,16 @@ void add_format_flags(CLI::App& verb, ForeignFlags& foreign, bool shape_jobs) {
   }
 }
 
+void add_objective_flag(CLI::App& verb, const std::string& key, SpecFlags& spec,
+                        const std::string& help) {
+  const auto keep = [&spec, key](const std::string& text) {
+    spec.objectives.emplace_back(key, text);
+  };
+  verb.add_option_function<std::string>("--" + key, keep, help)
+      ->type_name("METRIC")
+      ->trigger_on_parse();
+}
+
 }  // namespace
 
 std::string heading_for(const FileFormat& format) {
@@ -75,10 +85,8 @@ void add_experiment_flags(CLI::App& verb, RunOptions& run) {
            "Where to run, in order of preference (default: local)");
   add_text(verb, "--priority", "WEIGHT", spec.priority, "Against other experiments (default: 1)");
   add_repeated(verb, "--metric", "NAME[=REGEX]", spec.metrics, "A number to read from the output");
-  add_text(verb, "--maximize", "METRIC", spec.maximize,
-           "Rank by this, highest first; max(NAME) is its best");
-  add_text(verb, "--minimize", "METRIC", spec.minimize,
-           "Rank by this, lowest first; min(NAME) is its best");
+  add_objective_flag(verb, "maximize", spec, "Rank by this, highest first; max(NAME) is its best");
+  add_objective_flag(verb, "minimize", spec, "Rank by this, lowest first; min(NAME) is its best");
   add_text(verb, "--prune", "METHOD", spec.prune, "Stop poor trials early, as by median or asha");
   add_text(verb, "--retries", "N", spec.retries, "Failed attempts to repeat");
   add_text(verb, "--timeout", "TIME", spec.timeout, "Fail an attempt after this long, such as 20m");

@@ -112,8 +112,8 @@ definitions:
           - {type: [array, "null"], items: *stand_in}
       version: {<<: *text, description: "Change it after a bug fix, and all trials are new"}
       metrics: {type: [array, object, string], description: "Names to find in the output, or name: pattern"}
-      maximize: {<<: *text, description: "The metric to rank by: NAME for its last value, max(NAME), or mean(NAME, K)"}
-      minimize: {<<: *text, description: "The metric to rank by: NAME for its last value, min(NAME), or mean(NAME, K)"}
+      maximize: {<<: *words, description: "The metric to rank by, or several: NAME for its last value, max(NAME), or mean(NAME, K)"}
+      minimize: {<<: *words, description: "The metric to rank by, or several: NAME for its last value, min(NAME), or mean(NAME, K)"}
       progress:
         description: The metric that says how far a trial has come
         type: [string, object]
@@ -223,6 +223,8 @@ definitions:
           target: {<<: *number, description: End the search once the objective is this good}
           interval: {<<: *number, description: "For pbt: the steps between two comparisons"}
           perturb: {<<: *words, description: "For pbt: the parameters that may change"}
+          start: {type: [array, object], description: "Points to try first, each with some or all of the parameters"}
+          require: {<<: *words, description: "Conditions on metrics, such as latency_ms < 5"}
 
   prune:
     description: How poor trials are stopped early

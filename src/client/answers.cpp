@@ -96,10 +96,18 @@ Layout layout_of(const StepContext& context) {
       .experiment = context.experiment.name,
       .step = step.name,
       .objective = step.objective,
+      .further_objectives = step.further_objectives,
       .seed_names = seed_names_of(step),
       .snapshot = context.step().traits.is_remote ? "" : context.frozen_folder.value_or(""),
       .metric_specs = step.metrics,
       .prunes = step.prune != nullptr};
+  for (const Expression& requirement : step.search.require) {
+    layout.requirements.push_back(requirement.text());
+  }
+  if (step.resources.varying.empty()) {
+    layout.gpus = step.resources.fixed.gpus;
+    layout.nodes = step.resources.fixed.nodes;
+  }
   for (const MetricSpec& metric : step.metrics) {
     layout.metrics.push_back(metric.name);
   }

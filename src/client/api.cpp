@@ -16,8 +16,9 @@ SWEEPQ_JSON_FIELDS(LiveView, attempt, experiment, step, params, placement, since
 SWEEPQ_JSON_FIELDS(StepCounts, name, counts)
 SWEEPQ_JSON_FIELDS(ExperimentView, name, counts, waiting_for, steps, forecast)
 SWEEPQ_JSON_FIELDS(ControllerView, pid, host)
-SWEEPQ_JSON_FIELDS(Layout, experiment, step, steps, metrics, objective, seed_names, snapshot,
-                   remark, is_stopped, needs, for_each, metric_specs, counter, prunes, code)
+SWEEPQ_JSON_FIELDS(Layout, experiment, step, steps, metrics, objective, further_objectives,
+                   requirements, seed_names, snapshot, remark, is_stopped, needs, for_each,
+                   metric_specs, counter, prunes, code, gpus, nodes)
 SWEEPQ_JSON_FIELDS(News, notice, attempt, experiment, step, params, outcome, state, note, metrics)
 SWEEPQ_JSON_FIELDS(Cursor, controller, changes, news)
 

@@ -42,6 +42,8 @@ struct Member {
   std::optional<TrialState> ends_as;
   /// The user has retried it, so it runs to its end.
   bool is_spared = false;
+  /// If the step has several criteria, those of them that it has reported.
+  Metrics criteria;
 };
 
 struct StepView {

@@ -17,6 +17,7 @@
 #include "engine/population_steering.h"
 #include "search/adviser.h"
 #include "search/learning_curves.h"
+#include "spec/criteria.h"
 #include "spec/identity.h"
 
 namespace sweepq {
@@ -41,6 +42,23 @@ std::vector<CurveSample> mean_curve(const Step& step, std::vector<const Member*>
   return curve;
 }
 
+/// The mean of each further objective over the seeds, and the worst of each excess.
+void add_criteria(Observation& seen, const Step& step, std::span<const Member* const> seeds) {
+  const auto count = static_cast<double>(seeds.size());
+  seen.further_losses.assign(step.further_objectives.size(), 0);
+  seen.excesses.clear();
+  for (const Member* seed : seeds) {
+    std::ranges::transform(seen.further_losses, losses_of(step.further_objectives, seed->criteria),
+                           seen.further_losses.begin(),
+                           [count](double sum, double loss) { return sum + (loss / count); });
+    const std::vector<double> excesses = excesses_of(step.search.require, seed->criteria);
+    seen.excesses.resize(excesses.size(), -HUGE_VAL);
+    std::ranges::transform(
+        seen.excesses, excesses, seen.excesses.begin(),
+        [](double worst, double one) { return std::isnan(one) ? one : std::max(worst, one); });
+  }
+}
+
 /// A point's trials stand next to each other.
 std::vector<Observation> history_of(const DesiredTrialsDraft& draft) {
   const Step& step = draft.step;
@@ -58,6 +76,7 @@ std::vector<Observation> history_of(const DesiredTrialsDraft& draft) {
       seen.was_pruned = seen.was_pruned || is_cut_off(state);
       seen.loss = step.objective ? mean_loss(step, seeds).value_or(NAN) : NAN;
       seen.curve = mean_curve(step, seeds);
+      add_criteria(seen, step, seeds);
     } else if (seen.state != Observation::State::failed) {
       seen.state = is_pending(state) ? Observation::State::pending : Observation::State::failed;
     }
@@ -69,19 +88,29 @@ bool has_reached_target(const Step& step, const std::vector<Observation>& histor
   const std::optional<double>& target = step.search.target;
   return target && std::ranges::any_of(history, [&](const Observation& seen) {
            return seen.state == Observation::State::done && !seen.was_pruned &&
+                  is_feasible(seen.excesses) &&
                   seen.loss <= (step.objective.value().maximize ? -*target : *target);
          });
 }
 
-/// Whether a trial has run to its end, and yet no trial has the objective. One that is left from an
-/// earlier `run` does not count, so running again tries one more point.
-bool is_blind(const DesiredTrialsDraft& draft) {
+/// A metric that the search goes by and no trial has, though one has run to its end. One that is
+/// left from an earlier `run` does not count, so running again tries one more point.
+std::optional<std::string> unseen_metric(const DesiredTrialsDraft& draft) {
   const std::vector<Member>& members = draft.view.members;
-  return std::ranges::none_of(members,
-                              [](const Member& one) { return one.objective.has_value(); }) &&
-         std::ranges::any_of(members, [](const Member& one) {
-           return one.state == TrialState::succeeded && !one.is_provisional;
-         });
+  if (std::ranges::none_of(members, [](const Member& one) {
+        return one.state == TrialState::succeeded && !one.is_provisional;
+      })) {
+    return std::nullopt;
+  }
+  for (const std::string& name : criteria_of(draft.step)) {
+    const bool is_first = name == draft.step.objective.value().metric;
+    if (std::ranges::none_of(members, [&](const Member& one) {
+          return is_first ? one.objective.has_value() : one.criteria.contains(name);
+        })) {
+      return name;
+    }
+  }
+  return std::nullopt;
 }
 
 /// Whether it waits, and this `run` has not asked for it before.
@@ -245,11 +274,12 @@ void steer(DesiredTrialsDraft& draft) {
   if (has_reached_target(draft.step, history)) {
     end_early(draft, fmt::format("the search reached its target of {}", search.target.value()));
     draft.may_grow = search.budget && draft.count_pending() > 0;
-  } else if (!is_complete && is_blind(draft)) {
+  } else if (const std::optional<std::string> unseen = unseen_metric(draft);
+             !is_complete && unseen) {
     draft.may_grow = draft.count_pending() > 0;  // One of those may yet report it.
     if (!draft.may_grow) {
-      draft.desired.remark = fmt::format("the search ended early, since no trial has reported '{}'",
-                                         draft.step.objective.value().metric);
+      draft.desired.remark =
+          fmt::format("the search ended early, since no trial has reported '{}'", *unseen);
     }
   } else if (fails_for_free(draft)) {
     end_early(draft,

@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "model/best.h"
+#include "spec/criteria.h"
 #include "spec/identity.h"
 #include "spec/links.h"
 
@@ -40,13 +42,19 @@ void add_stamp(Params& origin, const Members& sources, bool counts_attempts = tr
 }
 
 const Member* best_of(const StepView& view) {
-  const std::vector<std::string> seed_names = seed_names_of(*view.step);
+  const Step& step = *view.step;
+  const std::vector<std::string> seed_names = seed_names_of(step);
   std::vector<Contender> trials;
   trials.reserve(view.members.size());
   for (const Member& member : view.members) {
-    trials.push_back({member.state, member.objective, point_key(member.params, seed_names)});
+    trials.push_back(
+        {.state = member.state,
+         .value = member.objective,
+         .point = point_key(member.params, seed_names),
+         .further_losses = losses_of(step.further_objectives, member.criteria),
+         .is_feasible = is_feasible(excesses_of(step.search.require, member.criteria))});
   }
-  const std::vector<Rank> ranks = rank_contenders(trials, view.step->objective.value().maximize);
+  const std::vector<Rank> ranks = rank_contenders(trials, step.objective.value().maximize);
   const bool has_one = !ranks.empty() && may_be_best(ranks.front().tier);
   return has_one ? &view.members[ranks.front().trial] : nullptr;
 }
@@ -115,8 +123,10 @@ class NeedsReader {
     } else {
       upstream_values_.withhold(
           TrialState::skipped,
-          complaint(name, fmt::format("has no successful trial with a finite {}",
-                                      source.step->objective.value().metric)));
+          complaint(name, fmt::format(
+                              "has no successful trial with a finite {}{}",
+                              join(criteria_of(*source.step), " and "),
+                              source.step->search.require.empty() ? "" : " that meets `require`")));
     }
   }
 

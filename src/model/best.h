@@ -11,7 +11,8 @@
 #include "spec/value.h"
 
 // The one rule for what is best: what ran to its end comes first, and then the mean decides.
-// Tables, the dashboard and `{STEP.best}` all go by it.
+// Tables, the dashboard and `{STEP.best}` all go by it. With several objectives the first decides,
+// and the others break its ties, so the best point is on the Pareto front.
 
 namespace sweepq {
 
@@ -22,6 +23,8 @@ enum class Tier : std::uint8_t {
   /// Some did.
   incomplete,
   pruned,
+  /// It has a result, but one of those trials does not meet `search.require`.
+  infeasible,
   /// Its only values are of trials that run, failed or were stopped.
   unfinished,
   no_value,
@@ -36,6 +39,8 @@ struct PointScore {
   /// Over the trials that got furthest, and how many those are.
   double mean = 0;
   int trials = 0;
+  /// The means of the further objectives, such that lower is better.
+  std::vector<double> further_losses;
 
   bool beats(const PointScore& other, bool maximize) const;
 };
@@ -48,9 +53,15 @@ struct Contender {
   std::uint64_t point = 0;
   /// Its point has lost a seed, which need not be among the contenders.
   bool lacks_a_seed = false;
+  /// As `losses_of` gives them for the further objectives.
+  std::vector<double> further_losses;
+  bool is_feasible = true;
 };
 
 PointScore score_of(std::span<const Contender> trials);
+
+/// For each point, whether it is on the Pareto front of those that got furthest and may be best.
+std::vector<bool> find_front(std::span<const PointScore> points, bool maximize);
 
 struct Rank {
   /// Its index among the contenders.
@@ -59,6 +70,8 @@ struct Rank {
   std::size_t point = 0;
   /// Its point's, or its own if that is later.
   Tier tier = Tier::no_value;
+  /// Its point is, and there are several objectives.
+  bool is_on_front = false;
 };
 
 /// Best first, with the seeds of a point together. Ties keep their order.

@@ -13,4 +13,21 @@ void to_json(Json& json, const CloudBill& value) {
           {"budget", value.budget}};
 }
 
+std::vector<Objective> Layout::objectives() const {
+  std::vector<Objective> all = further_objectives;
+  if (objective) {
+    all.insert(all.begin(), *objective);
+  }
+  return all;
+}
+
+std::optional<Objective> Layout::objective_like(std::string_view metric) const {
+  for (const Objective& one : objectives()) {
+    if (underlying_metric(one.metric) == underlying_metric(metric)) {
+      return one;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace sweepq

@@ -89,7 +89,11 @@ struct Layout {
   /// How many the experiment has.
   std::size_t steps = 1;
   std::vector<std::string> metrics;
+  /// As in `Step`.
   std::optional<Objective> objective;
+  std::vector<Objective> further_objectives;
+  /// The texts of `search.require`.
+  std::vector<std::string> requirements;
   /// As `seed_names_of` gives them.
   std::vector<std::string> seed_names;
   /// The frozen copy that its latest trials run in.
@@ -107,6 +111,13 @@ struct Layout {
   bool prunes = false;
   /// Only with the last page.
   CodeVersions code;
+  /// What each trial asks for, unless that depends on its values. The GPUs are for each node.
+  double gpus = 0;
+  int nodes = 1;
+
+  std::vector<Objective> objectives() const;
+  /// The first objective that is this metric, or is worked out from the same reports.
+  std::optional<Objective> objective_like(std::string_view metric) const;
 };
 
 struct TrialReply {

@@ -99,7 +99,7 @@ void add_aggregates(ResultSet& set, const std::vector<Aggregate>& aggregates,
 
 std::string best_that_ranks_differently(const ResultSet& set) {
   const std::optional<Aggregate> best = best_of_objective(set.layout.objective);
-  if (!best) {
+  if (!best || !set.layout.further_objectives.empty()) {
     return {};
   }
   const double sign = best->kind == Aggregate::Kind::max ? 1 : -1;

@@ -104,14 +104,26 @@ void warn_of_doubtful_names(const ResultSet& set, const Workspace& workspace,
   }
 }
 
+/// The metrics that the objectives and the conditions name.
+std::vector<std::string> criteria_in(const Layout& layout) {
+  std::vector<std::string> names;
+  for (const Objective& objective : layout.objectives()) {
+    names.push_back(objective.metric);
+  }
+  for (const Expression& condition : requirements_of(layout)) {
+    names.insert(names.end(), condition.names().begin(), condition.names().end());
+  }
+  return names;
+}
+
 }  // namespace
 
 bool lacks_objective(const ResultSet& set) {
-  const std::optional<Objective>& objective = set.layout.objective;
-  const auto has_it = [&](const TrialResult& one) {
-    return one.row.metrics.contains(objective->metric);
+  const auto is_unseen = [&](const std::string& name) {
+    return std::ranges::none_of(
+        set.results, [&](const TrialResult& one) { return one.row.metrics.contains(name); });
   };
-  return objective && std::ranges::none_of(set.results, has_it) &&
+  return std::ranges::any_of(criteria_in(set.layout), is_unseen) &&
          std::ranges::any_of(set.results, [](const TrialResult& one) {
            return one.row.state == TrialState::succeeded;
          });
@@ -119,13 +131,14 @@ bool lacks_objective(const ResultSet& set) {
 
 std::vector<std::string> warn_of_missing_metrics(const ResultSet& set, const Workspace& workspace) {
   const Layout& layout = set.layout;
+  const std::vector<std::string> criteria = criteria_in(layout);
   std::vector<std::string> warnings;
   for (const MetricSpec& metric : layout.metric_specs) {
-    const bool is_objective =
-        layout.objective && underlying_metric(layout.objective->metric) == metric.name;
+    const auto criterion = std::ranges::find(criteria, metric.name, underlying_metric);
+    const bool is_criterion = criterion != criteria.end();
     const auto lacks_it = [&](const TrialResult& one) {
       return one.row.state == TrialState::succeeded &&
-             !one.row.metrics.contains(is_objective ? layout.objective->metric : metric.name);
+             !one.row.metrics.contains(is_criterion ? *criterion : metric.name);
     };
     const auto example = std::ranges::find_if(set.results, lacks_it);
     if (example == set.results.end() || parse_aggregate(metric.name)) {
@@ -140,7 +153,7 @@ std::vector<std::string> warn_of_missing_metrics(const ResultSet& set, const Wor
       warnings.push_back(fmt::format(
           "{}, since that name fits several series; use one of {} (see `sweepq metrics {}`)",
           problem, offer_names(rivals), trial));
-    } else if (is_objective) {
+    } else if (is_criterion) {
       const std::vector<FoundSeries> nearest =
           nearest_series(metric.name, list_series(workspace, last, {}, /*has_ended=*/true));
       warnings.push_back(

@@ -8,7 +8,7 @@
 
 namespace sweepq {
 
-/// Whether a trial has succeeded, and yet none has the objective.
+/// Whether a trial has succeeded, and yet none has an objective, or a metric that `require` names.
 bool lacks_objective(const ResultSet& set);
 
 /// A warning for each metric whose name fits several series, and for an objective that trials which

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 #include <set>
 
@@ -9,6 +10,7 @@
 
 #include "base/text.h"
 #include "results/selection.h"
+#include "spec/criteria.h"
 
 namespace sweepq {
 namespace {
@@ -63,7 +65,58 @@ Contender contender_of(const TrialResult& result, std::string_view metric) {
   const auto found = result.row.metrics.find(metric);
   return {.state = result.row.state,
           .value = found == result.row.metrics.end() ? std::nullopt : std::optional(found->second),
-          .lacks_a_seed = result.tier == Tier::incomplete};
+          .lacks_a_seed = result.tier == Tier::incomplete,
+          .is_feasible = result.feasible.value_or(true)};
+}
+
+/// By all of the objectives.
+Contender contender_of(const TrialResult& result, const Layout& layout) {
+  if (!layout.objective) {
+    return {};
+  }
+  Contender trial = contender_of(result, layout.objective->metric);
+  trial.further_losses = losses_of(layout.further_objectives, result.row.metrics);
+  return trial;
+}
+
+void check_requirements(ResultSet& set) {
+  const std::vector<Expression> conditions = requirements_of(set.layout);
+  for (TrialResult& result : set.results) {
+    if (!conditions.empty() && !result.feasible && is_success(result.row.state)) {
+      result.feasible = is_feasible(excesses_of(conditions, result.row.metrics));
+    }
+  }
+}
+
+/// Its objectives' means, and whether they are of feasible trials.
+void judge(ResultGroup& one, const TrialList& trials, const Layout& layout) {
+  std::vector<Contender> contenders;
+  for (const TrialResult* trial : trials) {
+    contenders.push_back(contender_of(*trial, layout));
+  }
+  one.score = score_of(contenders);
+  if (!layout.requirements.empty() && one.score.tier <= Tier::infeasible) {
+    one.feasible = one.score.tier != Tier::infeasible;
+  }
+}
+
+void put_front_first(std::vector<ResultGroup>& groups, bool maximize) {
+  std::vector<PointScore> scores;
+  std::ranges::transform(groups, std::back_inserter(scores), &ResultGroup::score);
+  const std::vector<bool> is_on_front = find_front(scores, maximize);
+  for (std::size_t place = 0; place < groups.size(); ++place) {
+    groups[place].pareto = is_on_front[place];
+  }
+  std::ranges::stable_partition(groups, [](const ResultGroup& one) { return *one.pareto; });
+}
+
+/// For a trial or a group.
+template <class Judged>
+std::optional<Value> verdict_of(const Judged& judged, std::string_view name) {
+  const std::optional<bool> verdict = name == "pareto" ? judged.pareto : judged.feasible;
+  return verdict && is_among(name, {"pareto", "feasible"})
+             ? std::optional(parse_value(*verdict ? "true" : "false"))
+             : std::nullopt;
 }
 
 Params shared_values(const TrialResult& result, const std::vector<std::string>& by,
@@ -126,27 +179,28 @@ std::weak_ordering compare_values(const Value& one, const Value& other) {
 }
 
 SortKey parse_sort_key(const std::string& text, const Layout& layout) {
-  const std::optional<Objective>& objective = layout.objective;
   SortKey key{text};
   if (text.ends_with(":asc") || text.ends_with(":desc")) {
     key = {text.substr(0, text.rfind(':')), text.ends_with(":desc")};
   } else if (text.starts_with('-')) {
     key = {text.substr(1), true};
   } else {
-    key.descending = objective && objective->maximize &&
-                     underlying_metric(objective->metric) == underlying_metric(text);
+    const std::optional<Objective> like = layout.objective_like(text);
+    key.descending = like ? like->maximize : is_among(text, verdict_names(layout));
   }
   if (const std::optional<Aggregate> aggregate = parse_aggregate(key.name)) {
     key.name = aggregate->name();
   }
-  key.is_best_first =
-      objective && objective->metric == key.name && objective->maximize == key.descending;
+  key.is_best_first = std::ranges::any_of(layout.objectives(), [&key](const Objective& one) {
+    return one.metric == key.name && one.maximize == key.descending;
+  });
   return key;
 }
 
 std::vector<std::string> column_names(const ResultSet& set) {
   std::set<std::string> names{"trial", "state", "attempts", "exit_code", "seconds"};
   names.insert(set.layout.metrics.begin(), set.layout.metrics.end());
+  std::ranges::copy(verdict_names(set.layout), std::inserter(names, names.end()));
   for (const TrialResult& result : set.results) {
     for (const Param& param : result.params) {
       names.insert(param.name);
@@ -156,6 +210,25 @@ std::vector<std::string> column_names(const ResultSet& set) {
     }
   }
   return {names.begin(), names.end()};
+}
+
+std::vector<std::string> verdict_names(const Layout& layout) {
+  std::vector<std::string> names;
+  if (!layout.further_objectives.empty()) {
+    names.emplace_back("pareto");
+  }
+  if (!layout.requirements.empty()) {
+    names.emplace_back("feasible");
+  }
+  return names;
+}
+
+std::vector<Expression> requirements_of(const Layout& layout) {
+  std::vector<Expression> conditions;
+  for (const std::string& text : layout.requirements) {
+    conditions.emplace_back(text, SourcePosition{"require"});
+  }
+  return conditions;
 }
 
 void require_known(const std::string& name, const std::vector<std::string>& known,
@@ -184,19 +257,19 @@ std::optional<Value> look_up(const TrialResult& result, std::string_view name) {
     return as_value(row.seconds);
   }
   return name == "exit_code" && row.exit_code ? std::optional(as_value(*row.exit_code))
-                                              : std::nullopt;
+                                              : verdict_of(result, name);
 }
 
 void rank(ResultSet& set) {
+  check_requirements(set);
   const Layout& layout = set.layout;
   std::vector<Contender> trials;
   trials.reserve(set.results.size());
   for (const TrialResult& result : set.results) {
-    Contender trial =
-        layout.objective ? contender_of(result, layout.objective->metric) : Contender{};
+    Contender trial = contender_of(result, layout);
     trial.point =
         layout.seed_names.empty() ? trials.size() : point_key(result.params, layout.seed_names);
-    trials.push_back(trial);
+    trials.push_back(std::move(trial));
   }
   std::vector<TrialResult> ranked;
   ranked.reserve(trials.size());
@@ -205,6 +278,15 @@ void rank(ResultSet& set) {
     TrialResult& result = ranked.emplace_back(std::move(set.results[place.trial]));
     result.point = place.point;
     result.tier = layout.objective ? place.tier : Tier::complete;
+    if (result.tier == Tier::infeasible) {
+      result.feasible = false;
+    }
+    if (!layout.further_objectives.empty()) {
+      result.pareto = result.pareto.value_or(place.is_on_front);
+    }
+  }
+  if (!layout.further_objectives.empty()) {
+    std::ranges::stable_partition(ranked, [](const TrialResult& one) { return *one.pareto; });
   }
   set.results = std::move(ranked);
 }
@@ -261,25 +343,28 @@ std::vector<ResultGroup> group(const ResultSet& set, const std::vector<std::stri
   const std::optional<Objective>& objective = set.layout.objective;
   for (std::size_t place = 0; place < groups.size(); ++place) {
     add_means(groups[place], members[place]);
-    groups[place].score = objective ? score_of(members[place], objective->metric) : PointScore{};
+    judge(groups[place], members[place], set.layout);
   }
   std::ranges::stable_sort(groups, [&](const ResultGroup& one, const ResultGroup& other) {
     return objective && one.score.beats(other.score, objective->maximize);
   });
+  if (!set.layout.further_objectives.empty()) {
+    put_front_first(groups, objective->maximize);
+  }
   return groups;
 }
 
 void sort(std::vector<ResultGroup>& groups, const SortKey& key) {
-  if (key.is_best_first) {
-    return;  // They are in that order.
+  if (key.is_best_first && !groups.empty() && !groups.front().pareto.has_value()) {
+    return;  // With one objective, they are in that order.
   }
   const auto value_of = [&](const ResultGroup& one) -> SortValue {
     if (const auto metric = one.metrics.find(key.name); metric != one.metrics.end()) {
       const double mean = metric->second.mean;
-      return {.value = std::isfinite(mean) ? std::optional(as_value(mean)) : std::nullopt};
+      return {one.score.tier, std::isfinite(mean) ? std::optional(as_value(mean)) : std::nullopt};
     }
     const Value* param = find_value(one.params, key.name);
-    return {.value = param == nullptr ? std::nullopt : std::optional(*param)};
+    return {one.score.tier, param == nullptr ? verdict_of(one, key.name) : std::optional(*param)};
   };
   sort_by(groups, value_of, ordered_by(key));
 }

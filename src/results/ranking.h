@@ -21,6 +21,11 @@ struct TrialResult {
   /// hiding a failed seed does not make its point complete.
   std::size_t point = 0;
   Tier tier = Tier::complete;
+  /// With several objectives: whether its point is on the Pareto front. Filtering and ranking again
+  /// changes neither this nor `feasible`.
+  std::optional<bool> pareto;
+  /// With `search.require`, once it has a result: whether it and its point's other seeds meet that.
+  std::optional<bool> feasible;
 };
 
 using TrialList = std::vector<const TrialResult*>;
@@ -49,6 +54,9 @@ struct ResultGroup {
   std::map<std::string, Spread, std::less<>> metrics;
   /// By the objective.
   PointScore score;
+  /// As in `TrialResult`, but among the groups.
+  std::optional<bool> pareto;
+  std::optional<bool> feasible;
 };
 
 struct GroupSet {
@@ -56,23 +64,29 @@ struct GroupSet {
   std::vector<ResultGroup> groups;
 };
 
-/// A metric, a parameter, or one of `trial`, `state`, `attempts`, `exit_code` and `seconds`.
+/// A metric, a parameter, or one of `trial`, `state`, `attempts`, `exit_code`, `seconds`,
+/// `pareto` and `feasible`.
 struct SortKey {
   std::string name;
   bool descending = false;
-  /// It is the objective, best first. Then what ran to its end comes first here too.
+  /// It is an objective, best first. Then what ran to its end comes first here too.
   bool is_best_first = false;
 };
 
 /// Numbers by value, so that `1e-3` is `0.001`; then text.
 std::weak_ordering compare_values(const Value& one, const Value& other);
 
-/// `NAME`, `NAME:asc` or `NAME:desc`. The objective's own direction is the default for it and
+/// `NAME`, `NAME:asc` or `NAME:desc`. An objective's own direction is the default for it and
 /// for its aggregates.
 SortKey parse_sort_key(const std::string& text, const Layout& layout);
 
 /// Every name that can be sorted or filtered by.
 std::vector<std::string> column_names(const ResultSet& set);
+
+/// `pareto` and `feasible`, or those of them that the step's trials have.
+std::vector<std::string> verdict_names(const Layout& layout);
+
+std::vector<Expression> requirements_of(const Layout& layout);
 
 void require_known(const std::string& name, const std::vector<std::string>& known,
                    const char* flag);
@@ -80,7 +94,8 @@ void require_known(const std::string& name, const std::vector<std::string>& know
 /// The value that a `SortKey` of this name goes by. A metric that is not finite has none.
 std::optional<Value> look_up(const TrialResult& result, std::string_view name);
 
-/// By the rule in model/best.h. Without an objective, points stay in their order.
+/// By the rule in model/best.h. Without an objective, points stay in their order. With several,
+/// those of the Pareto front come first.
 void rank(ResultSet& set);
 
 /// Of some trials of a ranked set, by any metric.

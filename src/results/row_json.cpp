@@ -60,6 +60,18 @@ Json stages_as_json(const TrialRow& row) {
   return stages;
 }
 
+/// For a trial or a group.
+template <class Judged>
+Json with_verdicts(Json members, const Judged& judged) {
+  if (judged.pareto) {
+    members["pareto"] = *judged.pareto;
+  }
+  if (judged.feasible) {
+    members["feasible"] = *judged.feasible;
+  }
+  return members;
+}
+
 /// The members that few trials have. Null if this one has none.
 Json rare_members(const TrialRow& row, const Layout& layout) {
   Json members;
@@ -94,7 +106,7 @@ std::string object_with_params(const Json& before, const Params& params, const J
 std::string result_as_json(const TrialResult& result, const Layout& layout,
                            const Workspace& workspace) {
   const TrialRow& row = result.row;
-  const Json rare = rare_members(row, layout);
+  const Json rare = with_verdicts(rare_members(row, layout), result);
   return fmt::format(
       R"({{"trial":"{}","experiment":{},"step":{},"state":"{}","params":{},"metrics":{},)"
       R"("attempts":{},"exit_code":{},"seconds":{:.3f},"dir":{}{}{})",
@@ -123,17 +135,18 @@ Json result_as_cells(const TrialResult& result, const ResultSet& set,
     const auto metric = row.metrics.find(name);
     metrics.push_back(metric == row.metrics.end() ? Json() : metric_as_json(metric->second));
   }
-  return {{"trial", row.trial},
-          {"rank", &result - set.results.data() + 1},
-          {"tier", static_cast<int>(result.tier)},
-          {"state", row.state},
-          {"params", std::move(params)},
-          {"metrics", std::move(metrics)},
-          {"reached_at", std::move(reached_at)},
-          {"code", code_label(set.layout, row)},
-          {"attempts", row.attempts},
-          {"exit_code", row.exit_code},
-          {"seconds", row.seconds}};
+  Json cells{{"trial", row.trial},
+             {"rank", &result - set.results.data() + 1},
+             {"tier", static_cast<int>(result.tier)},
+             {"state", row.state},
+             {"params", std::move(params)},
+             {"metrics", std::move(metrics)},
+             {"reached_at", std::move(reached_at)},
+             {"code", code_label(set.layout, row)},
+             {"attempts", row.attempts},
+             {"exit_code", row.exit_code},
+             {"seconds", row.seconds}};
+  return with_verdicts(std::move(cells), result);
 }
 
 std::string group_as_json(const ResultGroup& group, const Layout& layout) {
@@ -143,12 +156,12 @@ std::string group_as_json(const ResultGroup& group, const Layout& layout) {
     means[name] = spread.mean;
     deviations[name] = spread.deviation;
   }
+  const Json summary{{"count", group.successes},
+                     {"metrics", means},
+                     {"std", deviations},
+                     {"trials", group.trials}};
   return object_with_params({{"experiment", layout.experiment}, {"step", layout.step}},
-                            group.params,
-                            {{"count", group.successes},
-                             {"metrics", means},
-                             {"std", deviations},
-                             {"trials", group.trials}});
+                            group.params, with_verdicts(summary, group));
 }
 
 std::string explanation_as_json(const TrialReply& trial, const std::string& reason,
@@ -271,10 +284,16 @@ Json params_as_json(const Params& params) {
   return list;
 }
 
+Json objectives_as_json(const Layout& layout) {
+  Json list = Json::array();
+  for (const auto& [metric, maximize] : layout.objectives()) {
+    list.push_back({{"metric", metric}, {"maximize", maximize}});
+  }
+  return list;
+}
+
 Json objective_as_json(const Layout& layout) {
-  const std::optional<Objective>& objective = layout.objective;
-  return objective ? Json{{"metric", objective->metric}, {"maximize", objective->maximize}}
-                   : Json();
+  return layout.objective ? objectives_as_json(layout).front() : Json();
 }
 
 }  // namespace sweepq

@@ -44,6 +44,8 @@ Json running_as_json(const LiveView& live);
 
 /// `[{name, value}]`.
 Json params_as_json(const Params& params);
+Json objectives_as_json(const Layout& layout);
+/// The first, or null.
 Json objective_as_json(const Layout& layout);
 
 }  // namespace sweepq

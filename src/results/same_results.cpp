@@ -44,12 +44,12 @@ class ResultMetrics {
     return hash;
   }
 
-  /// The objective, or else every result but those that count steps.
+  /// The objectives, or else every result but those that count steps.
   std::vector<double> main_values(const TrialResult& result) {
     static const RE2 counter("(?i)(^|[^a-z])(epoch|step|iter|iteration|progress|total)s?$");
     std::vector<double> values;
     for (const auto& [name, value] : result.row.metrics) {
-      if (layout_.objective ? name == layout_.objective->metric
+      if (layout_.objective ? is_objective(name)
                             : is_result(name, result) && name != layout_.counter &&
                                   !RE2::PartialMatch(name, counter)) {
         values.push_back(value);
@@ -59,11 +59,16 @@ class ResultMetrics {
   }
 
  private:
+  bool is_objective(const std::string& name) const {
+    return (layout_.objective && layout_.objective->metric == name) ||
+           std::ranges::count(layout_.further_objectives, name, &Objective::metric) > 0;
+  }
+
   bool is_result(const std::string& name, const TrialResult& result) {
     static const RE2 of_the_machine(
         "(?i)(^|[^a-z])((run|wall)?time(stamp)?|sec(ond)?s?|ms|elapsed|duration|speed|throughput|"
         "latency|fps|mem(ory)?)($|[^a-z])");
-    if (layout_.objective && layout_.objective->metric == name) {
+    if (is_objective(name)) {
       return true;
     }
     const auto [known, is_new] = is_of_the_machine_.try_emplace(name);

@@ -55,6 +55,26 @@ void remark_on_schedule(const ResultSet& set, Summary& summary) {
   }
 }
 
+void remark_on_criteria(const ResultSet& set, Summary& summary) {
+  const auto count = [&set](std::optional<bool> TrialResult::* verdict, bool value) {
+    return std::ranges::count(set.results, std::optional(value), verdict);
+  };
+  if (const auto on_front = count(&TrialResult::pareto, true); on_front > 0) {
+    summary.lines.push_back(fmt::format("the Pareto front has {}, best {} first",
+                                        count_of(on_front, "trial"),
+                                        set.layout.objective.value().metric));
+  }
+  const auto infeasible = count(&TrialResult::feasible, false);
+  const std::string conditions = join(set.layout.requirements, "; ");
+  if (infeasible > 0 && count(&TrialResult::feasible, true) == 0) {
+    summary.warnings.push_back(
+        fmt::format("no trial meets `require` ({}), so none is the best", conditions));
+  } else if (infeasible > 0) {
+    summary.lines.push_back(
+        fmt::format("`require` ({}) rules out {}", conditions, count_of(infeasible, "trial")));
+  }
+}
+
 void remark_on_replacements(const ResultSet& set, Summary& summary) {
   for (const TrialState ending : {TrialState::failed, TrialState::stopped}) {
     const auto ended_so = [ending](const TrialRow& row) { return row.replacement == ending; };
@@ -118,6 +138,7 @@ void Summary::add(const ResultSet& set, const Workspace& workspace) {
   if (!set.layout.remark.empty()) {
     lines.push_back(set.layout.remark);
   }
+  remark_on_criteria(set, *this);
   remark_on_endings(set, *this);
   remark_on_schedule(set, *this);
 }

@@ -13,8 +13,7 @@ namespace {
 
 struct Candidate {
   Coordinates coordinates;
-  /// The log of the expected improvement, with the prior's share. Unlike the improvement itself, it
-  /// still has a slope where that is tiny (Ament et al., 2023).
+  /// With the prior's share.
   double score = 0;
 };
 
@@ -62,11 +61,37 @@ Coordinates draw_near_one_of(const Axes& axes, const std::vector<Coordinates>& l
   return point;
 }
 
+class ExpectedImprovement : public Acquisition {
+ public:
+  explicit ExpectedImprovement(const GaussianProcess& process) : process_(process) {}
+
+  std::vector<double> scores_at(const std::vector<Coordinates>& points) const override {
+    std::vector<double> scores;
+    for (const Belief& belief : process_.beliefs_at(points)) {
+      scores.push_back(Improvement(belief, process_.best_mean()).logarithm);
+    }
+    return scores;
+  }
+
+  double score_with_slopes(const Coordinates& point, std::vector<double>& slopes) const override {
+    const Belief belief = process_.belief_with_slopes(point);
+    const Improvement improvement(belief, process_.best_mean());
+    for (std::size_t axis = 0; axis < point.size(); ++axis) {
+      slopes[axis] = (improvement.by_mean * belief.mean_slopes[axis]) +
+                     (improvement.by_deviation * belief.deviation_slopes[axis]);
+    }
+    return improvement.logarithm;
+  }
+
+ private:
+  const GaussianProcess& process_;
+};
+
 class Climber {
  public:
-  Climber(const Axes& axes, const GaussianProcess& process, const SearchHints& hints,
+  Climber(const Axes& axes, const Acquisition& acquisition, const SearchHints& hints,
           Random& random)
-      : axes_(axes), process_(process), hints_(hints), random_(random) {}
+      : axes_(axes), acquisition_(acquisition), hints_(hints), random_(random) {}
 
   std::optional<Coordinates> best_draw() const {
     const std::vector<Candidate> best = pick(draw_widely(axes_, hints_.leaders, random_), 1);
@@ -85,8 +110,7 @@ class Climber {
   }
 
  private:
-  double score_of(const Coordinates& point, const Improvement& improvement) const {
-    double score = improvement.logarithm;
+  double with_prior(const Coordinates& point, double score) const {
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
       if (point[axis] != nowhere) {
         score += hints_.prior_weight * std::log(axes_[axis].density_at(point[axis]));
@@ -100,11 +124,11 @@ class Climber {
     if (points.empty()) {
       return {};
     }
-    const std::vector<Belief> beliefs = process_.beliefs_at(points);
+    const std::vector<double> scores = acquisition_.scores_at(points);
     std::vector<std::pair<double, std::size_t>> ranked;
     ranked.reserve(points.size());
     for (std::size_t i = 0; i < points.size(); ++i) {
-      ranked.emplace_back(-score_of(points[i], {beliefs[i], process_.best_mean()}), i);
+      ranked.emplace_back(-with_prior(points[i], scores[i]), i);
     }
     std::ranges::sort(ranked);
     std::vector<Candidate> picked;
@@ -183,14 +207,12 @@ class Climber {
       }
     }
     const auto negated_score = [this](const Coordinates& point, std::vector<double>& gradient) {
-      const Belief belief = process_.belief_with_slopes(point);
-      const Improvement improvement(belief, process_.best_mean());
+      const double score = acquisition_.score_with_slopes(point, gradient);
       for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-        gradient[axis] = -((improvement.by_mean * belief.mean_slopes[axis]) +
-                           (improvement.by_deviation * belief.deviation_slopes[axis]) +
+        gradient[axis] = -(gradient[axis] +
                            (hints_.prior_weight * axes_[axis].log_density_slope_at(point[axis])));
       }
-      return -score_of(point, improvement);
+      return -with_prior(point, score);
     };
     return minimise(negated_score, start, descent);
   }
@@ -222,7 +244,7 @@ class Climber {
   }
 
   const Axes& axes_;
-  const GaussianProcess& process_;
+  const Acquisition& acquisition_;
   const SearchHints& hints_;
   Random& random_;
 };
@@ -244,10 +266,15 @@ std::vector<Coordinates> draw_widely(const Axes& axes, const std::vector<Coordin
   return points;
 }
 
+std::optional<Coordinates> acquire(const Axes& axes, const Acquisition& acquisition,
+                                   const SearchHints& hints, Random& random) {
+  const Climber climber(axes, acquisition, hints, random);
+  return hints.is_coarse ? climber.best_draw() : climber.summit();
+}
+
 std::optional<Coordinates> acquire(const Axes& axes, const GaussianProcess& process,
                                    const SearchHints& hints, Random& random) {
-  const Climber climber(axes, process, hints, random);
-  return hints.is_coarse ? climber.best_draw() : climber.summit();
+  return acquire(axes, ExpectedImprovement(process), hints, random);
 }
 
 }  // namespace sweepq

@@ -28,8 +28,22 @@ struct SearchHints {
   IsOpen is_open;
 };
 
-/// The open point with the highest expected improvement, as far as climbing from a few starts
-/// finds.
+/// The log of what a point is expected to gain. Unlike the gain itself, that still has a slope
+/// where it is tiny (Ament et al., 2023).
+class Acquisition {
+ public:
+  virtual ~Acquisition() = default;
+
+  virtual std::vector<double> scores_at(const std::vector<Coordinates>& points) const = 0;
+  /// Also writes how it changes along each ordered axis.
+  virtual double score_with_slopes(const Coordinates& point, std::vector<double>& slopes) const = 0;
+};
+
+/// The open point with the highest score, as far as climbing from a few starts finds.
+std::optional<Coordinates> acquire(const Axes& axes, const Acquisition& acquisition,
+                                   const SearchHints& hints, Random& random);
+
+/// The same, by the expected improvement under one process.
 std::optional<Coordinates> acquire(const Axes& axes, const GaussianProcess& process,
                                    const SearchHints& hints, Random& random);
 

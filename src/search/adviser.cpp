@@ -15,6 +15,7 @@
 #include "search/model.h"
 #include "search/point_builder.h"
 #include "search/sobol_sampler.h"
+#include "search/start_sampler.h"
 #include "spec/input_limits.h"
 #include "spec/prune_rule.h"
 
@@ -31,6 +32,18 @@ std::uint64_t key_of(const Coordinates& coordinates) {
   return hash_bytes({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
+bool are_finite(std::span<const double> numbers) {
+  return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
+}
+
+std::unique_ptr<Model> fit_model(const Step& step, const Axes& axes, const Evidence& evidence) {
+  const bool is_tpe = step.search.method == Search::Method::tpe;
+  if (step.has_several_criteria()) {
+    return is_tpe ? fit_pareto_tpe(axes, evidence) : fit_pareto_bayes(axes, evidence);
+  }
+  return is_tpe ? fit_tpe(axes, evidence) : fit_bayes(axes, evidence);
+}
+
 class Adviser {
  public:
   Adviser(const Step& step, std::span<const Observation> history)
@@ -43,6 +56,13 @@ class Adviser {
     for (const Observation& observation : history) {
       learn(observation);
     }
+    if (!step.search.start.empty()) {
+      // All at once, so that a wrong one is refused before anything runs.
+      StartSampler sampler(step.space, step.search, builder_);
+      for (Params point; sampler.next(point);) {
+        start_.push_back(point);
+      }
+    }
     estimate_final_losses(axes_, evidence_.done);
     std::ranges::sort(evidence_.done, [](const Result& a, const Result& b) {
       return std::tie(a.loss, a.was_pruned, a.coordinates) <
@@ -51,6 +71,12 @@ class Adviser {
   }
 
   std::optional<Params> next() {
+    for (const Params& point : start_) {
+      if (auto coordinates = vet(point)) {
+        take(std::move(*coordinates));
+        return point;
+      }
+    }
     std::optional<Params> point;
     if (is_past_opening() && !is_turn_to_spread()) {
       point = next_by_model();
@@ -69,12 +95,14 @@ class Adviser {
     }
     taken_.push_back(key_of(*coordinates));
     has_any_wanted_ = has_any_wanted_ || passes(observation.point, filters_);
-    const auto& [point, state, loss, was_pruned, curve] = observation;
+    const auto& [point, state, loss, was_pruned, curve, further_losses, excesses] = observation;
     const bool is_done = state == Observation::State::done && std::isfinite(loss);
-    if (state == Observation::State::pending || (is_done && was_pruned && curve.empty())) {
+    const bool teaches_nothing = was_pruned && (curve.empty() || step_.has_several_criteria());
+    if (state == Observation::State::pending || (is_done && teaches_nothing)) {
       evidence_.pending.push_back(std::move(*coordinates));
-    } else if (is_done) {
-      evidence_.done.push_back({std::move(*coordinates), loss, was_pruned, curve});
+    } else if (is_done && are_finite(further_losses) && are_finite(excesses)) {
+      evidence_.done.push_back(
+          {std::move(*coordinates), loss, was_pruned, curve, further_losses, excesses});
     } else {
       evidence_.failed.push_back(std::move(*coordinates));
     }
@@ -84,8 +112,13 @@ class Adviser {
     if (axes_.size() == 0 || evidence_.done.empty()) {
       return false;
     }
+    const auto differs = [&first = evidence_.done.front()](const Result& other) {
+      return other.loss != first.loss ||
+             !std::ranges::equal(other.further_losses, first.further_losses) ||
+             !std::ranges::equal(other.excesses, first.excesses);
+    };
     const bool has_contrast =
-        !evidence_.failed.empty() || evidence_.done.front().loss < evidence_.done.back().loss;
+        !evidence_.failed.empty() || std::ranges::any_of(evidence_.done, differs);
     return has_contrast && taken_.size() >= opening_points &&
            evidence_.done.size() + evidence_.failed.size() >= opening_results;
   }
@@ -120,8 +153,7 @@ class Adviser {
 
   std::optional<Params> next_by_model() {
     if (!model_) {
-      const bool is_tpe = step_.search.method == Search::Method::tpe;
-      model_ = is_tpe ? fit_tpe(axes_, evidence_) : fit_bayes(axes_, evidence_);
+      model_ = fit_model(step_, axes_, evidence_);
     }
     Params point;
     const IsOpen is_open = [&](const Coordinates& coordinates) {
@@ -193,6 +225,7 @@ class Adviser {
   Axes axes_;
   PointBuilder builder_;
   std::vector<Filter> filters_;
+  std::vector<Params> start_;
   Evidence evidence_;
   /// Not a set: filling one would cost more than the few look-ups do.
   std::vector<std::uint64_t> taken_;

@@ -24,10 +24,15 @@ struct Observation {
   /// Its losses on the way, as `sample_curve` leaves them. Nothing is learnt from a pruned point
   /// that has none, such as one that a time limit has cut short.
   std::vector<CurveSample> curve;
+  /// If it is done: one for each of the step's further objectives, as `loss` is for the first.
+  std::vector<double> further_losses;
+  /// If it is done: as `excesses_of` gives them for `search.require`.
+  std::vector<double> excesses;
 };
 
-/// The next points of an adaptive search. None is in the history, excluded, or left out by
-/// `--only`, and there are fewer than `count` only if the space is used up.
+/// The next points of an adaptive search, of which those of `search.start` come first. None is in
+/// the history, excluded, or left out by `--only`, and there are fewer than `count` only if the
+/// space is used up.
 ///
 /// The answer depends on the arguments alone, the order of the history included, so any thread may
 /// call this. Observations outside the step's space are ignored. Throws an Error if an expression

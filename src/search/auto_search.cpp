@@ -37,8 +37,9 @@ std::vector<Observation> observations_of(std::span<const Training> history, bool
 
 /// Whether the script reports before its end.
 bool shows_a_curve(const Training& training) {
-  return training.curve.size() > 1 || (training.state == running && std::isinf(training.loss)) || (training.curve.size() == 1 && training.state != finished &&
-                                       training.curve.front().step < training.length.value_or(0));
+  return training.curve.size() > 1 || (training.state == running && std::isinf(training.loss)) ||
+         (training.curve.size() == 1 && training.state != finished &&
+          training.curve.front().step < training.length.value_or(0));
 }
 
 bool is_under_way(const TrainingRun& run) {
@@ -134,7 +135,7 @@ class TrainingPlanner {
     return true;
   }
 
-  bool is_known_good(const TrainingRun& run) const { return run.index < std::size_t{0} /*START*/; }
+  bool is_known_good(const TrainingRun& run) const { return run.index < step_.search.start.size(); }
 
   std::size_t points_left() const {
     return allowance_.points.value_or(SIZE_MAX) - plan_.new_points.size();
@@ -250,7 +251,7 @@ class TrainingPlanner {
       leaders.push_back(evidence_->runs[i]->coordinates);
     }
     bool is_any_too_dear = false;
-    if (history_.size() + plan_.new_points.size() >= std::size_t{0} /*START*/) {
+    if (history_.size() + plan_.new_points.size() >= step_.search.start.size()) {
       for (Contender& contender : weigh_new(draw_widely(axes_, leaders, random_))) {
         is_any_too_dear = is_any_too_dear || !can_afford(contender);
         if (can_afford(contender) && is_open(contender.coordinates, contender.point)) {

@@ -64,6 +64,16 @@ std::optional<std::size_t> Axes::axis_of(std::string_view name,
   return found == entries_.end() ? std::nullopt : found->axis;
 }
 
+std::vector<std::size_t> Axes::named(std::string_view name) const {
+  std::vector<std::size_t> found;
+  for (const Entry& entry : entries_) {
+    if (entry.axis && space_.names[entry.parameter->slot] == name) {
+      found.push_back(*entry.axis);
+    }
+  }
+  return found;
+}
+
 void Axes::settle(Coordinates& coordinates, Random& random) const {
   const auto settle_axis = [&](std::size_t axis) {
     double& coordinate = coordinates[axis];
@@ -109,9 +119,14 @@ bool Axes::assemble(const Coordinates& coordinates, ValueOf value_of, PointBuild
   return builder.finish(point);
 }
 
-bool Axes::build(const Coordinates& coordinates, PointBuilder& builder, Params& point) const {
+bool Axes::build(const Coordinates& coordinates, PointBuilder& builder, Params& point,
+                 const Params& exact) const {
   const auto value_of = [&](const Entry& entry) {
-    return axes_[*entry.axis].value_at(coordinates[*entry.axis]);
+    const Axis& axis = axes_[*entry.axis];
+    const Value* given = axis.is_continuous() ? value_in(exact, *entry.parameter) : nullptr;
+    return given != nullptr && axis.coordinate_of(*given) != nowhere
+               ? *given
+               : axis.value_at(coordinates[*entry.axis]);
   };
   return assemble(coordinates, value_of, builder, point);
 }

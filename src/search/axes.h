@@ -28,6 +28,8 @@ class Axes {
 
   std::size_t size() const { return axes_.size(); }
   const Axis& operator[](std::size_t axis) const { return axes_[axis]; }
+  /// Several cases may have a parameter of the same name.
+  std::vector<std::size_t> named(std::string_view name) const;
 
   /// That of the parameter which has this name at that point, unless it has none.
   std::optional<std::size_t> axis_of(std::string_view name, const Coordinates& coordinates) const;
@@ -38,8 +40,10 @@ class Axes {
   /// As a random search would draw.
   Coordinates draw(Random& random) const;
 
-  /// Writes the point, or returns false if it is excluded.
-  bool build(const Coordinates& coordinates, PointBuilder& builder, Params& point) const;
+  /// Writes the point, or returns false if it is excluded. On a continuous axis, a value of `exact`
+  /// stands in for the coordinate's, which would be rounded.
+  bool build(const Coordinates& coordinates, PointBuilder& builder, Params& point,
+             const Params& exact = {}) const;
 
   /// Nothing if the point does not lie in the space.
   std::optional<Coordinates> locate(const Params& point, PointBuilder& builder) const;

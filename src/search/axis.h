@@ -30,6 +30,8 @@ class Axis {
   /// Whether near coordinates mean similar values. They do for a list of numbers.
   bool is_ordered() const { return is_ordered_; }
   bool is_continuous() const { return distribution_ != nullptr && !distribution_->q; }
+  /// Choices and cases are.
+  bool is_listed() const { return !values_.empty(); }
   /// 0 for a distribution.
   std::uint64_t levels() const { return levels_; }
   double middle_of(std::uint64_t level) const;

@@ -51,20 +51,6 @@ struct Data {
   MostCounts most() const { return has_curves ? most_for_curves : most_for_ends; }
 };
 
-/// Half are the best, and half are spread evenly over the other ranks, down to the worst.
-std::vector<Measurement> thin_out(const std::vector<Measurement>& results, std::size_t count) {
-  if (results.size() <= count) {
-    return results;
-  }
-  const std::size_t half = count / 2;
-  std::vector<Measurement> kept(results.begin(),
-                                results.begin() + static_cast<std::ptrdiff_t>(half));
-  for (std::size_t i = 1; i <= half; ++i) {
-    kept.push_back(results[half - 1 + (i * (results.size() - half) / half)]);
-  }
-  return kept;
-}
-
 class Bayes : public Model {
  public:
   Bayes(const Axes& axes, const Evidence& evidence, const Data& data)

@@ -5,9 +5,7 @@
 #include "base/units.h"
 
 namespace sweepq {
-namespace {
 
-/// `--only lr=0.001` also picks `1e-3`, and `--only bias=true` picks `True`.
 bool matches(const Value& value, const std::string& wanted) {
   const Value other = parse_value(wanted);
   if (value.kind == Value::Kind::boolean && other.kind == Value::Kind::boolean) {
@@ -18,8 +16,6 @@ bool matches(const Value& value, const std::string& wanted) {
   }
   return to_string(value) == wanted || (to_number(value) && to_number(value) == to_number(other));
 }
-
-}  // namespace
 
 bool passes(const Params& params, const std::vector<Filter>& filters) {
   return std::ranges::all_of(filters, [&params](const Filter& filter) {

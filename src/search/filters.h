@@ -1,11 +1,15 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "spec/space.h"
 #include "spec/value.h"
 
 namespace sweepq {
+
+/// `0.001` also matches `1e-3`, and `true` matches `True`.
+bool matches(const Value& value, const std::string& wanted);
 
 /// Whether every `--only` lets these values through.
 bool passes(const Params& params, const std::vector<Filter>& filters);

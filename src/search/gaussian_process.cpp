@@ -25,6 +25,8 @@ using Eigen::VectorXd;
 constexpr double pessimism = 1;
 /// Times the square of each length scale, so that no parameter is written off too soon.
 constexpr double length_cost = 0.2;
+/// Between two losses, in units of a typical gap.
+constexpr double widest_gap = 1e12;
 
 /// What is learnt, as logarithms but for the power. The length scales come last: one for each axis,
 /// and then that of the progress, if it is modelled.
@@ -67,7 +69,6 @@ Prior prior_of(std::size_t setting, std::size_t axis_count) {
 
 /// Losses as their distance from the best, in units of a typical one.
 ArrayXd gaps_of(const std::vector<Measurement>& results, double typical_half_gap) {
-  constexpr double widest_gap = 1e12;
   ArrayXd gaps(std::ssize(results));
   for (Index i = 0; i < gaps.size(); ++i) {
     const double half_gap = (results[i].loss / 2) - (results.front().loss / 2);
@@ -84,28 +85,66 @@ double typical_half_gap(const std::vector<Measurement>& results) {
   return std::max((median / 2) - (best / 2), std::numeric_limits<double>::min());
 }
 
-/// Gaps after a Box-Cox transform, scaled to deviation 1. Below the knee the transform is
-/// nearly straight. Above it, power 1 leaves it so, 0 takes the logarithm, and less levels off.
+/// A Box-Cox transform of gaps. Below the knee it is nearly straight. Above it, power 1 leaves it
+/// so, 0 takes the logarithm, and less levels off.
+struct Transform {
+  double exponent;
+  double knee_gap;
+
+  explicit Transform(const Settings& settings)
+      : exponent(settings[power]), knee_gap(std::exp(settings[knee])) {}
+
+  double logarithm_of(double gap) const { return std::log1p(gap / knee_gap); }
+  double of_logarithm(double logarithm) const {
+    return exponent == 0 ? logarithm : std::expm1(exponent * logarithm) / exponent;
+  }
+
+  double apply(double gap) const {
+    return gap < 0 ? gap / knee_gap : of_logarithm(logarithm_of(gap));
+  }
+
+  /// Infinite for a value above where it levels off.
+  double invert(double value) const {
+    if (value < 0) {
+      return value * knee_gap;
+    }
+    const double logarithm =
+        exponent == 0 ? value : std::log1p(std::max(exponent * value, -1.0)) / exponent;
+    return std::expm1(logarithm) * knee_gap;
+  }
+};
+
+/// Gaps after the transform, scaled to deviation 1.
 struct Targets {
   VectorXd values;
+  /// What they were divided by.
+  double deviation = 1;
   /// The log of how much the transform stretches them, without which squeezing would always pay.
   double log_stretch = 0;
 
   Targets(const ArrayXd& gaps, const Settings& settings) : values(gaps.size()) {
-    const double exponent = settings[power];
-    const double knee_gap = std::exp(settings[knee]);
+    const Transform transform(settings);
     for (Index i = 0; i < gaps.size(); ++i) {
-      const double logarithm = std::log1p(gaps[i] / knee_gap);
-      values[i] = exponent == 0 ? logarithm : std::expm1(exponent * logarithm) / exponent;
-      log_stretch += ((exponent - 1) * logarithm) - settings[knee];
+      const double logarithm = transform.logarithm_of(gaps[i]);
+      values[i] = transform.of_logarithm(logarithm);
+      log_stretch += ((transform.exponent - 1) * logarithm) - settings[knee];
     }
     const auto count = static_cast<double>(gaps.size());
     values.array() -= values.mean();
-    const double deviation = std::sqrt(values.squaredNorm() / count);
+    deviation = std::sqrt(values.squaredNorm() / count);
     values /= deviation;
     values.array() -= pessimism * values[values.size() - 1];
     log_stretch -= count * std::log(deviation);
   }
+};
+
+/// All that lies between a loss and its target.
+struct LossScale {
+  double best_loss;
+  double half_gap;
+  Transform transform;
+  double deviation;
+  double best_target;
 };
 
 /// Points, with a column for each axis, and perhaps a last one for the progress.
@@ -337,6 +376,7 @@ Settings learn_settings(const Sites& sites, const ArrayXd& gaps) {
 struct GaussianProcess::Posterior {
   Kernel kernel;
   Sites sites;
+  LossScale scale;
   /// The Cholesky factor of the sites' covariances, in the lower triangle.
   MatrixXd factor;
   /// The mean at a point is these times its covariances with the sites.
@@ -370,9 +410,12 @@ GaussianProcess::GaussianProcess(const Axes& axes, const std::vector<Measurement
       std::ranges::any_of(results, [](const Measurement& one) { return one.progress < 1; });
   const Settings settings =
       learn_settings(Sites(axes, lessons, has_progress), gaps_of(lessons, half_gap));
-  posterior_ =
-      std::make_unique<Posterior>(Posterior{Kernel(settings), Sites(axes, results, has_progress)});
-  posterior_->take_in(Targets(gaps_of(results, half_gap), settings).values);
+  const Targets targets(gaps_of(results, half_gap), settings);
+  const LossScale scale{results.front().loss, half_gap, Transform(settings), targets.deviation,
+                        targets.values[0]};
+  posterior_ = std::make_unique<Posterior>(
+      Posterior{Kernel(settings), Sites(axes, results, has_progress), scale});
+  posterior_->take_in(targets.values);
 }
 
 GaussianProcess::~GaussianProcess() = default;
@@ -396,6 +439,19 @@ void GaussianProcess::assume(const Coordinates& point) {
 
 double GaussianProcess::best_mean() const {
   return posterior_->best_mean;
+}
+
+double GaussianProcess::scaled(double loss) const {
+  const LossScale& scale = posterior_->scale;
+  const double gap = ((loss / 2) - (scale.best_loss / 2)) / scale.half_gap;
+  return scale.best_target +
+         (scale.transform.apply(std::clamp(gap, -widest_gap, widest_gap)) / scale.deviation);
+}
+
+double GaussianProcess::unscaled(double mean) const {
+  const LossScale& scale = posterior_->scale;
+  const double gap = scale.transform.invert((mean - scale.best_target) * scale.deviation);
+  return scale.best_loss + (2 * gap * scale.half_gap);
 }
 
 std::vector<Belief> GaussianProcess::beliefs_at(const std::vector<Coordinates>& points) const {
@@ -434,6 +490,19 @@ Belief GaussianProcess::belief_with_slopes(const Coordinates& point) const {
     }
   }
   return belief;
+}
+
+std::vector<Measurement> thin_out(const std::vector<Measurement>& results, std::size_t count) {
+  if (results.size() <= count) {
+    return results;
+  }
+  const std::size_t half = count / 2;
+  std::vector<Measurement> kept(results.begin(),
+                                results.begin() + static_cast<std::ptrdiff_t>(half));
+  for (std::size_t i = 1; i <= half; ++i) {
+    kept.push_back(results[half - 1 + (i * (results.size() - half) / half)]);
+  }
+  return kept;
 }
 
 }  // namespace sweepq

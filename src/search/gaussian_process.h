@@ -37,6 +37,10 @@ class GaussianProcess {
   /// The lowest mean at any point that it has taken in, of those that got furthest.
   double best_mean() const;
 
+  /// From a loss to the process's own scale, and back. Below the best result, the two rise evenly.
+  double scaled(double loss) const;
+  double unscaled(double mean) const;
+
   std::vector<Belief> beliefs_at(const std::vector<Coordinates>& points) const;
   Belief belief_with_slopes(const Coordinates& point) const;
 
@@ -45,5 +49,9 @@ class GaussianProcess {
 
   std::unique_ptr<Posterior> posterior_;
 };
+
+/// At most `count` of some sorted results, to bound a process's cost. Half are the best, and half
+/// are spread evenly over the other ranks, down to the worst.
+std::vector<Measurement> thin_out(const std::vector<Measurement>& results, std::size_t count);
 
 }  // namespace sweepq

@@ -19,6 +19,16 @@ struct Result {
   bool was_pruned = false;
   /// As in `Observation`. A pruned point has one.
   std::span<const CurveSample> curve;
+  /// As in `Observation`, and all finite.
+  std::span<const double> further_losses;
+  std::span<const double> excesses;
+
+  /// One for each objective.
+  std::vector<double> losses() const {
+    std::vector<double> all{loss};
+    all.insert(all.end(), further_losses.begin(), further_losses.end());
+    return all;
+  }
 };
 
 /// A loss that was seen at a point.
@@ -54,5 +64,11 @@ class Model {
 
 std::unique_ptr<Model> fit_tpe(const Axes& axes, const Evidence& evidence);
 std::unique_ptr<Model> fit_bayes(const Axes& axes, const Evidence& evidence);
+
+// These aim for the Pareto front of the results that have no excess, with any number of objectives.
+// Each needs an axis and a result.
+
+std::unique_ptr<Model> fit_pareto_tpe(const Axes& axes, const Evidence& evidence);
+std::unique_ptr<Model> fit_pareto_bayes(const Axes& axes, const Evidence& evidence);
 
 }  // namespace sweepq

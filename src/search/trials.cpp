@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -10,6 +11,7 @@
 #include "search/point_builder.h"
 #include "search/random_sampler.h"
 #include "search/sobol_sampler.h"
+#include "search/start_sampler.h"
 #include "spec/identity.h"
 #include "spec/input_limits.h"
 #include "spec/invocation.h"
@@ -77,7 +79,10 @@ void for_each_point(const Step& step, const std::function<void(const PlannedTria
     }
   };
 
-  const auto sampler = make_sampler(step, builder);
+  std::unique_ptr<Sampler> sampler = make_sampler(step, builder);
+  if (!step.search.start.empty()) {
+    sampler = std::make_unique<StartSampler>(space, step.search, builder, std::move(sampler));
+  }
   std::uint64_t points = 0;
   for (; points < most_points && sampler->next(trial.params); ++points) {
     if (space.seeds.empty()) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/clock.h"
@@ -25,8 +26,10 @@ struct SpecFlags {
   std::vector<std::string> metrics;   // Each `--metric name` or `--metric name=regex`.
   std::vector<std::string> only;      // Each `--only name=a,b`.
   std::vector<std::string> settings;  // Each `--set key=value`.
-  std::optional<std::string> rows, name, gpus, cpus, memory, time, jobs, target, maximize, minimize,
-      search, trials, budget, prune, retries, timeout, priority, seeds, max_failures;
+  /// Each `--maximize` and `--minimize` in their order: the key, and the metrics.
+  std::vector<std::pair<std::string, std::string>> objectives;
+  std::optional<std::string> rows, name, gpus, cpus, memory, time, jobs, target, search, trials,
+      budget, prune, retries, timeout, priority, seeds, max_failures;
 };
 
 /// An experiment as it was asked for: the file with the flags laid over it, and the other files

@@ -147,9 +147,26 @@ bool is_verbatim(const Definition& definition) {
          read_command(*command).names("parcels");
 }
 
+/// These judge by one metric, and would stop the very trials that are good by another.
+void check_criteria(const Node& document, const Step& step) {
+  if (step.prune && step.has_several_criteria()) {
+    throw Error(setting(document, "prune")->where,
+                step.further_objectives.empty()
+                    ? "pruning would stop trials for falling behind those that break `require`"
+                    : "pruning goes by one metric, and there are several objectives",
+                step.further_objectives.empty()
+                    ? "remove `prune`, or remove `require` and filter the results with --where"
+                    : "remove `prune`, or keep one objective and list the others under `metrics`");
+  }
+  if (step.search.target && !step.further_objectives.empty()) {
+    throw Error(step.search.where, "`target` is one value, and there are several objectives",
+                "keep one objective, and put bounds on the others under `require`");
+  }
+}
+
 void check_steering(const Step& step) {
   const Search& search = step.search;
-  if ((search.is_adaptive() || search.target) && !step.objective) {
+  if ((search.is_adaptive() || search.target || !search.require.empty()) && !step.objective) {
     throw Error(search.where, "this search needs to know what is good",
                 "name a metric to maximize or minimize");
   }
@@ -207,6 +224,10 @@ Step read_step(const Node& document, const Definition& definition, const TargetT
   step.space = read_space(document, definition, mentioned_names(step, document), warnings);
   step.scheduling = read_scheduling(definition, step.space);
   step.search = read_search(document, step.space);
+  add_required_metrics(step);
+  if (step.search.method == Search::Method::automatic && step.has_several_criteria()) {
+    step.search.method = Search::Method::bayes;  // No one curve says which trials to stop.
+  }
   if (!step.space.seeds.empty()) {
     step.seeds = static_cast<int>(step.space.seeds.size());
   }
@@ -217,6 +238,7 @@ Step read_step(const Node& document, const Definition& definition, const TargetT
   }
   step.links = read_links(step, definition);
   check_steering(step);
+  check_criteria(document, step);
   read_population(document, step);
   bind_names(step, document, warnings);
   if (step.recipe.script) {

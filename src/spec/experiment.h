@@ -70,9 +70,12 @@ struct Step {
   /// `target` is one of several, so it need not suit every trial.
   bool has_other_targets = false;
   TargetTraits traits;
-  /// Includes the objective's metric, and the one that each aggregate is worked out from.
+  /// Includes those of the objectives and of `require`, and the one that each aggregate is worked
+  /// out from.
   std::vector<MetricSpec> metrics;
+  /// The first that the spec names, and the others in their order.
   std::optional<Objective> objective;
+  std::vector<Objective> further_objectives;
   std::optional<Progress> progress;
   std::shared_ptr<const PruneRule> prune;
   /// Null if it needs no step and no input.
@@ -113,6 +116,11 @@ struct Step {
   bool has_start_condition() const { return recipe.start_when || jobs; }
   /// Whether any of its trials has one.
   bool has_done_condition() const;
+
+  /// Whether more than one metric says how good a point is. Then no one curve can judge a trial.
+  bool has_several_criteria() const {
+    return !further_objectives.empty() || !search.require.empty();
+  }
 
   /// Whether it takes a trial that was pruned earlier for finished.
   bool takes_pruned() const { return prune || search.time_limit || follows_training(); }

@@ -31,6 +31,12 @@ class Expression {
   std::optional<Value> evaluate(const Lookup& lookup) const;
   bool holds(const Lookup& lookup) const;
 
+  /// How far a condition is from holding: a number for each comparison that `and` joins, such as
+  /// `a - 5` for `a < 5`. It is above 0 if that part does not hold, and NaN if a value is absent or
+  /// cannot be computed. A part that is none of `< <= > >=` gives 1 or -1.
+  std::vector<double> excesses(const Lookup& lookup) const;
+
+  const std::string& text() const { return text_; }
   /// The parameters that it reads.
   const std::vector<std::string>& names() const { return names_; }
   const SourcePosition& where() const { return where_; }

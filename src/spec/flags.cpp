@@ -11,6 +11,7 @@
 #include "spec/fields.h"
 #include "spec/messages.h"
 #include "spec/pipeline.h"
+#include "spec/reporting.h"
 #include "spec/set_flag.h"
 #include "spec/target_list.h"
 
@@ -197,6 +198,22 @@ void apply_metrics(Node& step, const std::vector<std::string>& flags) {
   step.set("metrics", std::move(metrics));
 }
 
+/// Together they replace all of the file's.
+void apply_objectives(Node& step, const SpecFlags& flags) {
+  step.erase("maximize");
+  step.erase("minimize");
+  for (const auto& [key, text] : flags.objectives) {
+    const SourcePosition where{"--" + key};
+    check_flag_text(text, where.source);
+    std::vector<Node> names;
+    std::ranges::copy(listed_under(step, key), std::back_inserter(names));
+    for (const Node& name : listed_metrics(list_of(split(text, ','), where))) {
+      names.push_back(text_node(name.text, where));
+    }
+    step.set(key, names.size() == 1 ? names.front() : Node::list(names, where));
+  }
+}
+
 void set_from_flag(Node& map, std::string key, const std::optional<std::string>& text,
                    const std::string& flag) {
   if (text) {
@@ -219,7 +236,9 @@ void apply_search(Node& step, const SpecFlags& flags) {
     step.set("search", map_node("method", *method));
   }
   if (flags.search == "grid") {
-    step.erase("search");  // Its trials and seed were meant for sampling.
+    // Its trials and seed were meant for sampling. Its conditions hold for a grid too.
+    Node& old = section(step, "search", {"--search"});
+    std::erase_if(old.children, [](const Node& member) { return member.key != "require"; });
   }
   const char* limit = flags.trials ? "--trials" : "--budget";
   Node& search = section(step, "search", {flags.search ? "--search" : limit});
@@ -299,9 +318,8 @@ void apply_flags_to_step(Node& step, const SpecFlags& flags) {
   if (!flags.metrics.empty()) {
     apply_metrics(step, flags.metrics);
   }
-  if (flags.maximize || flags.minimize) {
-    step.erase("maximize");
-    step.erase("minimize");
+  if (!flags.objectives.empty()) {
+    apply_objectives(step, flags);
   }
   apply_resources(step, flags);
   if (flags.prune) {
@@ -321,8 +339,6 @@ void apply_flags_to_step(Node& step, const SpecFlags& flags) {
   if (flags.target) {
     step.set("target", parse_target_flag(*flags.target));
   }
-  set_from_flag(step, "maximize", flags.maximize, "--maximize");
-  set_from_flag(step, "minimize", flags.minimize, "--minimize");
   set_from_flag(step, "retries", flags.retries, "--retries");
   set_from_flag(step, "timeout", flags.timeout, "--timeout");
   set_from_flag(step, "priority", flags.priority, "--priority");

@@ -43,9 +43,10 @@ bool has_rival(const Node& step, std::string_view key) {
   return rivals("maximize", "minimize") || rivals("command", "template") || rivals("venv", "conda");
 }
 
-void inherit(Node& step, const Node& fallback) {
+/// `as_written` is the step before it inherited anything.
+void inherit(Node& step, const Node& as_written, const Node& fallback) {
   Node* own = step.find(fallback.key);
-  if (own == nullptr && !has_rival(step, fallback.key)) {
+  if (own == nullptr && !has_rival(as_written, fallback.key)) {
     step.set(fallback.key, fallback);
   } else if (own != nullptr && own->is_map() && fallback.is_map() &&
              is_among(fallback.key, {"params", "env", "resources"})) {
@@ -86,8 +87,7 @@ void route_param(const std::string& flag, const Node& steps, std::vector<SpecFla
 }
 
 void route_settings(const SpecFlags& flags, const Node& steps, std::vector<SpecFlags>& routed) {
-  using Flag = std::optional<std::string> SpecFlags::*;
-  const auto route = [&](Flag flag, const std::string& spelling, Keys keys) {
+  const auto route = [&](auto flag, const std::string& spelling, Keys keys) {
     bool is_taken = false;
     for (std::size_t place = 0; place < routed.size(); ++place) {
       const auto has_key = [&](std::string_view key) {
@@ -98,13 +98,15 @@ void route_settings(const SpecFlags& flags, const Node& steps, std::vector<SpecF
         is_taken = true;
       }
     }
-    if (flags.*flag && !is_taken) {
+    if (flags.*flag != SpecFlags{}.*flag && !is_taken) {
       throw Error({spelling}, "no step has " + in_quotes(*keys.begin()) + " for this to override",
                   "write it under the step that it is meant for");
     }
   };
-  route(&SpecFlags::maximize, "--maximize", {"maximize", "minimize"});
-  route(&SpecFlags::minimize, "--minimize", {"minimize", "maximize"});
+  if (!flags.objectives.empty()) {
+    const std::string& key = flags.objectives.front().first;
+    route(&SpecFlags::objectives, "--" + key, {key, "maximize", "minimize"});
+  }
   route(&SpecFlags::prune, "--prune", {"maximize", "minimize"});
   route(&SpecFlags::search, "--search", {"search"});
   route(&SpecFlags::trials, "--trials", {"search"});
@@ -227,13 +229,16 @@ void spread_defaults(Node& pipeline) {
                       "write `train: {command: ...}` under it; a parameter goes under `params`");
   }
   std::ranges::for_each(steps.children, check_step);
+  const Node as_written = steps;
   for (const Node& fallback : pipeline.children) {
     if (is_among(fallback.key, {"needs", "for_each"})) {
       throw Error(fallback.where, in_quotes(fallback.key) + " cannot be a default for all steps",
                   "move it under the step that it is meant for");
     }
     if (!belongs_to_whole(fallback.key)) {
-      std::ranges::for_each(steps.children, [&](Node& step) { inherit(step, fallback); });
+      for (Node& step : steps.children) {
+        inherit(step, *as_written.find(step.key), fallback);
+      }
     }
   }
   std::erase_if(pipeline.children, [](const Node& node) { return !belongs_to_whole(node.key); });

@@ -94,9 +94,7 @@ void refuse_what_pbt_cannot_honour(const Node& document, const Step& step) {
   refuse("prune", "it stops poor trials itself", "remove it");
   refuse("seeds", "a trial goes on from one checkpoint", "make `seed` a parameter");
   refuse("template", "such a job cannot be stopped between two saves", "give a `command`");
-  const std::size_t objectives =
-      listed_under(document, "maximize").size() + listed_under(document, "minimize").size();
-  if (objectives > 1 || setting(*setting(document, "search"), "require") != nullptr) {
+  if (step.has_several_criteria()) {
     throw Error(step.search.where, "pbt compares trials by one metric",
                 "keep one objective and no `require`, and list the others under `metrics`");
   }

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "spec/criteria.h"
 #include "spec/csv_table.h"
 #include "spec/fields.h"
 #include "spec/input_limits.h"
@@ -205,8 +206,8 @@ Search read_search_settings(const Node& node) {
   if (node.is_scalar()) {
     return {.method = word_of(node, search_method_names, "search method"), .where = node.where};
   }
-  check_keys(node,
-             {"method", "trials", "seed", "time_limit", "budget", "target", "interval", "perturb"});
+  check_keys(node, {"method", "trials", "seed", "time_limit", "budget", "target", "interval",
+                    "perturb", "start", "require"});
   Search search{.where = node.where};
   if (const Node* trials = setting(node, "trials")) {
     search.method = Search::Method::random;
@@ -225,7 +226,27 @@ Search read_search_settings(const Node& node) {
   read_into(search.time_limit, node, "time_limit", positive_duration_of);
   read_into(search.budget, node, "budget", budget_of);
   read_into(search.target, node, "target", number_of);
+  std::ranges::copy(listed_under(node, "start"), std::back_inserter(search.start));
+  search.require = read_items(node, "require", read_requirement);
   return search;
+}
+
+/// Whether the values lie in the space is for the samplers to say.
+void check_start(const Search& search, const Space& space) {
+  for (const Node& point : search.start) {
+    if (search.method == Search::Method::grid) {
+      throw Error(point.where, "a grid tries every point, so it has no use for `start`",
+                  "remove it, or give a `method` that picks points, such as bayes");
+    }
+    for (const Node& member : members_of(point, "{lr: 0.001, layers: 4}")) {
+      if (!space.slot_of(member.key)) {
+        throw Error(member.where, "no parameter is called " + in_quotes(member.key),
+                    member.key == "seed" && !space.seeds.empty()
+                        ? "remove it; each point runs with all of the `seeds`"
+                        : suggest(member.key, space.names));
+      }
+    }
+  }
 }
 
 void require_an_end(const Search& search) {
@@ -287,6 +308,7 @@ Search read_search(const Node& step, const Space& space) {
     constexpr std::uint64_t usual_population = 8;
     search.trials = search.trials.value_or(usual_population);
   }
+  check_start(search, space);
   if (search.method != Search::Method::grid) {
     require_an_end(search);
     return search;

@@ -61,17 +61,9 @@ void add_metric(std::vector<MetricSpec>& metrics, MetricSpec metric) {
 
 std::vector<MetricSpec> read_metrics(const Node& node) {
   std::vector<MetricSpec> metrics;
-  const auto items = items_of(node);
-  for (std::size_t place = 0; place < items.size(); ++place) {
-    const Node& item = items[place];
+  for (const Node& item : listed_metrics(node)) {
     if (!item.is_map()) {
-      std::string name = text_of(item);
-      // YAML splits `[mean(loss, 3)]` at its comma, and so does --metric.
-      if (place + 1 < items.size() && !parse_aggregate(name) &&
-          parse_aggregate(name + ',' + items[place + 1].text)) {
-        name += ',' + items[++place].text;
-      }
-      add_metric(metrics, {metric_name(name, item.where)});
+      add_metric(metrics, {metric_name(text_of(item), item.where)});
       continue;
     }
     for (const Node& member : item.children) {
@@ -85,18 +77,23 @@ std::vector<MetricSpec> read_metrics(const Node& node) {
   return metrics;
 }
 
-std::optional<Objective> read_objective(const Node& step) {
-  const Node* maximize = setting(step, "maximize");
-  const Node* minimize = setting(step, "minimize");
-  if (maximize != nullptr && minimize != nullptr) {
-    throw Error(minimize->where, "there is both a metric to maximize and one to minimize",
-                "keep one, and list the other as a plain metric");
+/// In the order in which they are written.
+std::vector<Objective> read_objectives(const Node& step) {
+  std::vector<Objective> objectives;
+  for (const Node& member : step.children) {
+    if (!is_among(member.key, {"maximize", "minimize"}) || setting(step, member.key) == nullptr) {
+      continue;
+    }
+    for (const Node& item : listed_metrics(member)) {
+      std::string name = metric_name(text_of(item), item.where);
+      if (std::ranges::count(objectives, name, &Objective::metric) > 0) {
+        throw Error(item.where, in_quotes(name) + " is an objective twice",
+                    "name it once, under `maximize` or under `minimize`");
+      }
+      objectives.push_back({std::move(name), member.key == "maximize"});
+    }
   }
-  const Node* metric = maximize != nullptr ? maximize : minimize;
-  if (metric == nullptr) {
-    return std::nullopt;
-  }
-  return Objective{metric_name(text_of(*metric), metric->where), metric == maximize};
+  return objectives;
 }
 
 Progress read_progress(const Node& node) {
@@ -124,6 +121,33 @@ std::optional<Progress> implied_progress(const Step& step) {
 
 }  // namespace
 
+std::vector<Node> listed_metrics(const Node& node) {
+  std::vector<Node> items;
+  for (const Node& item : items_of(node)) {
+    if (!items.empty() && !parse_aggregate(trim(items.back().text)) &&
+        parse_aggregate(trim(items.back().text + ',' + item.text))) {
+      items.back().text += ',' + item.text;
+    } else {
+      items.push_back(item);
+    }
+  }
+  return items;
+}
+
+void add_required_metrics(Step& step) {
+  for (const Expression& condition : step.search.require) {
+    for (const std::string& name : condition.names()) {
+      if (step.space.slot_of(name) &&
+          std::ranges::count(step.metrics, name, &MetricSpec::name) == 0) {
+        throw Error(condition.where(),
+                    "`require` is about metrics, and " + in_quotes(name) + " is a parameter",
+                    "leave points out with `exclude`, or list the name under `metrics`");
+      }
+      add_metric(step.metrics, {metric_name(name, condition.where())});
+    }
+  }
+}
+
 std::optional<Aggregate> best_of_objective(const std::optional<Objective>& objective) {
   if (!objective || parse_aggregate(objective->metric)) {
     return std::nullopt;
@@ -134,9 +158,13 @@ std::optional<Aggregate> best_of_objective(const std::optional<Objective>& objec
 
 void read_reporting(const Node& document, Step& step) {
   read_into(step.metrics, document, "metrics", read_metrics);
-  step.objective = read_objective(document);
-  if (step.objective) {
-    add_metric(step.metrics, {step.objective->metric});
+  for (const Objective& objective : read_objectives(document)) {
+    add_metric(step.metrics, {objective.metric});
+    if (step.objective) {
+      step.further_objectives.push_back(objective);
+    } else {
+      step.objective = objective;
+    }
   }
   if (const Node* prune = setting(document, "prune")) {
     step.prune = std::make_shared<const PruneRule>(read_prune_rule(*prune));

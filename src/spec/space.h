@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "spec/decimal.h"
 #include "spec/distribution.h"
+#include "spec/document.h"
 #include "spec/expression.h"
 #include "spec/table.h"
 #include "spec/value.h"
@@ -112,6 +113,10 @@ struct Search {
   /// For `pbt`: the steps between two comparisons, and the parameters that it may change.
   std::optional<double> interval;
   std::vector<std::string> perturb;
+  /// Points to try first. Each maps some of the space's names to values.
+  std::vector<Node> start;
+  /// Conditions on metrics. A point that does not meet them all is never the best.
+  std::vector<Expression> require;
   SourcePosition where;
 
   /// Whether it picks points for as long as its time limit or its budget lasts.

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/json.h"
+#include "spec/criteria.h"
 #include "store/backups.h"
 #include "store/queries.h"
 #include "store/upkeep.h"
@@ -269,6 +270,13 @@ Member decode_member(const MemberRow& row, const Step& step) {
   }
   member.ends_as = row.ends_as;
   member.is_spared = row.is_spared;
+  if (step.has_several_criteria()) {
+    for (const std::string& name : criteria_of(step)) {
+      if (const auto found = row.metrics.find(name); found != row.metrics.end()) {
+        member.criteria.insert(*found);
+      }
+    }
+  }
   return member;
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <iterator>
 #include <map>
+#include <numeric>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -20,6 +21,7 @@ struct Observation {
   /// The best, if there is one for each seed.
   const TrialResult* trial = nullptr;
   PointScore score;
+  TrialList seeds;
 };
 
 struct Observations {
@@ -42,9 +44,8 @@ bool is_maximized(const std::string& metric, const Layout& layout, const Query& 
     }
     return goal == "maximize";
   }
-  if (layout.objective &&
-      underlying_metric(layout.objective->metric) == underlying_metric(metric)) {
-    return layout.objective->maximize;
+  if (const std::optional<Objective> objective = layout.objective_like(metric)) {
+    return objective->maximize;
   }
   const std::string name = to_lower(metric);
   return name.find("loss") == std::string::npos && name.find("err") == std::string::npos;
@@ -55,12 +56,11 @@ Observations observe(const TrialTable& table, const Query& query) {
   found.maximize = is_maximized(found.metric, table.layout(), query);
   const std::shared_ptr<const TrialList> trials = table.select(query);
   for (std::span rest(*trials); !rest.empty();) {
-    const std::size_t seeds = count_trials_of_top(rest, 1, &TrialResult::point);
-    if (const PointScore score = score_of(rest.first(seeds), found.metric);
-        may_be_best(score.tier)) {
-      found.points.push_back({rest.front(), score});
+    const auto seeds = rest.first(count_trials_of_top(rest, 1, &TrialResult::point));
+    if (const PointScore score = score_of(seeds, found.metric); score.tier <= Tier::infeasible) {
+      found.points.push_back({rest.front(), score, {seeds.begin(), seeds.end()}});
     }
-    rest = rest.subspan(seeds);
+    rest = rest.subspan(seeds.size());
   }
   std::ranges::sort(found.points, {},
                     [](const Observation& one) { return one.trial->row.position; });
@@ -107,6 +107,58 @@ Json heading_of(const Observations& found) {
   return {{"metric", found.metric}, {"maximize", found.maximize}, {"points", found.points.size()}};
 }
 
+/// The points' values against `places`, in whose order they are, and the best so far up to `end`.
+Json records_of(const Observations& found, std::span<const double> places, double end) {
+  constexpr std::size_t most_points = 1000;
+  const std::size_t stride = 1 + (found.points.size() / (most_points + 1));
+  std::vector<CurvePoint> sample;
+  std::vector<CurvePoint> records;
+  Tier first_tier = Tier::pruned;
+  for (const Observation& point : found.points) {
+    first_tier = std::min(first_tier, point.score.tier);
+  }
+  const Observation* holder = nullptr;
+  for (std::size_t index = 0; index < found.points.size(); ++index) {
+    const Observation& point = found.points[index];
+    const CurvePoint here{places[index], point.score.mean};
+    if ((index + 1) % stride == 0) {
+      sample.push_back(here);
+    }
+    if (point.score.tier == first_tier && (holder == nullptr || found.is_better(point, *holder))) {
+      records.push_back(here);
+      holder = &point;
+    }
+  }
+  if (!records.empty() && records.back().x < end) {
+    records.push_back({end, records.back().y});
+  }
+  Json answer = heading_of(found);
+  answer["trial"] = holder == nullptr ? Json() : Json(holder->trial->row.trial);
+  answer["seeds"] = holder == nullptr ? 0 : holder->score.trials;
+  answer["sample"] = curve_as_json(sample);
+  answer["best"] = curve_as_json(thin_curve(records, most_points));
+  return answer;
+}
+
+/// Those with all objectives. Of many, it keeps an even sample of the front, and one of the rest.
+std::vector<Observation> points_to_scatter(const TrialTable& table, const Query& query) {
+  constexpr std::size_t most_of_each = 1000;
+  std::vector<Observation> front;
+  std::vector<Observation> rest;
+  for (const Observation& point : observe(table, query).points) {
+    if (point.trial->tier <= Tier::infeasible) {
+      (point.trial->pareto == true ? front : rest).push_back(point);
+    }
+  }
+  std::vector<Observation> kept;
+  for (const std::vector<Observation>* points : {&rest, &front}) {
+    for (std::size_t i = 0; i < points->size(); i += 1 + (points->size() / (most_of_each + 1))) {
+      kept.push_back((*points)[i]);
+    }
+  }
+  return kept;
+}
+
 }  // namespace
 
 Json parallel_coordinates(const TrialTable& table, const Query& query) {
@@ -140,36 +192,52 @@ Json parallel_coordinates(const TrialTable& table, const Query& query) {
 }
 
 Json best_so_far(const TrialTable& table, const Query& query) {
-  constexpr std::size_t most_points = 1000;
   const Observations found = observe(table, query);
-  const std::size_t stride = 1 + (found.points.size() / (most_points + 1));
-  CurvePoint last;
-  std::vector<CurvePoint> sample;
-  std::vector<CurvePoint> records;
-  Tier first_tier = Tier::no_value;
-  for (const Observation& point : found.points) {
-    first_tier = std::min(first_tier, point.score.tier);
-  }
-  const Observation* holder = nullptr;
-  for (const Observation& point : found.points) {
-    last = {last.x + 1, point.score.mean};
-    if (static_cast<std::size_t>(last.x) % stride == 0) {
-      sample.push_back(last);
+  std::vector<double> counts(found.points.size());
+  std::iota(counts.begin(), counts.end(), 1);
+  return records_of(found, counts, static_cast<double>(counts.size()));
+}
+
+Json best_by_cost(const TrialTable& table, const Query& query, const Spending& spending) {
+  Observations found = observe(table, query);
+  const auto hours_until = [&spending](const Observation& point) {
+    double hours = 0;
+    for (const TrialResult* seed : point.seeds) {
+      hours = std::max(hours, spending.hours_until_end_of(seed->row.trial));
     }
-    if (point.score.tier == first_tier && (holder == nullptr || found.is_better(point, *holder))) {
-      records.push_back(last);
-      holder = &point;
-    }
-  }
-  if (!records.empty() && records.back().x < last.x) {
-    records.push_back({last.x, records.back().y});
-  }
-  Json answer = heading_of(found);
-  answer["trial"] = holder == nullptr ? Json() : Json(holder->trial->row.trial);
-  answer["seeds"] = holder == nullptr ? 0 : holder->score.trials;
-  answer["sample"] = curve_as_json(sample);
-  answer["best"] = curve_as_json(thin_curve(records, most_points));
+    return hours;
+  };
+  std::ranges::stable_sort(found.points, {}, hours_until);
+  std::vector<double> hours;
+  std::ranges::transform(found.points, std::back_inserter(hours), hours_until);
+  Json answer = records_of(found, hours, spending.hours());
+  answer["unit"] = spending.counts_gpus() ? "GPU hours" : "trial hours";
+  answer["spent"] = spending.hours();
   return answer;
+}
+
+Json objective_space(const TrialTable& table, const Query& query) {
+  const std::vector<Observation> points = points_to_scatter(table, query);
+  Json dots = Json::array();
+  for (const Observation& point : points) {
+    dots.push_back({{"trial", point.trial->row.trial},
+                    {"pareto", point.trial->pareto.value_or(false)},
+                    {"feasible", point.trial->feasible.value_or(true)}});
+  }
+  Json axes = Json::array();
+  for (const auto& [metric, maximize] : table.layout().objectives()) {
+    std::vector<std::optional<double>> values;
+    for (const Observation& point : points) {
+      values.emplace_back(score_of(point.seeds, metric).mean);
+    }
+    const Dimension dimension = numeric_dimension(metric, values, /*may_be_log=*/!maximize);
+    axes.emplace_back(axis_as_json(dimension))["maximize"] = maximize;
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      dots[i]["values"].push_back(values[i]);
+      dots[i]["at"].push_back(std::round(dimension.places[i].value_or(0) * 1e4) / 1e4);
+    }
+  }
+  return {{"has_seeds", table.has_seeds()}, {"axes", std::move(axes)}, {"dots", std::move(dots)}};
 }
 
 Json parameter_importance(const TrialTable& table, const Query& query) {

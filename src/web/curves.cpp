@@ -132,10 +132,9 @@ Json usual_range(std::span<const std::vector<CurvePoint>> curves, const std::str
   const double low = std::min(quantile_of(values, 0.25), start);
   const double high = std::max(quantile_of(values, 0.75), start);
   const double reach = far * (high - low);
-  const bool is_objective =
-      layout.objective && underlying_metric(layout.objective->metric) == metric;
-  const double least = is_objective && !layout.objective->maximize ? -HUGE_VAL : low - reach;
-  const double most = is_objective && layout.objective->maximize ? HUGE_VAL : high + reach;
+  const std::optional<Objective> objective = layout.objective_like(metric);
+  const double least = objective && !objective->maximize ? -HUGE_VAL : low - reach;
+  const double most = objective && objective->maximize ? HUGE_VAL : high + reach;
   if (reach == 0 ||
       std::erase_if(values, [&](double value) { return value < least || value > most; }) == 0) {
     return nullptr;

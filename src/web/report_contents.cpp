@@ -51,9 +51,12 @@ void save_step(const AnswerSaver& save, const Query& step, const ReportScope& sc
   for (const std::string& metric : metrics) {
     const Query query = extended(step, {{"metric", metric}});
     save("curves", extended(query, {{"points", points_of_a_curve}}));
-    for (const char* route : {"coordinates", "best", "importance"}) {
+    for (const char* route : {"coordinates", "best", "cost", "importance"}) {
       save(route, query);
     }
+  }
+  if (table.at("objectives").size() > 1) {
+    save("front", step);
   }
   // Failed trials rank last, so a table that is cut would lack them.
   const Json failed = save(

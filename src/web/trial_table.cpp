@@ -71,9 +71,10 @@ void TrialTable::find_columns() {
       known_names_.emplace_back(name);
     }
   }
-  std::ranges::stable_sort(metrics_, {}, [this](const std::string& name) {
-    const bool is_objective = set_.layout.objective && set_.layout.objective->metric == name;
-    return std::pair(!is_objective, name == set_.layout.counter);
+  const std::vector<Objective> objectives = set_.layout.objectives();
+  std::ranges::stable_sort(metrics_, {}, [&](const std::string& name) {
+    return std::pair(std::ranges::find(objectives, name, &Objective::metric),
+                     name == set_.layout.counter);
   });
 }
 
@@ -152,6 +153,8 @@ Json TrialTable::page(const Query& query) const {
           {"matching", list->size()},
           {"is_whole", is_whole_},
           {"objective", objective_as_json(set_.layout)},
+          {"objectives", objectives_as_json(set_.layout)},
+          {"require", set_.layout.requirements},
           {"params", varying_params_},
           {"constants", params_as_json(constant_params_)},
           {"metrics", metrics_},

@@ -57,7 +57,7 @@ class TrialTable {
   bool mixes_versions_ = false;
   std::vector<std::string> varying_params_;
   Params constant_params_;
-  /// The objective comes first.
+  /// The objectives come first.
   std::vector<std::string> metrics_;
   std::vector<std::string> known_names_;
   std::unique_ptr<Selections> selections_ = std::make_unique<Selections>();

@@ -60,7 +60,8 @@ class WorkspaceDashboard : public Dashboard {
         {"overview", &WorkspaceDashboard::overview}, {"steps", &WorkspaceDashboard::steps},
         {"trials", &WorkspaceDashboard::trials},     {"curves", &WorkspaceDashboard::curves},
         {"trial", &WorkspaceDashboard::trial},       {"curve", &WorkspaceDashboard::curve},
-        {"log", &WorkspaceDashboard::log},           {"timeline", &WorkspaceDashboard::timeline}};
+        {"log", &WorkspaceDashboard::log},           {"timeline", &WorkspaceDashboard::timeline},
+        {"cost", &WorkspaceDashboard::cost},         {"front", &WorkspaceDashboard::front}};
     if (analyses.contains(route)) {
       query.allow_only({"experiment", "step", "where", "metric", "goal"});
       return analyses.at(route)(*table_for(query), query);
@@ -191,6 +192,17 @@ class WorkspaceDashboard : public Dashboard {
     Json answer = curves_.draw(chosen, table->layout(), table->choose_metric(query), query);
     answer["started"] = started;
     return answer;
+  }
+
+  Json cost(const Query& query) {
+    query.allow_only({"experiment", "step", "where", "metric", "goal"});
+    const std::shared_ptr<const TrialTable> table = table_for(query);
+    return best_by_cost(*table, query, {table->set(), mirror_.attempts()->attempts, wall_time()});
+  }
+
+  Json front(const Query& query) {
+    query.allow_only({"experiment", "step", "where"});
+    return objective_space(*table_for(query), query);
   }
 
   Json trial(const Query& query) {

@@ -71,6 +71,25 @@ def run_grid(project):
     return project.json("run", "grid.yaml", status=1)
 
 
+MODELS = """
+name: models
+command: >
+  case {model} in tiny) set 60 1 2;; slow) set 50 9 1;; base) set 80 3 3;; twin) set 90 8 4;;
+  large) set 90 7 5;; huge) set 99 2 8;; broken) echo acc=100 ms=0 mem=0; exit 1;; esac;
+  echo acc=$1 ms=$2 mem=$3
+params: {model: [tiny, slow, base, twin, large, huge, broken]}
+maximize: acc
+minimize: ms
+search: {require: mem < 8}
+"""
+
+
+def run_models(project):
+    """`tiny`, `base` and `large` are the front. `huge` is infeasible, and `broken` fails."""
+    project.write("models.yaml", MODELS)
+    return project.sweepq("run", "models.yaml", status=1)
+
+
 def run_diverged(project):
     """Four falling losses. One ends at 3.4e38, and another's epoch falls at the end."""
     endings = {1: "", 2: "", 3: "epoch=50 loss=3.4e38", 4: "epoch=1 loss=0.5"}

@@ -13,6 +13,7 @@ from dashboard import (
     run_diverged,
     run_grid,
     run_hostile,
+    run_models,
     run_pipeline,
     simulate,
     simulate_study,
@@ -268,6 +269,29 @@ def test_the_best_is_a_mean_over_seeds_and_never_a_failure(project, page, show):
     expect(panel(page, "Trials")).to_contain_text("ranked by the mean acc over seeds")
     page.get_by_role("link", name="Parameters").click()
     expect(panel(page, "Best so far")).to_contain_text("the mean 50 over 2 seeds")
+
+
+def test_the_front_is_marked_and_drawn_and_the_best_is_set_against_its_cost(project, page, show):
+    large = run_models(project).stdout.splitlines()[1].split()[0]
+    show()
+    open_experiment(page, "models")
+    expect(page.locator(".pareto-true")).to_have_count(3)
+    expect(page.locator(".feasible-false")).to_have_count(1)
+    for condition, models in {
+        "pareto and ms < 4": ["base", "tiny"],
+        "feasible=false": ["huge"],
+    }.items():
+        filter_by(page, condition)
+        expect(page.locator("td.param")).to_have_text(models)
+    filter_by(page, "")
+    page.get_by_role("link", name="Parameters").click()
+    expect(page.locator(".front circle")).to_have_count(6)
+    expect(page.locator(".front .infeasible")).to_have_count(1)
+    expect(page.locator(".front .on-front")).to_have_count(3)
+    expect(panel(page, "Best so far")).to_contain_text("The highest is 90")
+    expect(page.get_by_role("img", name="acc against trial hours")).to_be_visible()
+    page.locator(".front .on-front").last.click()
+    expect(page.get_by_role("complementary", name="Trial")).to_contain_text(large)
 
 
 def test_a_report_that_is_cut_says_so_and_keeps_the_failures(project, page):

@@ -114,13 +114,20 @@ export interface Row {
   attempts: number;
   exit_code: number | null;
   seconds: number;
+  /** Only with several objectives. */
+  pareto?: boolean;
+  /** Only with `require`, once it has a result. */
+  feasible?: boolean;
 }
 export interface Table {
   mixes_versions: boolean;
   total: number;
   matching: number;
   is_whole: boolean;
+  /** The first of `objectives`. */
   objective: Objective | null;
+  objectives: Objective[];
+  require: string[];
   params: string[];
   constants: Named<string>[];
   metrics: string[];
@@ -154,9 +161,14 @@ export interface Curves {
 interface Analysis extends Objective {
   points: number;
 }
+export interface Axis {
+  name: string;
+  scale: string;
+  ticks: { at: number; label: string }[];
+}
 export interface Coordinates extends Analysis {
   has_seeds: boolean;
-  axes: { name: string; scale: string; ticks: { at: number; label: string }[] }[];
+  axes: Axis[];
   lines: { trial: string; value: number; at: (number | null)[] }[];
 }
 export interface Best extends Analysis {
@@ -164,6 +176,16 @@ export interface Best extends Analysis {
   seeds: number;
   sample: Points;
   best: Points;
+}
+export interface Cost extends Best {
+  unit: string;
+  spent: number;
+}
+export interface Front {
+  has_seeds: boolean;
+  axes: (Axis & { maximize: boolean })[];
+  /** With a value and a place for each axis. Those of the front come last. */
+  dots: { trial: string; pareto: boolean; feasible: boolean; values: number[]; at: number[] }[];
 }
 export interface Importance extends Analysis {
   params: { name: string; importance: number }[];
@@ -251,6 +273,8 @@ export interface Answers {
   curves: Curves & { started: number };
   coordinates: Coordinates;
   best: Best;
+  cost: Cost;
+  front: Front;
   importance: Importance;
   trial: Trial;
   curve: Curves;

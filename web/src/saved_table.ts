@@ -22,10 +22,9 @@ function select(table: Table, where: string, sort: string): Row[] {
   }
   const name = sort.replace(/:(asc|desc)$/, "");
   columns.require(name);
-  const { objective } = table;
-  const isObjective = objective?.metric === name;
-  const descends = sort === name ? isObjective && objective.maximize : sort.endsWith(":desc");
-  const isBestFirst = isObjective && objective.maximize === descends;
+  const objective = table.objectives.find(({ metric }) => metric === name);
+  const descends = sort === name ? objective?.maximize === true : sort.endsWith(":desc");
+  const isBestFirst = objective?.maximize === descends;
   return rows.sort((one, other) => {
     const [a, b] = [columns.value(one, name), columns.value(other, name)];
     if (isBestFirst && one.tier !== other.tier) {

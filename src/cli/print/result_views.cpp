@@ -43,12 +43,16 @@ struct Columns {
   Names metrics;
   /// The metrics that are followed by the step at which they were reached.
   Names peaks;
+  Names verdicts;
   bool has_code = false;
   bool has_parents = false;
 
   void add(const Layout& layout) {
-    if (layout.objective) {
-      metrics.add(layout.objective->metric);
+    for (const Objective& objective : layout.objectives()) {
+      metrics.add(objective.metric);
+    }
+    for (const std::string& name : verdict_names(layout)) {
+      verdicts.add(name);
     }
     for (const std::string& name : layout.metrics) {
       metrics.add(name);
@@ -121,6 +125,17 @@ Cell peak_step_cell(const Metrics& metrics, const std::string& name, Format form
              : Cell{describe_peak_step(metrics, name), Style::dim};
 }
 
+/// For a trial or a group.
+template <class Judged>
+void add_verdict_cells(std::vector<Cell>& cells, const Judged& judged, const Columns& columns) {
+  for (const std::string& name : columns.verdicts) {
+    const std::optional<bool> verdict = name == "pareto" ? judged.pareto : judged.feasible;
+    const Style if_false = name == "pareto" ? Style::dim : Style::bad;
+    cells.push_back(verdict ? Cell{fmt::to_string(*verdict), *verdict ? Style::good : if_false}
+                            : Cell{});
+  }
+}
+
 std::vector<Cell> result_cells(const TrialResult& result, const Layout& layout,
                                const Columns& columns, Format format, const Workspace& workspace) {
   const TrialRow& row = result.row;
@@ -139,6 +154,7 @@ std::vector<Cell> result_cells(const TrialResult& result, const Layout& layout,
       cells.push_back(peak_step_cell(row.metrics, name, format));
     }
   }
+  add_verdict_cells(cells, result, columns);
   if (format == Format::csv) {
     cells.insert(cells.end(), {{std::to_string(row.attempts)},
                                {row.exit_code ? std::to_string(*row.exit_code) : ""},
@@ -185,6 +201,9 @@ Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Worksp
     if (columns.peaks.has(name)) {
       sheet.header.push_back(format == Format::csv ? name + "_step" : "at");
     }
+  }
+  for (const std::string& name : columns.verdicts) {
+    add_heading(sheet, name, "trial.");
   }
   if (format == Format::csv) {
     sheet.header.insert(sheet.header.end(), {"attempts", "exit_code", "seconds", "dir"});
@@ -238,6 +257,9 @@ Sheet groups_sheet(std::span<const GroupSet> sets, Format format) {
       add_heading(sheet, name + "_std", "metrics.");
     }
   }
+  for (const std::string& name : columns.verdicts) {
+    add_heading(sheet, name, "group.");
+  }
   for (const GroupSet& set : sets) {
     for (const ResultGroup& one : set.groups) {
       std::vector<Cell>& cells = sheet.rows.emplace_back();
@@ -251,6 +273,7 @@ Sheet groups_sheet(std::span<const GroupSet> sets, Format format) {
       for (const std::string& name : columns.metrics) {
         add_spread_cells(cells, one, name, format);
       }
+      add_verdict_cells(cells, one, columns);
     }
   }
   return sheet;

@@ -71,7 +71,7 @@ TEST(Experiment, ErrorsSayWhereWhatAndWhatToDo) {
            {"signal: TREM", "did you mean 'TERM'?"},
            {"snapshot: yes", "true or false"},
            {"name: '-x'", "cannot be an experiment's name"},
-           {"minimize: a\nmaximize: b", "both a metric to maximize and one to minimize"},
+           {"maximize: [a, b, a]", "'a' is an objective twice"},
            {"metrics: {a: 'a \\S+'}", "exactly one group"},
            {"metrics: {a: '(?<=a )(\\S+)'}", "no look-around"},
            {"start_when: {log: ready}", "no log before it starts"},
@@ -212,9 +212,9 @@ TEST_F(Project, FlagsAreLaidOverTheFile) {
   const Definition definition = load({.file = "s.yaml",
                                       .params = {"a=5", "c=1..2"},
                                       .metrics = {"t=took (\\d+)"},
+                                      .objectives = {{"minimize", "loss"}},
                                       .gpus = "0.5",
                                       .jobs = "9",
-                                      .minimize = "loss",
                                       .trials = "4"});
   const Step step = read_experiment(definition).step;
   EXPECT_THAT(step.space.names, ElementsAre("a", "b", "c"));

@@ -4,6 +4,12 @@ export type Test = (row: Row) => boolean;
 
 const own = ["trial", "state", "attempts", "exit_code", "seconds"] as const;
 
+/** Our columns that only some tables have. */
+export const verdictsOf = ({ objectives, require }: Table) => [
+  ...(objectives.length > 1 ? ["pareto" as const] : []),
+  ...(require.length > 0 ? ["feasible" as const] : []),
+];
+
 export function parseNumber(text: string): number | undefined {
   const isDecimal = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text);
   return isDecimal && Number.isFinite(Number(text)) ? Number(text) : undefined;
@@ -14,7 +20,11 @@ export const numberIn = (text: string) => parseNumber(text) ?? truthIn(text);
 
 /** A saved table's values by name, as text. */
 export class Columns {
-  constructor(private readonly table: Table) {}
+  private readonly own;
+
+  constructor(private readonly table: Table) {
+    this.own = [...own, ...verdictsOf(table)];
+  }
 
   isOurs(name: string): boolean {
     const { metrics, params, constants } = this.table;
@@ -22,7 +32,7 @@ export class Columns {
   }
 
   knows(name: string): boolean {
-    return !this.isOurs(name) || own.some((one) => one === name);
+    return !this.isOurs(name) || this.own.some((one) => one === name);
   }
 
   require(name: string) {
@@ -34,7 +44,7 @@ export class Columns {
   cell(row: Row, name: string): string | undefined {
     const { metrics, params, constants } = this.table;
     const metric = row.metrics[metrics.indexOf(name)];
-    const field = own.find((one) => one === name);
+    const field = this.own.find((one) => one === name);
     const value =
       (metric === "-nan" ? "nan" : metric) ??
       row.params[params.indexOf(name)] ??

@@ -68,7 +68,7 @@ function StepView(props: { experiment: string; step: Step; address: Address }) {
     return metric === undefined ? (
       <Empty text="These trials have no metrics. Name some under `metrics`, or with `--metric`." />
     ) : (
-      <ParametersView key={metric} {...{ query, metric }} goal={address.goal} />
+      <ParametersView key={metric} {...{ query, metric, sample }} goal={address.goal} />
     );
   };
   return (

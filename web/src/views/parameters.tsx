@@ -2,10 +2,11 @@
 
 import { go } from "../address";
 import { useAnswer } from "../answers";
-import type { Best, Importance, Query } from "../api";
+import type { Best, Cost, Importance, Query, Table } from "../api";
 import { Chart } from "../charts/chart";
 import { colourAt } from "../charts/colours";
 import { CoordinatesChart } from "../charts/coordinates";
+import { FrontChart } from "../charts/front";
 import * as format from "../format";
 import { Choice, Empty, Loaded, Panel, TrialLink } from "../parts";
 import { isReport } from "../source";
@@ -16,9 +17,13 @@ const NoResults = ({ metric }: { metric: string }) => (
   <Empty text={`No trial has finished with a value of ${metric} yet.`} />
 );
 
-function BestSoFar({ data }: { data: Best }) {
+function BestSoFar({ data }: { data: Best | Cost }) {
   if (data.trial === null) {
-    return <NoResults metric={data.metric} />;
+    return data.points > 0 ? (
+      <Empty text="No trial meets `require` yet." />
+    ) : (
+      <NoResults metric={data.metric} />
+    );
   }
   const isMean = data.seeds > 1;
   return (
@@ -40,16 +45,22 @@ function BestSoFar({ data }: { data: Best }) {
             shape: "steps",
           },
         ]}
-        xLabel={isMean ? "point" : "trial"}
+        xLabel={"unit" in data ? data.unit : isMean ? "point" : "trial"}
         yLabel={data.metric}
         height={220}
       />
-      <p class="caption">
-        The {data.maximize ? "highest" : "lowest"} is {isMean && "the mean "}
-        <b>{format.metric(data.best.y.at(-1) ?? "")}</b>
-        {isMean ? ` over ${data.seeds} seeds, one of which is ` : ", of "}
-        <TrialLink trial={data.trial} />.
-      </p>
+      {"unit" in data ? (
+        <p class="caption">
+          All attempts of all trials have used <b>{format.metric(data.spent)}</b> {data.unit}.
+        </p>
+      ) : (
+        <p class="caption">
+          The {data.maximize ? "highest" : "lowest"} is {isMean && "the mean "}
+          <b>{format.metric(data.best.y.at(-1) ?? "")}</b>
+          {isMean ? ` over ${data.seeds} seeds, one of which is ` : ", of "}
+          <TrialLink trial={data.trial} />.
+        </p>
+      )}
     </>
   );
 }
@@ -86,15 +97,39 @@ function Importances({ data }: { data: Importance }) {
   );
 }
 
-export function ParametersView(props: { query: Query; metric: string; goal?: string }) {
-  const { metric, goal } = props;
+function ParetoFront({ query, hasConditions }: { query: Query; hasConditions: boolean }) {
+  const front = useAnswer("front", query, restSeconds);
+  const hollow = hasConditions ? " · hollow points are infeasible" : "";
+  return (
+    <Panel title="Pareto front" note={`in blue${hollow} · click a point for its trial`}>
+      <Loaded answer={front}>
+        {(data) =>
+          data.dots.length === 0 ? (
+            <NoResults metric="each objective" />
+          ) : (
+            <FrontChart data={data} />
+          )
+        }
+      </Loaded>
+    </Panel>
+  );
+}
+
+export function ParametersView(props: {
+  query: Query;
+  sample: Table;
+  metric: string;
+  goal?: string;
+}) {
+  const { sample, metric, goal } = props;
   const query = { ...props.query, metric, goal };
   const coordinates = useAnswer("coordinates", query, restSeconds);
   const best = useAnswer("best", query, restSeconds);
+  const cost = useAnswer("cost", query, restSeconds);
   const importance = useAnswer("importance", query, restSeconds);
 
   const drawn = coordinates.data;
-  const sample = drawn && drawn.lines.length < drawn.points ? `${drawn.lines.length} of ` : "";
+  const part = drawn && drawn.lines.length < drawn.points ? `${drawn.lines.length} of ` : "";
   const goals = (
     <Choice
       label="Best is"
@@ -108,11 +143,14 @@ export function ParametersView(props: { query: Query; metric: string; goal?: str
   );
   return (
     <>
+      {sample.objectives.length > 1 && (
+        <ParetoFront query={props.query} hasConditions={sample.require.length > 0} />
+      )}
       <Panel
         title="Parallel coordinates"
         note={
           drawn &&
-          `${sample}${format.countOf(drawn.points, "point")}, the better in blue · drag along an axis to pick some`
+          `${part}${format.countOf(drawn.points, "point")}, the better in blue · drag along an axis to pick some`
         }
         tools={!isReport && goals}
       >
@@ -132,10 +170,13 @@ export function ParametersView(props: { query: Query; metric: string; goal?: str
         <Panel title="Best so far">
           <Loaded answer={best}>{(data) => <BestSoFar data={data} />}</Loaded>
         </Panel>
-        <Panel title="Parameter importance">
-          <Loaded answer={importance}>{(data) => <Importances data={data} />}</Loaded>
+        <Panel title="Best for the cost">
+          <Loaded answer={cost}>{(data) => <BestSoFar data={data} />}</Loaded>
         </Panel>
       </div>
+      <Panel title="Parameter importance">
+        <Loaded answer={importance}>{(data) => <Importances data={data} />}</Loaded>
+      </Panel>
     </>
   );
 }

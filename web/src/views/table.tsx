@@ -6,6 +6,7 @@ import { useAnswer } from "../answers";
 import type { Query, Row, Table } from "../api";
 import { Swatch } from "../charts/chart";
 import type { Colours } from "../charts/colours";
+import { verdictsOf } from "../filter/columns";
 import * as format from "../format";
 import { Empty, StateLabel, useSize } from "../parts";
 
@@ -18,7 +19,7 @@ interface Column {
   heading: string;
   /** What the server sorts by. Empty for the ranking. */
   name: string;
-  kind: "own" | "param" | "metric" | "number";
+  kind: "own" | "verdict" | "param" | "metric" | "number";
   text: (row: Row) => string;
 }
 
@@ -44,15 +45,23 @@ function columnsOf(table: Table): Column[] {
     },
   }));
   const code: Column = { heading: "code", name: "", kind: "own", text: (row) => row.code };
-  // The first metric is the objective, which many parameters must not push out of sight.
+  const verdicts = verdictsOf(table).map<Column>((name) => ({
+    heading: name,
+    name,
+    kind: "verdict",
+    text: (row) => row[name]?.toString() ?? "",
+  }));
+  // The first metrics are the objectives, which many parameters must not push out of sight.
+  const leading = Math.max(table.objectives.length, 1);
   return [
     { heading: "#", name: "", kind: "number", text: (row) => String(row.rank) },
     { heading: "trial", name: "trial", kind: "own", text: (row) => format.shortId(row.trial) },
     { heading: "state", name: "state", kind: "own", text: (row) => row.state },
     ...(table.mixes_versions ? [code] : []),
-    ...metrics.slice(0, 1),
+    ...verdicts,
+    ...metrics.slice(0, leading),
     ...params,
-    ...metrics.slice(1),
+    ...metrics.slice(leading),
     {
       heading: "attempts",
       name: "attempts",
@@ -73,7 +82,7 @@ function widthOf(column: Column, table: Table): number {
   if (column.heading === "#") {
     return String(table.total).length + 3;
   }
-  const least = { own: 12, param: 6, metric: 10, number: 7 }[column.kind];
+  const least = { own: 12, verdict: 6, param: 6, metric: 10, number: 7 }[column.kind];
   const longest = Math.max(...table.rows.map((row) => column.text(row).length));
   return Math.min(Math.max(least, column.heading.length + 2, longest), 36) + 3;
 }
@@ -82,10 +91,10 @@ function Heading({ column, table, sort }: { column: Column; table: Table; sort?:
   const { name, kind } = column;
   const order =
     sort === `${name}:asc` ? "ascending" : sort === `${name}:desc` ? "descending" : undefined;
-  const isObjective = kind === "metric" && table.objective?.metric === name;
-  const descends = order ? order === "ascending" : isObjective && table.objective?.maximize;
+  const objective = table.objectives.find(({ metric }) => kind === "metric" && metric === name);
+  const descends = order ? order === "ascending" : kind === "verdict" || objective?.maximize;
   return (
-    <th class={`${kind} ${isObjective ? "objective" : ""}`} aria-sort={order}>
+    <th class={`${kind} ${objective ? "objective" : ""}`} aria-sort={order}>
       <button
         title={name ? `Sort by ${column.heading}` : "Best first"}
         onClick={() => go({ sort: name && `${name}:${descends ? "desc" : "asc"}` })}
@@ -168,7 +177,10 @@ export function TrialTable(props: {
         onMouseEnter={() => props.onHover(row?.trial)}
       >
         {columns.map(({ kind, name, text }) => (
-          <td class={kind} title={row && kind === "param" ? text(row) : undefined}>
+          <td
+            class={row && kind === "verdict" ? `${name}-${text(row)}` : kind}
+            title={row && kind === "param" ? text(row) : undefined}
+          >
             {row && kind === "own" && name === "trial" && <Swatch colour={colours.of(row.trial)} />}
             {row &&
               (kind === "own" && name === "state" ? <StateLabel state={row.state} /> : text(row))}

@@ -31,8 +31,9 @@ export function TrialsView(props: {
   const [colours] = useState(() => new Colours());
   const [hovered, setHovered] = useState<string>();
   const { first: limit = "12", x, scale = "linear" } = address;
-  // Only of the objective is it known that an outlier is no triumph.
-  const outliers = address.outliers ?? (metric === sample.objective?.metric ? "clipped" : "shown");
+  // Only of an objective is it known that an outlier is no triumph.
+  const isObjective = sample.objectives.some((one) => one.metric === metric);
+  const outliers = address.outliers ?? (isObjective ? "clipped" : "shown");
   const [zoom, setZoom] = useState<Period>();
   const curves = useAnswer(
     "curves",
@@ -108,6 +109,8 @@ export function TrialsView(props: {
       : `${format.count(sample.matching)} of ${format.count(sample.total)}`;
   const notes = [
     sample.is_whole ? shown : `${shown} so far; reading the rest…`,
+    sample.objectives.length > 1 && "the Pareto front first",
+    sample.require.length > 0 && `feasible if ${sample.require.join("; ")}`,
     sample.has_seeds &&
       sample.objective &&
       `ranked by the mean ${sample.objective.metric} over seeds`,
