@@ -6,6 +6,7 @@ Each has its default settings. Optuna's `GPSampler` needs PyTorch.
 import argparse
 import contextlib
 import importlib
+import importlib.util
 import json
 import statistics
 import warnings
@@ -97,8 +98,12 @@ def measure(method: str, name: str, options: argparse.Namespace) -> str:
 
 
 def main() -> None:
+    methods = OURS + PEERS
+    if not importlib.util.find_spec("torch"):
+        methods.remove("GPSampler")
+        print("PyTorch is not installed, so GPSampler is run only if it is asked for.")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--methods", nargs="+", choices=OURS + PEERS, default=OURS + PEERS)
+    parser.add_argument("--methods", nargs="+", choices=OURS + PEERS, default=methods)
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--gp-seeds", type=int, default=1, help="for GPSampler, which is slow")
