@@ -36,8 +36,11 @@ struct TrainingRun {
   double loss = 0;
   /// Another has reported the very same so far, and will probably go on like it.
   bool is_tie = false;
+  /// It is one of `search.start`.
+  bool is_known_good = false;
 
   bool is(Training::State state) const { return training->state == state; }
+  bool is_under_way() const { return is(Training::State::running) || is(Training::State::waiting); }
   bool has_loss() const { return done > 0; }
   /// It is running, and has reached a checkpoint.
   bool is_due() const;

@@ -254,7 +254,7 @@ TEST(AutoSearch, SaysWhyWithTheNumbers) {
   AutoRun search;
   for (const TrainingChange& change : search.run().changes) {
     EXPECT_THAT(change.reason,
-                testing::MatchesRegex("after [0-9]+ of 20 steps its loss was [0-9.]+, and .+"));
+                testing::MatchesRegex("after step [0-9]+ of 20 its loss was [0-9.]+, and .+"));
   }
   EXPECT_THAT(search.changes.at(0).reason, testing::HasSubstr("opens with a short look"));
 }
