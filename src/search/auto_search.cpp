@@ -203,7 +203,7 @@ class TrainingPlanner {
       return true;
     }
     // What is dropped is lost: the best model so far, or the last good one that there is time for.
-    constexpr double past_doubt = 0.25;
+    constexpr double past_doubt = 0.5;
     const bool is_clear_best =
         leader_->run == &scorer_->best_run() && leader_->run->done > past_doubt;
     const bool is_last_hope =

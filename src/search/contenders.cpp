@@ -86,7 +86,7 @@ Contender ContenderScorer::score(const Belief& belief, double cost, double from,
                                  double launch) const {
   // A gain that is hardly more than noise is not worth having.
   constexpr double least_gain = 0.2;
-  constexpr double cost_weight = 0.7;
+  constexpr double cost_weight = 0.4;
   const double next_cost = cost * std::max(to - from, shortest_share);
   const double z = (evidence_.best - belief.mean) / belief.deviation;
   return {.end = belief.mean,

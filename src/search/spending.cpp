@@ -36,7 +36,7 @@ std::optional<double> usual_seconds_per_step(const TrainingRuns& runs, double la
 /// The part of all spending that is due to training up to this share of the length.
 double due_up_to(double share) {
   // New points are due more than any later stretch.
-  constexpr double first_weight = 0.38;
+  constexpr double first_weight = 0.45;
   return share > 0 ? (first_weight + progress_at(share)) / (first_weight + 1) : 0;
 }
 
