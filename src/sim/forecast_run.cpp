@@ -305,7 +305,10 @@ class ForecastRun : public EngineDriver {
     if (const auto bill = bills_.find(ticket.constraints->target); bill != bills_.end()) {
       bill->second.add_use(task.host, experiment, task.launched, now_);
     }
-    return {ticket.attempt(), {.cause = cause, .exit_code = 0, .done = cause == Cause::exit}};
+    // The engine would halt a search whose trials do not report its objective.
+    return {ticket.attempt(),
+            {.cause = cause, .exit_code = 0, .done = cause == Cause::exit},
+            {{ticket.constraints->needed_metric, 0.0}}};
   }
 
   double part_left_of(const SimTask& task) const {

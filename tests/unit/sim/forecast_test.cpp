@@ -83,6 +83,14 @@ class Forecasting : public ::testing::Test {
   bool has_deadline_ = false;
 };
 
+TEST_F(Forecasting, ASearchsTrialsAreTakenToReportItsObjective) {
+  Ticket& ticket = add_step("sweep", 3, hour).batches.front().ticket;
+  ticket.constraints = ticket.targets.front().constraints =
+      std::make_shared<Constraints>(Constraints{.target = "local", .needed_metric = "loss"});
+
+  EXPECT_DOUBLE_EQ(of("sweep").seconds, 3 * hour);
+}
+
 TEST_F(Forecasting, EachGpuWorksAtItsOwnSpeed) {
   scenario().sim_targets["local"].hosts = {machine("local", {"fast", "slow"})};
   add_step("sweep", 10, hour);
