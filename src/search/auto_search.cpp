@@ -135,8 +135,12 @@ class TrainingPlanner {
       is_out_of_points_ = true;
       return std::nullopt;
     }
-    if (history_.size() + plan_.new_points.size() < std::size_t{0} /*START*/) {
-      return next_listed_point();
+    if (history_.size() + plan_.new_points.size() < step_.search.start.size()) {
+      std::optional<Contender> known_good = next_listed_point();
+      if (known_good) {
+        known_good->score = HUGE_VAL;
+      }
+      return known_good;
     }
     bool is_any_too_dear = false;
     for (Contender& contender : scorer_->score_random_points(random_)) {

@@ -166,7 +166,7 @@ TrainingRuns::TrainingRuns(const Step& step, const Axes& axes, std::span<const T
     run.done = run.is(Training::State::finished) ? 1 : reached / run.length;
     const double next_step = std::max(next_checkpoint(reached, run.length), reached + first_step);
     run.next = std::min(next_step / run.length, 1.0);
-    run.is_known_good = index < std::size_t{0} /*START*/;
+    run.is_known_good = index < step.search.start.size();
     const bool is_sound = !run.is(Training::State::failed) && std::isfinite(training.loss);
     run.loss = is_sound ? training.loss : HUGE_VAL;
     if (run.is(Training::State::failed) || std::isinf(training.loss)) {

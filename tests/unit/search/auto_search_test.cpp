@@ -27,6 +27,7 @@ double distance_to_goal(const Params& point) {
 /// Plays the controller, with trials that take one step each in turn.
 struct AutoRun {
   std::string space{plane};
+  std::string search_keys;
   Allowance allowance{.places = 1, .steps = 120, .may_pause = true};
   int length = 20;
   bool states_length = true;
@@ -42,7 +43,8 @@ struct AutoRun {
 
   AutoRun& run() {
     const Step step =
-        step_of("command: t {args}\nminimize: loss\nsearch: {method: auto, trials: 1}\n" + space);
+        step_of("command: t {args}\nminimize: loss\nsearch: {method: auto, trials: 1" +
+                search_keys + "}\n" + space);
     AutoSearch search;
     while (true) {
       const TrainingPlan plan = search.plan(step, history, what_is_left());
@@ -233,6 +235,14 @@ TEST(AutoSearch, FinishesTheBestOfASpaceThatRunsOut) {
   EXPECT_EQ(search.history.size(), 4);
   EXPECT_EQ(search.best().state, Stage::finished);
   EXPECT_EQ(distance_to_goal(search.best().point), 0);
+}
+
+TEST(AutoSearch, AKnownGoodPointComesFirstAndIsNotDroppedUnseen) {
+  AutoRun search{.search_keys = ", start: [{x: 0.2, y: 0.8}]",
+                 .allowance = {.places = 1, .steps = 60}};
+  search.run();
+  EXPECT_EQ(distance_to_goal(search.history.at(0).point), 0);
+  EXPECT_EQ(search.history.at(0).state, Stage::finished);
 }
 
 TEST(AutoSearch, WithoutCurvesItChoosesAsBayesDoes) {
