@@ -69,7 +69,7 @@ def test_one_bad_trial_at_the_end_keeps_all_from_starting(project):
         ("run -p lr=1,2 -- echo {rl}", "lr"),
         ("run -p lr=uniform:0:1 -- true", "random"),
         ("run -p lr=1,2 --only lr=3 -- true", "--only"),
-        ("run --maximize a --minimize b -- true", "minimize"),
+        ("run --maximize a --minimize a -- true", "an objective twice"),
         ("run -j 0 -- true", "-j: "),
         ("status nothing", "no experiment is called 'nothing'"),
         ("wait", "there is no workspace"),
