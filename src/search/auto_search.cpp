@@ -208,8 +208,8 @@ class TrainingPlanner {
     }
     // What is dropped is lost: the best model so far, or the last good one that there is time for.
     constexpr double past_doubt = 0.5;
-    const bool is_clear_best =
-        leader_->run == &scorer_->best_run() && leader_->run->done > past_doubt;
+    const bool is_clear_best = leader_->run == &scorer_->best_run() &&
+                               (leader_->run->done > past_doubt || allowance_.points);
     const bool is_last_hope =
         leader_->chance > 0.5 && spending_.left() < 1.5 * spending_.usual_cost();
     return !allowance_.may_pause && (is_clear_best || is_last_hope);

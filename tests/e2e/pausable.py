@@ -26,6 +26,7 @@ def wait_while(condition):
         time.sleep(0.01)
 
 
+(base / "pid").write_text(str(os.getpid()))
 if saves == "on_signal":
     signal.signal(signal.SIGTERM, lambda *_: (save(), os._exit(0)))
 if done:

@@ -216,18 +216,15 @@ def test_a_trial_that_is_held_goes_on_by_itself_if_nobody_lets_it(project, scrip
     script.wait_for(2)
     [folder] = project.workspace.glob("attempts/*")
     supervisor = json.loads((folder / "claim").read_text().splitlines()[0])["supervisor"]["pid"]
-    jobs = [
-        pid
-        for pid in project.processes()
-        if b"train.py" in Path(f"/proc/{pid}/cmdline").read_bytes()
-    ]
+    job = Path(f"/proc/{(project.base / 'pid').read_text()}/stat")
 
-    (folder / "hold").touch()
-    os.kill(supervisor, signal.SIGUSR1)
-    wait_until(
-        lambda: any(b") T " in Path(f"/proc/{pid}/stat").read_bytes() for pid in jobs),
-        "it to be suspended",
-    )
+    def ask_for_a_hold():
+        # Again and again, since the controller may just be ending a hold of its own.
+        (folder / "hold").touch()
+        os.kill(supervisor, signal.SIGUSR1)
+        return b") T " in job.read_bytes()
+
+    wait_until(ask_for_a_hold, "it to be suspended")
     script.hold_at(0)
 
     assert run.wait() == 0
