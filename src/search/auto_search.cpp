@@ -11,8 +11,8 @@
 
 #include "base/hash.h"
 #include "search/adviser.h"
-#include "search/contenders.h"
 #include "search/filters.h"
+#include "search/training_options.h"
 #include "search/training_reasons.h"
 
 namespace sweepq {
@@ -50,15 +50,15 @@ class TrainingPlanner {
         allowance_(allowance),
         axes_(axes),
         runs_(runs),
-        spending_(axes, runs, allowance),
+        costs_(axes, runs, allowance),
         builder_(step.space),
         random_(hash_bytes(fmt::format("{} {}", history.size(), steps_done()), step.search.seed)),
         places_(allowance.places) {}
 
   TrainingPlan plan(std::vector<double>& model_settings) {
     if (history_.size() >= opening_size() || !open()) {
-      scorer_.emplace(axes_, runs_, spending_, allowance_, model_settings, random_);
-      contenders_ = scorer_->score_runs();
+      scorer_.emplace(axes_, runs_, costs_, allowance_, model_settings, random_);
+      options_ = scorer_->score_runs();
       pick_leader();
       share_out_places();
     }
@@ -78,11 +78,10 @@ class TrainingPlanner {
   std::size_t opening_size() const {
     constexpr double most = 16;
     constexpr double share_of_budget = 0.2;
-    const double look =
-        spending_.launch_cost() +
-        std::max(spending_.launch_cost(), runs_.first_share * spending_.usual_cost());
-    const double budget = spending_.spent() + spending_.left();
-    const double to_spend = std::min(share_of_budget * budget, budget - spending_.usual_cost());
+    const double look = costs_.launch_cost() +
+                        std::max(costs_.launch_cost(), runs_.first_share * costs_.usual_cost());
+    const double budget = costs_.spent() + costs_.left();
+    const double to_spend = std::min(share_of_budget * budget, budget - costs_.usual_cost());
     double size = std::clamp(to_spend / look, 0.0, most);
     if (allowance_.points) {
       // A point that cannot pause is lost by that look.
@@ -104,7 +103,7 @@ class TrainingPlanner {
     plan_.new_points = std::move(points);
     int wanted_places = to_come - places_;
     for (const TrainingRun& run : runs_.all) {
-      const bool has_had_its_look = spending_.cost_of(run) * run.done >= spending_.launch_cost();
+      const bool has_had_its_look = costs_.cost_of(run) * run.done >= costs_.launch_cost();
       if (run.is_due() && !std::isfinite(run.loss)) {
         stop(run, why_stopped(run));
       } else if (run.is_due() && has_had_its_look && (allowance_.may_pause || !run.is_known_good) &&
@@ -130,31 +129,31 @@ class TrainingPlanner {
   }
 
   /// Writes its values to `new_point_`.
-  std::optional<Contender> best_new_point() {
+  std::optional<TrainingOption> best_new_point() {
     if (points_left() == 0 || axes_.size() == 0) {
       is_out_of_points_ = true;
       return std::nullopt;
     }
     if (history_.size() + plan_.new_points.size() < step_.search.start.size()) {
-      std::optional<Contender> known_good = next_listed_point();
+      std::optional<TrainingOption> known_good = next_listed_point();
       if (known_good) {
         known_good->score = HUGE_VAL;
       }
       return known_good;
     }
     bool is_any_too_dear = false;
-    for (Contender& contender : scorer_->score_random_points(random_)) {
-      if (!can_afford(contender)) {
+    for (TrainingOption& option : scorer_->score_random_points(random_)) {
+      if (!can_afford(option)) {
         is_any_too_dear = true;
-      } else if (is_open(contender.coordinates, new_point_)) {
-        return contender;
+      } else if (is_open(option.coordinates, new_point_)) {
+        return option;
       }
     }
     return is_any_too_dear ? std::nullopt : next_listed_point();
   }
 
   /// One of `search.start`, or of the last that a small space has left.
-  std::optional<Contender> next_listed_point() {
+  std::optional<TrainingOption> next_listed_point() {
     std::vector<Observation> taken = observations_of(history_, false);
     for (const Params& point : plan_.new_points) {
       taken.push_back({point});
@@ -165,8 +164,9 @@ class TrainingPlanner {
       return std::nullopt;
     }
     new_point_ = points.front();
-    Contender contender = scorer_->score_new({axes_.locate(new_point_, builder_).value()}).front();
-    return can_afford(contender) ? std::optional(std::move(contender)) : std::nullopt;
+    TrainingOption option =
+        scorer_->score_new({axes_.locate(new_point_, builder_).value()}).front();
+    return can_afford(option) ? std::optional(std::move(option)) : std::nullopt;
   }
 
   bool has_finished_one() const {
@@ -177,21 +177,20 @@ class TrainingPlanner {
 
   /// Finds the most promising run that can still be finished, and sets aside what that takes.
   void pick_leader() {
-    const auto rank = [this](const Contender& contender) {
-      return std::pair(spending_.may_cover(contender.full_cost), -contender.end);
+    const auto rank = [this](const TrainingOption& option) {
+      return std::pair(costs_.may_cover(option.full_cost), -option.end);
     };
-    const auto best = std::ranges::max_element(contenders_, {}, rank);
-    if (best != contenders_.end() &&
-        (spending_.may_cover(best->full_cost) || !has_finished_one())) {
+    const auto best = std::ranges::max_element(options_, {}, rank);
+    if (best != options_.end() && (costs_.may_cover(best->full_cost) || !has_finished_one())) {
       leader_ = *best;
     }
-    spare_ = spending_.left();
+    spare_ = costs_.left();
     if (leader_ && (allowance_.may_pause || !leader_->run->is_due())) {
-      spare_ -= leader_->full_cost + (leader_->run->is(paused) ? 0 : spending_.launch_cost());
+      spare_ -= leader_->full_cost + (leader_->run->is(paused) ? 0 : costs_.launch_cost());
     }
     for (const TrainingRun& run : runs_.all) {
       if (run.is_under_way() && !run.is_due() && !leads(&run)) {
-        spare_ -= spending_.cost_of(run) * (run.next - run.done);
+        spare_ -= costs_.cost_of(run) * (run.next - run.done);
       }
     }
   }
@@ -203,30 +202,29 @@ class TrainingPlanner {
     // The others spend the budget too while it trains.
     const auto at_once =
         static_cast<double>(places_ + std::ranges::count_if(runs_.all, &TrainingRun::is_under_way));
-    if (spending_.left() <= at_once * leader_->full_cost) {
+    if (costs_.left() <= at_once * leader_->full_cost) {
       return true;
     }
     // What is dropped is lost: the best model so far, or the last good one that there is time for.
     constexpr double past_doubt = 0.5;
     const bool is_clear_best = leader_->run == &scorer_->best_run() &&
                                (leader_->run->done > past_doubt || allowance_.points);
-    const bool is_last_hope =
-        leader_->chance > 0.5 && spending_.left() < 1.5 * spending_.usual_cost();
+    const bool is_last_hope = leader_->chance > 0.5 && costs_.left() < 1.5 * costs_.usual_cost();
     return !allowance_.may_pause && (is_clear_best || is_last_hope);
   }
 
-  bool can_afford(const Contender& contender) const {
-    if (leader_ ? leads(contender.run) : !has_finished_one()) {
+  bool can_afford(const TrainingOption& option) const {
+    if (leader_ ? leads(option.run) : !has_finished_one()) {
       return true;
     }
-    return contender.full_cost <= spending_.left() && contender.next_cost <= spare_;
+    return option.full_cost <= costs_.left() && option.next_cost <= spare_;
   }
 
   /// Once no new point can take its place, a run goes on only while it has a chance.
-  bool is_hopeless(const Contender& contender) const {
+  bool is_hopeless(const TrainingOption& option) const {
     constexpr double least_chance = 0.05;
-    return is_out_of_points_ && contender.chance < least_chance && !contender.run->is_known_good &&
-           (has_finished_one() || !leads(contender.run));
+    return is_out_of_points_ && option.chance < least_chance && !option.run->is_known_good &&
+           (has_finished_one() || !leads(option.run));
   }
 
   /// Runs that are due compete for their own places with the paused ones and with new points.
@@ -237,17 +235,17 @@ class TrainingPlanner {
         due.push_back(&run);
       }
     }
-    std::erase_if(contenders_, [](const Contender& contender) {
-      return !contender.run->is_due() && !contender.run->is(paused);
+    std::erase_if(options_, [](const TrainingOption& option) {
+      return !option.run->is_due() && !option.run->is(paused);
     });
-    for (Contender& contender : contenders_) {
-      contender.score = leads(contender.run) && must_leader_go_on() ? HUGE_VAL : contender.score;
+    for (TrainingOption& option : options_) {
+      option.score = leads(option.run) && must_leader_go_on() ? HUGE_VAL : option.score;
     }
-    std::ranges::stable_sort(contenders_, std::greater{}, &Contender::score);
+    std::ranges::stable_sort(options_, std::greater{}, &TrainingOption::score);
 
     const std::size_t places = due.size() + static_cast<std::size_t>(places_);
     for (std::size_t place = 0; place < places; ++place) {
-      const std::optional<Contender> winner = take_best();
+      const std::optional<TrainingOption> winner = take_best();
       if (!winner) {
         break;
       }
@@ -261,21 +259,21 @@ class TrainingPlanner {
     }
   }
 
-  std::optional<Contender> take_best() {
-    std::optional<Contender> fresh = best_new_point();
-    const auto known = std::ranges::find_if(contenders_, [this](const Contender& contender) {
-      return can_afford(contender) && !is_hopeless(contender);
+  std::optional<TrainingOption> take_best() {
+    std::optional<TrainingOption> fresh = best_new_point();
+    const auto known = std::ranges::find_if(options_, [this](const TrainingOption& option) {
+      return can_afford(option) && !is_hopeless(option);
     });
-    if (known == contenders_.end() || (fresh && fresh->score > known->score)) {
+    if (known == options_.end() || (fresh && fresh->score > known->score)) {
       return fresh;
     }
-    Contender best = std::move(*known);
-    contenders_.erase(known);
+    TrainingOption best = std::move(*known);
+    options_.erase(known);
     return best;
   }
 
   /// A winner that has to wait for another's place is chosen again once that is free.
-  void start(const Contender& winner) {
+  void start(const TrainingOption& winner) {
     if (winner.run == nullptr) {
       scorer_->avoid(winner.coordinates);
     }
@@ -287,7 +285,7 @@ class TrainingPlanner {
       plan_.new_points.push_back(new_point_);
       return;
     }
-    const bool is_for_budget = winner.score == HUGE_VAL && winner.full_cost > spending_.left() / 2;
+    const bool is_for_budget = winner.score == HUGE_VAL && winner.full_cost > costs_.left() / 2;
     plan_.changes.push_back(
         {winner.run->index, TrainingChange::Kind::resume,
          fmt::format("{}, and {}{}", standing_of(*winner.run), prospects_of(winner),
@@ -302,12 +300,12 @@ class TrainingPlanner {
   }
 
   std::string why_stopped(const TrainingRun& run) const {
-    const auto found = std::ranges::find(contenders_, &run, &Contender::run);
-    if (found == contenders_.end()) {
+    const auto found = std::ranges::find(options_, &run, &TrainingOption::run);
+    if (found == options_.end()) {
       return "a training seldom recovers from that";
     }
     if (!can_afford(*found)) {
-      return found->full_cost > spending_.left()
+      return found->full_cost > costs_.left()
                  ? "what is left of the budget would not finish it"
                  : "the rest of the budget is needed to finish a more promising trial";
     }
@@ -319,8 +317,8 @@ class TrainingPlanner {
     return describe_standing(step_.objective.value(), run);
   }
 
-  std::string prospects_of(const Contender& contender) const {
-    return describe_chance(step_.objective.value(), contender, scorer_->best_run());
+  std::string prospects_of(const TrainingOption& option) const {
+    return describe_chance(step_.objective.value(), option, scorer_->best_run());
   }
 
   const Step& step_;
@@ -328,13 +326,13 @@ class TrainingPlanner {
   const Allowance& allowance_;
   const Axes& axes_;
   const TrainingRuns& runs_;
-  Spending spending_;
+  TrainingCosts costs_;
   PointBuilder builder_;
   Random random_;
-  std::optional<ContenderScorer> scorer_;
+  std::optional<OptionScorer> scorer_;
 
-  std::vector<Contender> contenders_;
-  std::optional<Contender> leader_;
+  std::vector<TrainingOption> options_;
+  std::optional<TrainingOption> leader_;
   Params new_point_;
   /// What is left of the budget once the leader is finished, and the others reach a checkpoint.
   double spare_ = 0;

@@ -24,12 +24,12 @@ std::string describe_standing(const Objective& objective, const TrainingRun& run
                      describe_value(objective, run.loss));
 }
 
-std::string describe_chance(const Objective& objective, const Contender& contender,
+std::string describe_chance(const Objective& objective, const TrainingOption& option,
                             const TrainingRun& best) {
-  if (contender.run == &best) {
+  if (option.run == &best) {
     return "that was the best so far";
   }
-  const double percent = std::round(100 * contender.chance);
+  const double percent = std::round(100 * option.chance);
   return fmt::format("its chance of ending better than {}, the best so far, was {}",
                      describe_value(objective, best.loss),
                      percent < 1 ? "under 1%" : fmt::format("about {}%", percent));

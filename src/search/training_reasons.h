@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "search/contenders.h"
+#include "search/training_options.h"
 #include "spec/experiment.h"
 
 // The parts of the sentences in which an automatic search explains itself.
@@ -13,7 +13,7 @@ namespace sweepq {
 std::string describe_standing(const Objective& objective, const TrainingRun& run);
 
 /// "its chance of ending better than 0.31, the best so far, was about 3%"
-std::string describe_chance(const Objective& objective, const Contender& contender,
+std::string describe_chance(const Objective& objective, const TrainingOption& option,
                             const TrainingRun& best);
 
 }  // namespace sweepq

@@ -102,7 +102,10 @@ std::vector<ChangedNumber> changed_numbers(const Params& before, const Params& a
   std::vector<ChangedNumber> changes;
   for (const Param& param : after) {
     const Value* old = find_value(before, param.name);
-    const std::optional<double> from = old == nullptr ? std::nullopt : to_number(*old);
+    if (old == nullptr) {
+      continue;
+    }
+    const std::optional<double> from = to_number(*old);
     const std::optional<double> to = to_number(param.value);
     if (from && to && *from != *to) {
       changes.push_back({param.name, *from, *to});

@@ -237,7 +237,7 @@ def test_a_paused_trial_is_stopped_only_by_name(project, script):
     assert "no policy" not in project.sweepq("run", "s.yaml").stderr
     [row] = project.json("results")
 
-    project.sweepq("stop")
+    project.sweepq("stop", "--all")
     assert project.counts() == {"paused": 1}
     project.sweepq("stop", row["trial"])
 

@@ -1,4 +1,4 @@
-#include "search/spending.h"
+#include "search/training_costs.h"
 
 #include <algorithm>
 #include <cmath>
@@ -42,7 +42,7 @@ double due_up_to(double share) {
 
 }  // namespace
 
-Spending::Spending(const Axes& axes, const TrainingRuns& runs, const Allowance& allowance)
+TrainingCosts::TrainingCosts(const Axes& axes, const TrainingRuns& runs, const Allowance& allowance)
     : runs_(runs), allowance_(allowance) {
   // One who counts steps would not give any to save so short a wait.
   constexpr double unnoticed_seconds = 0.25;
@@ -72,11 +72,11 @@ Spending::Spending(const Axes& axes, const TrainingRuns& runs, const Allowance& 
 }
 
 /// A hair more, so that rounding does not rule out what just fits.
-double Spending::steps_left() const {
+double TrainingCosts::steps_left() const {
   return allowance_.steps.value_or(HUGE_VAL) * (1 + 1e-9);
 }
 
-std::optional<double> Spending::measured_cost(const TrainingRun& run) const {
+std::optional<double> TrainingCosts::measured_cost(const TrainingRun& run) const {
   if (!counts_seconds_) {
     return run.length;
   }
@@ -84,15 +84,15 @@ std::optional<double> Spending::measured_cost(const TrainingRun& run) const {
   return pace ? std::optional(*pace * run.length) : std::nullopt;
 }
 
-bool Spending::may_cover(double cost) const {
+bool TrainingCosts::may_cover(double cost) const {
   return cost <= std::min(left_ / margin, steps_left());
 }
 
-double Spending::cost_of(const TrainingRun& run) const {
+double TrainingCosts::cost_of(const TrainingRun& run) const {
   return costs_[static_cast<std::size_t>(&run - runs_.all.data())];
 }
 
-double Spending::excess_between(double from, double to) const {
+double TrainingCosts::excess_between(double from, double to) const {
   double spent = 0;
   for (const TrainingRun& run : runs_.all) {
     spent += cost_of(run) * std::clamp(run.done - from, 0.0, to - from);

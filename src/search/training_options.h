@@ -5,13 +5,13 @@
 #include "base/random.h"
 #include "search/auto_search.h"
 #include "search/curve_model.h"
-#include "search/spending.h"
+#include "search/training_costs.h"
 #include "search/training_runs.h"
 
 namespace sweepq {
 
 /// A point that could train next.
-struct Contender {
+struct TrainingOption {
   /// Null for a new point.
   const TrainingRun* run = nullptr;
   Coordinates coordinates;
@@ -26,32 +26,33 @@ struct Contender {
 };
 
 /// Scores running, paused and new points on one scale.
-class ContenderScorer {
+class OptionScorer {
  public:
   /// Some run has a loss. The arguments must outlive this. `settings` are as in `CurveModel`.
-  ContenderScorer(const Axes& axes, const TrainingRuns& runs, const Spending& spending,
-                  const Allowance& allowance, std::vector<double>& settings, Random& random);
+  OptionScorer(const Axes& axes, const TrainingRuns& runs, const TrainingCosts& costs,
+               const Allowance& allowance, std::vector<double>& settings, Random& random);
 
   /// The one whose loss the others have to beat.
   const TrainingRun& best_run() const { return *evidence_.best_run; }
 
   /// The runs that could go on, but for poor ones that are not due.
-  std::vector<Contender> score_runs() const;
+  std::vector<TrainingOption> score_runs() const;
   /// Best first.
-  std::vector<Contender> score_new(const std::vector<Coordinates>& points) const;
-  std::vector<Contender> score_random_points(Random& random) const;
+  std::vector<TrainingOption> score_new(const std::vector<Coordinates>& points) const;
+  std::vector<TrainingOption> score_random_points(Random& random) const;
 
   /// New points keep away from this one, whose loss is yet to come.
   void avoid(const Coordinates& point) { to_avoid_.push_back(point); }
 
  private:
-  Contender score(const Belief& belief, double cost, double from, double to, double launch) const;
-  Contender score(const TrainingRun& run, const Belief& belief) const;
+  TrainingOption score(const Belief& belief, double cost, double from, double to,
+                       double launch) const;
+  TrainingOption score(const TrainingRun& run, const Belief& belief) const;
   double excess_of_points() const;
 
   const Axes& axes_;
   const TrainingRuns& runs_;
-  const Spending& spending_;
+  const TrainingCosts& costs_;
   const Allowance& allowance_;
   CurveEvidence evidence_;
   CurveModel model_;

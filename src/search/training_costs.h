@@ -11,10 +11,10 @@ namespace sweepq {
 
 /// What an automatic search's trainings cost, and where it has spent so far. It counts seconds,
 /// unless its budget is in steps or no time has been measured.
-class Spending {
+class TrainingCosts {
  public:
   /// There is a run. The arguments must outlive this.
-  Spending(const Axes& axes, const TrainingRuns& runs, const Allowance& allowance);
+  TrainingCosts(const Axes& axes, const TrainingRuns& runs, const Allowance& allowance);
 
   // Of a whole training, without its launches.
   double cost_of(const TrainingRun& run) const;
