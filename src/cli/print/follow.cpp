@@ -73,6 +73,7 @@ Follower::Ending Follower::watch(const Followed& followed) {
       request.trials = followed.trials;
     } else if (progress) {
       request.cursor = progress->cursor;
+      deaths_without_news_ = progress->news.empty() ? deaths_without_news_ : 0;
       std::erase_if(progress->news, is_about_others);
       display.show(*progress);
       if (progress->is_finished) {
@@ -81,10 +82,20 @@ Follower::Ending Follower::watch(const Followed& followed) {
       std::ranges::for_each(early_warnings.hear(progress->news),
                             std::bind_front(&ProgressDisplay::warn_above, &display));
       if (!progress->is_awake && !is_stopping) {
-        client_.ask(ResumeRequest{project_.caller()});  // The controller that we knew has died.
+        wake_new_controller();
       }
     }
   }
+}
+
+/// The one that we knew has died.
+void Follower::wake_new_controller() {
+  constexpr int most_deaths = 100;
+  if (++deaths_without_news_ > most_deaths) {
+    throw Error("the controller keeps dying before any trial has ended",
+                "see " + project_.workspace.controller_log().string());
+  }
+  client_.ask(ResumeRequest{project_.caller()});
 }
 
 bool Follower::user_wants_to_stop() const {

@@ -32,6 +32,7 @@ class Follower {
   enum class Ending : std::uint8_t { finished, stopped, detached };
 
   Ending watch(const Followed& followed);
+  void wake_new_controller();
   bool user_wants_to_stop() const;
   void stop(const ProgressRequest& watched);
   std::vector<ResultSet> results_of(const Followed& followed);
@@ -41,6 +42,7 @@ class Follower {
   Client& client_;
   Cursor start_;
   SignalQueue interrupts_{SIGINT};
+  int deaths_without_news_ = 0;
 };
 
 /// Prints ranked experiments that have ended, and what the user should know about them.
