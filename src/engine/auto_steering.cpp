@@ -83,7 +83,8 @@ class AutoSteering {
   }
 
   bool has_seed_at(SeedEntries point, Stage stage) const {
-    return std::ranges::any_of(point, [&](const auto& entry) { return stage_of(entry) == stage; });
+    return std::ranges::any_of(
+        point, [this, stage](const DesiredTrial& entry) { return stage_of(entry) == stage; });
   }
 
   Stage stage_of(SeedEntries point) const {

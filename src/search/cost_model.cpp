@@ -58,18 +58,23 @@ void CostModel::fit_axis(std::size_t axis, std::span<const Example> examples,
                          std::vector<double>& errors) {
   struct Sums {
     double products = 0;
-    double squares = 0;
+    double squares = 1;
+
+    void add(double x, double y) {
+      products += x * y;
+      squares += x * x;
+    }
   };
   Sums along{.squares = 1.0 / 12};
   std::map<double, Sums> by_level;
   for (std::size_t i = 0; i < examples.size(); ++i) {
     const double coordinate = (*examples[i].coordinates)[axis];
     errors[i] += effect_at(axis, coordinate);
-    const bool is_along = has_order(axis, coordinate);
-    const double x = is_along ? coordinate - 0.5 : 1;
-    Sums& sums = is_along ? along : by_level.try_emplace(coordinate, Sums{0, 1}).first->second;
-    sums.products += x * errors[i];
-    sums.squares += x * x;
+    if (has_order(axis, coordinate)) {
+      along.add(coordinate - 0.5, errors[i]);
+    } else {
+      by_level[coordinate].add(1, errors[i]);
+    }
   }
   effects_[axis].slope = along.products / along.squares;
   for (const auto& [level, sums] : by_level) {

@@ -197,12 +197,12 @@ class CurveModel::Posterior {
     // Two alternatives are as far apart as two random numbers of a range usually are.
     constexpr double between_levels = 0.25;
     const double weight = std::exp(-2 * settings_[first_scale + axis]);
-    for (Index column = 0; column < sums.cols(); ++column) {
-      const auto offsets = rows.col(axis) - columns(column, axis);
+    for (Index point = 0; point < sums.cols(); ++point) {
+      const auto offsets = rows.col(axis) - columns(point, axis);
       if (axes_[axis].is_ordered()) {
-        sums.col(column) += weight * offsets.square();
+        sums.col(point) += weight * offsets.square();
       } else {
-        sums.col(column) += weight * between_levels * (offsets != 0).cast<double>();
+        sums.col(point) += weight * between_levels * (offsets != 0).cast<double>();
       }
     }
   }

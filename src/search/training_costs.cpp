@@ -43,12 +43,11 @@ double due_up_to(double share) {
 }  // namespace
 
 TrainingCosts::TrainingCosts(const Axes& axes, const TrainingRuns& runs, const Allowance& allowance)
-    : runs_(runs), allowance_(allowance) {
+    : runs_(runs), allowance_(allowance), left_(steps_left()) {
   // One who counts steps would not give any to save so short a wait.
   constexpr double unnoticed_seconds = 0.25;
   const std::optional<double> pace = usual_seconds_per_step(runs, allowance.launch_seconds);
   counts_seconds_ = pace && !allowance.steps;
-  left_ = steps_left();
   if (counts_seconds_) {
     launch_cost_ = allowance.launch_seconds;
     left_ = margin * allowance.seconds.value_or(HUGE_VAL);

@@ -73,7 +73,7 @@ Follower::Ending Follower::watch(const Followed& followed) {
       request.trials = followed.trials;
     } else if (progress) {
       request.cursor = progress->cursor;
-      deaths_without_news_ = progress->news.empty() ? deaths_without_news_ : 0;
+      note_news(*progress);
       std::erase_if(progress->news, is_about_others);
       display.show(*progress);
       if (progress->is_finished) {
@@ -85,6 +85,12 @@ Follower::Ending Follower::watch(const Followed& followed) {
         wake_new_controller();
       }
     }
+  }
+}
+
+void Follower::note_news(const ProgressReply& progress) {
+  if (!progress.news.empty()) {
+    deaths_without_news_ = 0;
   }
 }
 

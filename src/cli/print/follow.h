@@ -32,6 +32,7 @@ class Follower {
   enum class Ending : std::uint8_t { finished, stopped, detached };
 
   Ending watch(const Followed& followed);
+  void note_news(const ProgressReply& progress);
   void wake_new_controller();
   bool user_wants_to_stop() const;
   void stop(const ProgressRequest& watched);

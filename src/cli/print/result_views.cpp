@@ -173,7 +173,7 @@ std::vector<Cell> result_cells(const TrialResult& result, const Layout& layout,
   return cells;
 }
 
-Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Workspace& workspace) {
+Columns result_columns(std::span<const ResultSet> sets, Format format) {
   Columns columns;
   for (const ResultSet& set : sets) {
     columns.add(set.layout);
@@ -187,6 +187,11 @@ Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Worksp
       }
     }
   }
+  return columns;
+}
+
+Sheet results_sheet(std::span<const ResultSet> sets, Format format, const Workspace& workspace) {
+  Columns columns = result_columns(sets, format);
   Sheet sheet{{"trial", "experiment", "step", "state"}};
   if (format != Format::csv) {
     sheet.header = {"trial", "state"};

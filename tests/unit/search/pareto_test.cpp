@@ -169,8 +169,7 @@ TEST_P(Criteria, FindASmallRegionThatMeetsACondition) {
 TEST_P(Criteria, KeepAwayFromFailuresAndExplodedLosses) {
   for (const double bad : {std::nan(""), 1e30}) {
     const auto measure = [bad](double x, double y) {
-      Metrics metrics = trade_off(x, y);
-      return y > 0.6 ? Metrics{{"a", -y}, {"b", bad}} : metrics;
+      return y > 0.6 ? Metrics{{"a", -y}, {"b", bad}} : trade_off(x, y);
     };
     const Points places = search(search_for(GetParam(), "[a, b]"), measure, 40);
     // Chance would put 12 of the 30 there, though it is the best place by `a`.
