@@ -102,10 +102,14 @@ std::optional<Path> SharedFiles::before_remove(const SharedFile& file) {
   if (fs::is_directory(fs::symlink_status(file.real))) {
     check_folder_is_own(file);
   }
+  const bool is_kept = is_model(file.name) || is_checkpoint(file.name) || is_result(file.name);
+  if (is_kept) {
+    // Locks it even if it is not there yet. Another trial could else write it just before the call.
+    owners_.made_record_of(file.real);
+  }
   const std::optional<FileOwner> owner = owners_.other_owner_of(file);
   const bool is_earlier_run = owner && owner->trial == request_.attempt.trial;
-  if ((owners_.is_sibling(owner) || is_earlier_run) && fs::is_regular_file(file.real) &&
-      (is_model(file.name) || is_checkpoint(file.name) || is_result(file.name))) {
+  if ((owners_.is_sibling(owner) || is_earlier_run) && fs::is_regular_file(file.real) && is_kept) {
     const std::optional<Path> folder = numbered_folder_of(file.name);
     if (!is_earlier_run && (folder || pattern_of(file.name) != file.name)) {
       // It goes by a listing of checkpoints, in which it cannot tell its own.
