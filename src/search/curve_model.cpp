@@ -288,6 +288,9 @@ CurveModel::CurveModel(const Axes& axes, const std::vector<ModelledCurve>& curve
 CurveModel::~CurveModel() = default;
 
 std::vector<Belief> CurveModel::ends_of(const std::vector<std::size_t>& curves) const {
+  if (curves.empty()) {
+    return {};  // Eigen would bind a reference to null.
+  }
   ArrayXXd places(std::ssize(curves), posterior_->places().cols());
   for (Index row = 0; row < places.rows(); ++row) {
     places.row(row) = posterior_->places().row(static_cast<Index>(curves[row]));
@@ -301,6 +304,9 @@ std::vector<Belief> CurveModel::ends_at(const std::vector<Coordinates>& points) 
 
 std::vector<double> CurveModel::count_near(const std::vector<Coordinates>& points,
                                            const std::vector<Coordinates>& others) const {
+  if (others.empty()) {
+    return std::vector<double>(points.size());
+  }
   const Axes& axes = posterior_->axes();
   const ArrayXd counts =
       (-2 * posterior_->squares_between(places_of(axes, points), places_of(axes, others)))
